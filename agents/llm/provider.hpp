@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+
+namespace warpsmith::llm {
+
+/// One turn, with no history.
+struct Prompt {
+  std::string role;    ///< "planner", "coder" or "verifier".
+  std::string system;  ///< The same for many calls, so that a provider can cache it.
+  std::string user;
+};
+
+struct Usage {
+  std::int64_t input_tokens = 0;  ///< Those neither read from a cache nor written to one.
+  std::int64_t cache_read_tokens = 0;
+  std::int64_t cache_write_tokens = 0;
+  std::int64_t output_tokens = 0;
+};
+
+enum class Outcome { done, truncated, refused };
+
+struct Reply {
+  Outcome outcome = Outcome::done;
+  std::string text;  ///< For a refusal, its category and explanation.
+  std::optional<Usage> usage;
+  std::optional<double> cost_usd;  ///< Empty if the price or the usage is unknown; never a guess of zero.
+};
+
+/// A language model. Safe to call from many threads.
+class Provider {
+ public:
+  virtual ~Provider() = default;
+
+  /// Retries what is worth retrying, then throws EnvironmentError with the remedy. Empty only after a stop request.
+  [[nodiscard]] virtual std::optional<Reply> ask(const Prompt& prompt, std::stop_token stop) = 0;
+
+  /// The most that `ask` can cost. Empty if the price is unknown.
+  [[nodiscard]] virtual std::optional<double> worst_cost_usd(const Prompt& prompt) const = 0;
+};
+
+struct ModelChoice {
+  std::string model;  ///< PROVIDER/NAME.
+  std::string base_url;
+  std::string api_key_env;
+  std::string reasoning_effort;  ///< Passed through if set.
+  int max_output_tokens = 16000;
+
+  /// Told of waits and retries, in a line for the user. May be empty, and is called from the asking thread.
+  std::function<void(const std::string&)> notify;
+};
+
+/// Throws InputError for an unknown provider, a missing key or a missing base URL. Sends nothing.
+[[nodiscard]] std::unique_ptr<Provider> make_provider(const ModelChoice& choice);
+
+}  // namespace warpsmith::llm

@@ -1,0 +1,43 @@
+#include "harness/base/folders.hpp"
+
+#include <cstdlib>
+
+#include "harness/base/error.hpp"
+
+namespace warpsmith {
+namespace {
+
+Path path_from(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value == nullptr || *value == 0 ? Path() : std::filesystem::absolute(value);
+}
+
+Path state_folder(const char* under_own_home, const char* xdg_variable, const char* under_user_home) {
+  if (const Path own = path_from("WARPSMITH_HOME"); !own.empty()) return own / under_own_home;
+  if (const Path xdg = path_from(xdg_variable); !xdg.empty()) return xdg / "warpsmith";
+  if (const Path home = path_from("HOME"); !home.empty()) return home / under_user_home / "warpsmith";
+  throw EnvironmentError("there is no folder to keep state in: set WARPSMITH_HOME or HOME");
+}
+
+}  // namespace
+
+Path config_folder() { return state_folder("config", "XDG_CONFIG_HOME", ".config"); }
+Path data_folder() { return state_folder("data", "XDG_DATA_HOME", ".local/share"); }
+Path cache_folder() { return state_folder("cache", "XDG_CACHE_HOME", ".cache"); }
+
+Path own_executable() { return std::filesystem::read_symlink("/proc/self/exe"); }
+
+Path shipped_folder() {
+  const Path beside = own_executable().parent_path();
+  for (const Path& root : {beside, beside.parent_path()}) {
+    if (Path folder = root / "share/warpsmith"; std::filesystem::exists(folder)) return folder;
+  }
+  throw EnvironmentError("share/warpsmith is missing beside " + beside.string() + "; move it with the program");
+}
+
+Path resource(std::string_view name) {
+  const Path own = config_folder() / name;
+  return std::filesystem::exists(own) ? own : shipped_folder() / name;
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "harness/base/files.hpp"
+
+namespace warpsmith {
+
+/// The CUDA toolkit of the machine that runs the program.
+struct Toolkit {
+  Path nvcc;
+  std::vector<Path> include_folders;
+  std::vector<Path> library_folders;
+  int version = 0;  ///< As CUDART_VERSION: 13000 for 13.0.
+
+  /// The file of a library such as "libnvrtc.so", with or without a version. Empty if the toolkit lacks it.
+  [[nodiscard]] Path library(const std::string& name) const;
+};
+
+/// From $CUDA_HOME, else the toolkit built against, else nvcc on PATH, else /usr/local/cuda.
+/// Throws EnvironmentError with the remedy.
+[[nodiscard]] const Toolkit& toolkit();
+
+}  // namespace warpsmith

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <vector>
+
+#include "harness/emulator/counters.hpp"
+#include "harness/launch/device.hpp"
+
+namespace warpsmith::emulator {
+
+struct Settings {
+  int threads = 1;  ///< Host threads that share a launch's blocks.
+
+  /// Warp instructions left for all further launches together. Running out is a `timeout`.
+  std::uint64_t instruction_budget = std::numeric_limits<std::uint64_t>::max();
+
+  /// Run only this many blocks of a launch, evenly spread, first and last included. Counters cover those run.
+  std::uint64_t max_blocks = std::numeric_limits<std::uint64_t>::max();
+
+  /// Off, only the two instruction counts, flops, blocks_run and longest_float_chain are kept, which is faster.
+  bool count = false;
+};
+
+/// Runs PTX on the host, and checks it as it goes. New memory reads as zero and costs nothing until touched.
+class Emulator : public Device {
+ public:
+  [[nodiscard]] virtual Settings& settings() = 0;
+
+  /// One entry for each launch since the last call.
+  [[nodiscard]] virtual std::vector<LaunchCounters> take_counters() = 0;
+
+  /// The checks made on every launch, as results list them: "bounds", "alignment" and so on.
+  [[nodiscard]] virtual std::vector<std::string> checks() const = 0;
+};
+
+[[nodiscard]] std::unique_ptr<Emulator> make_emulator(DeviceSpec spec);
+
+}  // namespace warpsmith::emulator

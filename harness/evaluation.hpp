@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "harness/base/finding.hpp"
+#include "harness/base/launch_shape.hpp"
+#include "harness/measure/timing.hpp"
+
+namespace warpsmith {
+
+struct DeviceName {
+  std::string kind;          ///< "gpu" or "emulator".
+  std::string name;          ///< "NVIDIA H100 SXM".
+  std::string architecture;  ///< "sm_90a".
+};
+
+/// All launches of one kernel with one shape, in one call of the launcher.
+struct KernelProfile {
+  std::string name;
+  LaunchShape shape;
+  int launches = 1;
+  int registers = 0;
+  int shared_bytes = 0;  ///< Static and dynamic.
+  int spill_bytes = 0;
+  double occupancy = 0;         ///< Resident warps over the most that an SM holds.
+  std::string occupancy_limit;  ///< "registers", "shared memory", "warps", "blocks" or "grid size".
+  double waves = 0;
+
+  /// Modelled: the least time that each resource allows, largest first. Empty where the emulator could not count.
+  std::vector<std::pair<std::string, double>> limits_us;
+};
+
+/// A source line that wastes something.
+struct Hotspot {
+  int line = 0;
+  std::string message;
+};
+
+struct WorkloadProfile {
+  Axes axes;           ///< As run and checked.
+  Axes declared_axes;  ///< The task's; larger if the workload was scaled down for the emulator.
+  double weight = 1;
+  Timing time;
+  Timing baseline_time;  ///< Of the same basis; on a GPU, interleaved with `time`.
+  double speed_of_light_us = 0;
+  double bytes = 0;  ///< The least that the task must move and compute.
+  double flops = 0;
+  std::string bound;  ///< What holds this code back: "memory", "compute" or "latency".
+  std::vector<std::pair<std::string, double>> counters;  ///< Totals over all launches.
+  std::vector<KernelProfile> kernels;
+  std::vector<Hotspot> hotspots;
+};
+
+/// The error against the oracle, in the case that came closest to its limit. In units of roundoff of the result's
+/// scale; docs/verdict.md has the rule.
+struct Accuracy {
+  double error = 0;
+  double limit = 0;
+};
+
+/// All that the harness found out about one file on one device.
+struct Evaluation {
+  std::optional<Finding> finding;  ///< Empty if the file is correct.
+  DeviceName device;
+  std::string oracle;    ///< "reference" or "baseline".
+  std::string compiler;  ///< "nvrtc" or "nvcc".
+  std::uint64_t seed = 0;
+  int cases = 0;
+  std::vector<std::string> checks;  ///< Those that ran.
+  Accuracy accuracy;
+  std::vector<std::string> warnings;
+  std::string code_hash;  ///< Equal for two files that run the same device code with the same launches.
+
+  // Only if it is correct and was to be measured.
+  std::vector<WorkloadProfile> workloads;
+  std::optional<Speedup> speedup;  ///< Over the task's baseline.
+
+  [[nodiscard]] Verdict verdict() const { return finding ? finding->verdict : Verdict::correct; }
+};
+
+}  // namespace warpsmith

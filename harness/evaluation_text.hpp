@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "harness/evaluation.hpp"
+
+namespace warpsmith {
+
+// Plain text for the terminal and for prompts alike, so that a person and a model read the same thing.
+// `source` is the file that was judged; its lines are quoted.
+
+/// The message, the place with its line of source, and the shape.
+[[nodiscard]] std::string describe(const Finding& finding, std::string_view file_name, std::string_view source);
+
+/// Time, speed of light, bound, each kernel's resources and limits, the main counters, the lines that waste most.
+[[nodiscard]] std::string describe(const WorkloadProfile& workload, std::string_view source);
+
+}  // namespace warpsmith

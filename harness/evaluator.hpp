@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <stop_token>
+#include <string>
+
+#include "harness/evaluation.hpp"
+
+namespace warpsmith {
+
+struct Job {
+  std::string source;                   ///< The whole file.
+  std::string file_name = "kernel.cu";  ///< What messages call it.
+  std::uint64_t seed = 1;
+  bool measure = true;    ///< Time it too, if it is correct.
+  bool faithful = false;  ///< Build the whole file with nvcc, as its user will. Some seconds slower.
+};
+
+/// Judges files for one task on one device.
+class Evaluator {
+ public:
+  virtual ~Evaluator() = default;
+
+  /// Whatever the file does, the result is an Evaluation; it is empty only after a stop request. A task that cannot
+  /// be used is an InputError, a missing toolkit or GPU an EnvironmentError. Safe to call from many threads.
+  [[nodiscard]] virtual std::optional<Evaluation> evaluate(const Job& job, std::stop_token stop) = 0;
+
+  /// How many calls make progress at once; further ones wait their turn.
+  [[nodiscard]] virtual int slots() const = 0;
+};
+
+}  // namespace warpsmith

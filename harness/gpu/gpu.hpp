@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "harness/base/process.hpp"
+#include "harness/launch/device.hpp"
+#include "harness/measure/timing.hpp"
+
+namespace warpsmith {
+
+struct GpuProbe {
+  std::vector<std::string> names;  ///< Of the usable cards, by index.
+  bool has_driver = false;         ///< A driver is installed, even if it cannot be used.
+  std::string problem;             ///< Why there is no card, and the remedy.
+};
+
+/// Never throws. Starts the driver, so a process that will fork without exec must not call it.
+[[nodiscard]] GpuProbe probe_gpus();
+
+struct TimingRequest {
+  std::vector<const LaunchPlan*> plans;  ///< Sampled in turn, so that drift touches all alike.
+  bool cold_cache = true;
+
+  /// Called before each replay of a plan, untimed, to give it new inputs. Plans share a round's number.
+  std::function<void(std::size_t plan, int round)> prepare;
+
+  /// Called after each replay, untimed, so that the caller can check what a timed run wrote.
+  std::function<void(std::size_t plan, int round)> inspect;
+};
+
+class Gpu : public Device {
+ public:
+  /// A kernel that runs longer is a `timeout`, after which the GPU is lost to this process.
+  virtual void set_time_limit(Seconds limit) = 0;
+
+  /// One result for each plan, all from one timer.
+  [[nodiscard]] virtual std::vector<Measured> time(const TimingRequest& request) = 0;
+
+  /// After a kernel's fault or hang the driver refuses everything, and the process must be replaced.
+  [[nodiscard]] virtual bool is_lost() const = 0;
+
+  /// Things that the user should know, such as another process on the card. Each is returned once.
+  [[nodiscard]] virtual std::vector<std::string> take_warnings() = 0;
+};
+
+/// Throws EnvironmentError with the remedy.
+[[nodiscard]] std::unique_ptr<Gpu> open_gpu(int index);
+
+}  // namespace warpsmith

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "harness/base/axes.hpp"
+#include "harness/base/files.hpp"
+#include "harness/task/dtype.hpp"
+#include "harness/task/expression.hpp"
+
+namespace warpsmith {
+
+/// The values that one size may take: those listed, or else the multiples between the ends.
+struct Axis {
+  std::string name;
+  std::int64_t min = 1;
+  std::int64_t max = 1;
+  std::int64_t multiple_of = 1;
+  std::vector<std::int64_t> values;  ///< Ascending.
+
+  /// The largest value allowed that is not above `wanted`, or the smallest of all.
+  [[nodiscard]] std::int64_t at_most(std::int64_t wanted) const;
+  [[nodiscard]] bool allows(std::int64_t value) const { return at_most(value) == value; }
+};
+
+/// The values that a tensor or scalar may hold, ends included.
+struct Range {
+  using End = std::variant<double, Expression>;
+  End low;
+  End high;
+
+  [[nodiscard]] std::pair<double, double> ends(const Axes& axes) const;
+};
+
+enum class Role { in, out, inout, scratch };
+
+struct Tensor {
+  std::string name;
+  std::vector<Expression> shape;
+  DType dtype = DType::f32;
+  Role role = Role::in;
+  std::optional<Range> range;
+
+  [[nodiscard]] bool is_input() const { return role == Role::in || role == Role::inout; }
+  [[nodiscard]] bool is_output() const { return role == Role::out || role == Role::inout; }
+  [[nodiscard]] std::vector<std::int64_t> extents(const Axes& axes) const;
+  [[nodiscard]] std::size_t elements(const Axes& axes) const;
+};
+
+struct Scalar {
+  std::string name;
+  DType dtype = DType::f32;
+  Range range;  ///< A fixed value is both ends.
+};
+
+struct Workload {
+  Axes axes;
+  double weight = 1;
+};
+
+struct SourceFile {
+  Path path;
+  std::string text;  ///< The bytes as saved.
+};
+
+/// What a kernel must compute, for which shapes and values, and where it should be fast.
+struct Task {
+  std::string name;        ///< Its folder's.
+  Path file;               ///< Its task.toml.
+  std::string definition;  ///< That file's text.
+  std::string description;
+  std::string category;  ///< The kind of operator, such as "reduction"; may be empty.
+  SourceFile baseline;
+  std::optional<SourceFile> reference;
+  std::string call;
+  std::vector<Axis> axes;
+  std::vector<Tensor> tensors;
+  std::vector<Scalar> scalars;
+  std::vector<Workload> workloads;
+  bool cold_cache = true;
+  std::vector<std::string> compile_flags;  ///< -D, -I with an absolute path, and options for device code.
+
+  // Overrides for what is otherwise counted.
+  std::optional<Expression> flops;
+  std::optional<Expression> bytes;
+  std::optional<Expression> longest_reduction;
+
+  /// The memory that all tensors take at this shape.
+  [[nodiscard]] double footprint(const Axes& shape) const;
+};
+
+/// The contract in words, as people and models read it: the call, each axis, tensor and scalar, the workloads.
+[[nodiscard]] std::string describe(const Task& task);
+
+}  // namespace warpsmith
