@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "agents/llm/provider.hpp"
+#include "agents/search/settings.hpp"
+#include "harness/evaluator.hpp"
+#include "harness/task/task.hpp"
+#include "knowledge_base/knowledge_base.hpp"
+
+namespace warpsmith {
+
+struct SearchProgress {
+  std::string activity;  ///< What began last: "asking the coder", "judging #5".
+  int proposals = 0;     ///< Of SearchSettings::max_candidates.
+  int tunings = 0;       ///< Of SearchSettings::max_tunings.
+  double best_speedup = 1;
+  std::optional<double> cost_usd;  ///< Empty if unknown.
+};
+
+/// Told of a search as it goes: from any thread, but one call at a time.
+class SearchListener {
+ public:
+  virtual ~SearchListener() = default;
+
+  /// The baseline is correct, and the search begins.
+  virtual void started(const RunId& /*run*/, const Evaluation& /*baseline*/) {}
+
+  /// A candidate's outcome is known (see `describe_outcome`). `is_best`: a gain, and the largest so far.
+  virtual void settled(const Candidate& /*candidate*/, bool /*is_best*/) {}
+
+  /// A finalist has had Finish, whose outcome is in `finalist.finish`.
+  virtual void finished(const Candidate& /*finalist*/) {}
+
+  virtual void progressed(const SearchProgress& /*progress*/) {}
+
+  /// A refusal, a provider's failure and the like. Each is also in RunResult::warnings.
+  virtual void warned(const std::string& /*message*/) {}
+};
+
+struct SearchRequest {
+  const Task& task;
+  Evaluator& evaluator;
+  KnowledgeBase& knowledge;
+  SearchSettings settings;
+  std::uint64_t seed = 1;
+  llm::Provider* provider = nullptr;         ///< Null to tune only.
+  std::string model = "none";                ///< For the record, as is the next.
+  std::string command;                       ///< What to type to run this again.
+  SearchListener* listener = nullptr;        ///< May be null.
+  Clock::time_point started = Clock::now();  ///< `max_time` counts from here.
+};
+
+struct SearchResult : RunResult {
+  RunId run;           ///< Empty if the baseline is not correct; nothing is stored then.
+  std::string source;  ///< The file to deliver: the baseline's own bytes if nothing faster was found.
+
+  std::optional<Evaluation> baseline;    ///< Empty if the run was stopped before it was judged.
+  std::optional<Evaluation> evaluation;  ///< Of `source`; Finish's if `had_finish`.
+  std::vector<std::string> changes;      ///< From the baseline to `source`.
+  CandidateCounts counts;
+
+  [[nodiscard]] bool baseline_rejected() const { return baseline && baseline->finding; }
+  [[nodiscard]] bool found_faster() const { return best != 0; }
+};
+
+/// Judges the baseline, searches until a limit is met, and gives the finalists Finish. After a stop request it returns
+/// at once with the best so far. A provider that refuses or fails only ends the asking: see `stopped_by`.
+/// Throws InputError for bad settings, and passes on what the evaluator and the knowledge base throw.
+[[nodiscard]] SearchResult run_search(const SearchRequest& request, const std::stop_token& stop = {});
+
+}  // namespace warpsmith

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "harness/base/process.hpp"
+#include "harness/base/toml_value.hpp"
+
+namespace warpsmith {
+
+/// Start from `default_search_settings()`. configs/search.toml holds the defaults, and says what each means.
+struct SearchSettings {
+  std::string strategy;
+  int max_candidates = 0;
+  int max_tunings = 0;
+  std::optional<Seconds> max_time;
+  std::optional<double> max_cost_usd;
+  int parallel_calls = 1;
+  int repairs = 0;
+  int population = 1;
+  int finalists = 1;
+  int lessons = 0;
+  double speed_of_light_share = 1;
+};
+
+/// The shipped configs/search.toml, then the user's own copy if there is one.
+[[nodiscard]] SearchSettings default_search_settings();
+
+/// Takes the search's keys from a table, and leaves any others to the caller. Throws InputError.
+void read_search_settings(const TomlValue& table, SearchSettings& settings);
+[[nodiscard]] std::vector<std::string> search_setting_keys();
+
+/// Throws InputError for a value out of range or an unknown strategy.
+void check(const SearchSettings& settings);
+
+/// What `read_search_settings` reads back.
+[[nodiscard]] std::string to_toml(const SearchSettings& settings);
+
+/// "90s", "1.5m", "2h", "1h30m", "500ms", or a number of seconds. Throws InputError.
+[[nodiscard]] Seconds parse_duration(std::string_view text);
+
+}  // namespace warpsmith

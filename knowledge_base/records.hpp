@@ -1,0 +1,185 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "harness/base/files.hpp"
+#include "harness/evaluation.hpp"
+
+namespace warpsmith {
+
+/// The task's name and a serial number: "softmax-7".
+using RunId = std::string;
+
+enum class RunStatus { running, finished, interrupted, failed };
+
+enum class StopReason {
+  candidates,
+  tunings,
+  time,
+  cost,
+  speed_of_light,
+  exhausted,  ///< The tuner has nothing left to try, and there is no model.
+  refused,
+  provider_failed,
+  interrupted,
+  error,
+};
+
+/// How a run ended.
+struct RunResult {
+  int best = 0;             ///< A candidate's number; 0, the baseline's, if nothing faster was found.
+  Speedup speedup;          ///< Finish's figure, or the search's if `had_finish` is false. 1 for the baseline.
+  std::string basis;        ///< "measured" or "modelled"; empty if the run ended before the baseline was timed.
+  bool had_finish = false;  ///< Whether `best` was rebuilt with nvcc and judged again on an unseen seed.
+  StopReason stopped_by = StopReason::error;
+  std::optional<double> cost_usd;     ///< Empty if unknown; 0 without a model.
+  std::vector<std::string> warnings;  ///< Whole sentences for the user: a refusal, a provider's error, no Finish.
+};
+
+struct RunRecord {
+  RunId id;
+  std::string started_at;  ///< UTC: "2026-12-25T12:00:00Z".
+  std::string ended_at;
+  std::string version;  ///< The program's.
+  std::string command;  ///< As typed.
+  std::string task_name;
+  Path task_file;
+  std::string task_definition;  ///< The text of its task.toml.
+  std::string contract;         ///< The task in words.
+  Path source_file;             ///< The baseline's; its text is candidate 0.
+  std::uint64_t seed = 0;
+  std::string model;
+  std::string settings;  ///< In the form of configs/search.toml.
+  DeviceName device;
+  RunStatus status = RunStatus::running;
+  std::optional<RunResult> result;
+};
+
+enum class Origin { baseline, coder, repair, tuner };
+
+enum class CandidateState {
+  pending,  ///< Not judged yet, or the run ended first.
+  judged,
+  repeated,  ///< The same code as an earlier candidate, so not judged again.
+  unusable,  ///< The reply held no file.
+};
+
+struct Candidate {
+  int number = 0;             ///< In its run. The baseline is 0.
+  std::optional<int> parent;  ///< A repair's is the candidate that it mends.
+  Origin origin = Origin::baseline;
+  CandidateState state = CandidateState::pending;
+  std::string change;  ///< In a few words: "warp-shuffle reduction", "BLOCK 256 → 512".
+  std::string plan;
+  std::string source;  ///< The whole file.
+  std::string note;    ///< Why it was not judged, or what the verifier made of it.
+  std::optional<Evaluation> evaluation;
+  std::optional<Evaluation> finish;  ///< Only for a finalist.
+
+  /// The search's figure; empty unless it is correct and was timed. 1 for the baseline.
+  [[nodiscard]] std::optional<Speedup> speedup() const;
+};
+
+struct ModelCall {
+  std::string role;
+  std::string model;
+  int about = 0;  ///< The candidate that the prompt shows.
+  std::string system_prompt;
+  std::string user_prompt;
+  std::string outcome;  ///< "done", "truncated", "refused", "failed" or "cut".
+  std::string reply;
+  std::optional<std::int64_t> input_tokens;  ///< Cached ones included.
+  std::optional<std::int64_t> output_tokens;
+  std::optional<double> cost_usd;
+};
+
+/// Where a lesson was learned, or where lessons are wanted.
+struct Situation {
+  std::string architecture;
+  std::string category;  ///< The task's.
+  std::string dtype;
+  std::string bottleneck;  ///< The parent's bound; for a repair, the verdict that was mended.
+  std::string basis;
+};
+
+enum class LessonKind { speed, repair };
+
+/// One try of a technique: the evidence for a lesson.
+struct Trial {
+  LessonKind kind = LessonKind::speed;
+  Situation situation;
+  std::string technique;
+  std::string symptom;
+  RunId run;
+  int candidate = 0;
+  bool won = false;            ///< Faster than its parent beyond noise; for a repair, correct.
+  std::optional<double> gain;  ///< Over its parent. Empty if it was rejected, and for a repair.
+  std::string diff;
+};
+
+/// All trials of one technique in one situation.
+struct Lesson {
+  std::int64_t id = 0;
+  LessonKind kind = LessonKind::speed;
+  Situation situation;
+  std::string technique;
+  std::string symptom;  ///< The best trial's, as are the next two.
+  std::string advice;   ///< A model's words; may be empty.
+  std::string diff;     ///< Empty if no trial won.
+  int tries = 0;
+  int wins = 0;
+  std::optional<double> mean_gain;  ///< Geometric, over the trials that were correct.
+};
+
+/// Of a run's candidates, less the baseline.
+struct CandidateCounts {
+  int proposals = 0;  ///< The coder's, which --max-candidates limits.
+  int tunings = 0;
+
+  // Each proposal and tuning is one of these.
+  int timed = 0;
+  int rejected = 0;
+  int unsupported = 0;
+  int repeated = 0;
+  int unusable = 0;
+  int pending = 0;
+};
+
+// These take all of a run's candidates, in order.
+[[nodiscard]] CandidateCounts count_candidates(std::span<const Candidate> candidates);
+
+/// The changes that lead from the baseline to a candidate, first to last. A repaired change appears once.
+[[nodiscard]] std::vector<std::string> changes_up_to(std::span<const Candidate> candidates, int number);
+
+/// "1.32× (modelled)" or "rejected: race, line 21".
+[[nodiscard]] std::string describe_outcome(const Evaluation& evaluation);
+
+/// As above, or why the candidate was not judged.
+[[nodiscard]] std::string describe_outcome(const Candidate& candidate);
+
+/// "24 timed, 7 rejected, 1 repeated".
+[[nodiscard]] std::string describe(const CandidateCounts& counts);
+
+/// "won 2 of 3 tries, mean 1.41× (modelled)".
+[[nodiscard]] std::string describe_evidence(const Lesson& lesson);
+
+/// "measured" or "modelled"; empty if nothing was timed.
+[[nodiscard]] std::string basis_of(const Evaluation& evaluation);
+
+// As stored, and as printed in JSON: the enumerator's own name.
+[[nodiscard]] std::string_view name_of(RunStatus status);
+[[nodiscard]] std::string_view name_of(StopReason reason);
+[[nodiscard]] std::string_view name_of(Origin origin);
+[[nodiscard]] std::string_view name_of(CandidateState state);
+[[nodiscard]] std::string_view name_of(LessonKind kind);
+
+/// The reverse, for each of those five. Throws EnvironmentError.
+template <class Enum>
+[[nodiscard]] Enum stored_as(std::string_view name);
+
+}  // namespace warpsmith
