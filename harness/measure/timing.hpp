@@ -7,6 +7,8 @@
 
 namespace warpsmith {
 
+[[nodiscard]] double median(std::vector<double> values);
+
 /// Timed on a GPU, with warm-up and throttled samples left out.
 struct Measured {
   std::vector<double> samples_us;  ///< In the order taken. Interleaved plans have equally many.

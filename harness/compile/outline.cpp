@@ -1,0 +1,265 @@
+#include "harness/compile/outline.hpp"
+
+#include <algorithm>
+#include <initializer_list>
+
+namespace warpsmith {
+namespace {
+
+using Kind = Declaration::Kind;
+
+bool is_one_of(const Token& token, std::initializer_list<std::string_view> texts) {
+  return std::ranges::find(texts, token.text) != texts.end();
+}
+
+bool opens(const Token& token) { return is_one_of(token, {"(", "[", "{"}); }
+
+/// Words whose brackets are not a parameter list.
+bool is_attribute(const Token& token) {
+  return is_one_of(token, {"__launch_bounds__", "__attribute__", "__cluster_dims__", "__maxnreg__", "__align__",
+                           "alignas", "decltype", "__declspec", "requires", "static_assert", "noexcept"});
+}
+
+class Splitter {
+ public:
+  Splitter(const Outline& outline, std::vector<bool> conditional)
+      : outline_(outline), code_(outline.code), conditional_(std::move(conditional)) {}
+
+  std::vector<Declaration> split() {
+    std::vector<Declaration> declarations;
+    std::vector<std::string_view> scopes;
+    for (std::size_t at = 0; at < code_.size();) {
+      if (code_[at] == "}" || code_[at] == ";") {
+        if (code_[at++] == "}" && !scopes.empty()) scopes.pop_back();
+      } else if (const std::size_t brace = scope_opened_at(at)) {
+        const Token& name = code_[brace - 1];
+        const bool named = name.kind == Token::Kind::word && name != "namespace";
+        scopes.push_back(named ? name.text : scopes.empty() ? std::string_view() : scopes.back());
+        at = brace + 1;
+      } else {
+        Declaration declaration = read(at);
+        declaration.nested = !scopes.empty() || conditional_[at] || conditional_[declaration.end - 1];
+        if (!scopes.empty()) declaration.scope = scopes.back();
+        at = declaration.end;
+        declarations.push_back(std::move(declaration));
+      }
+    }
+    return declarations;
+  }
+
+ private:
+  [[nodiscard]] bool is(std::size_t at, std::string_view text) const { return at < code_.size() && code_[at] == text; }
+
+  /// The position of the `{` if a namespace or a linkage block starts here, else 0.
+  [[nodiscard]] std::size_t scope_opened_at(std::size_t at) const {
+    if (is(at, "extern") && is(at + 1, "\"C\"") && is(at + 2, "{")) return at + 2;
+    if (is(at, "inline")) ++at;
+    if (!is(at, "namespace")) return 0;
+    while (at < code_.size() && (code_[at].kind == Token::Kind::word || is(at, "::"))) ++at;
+    return is(at, "{") ? at : 0;
+  }
+
+  /// The position of the `>` that closes the `<` at `open`; `open` itself if that was a comparison.
+  [[nodiscard]] std::size_t closing_angle(std::size_t open) const {
+    int depth = 0;
+    for (std::size_t at = open; at < code_.size() && !is_one_of(code_[at], {";", "{"}); ++at) {
+      if (opens(code_[at])) at = closing_bracket(code_, at);
+      if (is(at, "<")) ++depth;
+      if (is_one_of(code_[at], {">", ">>>"})) depth -= static_cast<int>(code_[at].text.size());
+      if (depth <= 0) return at;
+    }
+    return open;
+  }
+
+  /// A macro's call on a line of its own needs no semicolon.
+  [[nodiscard]] std::size_t end_of_macro_call(std::size_t first) const {
+    if (!outline_.is_macro(code_[first].text) || !is(first + 1, "(")) return 0;
+    const std::size_t end = closing_bracket(code_, first + 1) + 1;
+    if (end == code_.size() || is(end, ";")) return end;
+    return code_[end].line > code_[end - 1].line && !is(end, "{") ? end : 0;
+  }
+
+  [[nodiscard]] Declaration read(std::size_t first) const {
+    Declaration found{.first = first, .end = end_of_macro_call(first)};
+    if (found.end != 0) return found;
+
+    bool is_type = false;
+    bool is_operator = false;
+    bool initialised = false;
+    std::size_t name = first;  // The last word, which is the name if `(`, `=` or the like comes next.
+    std::size_t at = first;
+    for (; at < code_.size() && !is_one_of(code_[at], {";", "}"}); ++at) {
+      const Token& token = code_[at];
+      if (is_attribute(token) && is(at + 1, "(")) {
+        at = closing_bracket(code_, at + 1);
+      } else if (token == "," && found.parameters == 0) {
+        if (!initialised) found.names.push_back(code_[name].text);
+        initialised = false;
+      } else if (initialised || (found.parameters != 0 && token != "{")) {
+        if (opens(token)) at = closing_bracket(code_, at);
+      } else if (token == "{" && found.parameters != 0) {
+        // In `Type::Type() : member{0} {`, the first braces are not the body.
+        const std::size_t close = closing_bracket(code_, at);
+        if (!is(close + 1, ",") && !is(close + 1, "{")) {
+          found.body = at;
+          at = close;
+          break;
+        }
+        at = close;
+      } else if (token == "(" && !(is(at + 1, "*") && !is_operator)) {
+        found.parameters = at;
+        const bool is_member = name > first && is(name - 1, "::");
+        found.names = {code_[name].text};
+        if (is_member || is_operator) found.names.clear();
+        at = closing_bracket(code_, at);
+      } else if (is_operator) {
+        continue;
+      } else if (opens(token)) {
+        found.names.push_back(code_[name].text);
+        at = read_bracket(found, at);
+      } else if (token == "<") {
+        at = closing_angle(at);
+      } else if (token == "=" || token == ":") {
+        found.names.push_back(code_[name].text);
+        initialised = token == "=";
+      } else if (token.kind == Token::Kind::word) {
+        name = at;
+        is_type = is_type || is_one_of(token, {"struct", "class", "union", "enum", "typedef", "using", "namespace"});
+        is_operator = token == "operator";
+        if (is(at + 1, "final")) found.names.push_back(token.text);
+      }
+    }
+    found.end = std::min(at + 1, code_.size());
+    if (found.parameters == 0 && !initialised) found.names.push_back(code_[name].text);
+    classify(found, is_type);
+    return found;
+  }
+
+  /// Skips a bracket, noting the names that it declares: an enum's values, or a function pointer.
+  std::size_t read_bracket(Declaration& found, std::size_t open) const {
+    const std::size_t close = closing_bracket(code_, open);
+    const bool is_enum = std::find(&code_[found.first], &code_[open], "enum") != &code_[open];
+    for (std::size_t at = open; at < close && (is_enum || is(open, "(")); ++at) {
+      if (code_[at].kind == Token::Kind::word) found.names.push_back(code_[at].text);
+    }
+    return is(open, "(") && is(close + 1, "(") ? closing_bracket(code_, close + 1) : close;
+  }
+
+  void classify(Declaration& found, bool is_type) const {
+    const std::size_t first = found.first;
+    const bool has_no_name = is(first, "static_assert") || (is(first, "using") && is(first + 1, "namespace")) ||
+                             (is(first, "template") && !is(first + 1, "<"));
+    if (has_no_name) {
+      found.names.clear();
+    } else if (found.body != 0) {
+      found.kind = Kind::function;
+    } else if (!is_type) {
+      found.kind = found.parameters != 0 ? Kind::prototype : Kind::variable;
+    }
+  }
+
+  const Outline& outline_;
+  const std::vector<Token>& code_;
+  std::vector<bool> conditional_;
+};
+
+}  // namespace
+
+Outline::Outline(std::string_view source) : tokens(tokenize(source)) {
+  std::vector<bool> conditional;
+  int depth = 0;
+  for (std::size_t at = 0, end = 0; at < tokens.size(); at = end) {
+    end = at + 1;
+    if (tokens[at].directive == 0) {
+      code.push_back(tokens[at]);
+      conditional.push_back(depth > 0);
+      continue;
+    }
+    while (end < tokens.size() && tokens[end].directive == tokens[at].directive) ++end;
+    const std::string_view directive = end - at > 1 ? tokens[at + 1].text : "";
+    if (directive.starts_with("if")) ++depth;
+    if (directive == "endif") --depth;
+    if (directive == "define" && end - at > 2) {
+      Names& body = macros_[tokens[at + 2].text];
+      for (std::size_t i = at + 3; i < end; ++i) body.insert(tokens[i].text);
+    }
+  }
+  declarations = Splitter(*this, std::move(conditional)).split();
+}
+
+void Outline::add_word(std::string_view word, Names& to) const {
+  for (std::vector pending{word}; !pending.empty();) {
+    const std::string_view next = pending.back();
+    pending.pop_back();
+    if (!to.insert(next).second) continue;
+    if (const auto macro = macros_.find(next); macro != macros_.end()) {
+      pending.insert(pending.end(), macro->second.begin(), macro->second.end());
+    }
+  }
+}
+
+Names Outline::words(std::size_t first, std::size_t end) const {
+  Names found;
+  for (std::size_t at = first; at < end; ++at) add_word(code[at].text, found);
+  return found;
+}
+
+Names Outline::head_words(const Declaration& declaration) const {
+  return words(declaration.first, declaration.body != 0 ? declaration.body : declaration.end);
+}
+
+std::vector<bool> Outline::reached(std::string_view text,
+                                   const std::function<bool(const Declaration&)>& is_root) const {
+  std::multimap<std::string_view, std::size_t> unreached;
+  std::vector<std::size_t> pending;
+  for (std::size_t i = 0; i < declarations.size(); ++i) {
+    if (is_root(declarations[i])) pending.push_back(i);
+    for (const std::string_view name : declarations[i].names) unreached.emplace(name, i);
+  }
+  const auto follow = [&](const Names& names) {
+    for (const std::string_view name : names) {
+      const auto [from, to] = unreached.equal_range(name);
+      for (auto entry = from; entry != to; ++entry) pending.push_back(entry->second);
+      unreached.erase(from, to);
+    }
+  };
+  Names named;
+  for (const Token& token : tokenize(text)) add_word(token.text, named);
+  follow(named);
+
+  std::vector<bool> result(declarations.size());
+  while (!pending.empty()) {
+    const std::size_t next = pending.back();
+    pending.pop_back();
+    if (!result[next]) follow(words(declarations[next].first, declarations[next].end));
+    result[next] = true;
+  }
+  return result;
+}
+
+std::size_t closing_bracket(const std::vector<Token>& tokens, std::size_t open) {
+  int depth = 0;
+  for (std::size_t at = open; at < tokens.size(); ++at) {
+    if (opens(tokens[at])) ++depth;
+    if (is_one_of(tokens[at], {")", "]", "}"}) && --depth <= 0) return at;
+  }
+  return tokens.size() - 1;
+}
+
+std::vector<bool> needed_by(const Outline& outline, std::string_view call) {
+  // A pasted name, as in `launch_##type`, leads nowhere that can be followed.
+  const auto pastes = [](const Token& a, const Token& b) { return a == "#" && b == "#" && a.end() == b.offset; };
+  const bool names_are_hidden = std::ranges::adjacent_find(outline.tokens, pastes) != outline.tokens.end();
+  std::vector<bool> needed = outline.reached(call, [&](const Declaration& declaration) {
+    if (declaration.kind == Kind::prototype) return false;
+    if (declaration.kind != Kind::function || declaration.names.empty()) return true;
+    if (declaration.names[0] == "main" || declaration.names[0] == "PYBIND11_MODULE") return false;
+    return names_are_hidden || outline.is_macro(declaration.names[0]) ||
+           outline.head_words(declaration).contains("constructor");
+  });
+  for (std::size_t i = 0; i < needed.size(); ++i)
+    needed[i] = needed[i] || outline.declarations[i].kind != Kind::function;
+  return needed;
+}
+
+}  // namespace warpsmith

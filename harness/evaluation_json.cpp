@@ -1,0 +1,178 @@
+#include "harness/evaluation_json.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace warpsmith {
+namespace {
+
+using NamedValues = std::vector<std::pair<std::string, double>>;
+
+Json to_object(const NamedValues& values) {
+  Json object = Json::object();
+  for (const auto& [name, value] : values) {
+    // A count prints as 12, not 12.0.
+    const bool whole = value >= 0 && value < 0x1p63 && value == std::floor(value);
+    object[name] = whole ? Json(static_cast<std::uint64_t>(value)) : Json(value);
+  }
+  return object;
+}
+
+/// JSON has no infinity or NaN, which are written as null.
+double number(const Json& value) { return value.is_number() ? value.get<double>() : HUGE_VAL; }
+
+NamedValues from_object(const Json& object) {
+  NamedValues values;
+  for (const auto& [name, value] : object.items()) values.emplace_back(name, number(value));
+  return values;
+}
+
+Json to_array(const Dim3& size) { return {size.x, size.y, size.z}; }
+Dim3 dim3_from(const Json& array) { return {array.at(0), array.at(1), array.at(2)}; }
+
+void write_timing(Json& object, const std::string& prefix, const Timing& timing) {
+  object[prefix + "time_us"] = time_us(timing);
+  if (const auto* measured = std::get_if<Measured>(&timing)) {
+    object[prefix + "spread_us"] = measured->spread_us();
+    object[prefix + "samples_us"] = measured->samples_us;
+    object["timer"] = measured->timer;
+  }
+}
+
+Timing read_timing(const Json& object, const std::string& prefix) {
+  if (object.at("basis") == "modelled") return Modelled{object.at(prefix + "time_us")};
+  return Measured{object.at(prefix + "samples_us"), object.at("timer")};
+}
+
+Json write(const KernelProfile& kernel) {
+  return {{"name", kernel.name},
+          {"grid", to_array(kernel.shape.grid)},
+          {"block", to_array(kernel.shape.block)},
+          {"dynamic_shared_bytes", kernel.shape.dynamic_shared_bytes},
+          {"launches", kernel.launches},
+          {"registers", kernel.registers},
+          {"shared_bytes", kernel.shared_bytes},
+          {"spill_bytes", kernel.spill_bytes},
+          {"occupancy", kernel.occupancy},
+          {"occupancy_limit", kernel.occupancy_limit},
+          {"waves", kernel.waves},
+          {"modelled_limits_us", to_object(kernel.limits_us)}};
+}
+
+KernelProfile read_kernel(const Json& object) {
+  return {.name = object.at("name"),
+          .shape = {dim3_from(object.at("grid")), dim3_from(object.at("block")), object.at("dynamic_shared_bytes")},
+          .launches = object.at("launches"),
+          .registers = object.at("registers"),
+          .shared_bytes = object.at("shared_bytes"),
+          .spill_bytes = object.at("spill_bytes"),
+          .occupancy = object.at("occupancy"),
+          .occupancy_limit = object.at("occupancy_limit"),
+          .waves = number(object.at("waves")),
+          .limits_us = from_object(object.at("modelled_limits_us"))};
+}
+
+Json write(const WorkloadProfile& workload) {
+  Json object{{"axes", axes_to_json(workload.axes)},
+              {"declared_axes", axes_to_json(workload.declared_axes)},
+              {"weight", workload.weight},
+              {"basis", basis_of(workload.time)}};
+  write_timing(object, "", workload.time);
+  write_timing(object, "baseline_", workload.baseline_time);
+  object["speed_of_light_us"] = workload.speed_of_light_us;
+  object["bytes"] = workload.bytes;
+  object["flops"] = workload.flops;
+  object["bound"] = workload.bound;
+  object["counters"] = to_object(workload.counters);
+  object["kernels"] = object["hotspots"] = Json::array();
+  for (const KernelProfile& kernel : workload.kernels) object["kernels"].push_back(write(kernel));
+  for (const auto& [line, message] : workload.hotspots) {
+    object["hotspots"].push_back({{"line", line}, {"message", message}});
+  }
+  return object;
+}
+
+WorkloadProfile read_workload(const Json& object) {
+  WorkloadProfile workload{.axes = axes_from_json(object.at("axes")),
+                           .declared_axes = axes_from_json(object.at("declared_axes")),
+                           .weight = object.at("weight"),
+                           .time = read_timing(object, ""),
+                           .baseline_time = read_timing(object, "baseline_"),
+                           .speed_of_light_us = number(object.at("speed_of_light_us")),
+                           .bytes = object.at("bytes"),
+                           .flops = object.at("flops"),
+                           .bound = object.at("bound"),
+                           .counters = from_object(object.at("counters"))};
+  for (const Json& kernel : object.at("kernels")) workload.kernels.push_back(read_kernel(kernel));
+  for (const Json& spot : object.at("hotspots")) workload.hotspots.push_back({spot.at("line"), spot.at("message")});
+  return workload;
+}
+
+Json write(const Finding& finding) {
+  Json object{{"message", finding.message}, {"axes", axes_to_json(finding.axes)}};
+  if (finding.line > 0) object["line"] = finding.line;
+  if (!finding.replay.empty()) object["replay"] = finding.replay;
+  return object;
+}
+
+}  // namespace
+
+Json evaluation_to_json(const Evaluation& evaluation) {
+  const DeviceName& device = evaluation.device;
+  Json object{{"format", 1},
+              {"verdict", name_of(evaluation.verdict())},
+              {"device", {{"kind", device.kind}, {"name", device.name}, {"architecture", device.architecture}}},
+              {"oracle", evaluation.oracle},
+              {"compiler", evaluation.compiler},
+              {"seed", evaluation.seed},
+              {"cases", evaluation.cases},
+              {"checks", evaluation.checks},
+              {"accuracy", {{"error", evaluation.accuracy.error}, {"limit", evaluation.accuracy.limit}}},
+              {"warnings", evaluation.warnings},
+              {"code_hash", evaluation.code_hash}};
+  if (evaluation.finding) object["finding"] = write(*evaluation.finding);
+  for (const WorkloadProfile& workload : evaluation.workloads) object["workloads"].push_back(write(workload));
+  if (const auto& speedup = evaluation.speedup) {
+    object["over_baseline"] = {{"ratio", speedup->ratio}, {"low", speedup->low}, {"high", speedup->high}};
+  }
+  return object;
+}
+
+Evaluation evaluation_from_json(const Json& object) {
+  const Json& device = object.at("device");
+  const Json& accuracy = object.at("accuracy");
+  Evaluation evaluation{.device = {device.at("kind"), device.at("name"), device.at("architecture")},
+                        .oracle = object.at("oracle"),
+                        .compiler = object.at("compiler"),
+                        .seed = object.at("seed"),
+                        .cases = object.at("cases"),
+                        .checks = object.at("checks"),
+                        .accuracy = {number(accuracy.at("error")), number(accuracy.at("limit"))},
+                        .warnings = object.at("warnings"),
+                        .code_hash = object.at("code_hash")};
+  if (const auto finding = object.find("finding"); finding != object.end()) {
+    evaluation.finding =
+        Finding{verdict_named(object.at("verdict").get<std::string>()), finding->at("message"),
+                finding->value("line", 0), axes_from_json(finding->at("axes")), finding->value("replay", "")};
+  }
+  for (const Json& workload : object.value("workloads", Json::array())) {
+    evaluation.workloads.push_back(read_workload(workload));
+  }
+  if (const auto speedup = object.find("over_baseline"); speedup != object.end()) {
+    evaluation.speedup = Speedup{number(speedup->at("ratio")), number(speedup->at("low")), number(speedup->at("high"))};
+  }
+  return evaluation;
+}
+
+Json axes_to_json(const Axes& axes) {
+  Json object = Json::object();
+  for (const auto& [name, value] : axes) object[name] = value;
+  return object;
+}
+
+Axes axes_from_json(const Json& object) {
+  Axes axes;
+  for (const auto& [name, value] : object.items()) axes.push_back({name, value});
+  return axes;
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,104 @@
+#include "harness/evaluation_text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "harness/base/text.hpp"
+
+namespace warpsmith {
+namespace {
+
+std::string quoted_line(std::string_view source, int line) {
+  const std::vector<std::string_view> lines = split_lines(source);
+  if (line < 1 || line > std::ssize(lines)) return {};
+  return fmt::format("{} | {}\n", line, trim(lines[line - 1]).substr(0, 200));
+}
+
+/// "3.2 M", to read at a glance.
+std::string amount(double value) {
+  const char* prefix = " kMGTP";
+  for (; value >= 999.5 && prefix[1] != 0; ++prefix) value /= 1000;
+  return fmt::format("{:.3g}{}", value, *prefix == ' ' ? std::string(" ") : std::string(" ") + *prefix);
+}
+
+std::string text_of(const Dim3& size) {
+  if (size.z > 1) return fmt::format("{}×{}×{}", size.x, size.y, size.z);
+  return size.y > 1 ? fmt::format("{}×{}", size.x, size.y) : std::to_string(size.x);
+}
+
+std::string text_of(const KernelProfile& kernel) {
+  std::string text = fmt::format("  kernel {}: {} blocks of {} threads", kernel.name, text_of(kernel.shape.grid),
+                                 text_of(kernel.shape.block));
+  if (kernel.launches > 1) text += fmt::format(", launched {} times", kernel.launches);
+  text += fmt::format("\n    {} registers, {} B shared", kernel.registers, kernel.shared_bytes);
+  if (kernel.spill_bytes > 0) text += fmt::format(", {} B of spills", kernel.spill_bytes);
+  text += fmt::format("; occupancy {:.0f}%, limited by {}; {:.1f} waves\n", 100 * kernel.occupancy,
+                      kernel.occupancy_limit, kernel.waves);
+  std::vector<std::string> limits;
+  for (const auto& [resource, time] : kernel.limits_us) {
+    if (limits.size() < 5 && time >= 0.05) limits.push_back(fmt::format("{} {:.1f}", resource, time));
+  }
+  if (!limits.empty()) text += "    modelled µs that each limit needs alone: " + join(limits, ", ") + "\n";
+  return text;
+}
+
+std::string counters_text(const WorkloadProfile& workload) {
+  const auto count = [&](const std::string& name) {
+    const auto found = std::ranges::find(workload.counters, name, &std::pair<std::string, double>::first);
+    return found == workload.counters.end() ? 0 : found->second;
+  };
+  std::string text;
+  const auto row = [&](const char* label, const std::string& requests, const std::string& parts, const char* unit) {
+    if (count(requests) == 0) return;
+    text += fmt::format("  {:<15} {}{}requests, {:.1f} {} each\n", label, amount(count(requests)),
+                        count(requests) < 999.5 ? "" : " ", count(parts) / count(requests), unit);
+  };
+  row("global loads", "global_load_requests", "global_load_sectors", "sectors");
+  row("global stores", "global_store_requests", "global_store_sectors", "sectors");
+  row("global atomics", "global_atomic_requests", "global_atomic_sectors", "sectors");
+  row("shared memory", "shared_requests", "shared_wavefronts", "wavefronts");
+  row("local memory", "local_requests", "local_wavefronts", "wavefronts");
+  if (const double warps = count("warp_instructions"); warps > 0) {
+    text += fmt::format("  {:<15} {} by warps, {:.1f} of 32 lanes active\n", "instructions", trim(amount(warps)),
+                        count("thread_instructions") / warps);
+  }
+  // A GPU's own counters have dotted names, which its users know.
+  for (const auto& [name, value] : workload.counters) {
+    if (contains(name, ".")) text += fmt::format("  {} {}\n", name, trim(amount(value)));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string describe(const Finding& finding, std::string_view file_name, std::string_view source) {
+  std::vector<std::string> place;
+  if (finding.line > 0) place.push_back(fmt::format("{}:{}", file_name, finding.line));
+  if (!finding.axes.empty()) place.push_back("with " + describe(finding.axes));
+  std::string text = std::string(trim(finding.message)) + "\n";
+  // A compiler quotes the line itself.
+  if (finding.verdict == Verdict::compile_error) return text;
+  if (!place.empty()) text += "  " + join(place, ", ") + "\n";
+  if (const std::string line = quoted_line(source, finding.line); !line.empty()) text += "  " + line;
+  return text;
+}
+
+std::string describe(const WorkloadProfile& workload, std::string_view source) {
+  std::string text = workload.axes.empty() ? "the workload" : describe(workload.axes);
+  if (workload.axes != workload.declared_axes) text += " (scaled down from " + describe(workload.declared_axes) + ")";
+  text += fmt::format("\n  {:<15} {} {}, {} bound\n", "time", describe(workload.time), basis_of(workload.time),
+                      workload.bound);
+  text += fmt::format("  {:<15} {} modelled, from {}B and {}FLOP; {:.0f}% reached\n", "speed of light",
+                      describe(Modelled{workload.speed_of_light_us}), amount(workload.bytes), amount(workload.flops),
+                      100 * workload.speed_of_light_us / time_us(workload.time));
+  text += counters_text(workload);
+  for (const KernelProfile& kernel : workload.kernels) text += text_of(kernel);
+  for (const auto& [line, message] : workload.hotspots) {
+    const std::string quoted = quoted_line(source, line);
+    text += fmt::format("  {}\n{}{}", message, quoted.empty() ? "" : "    ", quoted);
+  }
+  return text;
+}
+
+}  // namespace warpsmith
