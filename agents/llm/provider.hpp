@@ -1,11 +1,14 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <stop_token>
 #include <string>
+
+#include "harness/base/error.hpp"
 
 namespace warpsmith::llm {
 
@@ -32,6 +35,12 @@ struct Reply {
   std::optional<double> cost_usd;  ///< Empty if the price or the usage is unknown; never a guess of zero.
 };
 
+/// The prompt does not fit the model's context. A shorter one may.
+class PromptTooLong : public EnvironmentError {
+ public:
+  using EnvironmentError::EnvironmentError;
+};
+
 /// A language model. Safe to call from many threads.
 class Provider {
  public:
@@ -40,8 +49,25 @@ class Provider {
   /// Retries what is worth retrying, then throws EnvironmentError with the remedy. Empty only after a stop request.
   [[nodiscard]] virtual std::optional<Reply> ask(const Prompt& prompt, std::stop_token stop) = 0;
 
-  /// The most that `ask` can cost. Empty if the price is unknown.
+  /// The most that the reply to `ask` can cost. Empty if the price is unknown.
   [[nodiscard]] virtual std::optional<double> worst_cost_usd(const Prompt& prompt) const = 0;
+};
+
+struct Limits {
+  using Seconds = std::chrono::duration<double>;
+
+  Seconds connect{5};
+  Seconds idle{300};    ///< Without a byte from the server.
+  Seconds total{1800};  ///< For one attempt, since keep-alives defeat the idle limit. A mailbox has none.
+  std::size_t reply_bytes = std::size_t{8} << 20;
+
+  Seconds first_wait{0.5};  ///< Before the first retry; it doubles with each.
+  Seconds longest_wait{60};
+
+  // How long to go on retrying. A server that has never answered is more likely a mistake than an outage.
+  Seconds patience{900};
+  Seconds patience_if_never_answered{30};
+  Seconds patience_if_never_reached{2};
 };
 
 struct ModelChoice {
@@ -53,6 +79,8 @@ struct ModelChoice {
 
   /// Told of waits and retries, in a line for the user. May be empty, and is called from the asking thread.
   std::function<void(const std::string&)> notify;
+
+  Limits limits;
 };
 
 /// Throws InputError for an unknown provider, a missing key or a missing base URL. Sends nothing.

@@ -1,0 +1,70 @@
+#include "agents/llm/wire_format.hpp"
+
+namespace warpsmith::llm {
+namespace {
+
+void write_prompt(const Prompt& prompt, Document& request) {
+  if (!prompt.system.empty()) {
+    request.set_text("system/0/type", "text");
+    request.set_text("system/0/text", prompt.system);
+    request.set_text("system/0/cache_control/type", "ephemeral");
+  }
+  request.set_text("messages/0/role", "user");
+  request.set_text("messages/0/content", prompt.user);
+}
+
+/// The counts are running totals, so a later one replaces an earlier one.
+void read_usage(const Document& event, const std::string& path, Draft& draft) {
+  Usage usage = draft.usage.value_or(Usage{});
+  const auto update = [&](std::int64_t& count, const char* field) {
+    count = event.count(path + field).value_or(count);
+  };
+  update(usage.input_tokens, "/input_tokens");
+  update(usage.cache_read_tokens, "/cache_read_input_tokens");
+  update(usage.cache_write_tokens, "/cache_creation_input_tokens");
+  update(usage.output_tokens, "/output_tokens");
+  // No prompt is free: a server that does not count sends zeros.
+  if (usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens > 0) draft.usage = usage;
+}
+
+void read_stop_reason(const Document& event, const std::string& prefix, Draft& draft) {
+  const std::string reason = event.text(prefix + "stop_reason");
+  if (reason.empty()) return;
+  if (reason != "refusal") {
+    draft.outcome = reason == "end_turn" || reason == "stop_sequence" ? Outcome::done : Outcome::truncated;
+    return;
+  }
+  const std::string category = event.text(prefix + "stop_details/category");
+  const std::string explanation = event.text(prefix + "stop_details/explanation");
+  draft.outcome = Outcome::refused;
+  draft.refusal = (category.empty() ? reason : category) + (explanation.empty() ? "" : ": " + explanation);
+}
+
+void read_event(std::string_view type, const Document& event, Draft& draft) {
+  if (type == "message_start") {
+    read_usage(event, "message/usage", draft);
+  } else if (type == "content_block_start" && event.text("content_block/type") == "text") {
+    draft.text += event.text("content_block/text");
+  } else if (type == "content_block_delta" && event.text("delta/type") == "text_delta") {
+    draft.text += event.text("delta/text");
+  } else if (type == "message_delta") {
+    read_stop_reason(event, "delta/", draft);
+    read_usage(event, "usage", draft);
+  } else if (type == "message_stop") {
+    draft.has_ended = true;
+  }
+}
+
+void read_whole(const Document& body, Draft& draft) {
+  if (!body.has("content")) return;
+  draft.text = body.content("content");
+  draft.outcome = Outcome::done;
+  read_stop_reason(body, "", draft);
+  read_usage(body, "usage", draft);
+}
+
+}  // namespace
+
+const WireFormat anthropic_messages{"messages", "/v1/messages", "", write_prompt, read_event, read_whole};
+
+}  // namespace warpsmith::llm

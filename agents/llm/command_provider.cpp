@@ -1,0 +1,82 @@
+#include <fmt/core.h>
+
+#include <set>
+#include <sstream>
+
+#include "agents/llm/provider_kinds.hpp"
+#include "agents/llm/wording.hpp"
+#include "harness/base/process.hpp"
+#include "harness/base/text.hpp"
+
+namespace warpsmith::llm {
+namespace {
+
+constexpr std::string_view role_variable = "WARPSMITH_ROLE";
+
+/// The whole text if that is a program, so that its path may hold spaces; else a program and its arguments.
+std::vector<std::string> arguments_in(const std::string& text) {
+  if (find_program(text)) return {text};
+  std::vector<std::string> words;
+  std::istringstream stream(text);
+  for (std::string word; stream >> word;) words.push_back(word);
+  if (words.empty() || !find_program(words[0])) {
+    throw InputError(
+        fmt::format("cannot find the program `{}`, or it is not executable\nhelp: name one on PATH, or "
+                    "give a path, as in command/./answer or command//opt/bin/answer",
+                    text));
+  }
+  return words;
+}
+
+Environment environment_without_keys(const Order& order) {
+  std::set<std::string> withheld{order.choice.api_key_env, std::string(role_variable)};
+  for (const auto& [name, preset] : order.catalog.presets)
+    withheld.insert(preset.key_env.begin(), preset.key_env.end());
+  Environment entries = current_environment();
+  std::erase_if(entries, [&](const std::string& entry) { return withheld.contains(entry.substr(0, entry.find('='))); });
+  return entries;
+}
+
+class CommandProvider : public Provider {
+ public:
+  explicit CommandProvider(const Order& order)
+      : choice_(order.choice), command_{arguments_in(order.name), environment_without_keys(order)} {}
+
+  std::optional<Reply> ask(const Prompt& prompt, std::stop_token stop) override {
+    if (stop.stop_requested()) return std::nullopt;
+    Command command = command_;
+    command.environment.push_back(fmt::format("{}={}", role_variable, prompt.role));
+    const Limits& limits = choice_.limits;
+    const ProcessResult result = run_process(
+        command,
+        {.input = prompt_text(prompt), .time_limit = limits.total, .max_output = limits.reply_bytes + 1, .stop = stop});
+
+    if (result.status != 0 && stop.stop_requested()) return std::nullopt;
+    if (result.timed_out) fail(fmt::format("it took over {:g} s", limits.total.count()), result);
+    if (result.status < 0) fail(fmt::format("it was ended by signal {}", -result.status), result);
+    if (result.status > 0) fail(fmt::format("it exited with status {}", result.status), result);
+    if (result.output.size() > limits.reply_bytes) fail(oversize_text(limits.reply_bytes), result);
+    return Reply{.text = plain_text(result.output)};
+  }
+
+  [[nodiscard]] std::optional<double> worst_cost_usd(const Prompt& /*prompt*/) const override { return std::nullopt; }
+
+ private:
+  [[noreturn]] void fail(const std::string& problem, const ProcessResult& result) const {
+    constexpr std::size_t shown = 400;
+    const std::string last_words = excerpt(result.errors.substr(std::max(result.errors.size(), shown) - shown));
+    throw EnvironmentError(
+        fmt::format("{} gave no reply: {}{}\nhelp: the program must read the prompt on standard input, print the reply "
+                    "and exit with 0",
+                    choice_.model, problem, last_words.empty() ? "" : "\n  " + last_words));
+  }
+
+  const ModelChoice choice_;
+  const Command command_;
+};
+
+}  // namespace
+
+std::unique_ptr<Provider> make_command_provider(const Order& order) { return std::make_unique<CommandProvider>(order); }
+
+}  // namespace warpsmith::llm

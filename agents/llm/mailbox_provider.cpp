@@ -1,0 +1,135 @@
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+
+#include <algorithm>
+#include <charconv>
+#include <csignal>
+#include <cstring>
+
+#include "agents/llm/provider_kinds.hpp"
+#include "agents/llm/retry.hpp"
+#include "agents/llm/wording.hpp"
+#include "harness/base/text.hpp"
+
+namespace warpsmith::llm {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr Seconds poll_interval{0.05};
+
+/// The number that the name of one of the mailbox's files starts with, else 0.
+std::int64_t number_of(const std::string& name) {
+  if (!name.ends_with(".prompt.md") && !name.ends_with(".reply.md") && !name.ends_with(".withdrawn")) return 0;
+  int number = 0;
+  std::from_chars(name.data(), name.data() + name.size(), number);
+  return number;
+}
+
+/// Linux grants a read lease only on a file that nobody has open for writing. It grants none on another user's file
+/// or on some network file systems, where the answer is then no.
+bool is_open_for_writing(const Path& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  // A writer that comes during the lease raises a signal; unlike the default one, this one is ignored.
+  fcntl(file.number(), F_SETSIG, SIGURG);
+  if (fcntl(file.number(), F_SETLEASE, F_RDLCK) != 0) return errno == EAGAIN;
+  fcntl(file.number(), F_SETLEASE, F_UNLCK);
+  return false;
+}
+
+/// How long a reply must stay the same to count as complete, since it may be written in several goes.
+Seconds time_to_settle(std::string_view text) {
+  const auto fences = std::ranges::count_if(split_lines(text), [](auto line) { return trim(line).starts_with("```"); });
+  return Seconds(fences % 2 == 0 ? 0.3 : 5);
+}
+
+/// A prompt in the folder. Unless it was answered, destruction withdraws it.
+class Letter {
+ public:
+  Letter(const Path& folder, const Prompt& prompt) {
+    std::error_code reported_below;
+    fs::create_directories(folder, reported_below);
+    // Threads and processes alike take turns to choose a number.
+    const Descriptor lock(open((folder / ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
+    while (lock.number() < 0 || flock(lock.number(), LOCK_EX) != 0) {
+      if (errno == EINTR) continue;
+      throw EnvironmentError(fmt::format("cannot use {} as a mailbox: {}", folder.string(), std::strerror(errno)));
+    }
+    std::int64_t highest = 0;
+    for (const auto& entry : fs::directory_iterator(folder))
+      highest = std::max(highest, number_of(entry.path().filename()));
+    stem_ = folder / fmt::format("{:04}-{}", highest + 1, prompt.role);
+    write_file(prompt_file(), prompt_text(prompt));
+  }
+  Letter(const Letter&) = delete;
+  Letter& operator=(const Letter&) = delete;
+
+  /// The file keeps its number, so that a late reply cannot be taken for that of another prompt.
+  ~Letter() {
+    std::error_code ignored;
+    if (!is_answered_) fs::rename(prompt_file(), stem_ + ".withdrawn", ignored);
+  }
+
+  [[nodiscard]] std::string prompt_file() const { return stem_ + ".prompt.md"; }
+  [[nodiscard]] std::string reply_file() const { return stem_ + ".reply.md"; }
+  void mark_answered() { is_answered_ = true; }
+
+ private:
+  std::string stem_;
+  bool is_answered_ = false;
+};
+
+class MailboxProvider : public Provider {
+ public:
+  explicit MailboxProvider(const Order& order)
+      : choice_(order.choice), folder_(fs::absolute(order.name).lexically_normal()) {
+    if (std::error_code absent; fs::exists(folder_, absent) && !fs::is_directory(folder_)) {
+      throw InputError(
+          fmt::format("{} is not a folder\nhelp: name a folder, new or old, after mailbox/", folder_.string()));
+    }
+  }
+
+  std::optional<Reply> ask(const Prompt& prompt, std::stop_token stop) override {
+    if (stop.stop_requested()) return std::nullopt;
+    Letter letter(folder_, prompt);
+    choice_.notify(fmt::format("waiting for {} (the prompt is {})", letter.reply_file(),
+                               Path(letter.prompt_file()).filename().string()));
+    std::string seen;
+    auto last_change = Clock::now();
+    while (pause(poll_interval, stop)) {
+      if (std::string text = look_at(letter.reply_file()); text.empty() || text != seen) {
+        seen = std::move(text);
+        last_change = Clock::now();
+      } else if (Clock::now() - last_change >= time_to_settle(seen)) {
+        letter.mark_answered();
+        return Reply{.text = plain_text(seen)};
+      }
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<double> worst_cost_usd(const Prompt& /*prompt*/) const override { return std::nullopt; }
+
+ private:
+  /// Empty while the file is absent or being written.
+  [[nodiscard]] std::string look_at(const Path& file) const {
+    std::error_code absent;
+    if (!fs::is_regular_file(file, absent) || is_open_for_writing(file)) return {};
+    try {
+      return read_file(file, choice_.limits.reply_bytes);
+    } catch (const InputError& error) {
+      if (!fs::exists(file, absent)) return {};  // Editors save by removing and renaming.
+      throw EnvironmentError(error.what());
+    }
+  }
+
+  const ModelChoice choice_;
+  const Path folder_;
+};
+
+}  // namespace
+
+std::unique_ptr<Provider> make_mailbox_provider(const Order& order) { return std::make_unique<MailboxProvider>(order); }
+
+}  // namespace warpsmith::llm
