@@ -2,10 +2,21 @@
 
 #include <fmt/core.h>
 
+#include <cstdlib>
+
 #include "agents/llm/provider_kinds.hpp"
 #include "harness/base/text.hpp"
 
 namespace warpsmith::llm {
+namespace {
+
+/// A shell leaves the tilde of `mailbox/~/box` alone.
+std::string with_home_expanded(const std::string& name) {
+  const char* home = std::getenv("HOME");
+  return name.starts_with("~/") && home != nullptr ? home + name.substr(1) : name;
+}
+
+}  // namespace
 
 std::unique_ptr<Provider> make_provider(const ModelChoice& choice) {
   const Catalog catalog = Catalog::load();
@@ -30,7 +41,7 @@ std::unique_ptr<Provider> make_provider(const ModelChoice& choice) {
 
   ModelChoice settled = choice;
   if (!settled.notify) settled.notify = [](const std::string&) {};
-  return makers.at(provider)({settled, catalog, provider, choice.model.substr(slash + 1)});
+  return makers.at(provider)({settled, catalog, provider, with_home_expanded(choice.model.substr(slash + 1))});
 }
 
 }  // namespace warpsmith::llm

@@ -156,7 +156,7 @@ TEST_F(Http, APlainBodyWillDoAndMissingUsageIsAnUnknownCost) {
 }
 
 TEST_F(Http, TheServersOwnFigureOfCostWins) {
-  const auto body =
+  const std::string body =
       R"({"choices":[{"message":{"content":"a"}}],"usage":{"prompt_tokens":9,"completion_tokens":9,"cost":0.25}})";
   EXPECT_EQ(reply_to("openrouter/gpt-6-luna", json_response(200, body)).cost_usd, 0.25);
 }

@@ -38,6 +38,11 @@ TEST_F(CommandModel, TakesArgumentsButNoShellSyntax) {
   EXPECT_EQ(ask({.model = "command/echo  $HOME | cat"}).text, "$HOME | cat\n");
 }
 
+TEST_F(CommandModel, MayBeNamedFromTheHomeFolder) {
+  const Variable home("HOME", folder_.path());
+  EXPECT_EQ(ask({.model = "command/~/" + Path(script("echo found").model).filename().string()}).text, "found\n");
+}
+
 TEST_F(CommandModel, HasTheUsersEnvironmentWithTheRoleAndWithoutKeys) {
   const std::array<Variable, 5> variables{{{"OPENAI_API_KEY", "not-for-children"},
                                            {"ANTHROPIC_AUTH_TOKEN", "not-for-children"},

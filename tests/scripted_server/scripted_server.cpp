@@ -121,10 +121,10 @@ ScriptedServer::ScriptedServer(Handler handler) : state_(std::make_unique<State>
   state.server.Post(".*/(chat/completions|messages)", [&state](const httplib::Request& in, httplib::Response& out) {
     const ScriptedResponse response = state.answer(read_request(in));
     out.status = response.status;
-    for (const auto& [name, value] : response.headers) out.set_header(name, value);
+    for (const auto& [name, value] : response.headers) out.headers.emplace(name, value);
+    const char* type = response.content_type.c_str();  // All that httplib 0.10 takes.
     out.set_chunked_content_provider(
-        response.content_type.c_str(),
-        [&state, response](std::size_t, httplib::DataSink& sink) { return state.send(response, sink); });
+        type, [&state, response](std::size_t, httplib::DataSink& sink) { return state.send(response, sink); });
   });
   state.port = state.server.bind_to_any_port("127.0.0.1");
   if (state.port < 0) throw EnvironmentError("the scripted server cannot listen on loopback");
