@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,16 @@ struct GpuProbe {
 /// Never throws. Starts the driver, so a process that will fork without exec must not call it.
 [[nodiscard]] GpuProbe probe_gpus();
 
+/// When timing stops. A round is one sample of each plan.
+struct SamplingRule {
+  Seconds warm_up{0.025};  ///< And two rounds at the least.
+  int fewest_rounds = 10;  ///< However long they take.
+  int usual_rounds = 20;   ///< From here on, stop once every plan is within `relative_error`.
+  int most_rounds = 200;
+  double relative_error = 0.002;  ///< The standard error of a plan's median, over that median.
+  Seconds time_cap{1};            ///< By the wall clock, `prepare` and `inspect` included.
+};
+
 struct TimingRequest {
   std::vector<const LaunchPlan*> plans;  ///< Sampled in turn, so that drift touches all alike.
   bool cold_cache = true;
@@ -31,7 +42,26 @@ struct TimingRequest {
 
   /// Called after each replay, untimed, so that the caller can check what a timed run wrote.
   std::function<void(std::size_t plan, int round)> inspect;
+
+  SamplingRule rule;
 };
+
+enum class CounterTier {
+  quick,  ///< Time, clock, DRAM, occupancy and instructions: one replay, or two on Turing.
+  full,   ///< Caches, bank conflicts, stalls and the speed of light too: about a dozen replays.
+};
+
+struct CounterRequest {
+  const LaunchPlan* plan = nullptr;
+  CounterTier tier = CounterTier::quick;
+  bool cold_cache = true;
+
+  /// Called before each replay, to put back what the last one changed. Every replay must do the same work.
+  std::function<void()> restore;
+};
+
+/// By the names in docs/gpu.md, over all of a plan's kernels.
+using HardwareCounters = std::map<std::string, double>;
 
 class Gpu : public Device {
  public:
@@ -41,6 +71,9 @@ class Gpu : public Device {
   /// One result for each plan, all from one timer.
   [[nodiscard]] virtual std::vector<Measured> time(const TimingRequest& request) = 0;
 
+  /// Nothing where the card's counters cannot be read; a warning then says why and what to do, once.
+  [[nodiscard]] virtual std::optional<HardwareCounters> count(const CounterRequest& request) = 0;
+
   /// After a kernel's fault or hang the driver refuses everything, and the process must be replaced.
   [[nodiscard]] virtual bool is_lost() const = 0;
 
@@ -48,7 +81,7 @@ class Gpu : public Device {
   [[nodiscard]] virtual std::vector<std::string> take_warnings() = 0;
 };
 
-/// Throws EnvironmentError with the remedy.
+/// The first time on a card, this measures its ceilings. Throws EnvironmentError with the remedy.
 [[nodiscard]] std::unique_ptr<Gpu> open_gpu(int index);
 
 }  // namespace warpsmith

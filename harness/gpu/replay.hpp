@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "harness/gpu/card.hpp"
+#include "harness/launch/device.hpp"
+
+namespace warpsmith::gpu {
+
+/// A plan made ready to run again and again, on streams and events of its own.
+///
+/// Other streams start after what the main stream already holds, and the main stream ends after all of them, so work
+/// left on a side stream is waited for and timed like any other.
+class Replay {
+ public:
+  /// `plan` must outlive this.
+  Replay(Card& card, const LaunchPlan& plan);
+  Replay(const Replay&) = delete;
+  Replay& operator=(const Replay&) = delete;
+  ~Replay() = default;
+
+  /// `before_blocking` is called before anything that may need the card to make progress.
+  void enqueue(const std::function<void()>& before_blocking = [] {});
+  void finish() { card_.finish_kernels(launches_); }
+
+  [[nodiscard]] std::size_t launches() const { return launches_; }
+  [[nodiscard]] std::size_t transfers() const { return transfers_; }
+  [[nodiscard]] bool has_side_streams() const { return !side_streams_.empty(); }
+
+  /// "`scale`", or "`scale` or `sum`".
+  [[nodiscard]] const std::string& suspect() const { return suspect_; }
+
+ private:
+  using Action = std::function<void()>;  ///< Empty for a wait by the host.
+
+  [[nodiscard]] Action action_for(const Launch& launch, CUstream stream);
+  [[nodiscard]] Action action_for(const Fill& fill, CUstream stream);
+  [[nodiscard]] Action action_for(const Copy& copy, CUstream stream);
+  [[nodiscard]] Action action_for(const Upload& upload, CUstream stream);
+  [[nodiscard]] Action action_for(const RecordEvent& record, CUstream stream);
+  [[nodiscard]] Action action_for(const WaitForEvent& wait, CUstream stream);
+  [[nodiscard]] static Action action_for(const Synchronize& /*wait*/, CUstream /*stream*/) { return {}; }
+
+  [[nodiscard]] CUstream stream_numbered(std::uint32_t number);
+  [[nodiscard]] CUevent event_numbered(std::uint32_t number);
+  void order(CUstream earlier, CUstream later);
+  void join();
+
+  Card& card_;
+  std::map<std::uint32_t, Owned<CUstream>> side_streams_;
+  std::map<std::uint32_t, Owned<CUevent>> events_;
+  Owned<CUevent> link_;
+  std::vector<Owned<void*>> uploads_;
+  std::vector<Action> actions_;
+  std::size_t launches_ = 0;
+  std::size_t transfers_ = 0;
+  std::string suspect_;
+};
+
+}  // namespace warpsmith::gpu
