@@ -112,15 +112,22 @@ install_toolkit() {
   ln -sfn cuda-wheels/nvidia/cu13 "$own_toolkit"
 }
 
-# Sets `toolkit` to the folder of the CUDA toolkit to build with.
+# cached NAME: prints the value in CMake's cache.
+cached() { sed -n "s/^$1:[A-Z]*=//p" "$build/CMakeCache.txt" 2>/dev/null || true; }
+
+# Sets `toolkit` to the folder of the CUDA toolkit to build with. Only CUDA_HOME outranks the last build's, since a
+# change means building again.
 choose_toolkit() {
-  local nvcc on_path=
+  local last nvcc on_path=
+  last=$(cached CUDAToolkit_ROOT)
   if [[ -n ${CUDA_HOME-} ]] && ! is_whole_toolkit "$CUDA_HOME"; then
     say "Ignoring CUDA_HOME: $CUDA_HOME is not a CUDA toolkit of 12.6 or later with NVRTC and CUPTI."
     unset CUDA_HOME
   fi
-  if nvcc=$(command -v nvcc); then on_path=$(dirname "$(dirname "$(readlink -f "$nvcc")")"); fi
-  for toolkit in "${CUDA_HOME-}" "$on_path" /usr/local/cuda /usr/local/cuda-* /opt/cuda "$own_toolkit"; do
+  # The profile tells nvcc itself from a wrapper script.
+  if nvcc=$(readlink -f "$(command -v nvcc)") && [[ -e $nvcc.profile ]]; then on_path=${nvcc%/bin/nvcc}; fi
+  for toolkit in "${CUDA_HOME-}" "$last" "$on_path" /usr/local/cuda{,-*} /opt/cuda /usr "$own_toolkit"; do
+    if [[ $toolkit -ef $last ]]; then toolkit=$last; fi
     if [[ -n $toolkit ]] && is_whole_toolkit "$toolkit"; then return; fi
   done
   install_toolkit
@@ -138,16 +145,11 @@ install_program_packages() {
   fi
 }
 
-# cached NAME: prints the value in CMake's cache.
-cached() { sed -n "s/^$1:[A-Z]*=//p" "$build/CMakeCache.txt" 2>/dev/null || true; }
-
 # configure -DNAME=VALUE...: runs CMake, unless the build folder has these settings already.
 configure() {
   local settings setting name tests=OFF options=() is_current=yes output
   [[ -n $(missing "${test_packages[@]}") ]] || tests=ON
   settings=("-DCUDAToolkit_ROOT=$toolkit" "-DWARPSMITH_TESTS=$tests" "$@")
-  # The cache of a checkout that was moved or copied points at the old place.
-  [[ $(cached CMAKE_HOME_DIRECTORY) -ef $root ]] || rm -rf "$build/CMakeCache.txt" "$build/CMakeFiles"
   [[ -e $build/CMakeCache.txt ]] || options+=(-G Ninja)
   [[ -e $build/build.ninja || -e $build/Makefile ]] || is_current=
   [[ $(cached CUDAToolkit_ROOT) == "$toolkit" ]] || options+=(-U 'CUDA*')
@@ -184,6 +186,8 @@ compile() {
 
 # prepare -DNAME=VALUE...: everything that comes before compiling.
 prepare() {
+  # The cache of a checkout that was moved or copied points at the old place.
+  [[ $(cached CMAKE_HOME_DIRECTORY) -ef $root ]] || rm -rf "$build/CMakeCache.txt" "$build/CMakeFiles"
   install_program_packages
   choose_toolkit
   configure "$@"
