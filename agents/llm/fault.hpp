@@ -14,6 +14,7 @@ enum class FaultKind {
   rate_limit,
   transient,  ///< Overload, a server error, a stream that dropped or stalled.
   unreachable,
+  bad_certificate,
   rejected,  ///< Anything else that would only fail again.
 };
 

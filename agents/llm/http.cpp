@@ -32,9 +32,10 @@ FaultKind kind_of(CURLcode code) {
     case CURLE_UNSUPPORTED_PROTOCOL:
     case CURLE_URL_MALFORMAT:
     case CURLE_WEIRD_SERVER_REPLY:
+      return FaultKind::rejected;
     case CURLE_PEER_FAILED_VERIFICATION:
     case CURLE_SSL_CACERT_BADFILE:
-      return FaultKind::rejected;
+      return FaultKind::bad_certificate;
     default:
       return FaultKind::transient;
   }

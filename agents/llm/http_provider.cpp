@@ -115,6 +115,8 @@ class HttpProvider : public Provider {
         return "use a model with a longer context, or lower the limit on output tokens";
       case FaultKind::unreachable:
         return "check the base URL, the proxy settings and that the server is running";
+      case FaultKind::bad_certificate:
+        return "if the server's certificate is from an authority of your own, name its file in SSL_CERT_FILE";
       case FaultKind::rate_limit:
       case FaultKind::transient:
         return failed.retry_after
