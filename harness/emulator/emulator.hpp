@@ -20,6 +20,9 @@ struct Settings {
 
   /// Off, only the two instruction counts, flops, blocks_run and longest_float_chain are kept, which is faster.
   bool count = false;
+
+  /// Use no vector instructions beyond the build's own, in modules loaded from now on. Results are the same.
+  bool portable = false;
 };
 
 /// Runs PTX on the host, and checks it as it goes. New memory reads as zero and costs nothing until touched.
@@ -29,6 +32,9 @@ class Emulator : public Device {
 
   /// One entry for each launch since the last call.
   [[nodiscard]] virtual std::vector<LaunchCounters> take_counters() = 0;
+
+  /// What kernels have printed since the last call, up to 1 MiB.
+  [[nodiscard]] virtual std::string take_printed() = 0;
 
   /// The checks made on every launch, as results list them: "bounds", "alignment" and so on.
   [[nodiscard]] virtual std::vector<std::string> checks() const = 0;

@@ -1,0 +1,234 @@
+#include "harness/emulator/decode/function_builder.hpp"
+
+#include <fmt/core.h>
+
+#include <charconv>
+
+#include "harness/base/finding.hpp"
+#include "harness/emulator/decode/decoder.hpp"
+#include "harness/emulator/decode/passes.hpp"
+
+namespace warpsmith::emulator {
+namespace {
+
+using Kind = ptx::Statement::Kind;
+
+constexpr std::uint64_t largest_frame = 512 * std::uint64_t{1024};
+
+}  // namespace
+
+Width width_of(ptx::Type type) {
+  if (type == ptx::Type::pred) return Width::predicate;
+  return bytes_of(type) <= 4 ? Width::word : bytes_of(type) == 8 ? Width::wide : Width::none;
+}
+
+Function FunctionBuilder::build() {
+  const std::size_t first_charge = kernel_.charges.size();
+  function_.first_segment = open_segment();
+  segment_start_ = static_cast<std::uint32_t>(kernel_.code.size());
+  collect_labels();
+  for (const ptx::Variable& result : source_.results) function_.results.push_back(add_to_frame(result));
+  for (const ptx::Variable& parameter : source_.parameters) {
+    if (is_kernel()) {
+      scopes_[0].symbols[std::string(parameter.name)] = owner_.add_parameter(parameter);
+    } else {
+      function_.parameters.push_back(add_to_frame(parameter));
+    }
+  }
+  for (const ptx::Statement& statement : source_.body) add(statement);
+  kernel_.code.push_back({.line = line_});
+  end_segment(is_kernel() ? Ending::exit : Ending::leave);
+  function_.end_segment = open_segment();
+
+  for (std::uint32_t i = function_.first_segment; i < function_.end_segment; ++i) {
+    Segment::for_each_edge(kernel_.segments[i], [&](Edge& edge) { edge.to = label_segments_[edge.to]; });
+  }
+  const std::span<Charge> charges = std::span(kernel_.charges).subspan(first_charge);
+  for (const Charge& charge : charges) {
+    ++kernel_.segments[charge.issued_in].instructions;
+    kernel_.segments[charge.runs_in].flops += charge.cost.flops;
+    kernel_.segments[charge.runs_in].float_additions += charge.cost.adds_floats ? 1 : 0;
+  }
+  find_critical_paths(kernel_, charges, registers_.size());
+  rank_edges(kernel_, function_);
+  remove_copies(kernel_, function_, registers_.size());
+  place_registers(kernel_, function_, registers_);
+  return std::move(function_);
+}
+
+void FunctionBuilder::collect_labels() {
+  scopes_.emplace_back();
+  std::size_t scope = 0;
+  for (const ptx::Statement& statement : source_.body) {
+    if (statement.kind == Kind::open_scope) {
+      scopes_.push_back({.parent = scope});
+      scope = scopes_.size() - 1;
+    }
+    if (statement.kind == Kind::close_scope) scope = scopes_[scope].parent;
+    if (statement.kind == Kind::label) scopes_[scope].labels[statement.name] = new_label();
+    if (statement.kind == Kind::targets) scopes_[scope].targets[statement.name] = &statement.arguments;
+  }
+}
+
+std::optional<FunctionBuilder::Label> FunctionBuilder::find_label(std::string_view name) const {
+  for (std::size_t scope = scope_;; scope = scopes_[scope].parent) {
+    if (const auto found = scopes_[scope].labels.find(name); found != scopes_[scope].labels.end()) return found->second;
+    if (scope == 0) return std::nullopt;
+  }
+}
+
+const std::vector<ptx::Argument>* FunctionBuilder::find_targets(std::string_view name) const {
+  for (std::size_t scope = scope_;; scope = scopes_[scope].parent) {
+    if (const auto found = scopes_[scope].targets.find(name); found != scopes_[scope].targets.end())
+      return found->second;
+    if (scope == 0) return nullptr;
+  }
+}
+
+std::optional<Symbol> FunctionBuilder::find(std::string_view name) {
+  const std::string key(name);
+  const std::size_t digits = name.find_last_not_of("0123456789") + 1;
+  for (std::size_t index = scope_;; index = scopes_[index].parent) {
+    Scope& scope = scopes_[index];
+    if (const auto found = scope.symbols.find(key); found != scope.symbols.end()) return found->second;
+    for (std::size_t split = digits; split < name.size(); ++split) {
+      const auto range = scope.ranges.find(name.substr(0, split));
+      std::uint64_t number = ~std::uint64_t{0};
+      std::from_chars(name.data() + split, name.data() + name.size(), number);
+      if (range == scope.ranges.end() || number >= range->second->range) continue;
+      return scope.symbols[key] = {.operand = new_register(width_of(range->second->type)),
+                                   .bytes = bytes_of(range->second->type)};
+    }
+    if (index == 0) break;
+  }
+  if (const std::optional<Operand> special = owner_.special_register(name)) return Symbol{*special};
+  return owner_.module_symbol(name);
+}
+
+Operand FunctionBuilder::new_register(Width width) {
+  if (width == Width::none) throw Rejection(Verdict::unsupported, "the emulator does not support `.b128`", line_);
+  if (registers_.size() > Operand::largest_offset) throw Rejection(Verdict::unsupported, "the kernel is too large");
+  registers_.push_back(width);
+  return make_operand(Bank::registers, width, registers_.size() - 1);
+}
+
+bool FunctionBuilder::is_used_again(std::string_view name) {
+  if (mentions_.empty()) {
+    for (const ptx::Statement& statement : source_.body) {
+      for (const ptx::Argument& argument : statement.arguments) {
+        ++mentions_[argument.name];
+        for (const ptx::Argument& part : argument.parts) ++mentions_[part.name];
+      }
+    }
+  }
+  return name != "_" && mentions_[name] != 1;
+}
+
+Slot FunctionBuilder::add_to_frame(const ptx::Variable& variable) {
+  if (variable.storage == ptx::Storage::reg) {
+    throw Rejection(Verdict::unsupported, "the emulator does not support functions with `.reg` parameters");
+  }
+  const std::uint64_t offset = round_up(function_.local_bytes, variable.alignment);
+  if (offset + variable.bytes > largest_frame) {
+    throw Rejection(Verdict::launch_error, "the kernel needs more than 512 KiB of local memory for each thread", line_);
+  }
+  function_.local_bytes = static_cast<std::uint32_t>(offset + variable.bytes);
+  function_.local_alignment = std::max(function_.local_alignment, variable.alignment);
+  scopes_[scope_].symbols[std::string(variable.name)] = {
+      .space = Space::frame, .address = offset, .bytes = variable.bytes};
+  return {static_cast<std::uint32_t>(offset), static_cast<std::uint32_t>(variable.bytes)};
+}
+
+void FunctionBuilder::declare(const ptx::Variable& variable, int line) {
+  Scope& scope = scopes_[scope_];
+  const std::string name(variable.name);
+  if (variable.storage == ptx::Storage::shared) {
+    scope.symbols[name] = owner_.add_shared(variable);
+  } else if (variable.storage == ptx::Storage::local || variable.storage == ptx::Storage::param) {
+    std::ignore = add_to_frame(variable);
+  } else if (variable.storage != ptx::Storage::reg) {
+    throw Rejection(Verdict::unsupported,
+                    fmt::format("the emulator does not support the global `{}` in a function", name), line);
+  } else if (variable.range > 0) {
+    scope.ranges[variable.name] = &variable;
+  } else {
+    for (std::uint32_t i = 0; i < variable.vector_size; ++i) {
+      const std::string element = variable.vector_size == 1 ? name : name + '.' + "xyzw"[i];
+      scope.symbols[element] = {.operand = new_register(width_of(variable.type)), .bytes = bytes_of(variable.type)};
+    }
+  }
+}
+
+void FunctionBuilder::add(const ptx::Statement& statement) {
+  if (statement.line != 0) line_ = statement.line;
+  switch (statement.kind) {
+    case Kind::open_scope:
+      scope_ = ++scopes_opened_;
+      break;
+    case Kind::close_scope:
+      scope_ = scopes_[scope_].parent;
+      break;
+    case Kind::declaration:
+      return declare(source_.variables[statement.variable], statement.line);
+    case Kind::label:
+      starts_basic_block_ = true;
+      return place(scopes_[scope_].labels.at(statement.name));
+    case Kind::instruction:
+      return add_instruction(statement);
+    case Kind::targets:
+      break;
+  }
+}
+
+void FunctionBuilder::add_instruction(const ptx::Statement& statement) {
+  Decoder decoder(*this, statement);
+  Charge charge{.line = statement.line, .issued_in = open_segment(), .starts_basic_block = starts_basic_block_};
+  charge.first = static_cast<std::uint32_t>(kernel_.code.size());
+
+  // Compilers guard little but branches. Making every other guard a branch too keeps guards out of the inner loop.
+  std::optional<Label> after;
+  if (statement.guard && statement.name != "bra") {
+    after = new_label();
+    branch(decoder.guard(), !statement.guard->negated, *after, statement.line).is_guard = true;
+  }
+  charge.runs_in = open_segment();
+  decoder.decode();
+  charge.cost = decoder.cost;
+  charge.end = static_cast<std::uint32_t>(kernel_.code.size());
+  starts_basic_block_ = open_segment() != charge.runs_in && kernel_.segments.back().ending != Ending::collective;
+  kernel_.charges.push_back(charge);
+  if (after) place(*after);
+}
+
+FunctionBuilder::Label FunctionBuilder::new_label() {
+  label_segments_.push_back(function_.first_segment);
+  return static_cast<Label>(label_segments_.size() - 1);
+}
+
+void FunctionBuilder::place(Label label) {
+  const bool has_charges = !kernel_.charges.empty() && kernel_.charges.back().runs_in == open_segment();
+  if (segment_start_ != kernel_.code.size() || has_charges) {
+    kernel_.code.push_back({.line = line_});
+    end_segment(Ending::jump);
+  }
+  label_segments_[label] = open_segment();
+}
+
+Segment& FunctionBuilder::end_segment(Ending ending) {
+  const auto end = static_cast<std::uint32_t>(kernel_.code.size());
+  const Label next = new_label();
+  kernel_.segments.push_back({.first = segment_start_, .last = end - 1, .ending = ending, .next = {next}});
+  label_segments_[next] = open_segment();
+  segment_start_ = end;
+  return kernel_.segments.back();
+}
+
+Segment& FunctionBuilder::branch(Operand condition, bool negated, Label label, int line) {
+  kernel_.code.push_back({.in = {condition}, .line = line});
+  Segment& segment = end_segment(Ending::branch);
+  segment.taken.to = label;
+  if (negated) std::swap(segment.taken, segment.next);
+  return segment;
+}
+
+}  // namespace warpsmith::emulator

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <span>
+
+#include "harness/emulator/code.hpp"
+
+/// What is worked out for a function once its instructions are decoded, in the order in which it is done.
+namespace warpsmith::emulator {
+
+/// Gives each charge what it adds to the longest chain of dependent instructions in its basic block.
+void find_critical_paths(const Kernel& kernel, std::span<Charge> charges, std::size_t register_count);
+
+/// Ranks segments so that each comes after all that can lead to it, loops are unbroken, and a loop's backward edges
+/// come after its body. Lanes that run lowest rank first then meet where a GPU's would, however the compiler has
+/// laid out the code.
+void rank_edges(Kernel& kernel, const Function& function);
+
+/// Where a register only ever holds a literal, a parameter or a special register, has its readers read that.
+void remove_copies(Kernel& kernel, const Function& function, std::size_t register_count);
+
+/// Lets registers that are never live together share a row. PTX has thousands, which would not fit in a cache.
+void place_registers(Kernel& kernel, Function& function, const std::vector<Width>& registers);
+
+}  // namespace warpsmith::emulator

@@ -1,0 +1,158 @@
+#include <algorithm>
+#include <limits>
+#include <queue>
+
+#include "harness/base/finding.hpp"
+#include "harness/emulator/decode/passes.hpp"
+
+namespace warpsmith::emulator {
+namespace {
+
+constexpr std::uint32_t none = std::numeric_limits<std::uint32_t>::max();
+
+/// The function that is being decoded is the last in the kernel.
+std::span<Instruction> code_of(Kernel& kernel, const Function& function) {
+  return std::span(kernel.code).subspan(kernel.segments[function.first_segment].first);
+}
+
+/// The stretch of code outside which a register is dead.
+struct Life {
+  std::uint32_t first = none;
+  std::uint32_t last = 0;
+  std::vector<std::uint32_t> written_in;     ///< Segments, in order.
+  std::vector<std::uint32_t> read_first_in;  ///< Segments that read it before they write it.
+  bool is_live_at_entry = false;
+
+  void cover(std::uint32_t position) {
+    first = std::min(first, position);
+    last = std::max(last, position);
+  }
+};
+
+std::vector<Life> find_uses(const Kernel& kernel, const Function& function, std::size_t register_count) {
+  std::vector<Life> lives(register_count);
+  for (std::uint32_t segment = function.first_segment; segment < function.end_segment; ++segment) {
+    for (std::uint32_t at = kernel.segments[segment].first; at <= kernel.segments[segment].last; ++at) {
+      for (const Operand source : kernel.code[at].in) {
+        if (!source.is_register()) continue;
+        Life& life = lives[source.offset];
+        life.cover(at);
+        if (life.written_in.empty() || life.written_in.back() != segment) life.read_first_in.push_back(segment);
+      }
+      for (const Operand result : kernel.code[at].out) {
+        if (!result.is_register()) continue;
+        lives[result.offset].cover(at);
+        lives[result.offset].written_in.push_back(segment);
+      }
+    }
+  }
+  return lives;
+}
+
+/// Follows each read back along all paths to the writes that can feed it.
+void extend_lives(const Kernel& kernel, const Function& function, std::vector<Life>& lives) {
+  const std::uint32_t base = function.first_segment;
+  std::vector<std::vector<std::uint32_t>> predecessors(function.end_segment - base);
+  for (std::uint32_t segment = base; segment < function.end_segment; ++segment) {
+    Segment::for_each_edge(kernel.segments[segment],
+                           [&](const Edge& edge) { predecessors[edge.to - base].push_back(segment); });
+  }
+  std::vector<const Life*> visited_for(predecessors.size());
+  for (Life& life : lives) {
+    std::vector<std::uint32_t>& pending = life.read_first_in;
+    while (!pending.empty()) {
+      const std::uint32_t segment = pending.back();
+      pending.pop_back();
+      if (visited_for[segment - base] == &life) continue;
+      visited_for[segment - base] = &life;
+      life.cover(kernel.segments[segment].first);
+      life.is_live_at_entry |= segment == base;
+      for (const std::uint32_t before : predecessors[segment - base]) {
+        life.cover(kernel.segments[before].last);
+        if (!std::ranges::binary_search(life.written_in, before)) pending.push_back(before);
+      }
+    }
+  }
+}
+
+/// Linear scan over the registers of one width, from `offset` on. Returns the offset after them.
+/// Widths never share a row: a write in one lane would reach into another.
+std::size_t place_width(Width width, std::size_t offset, const std::vector<Width>& registers,
+                        const std::vector<Life>& lives, std::vector<Operand>& places) {
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> starts;
+  for (std::uint32_t number = 0; number < registers.size(); ++number) {
+    if (registers[number] == width && lives[number].first != none) starts.emplace_back(lives[number].first, number);
+  }
+  std::ranges::sort(starts);
+  using Tenancy = std::pair<std::uint32_t, std::size_t>;  // Until when, and where.
+  std::priority_queue<Tenancy, std::vector<Tenancy>, std::greater<>> taken;
+  std::vector<std::size_t> free;
+  for (const auto& [start, number] : starts) {
+    for (; !taken.empty() && taken.top().first < start; taken.pop()) free.push_back(taken.top().second);
+    if (free.empty()) {
+      free.push_back(offset);
+      offset += storage_bytes(width);
+    }
+    places[number] = make_operand(Bank::registers, width, free.back());
+    taken.emplace(lives[number].last, free.back());
+    free.pop_back();
+  }
+  return offset;
+}
+
+}  // namespace
+
+void remove_copies(Kernel& kernel, const Function& function, std::size_t register_count) {
+  std::vector<std::uint32_t> writes(register_count);
+  for (const Instruction& instruction : code_of(kernel, function)) {
+    for (const Operand result : instruction.out) {
+      if (result.is_register()) ++writes[result.offset];
+    }
+  }
+  std::vector<Operand> originals(register_count);
+  const auto original_of = [&](Operand operand) {
+    return operand.is_register() && originals[operand.offset].exists() ? originals[operand.offset] : operand;
+  };
+  for (const Instruction& instruction : code_of(kernel, function)) {
+    if (!instruction.is_copy || writes[instruction.out[0].offset] != 1) continue;
+    const Operand source = original_of(instruction.in[0]);
+    if (!source.is_register()) originals[instruction.out[0].offset] = source;
+  }
+
+  std::uint32_t kept = kernel.segments[function.first_segment].first;
+  for (Segment& segment : std::span(kernel.segments).subspan(function.first_segment)) {
+    const std::uint32_t first = kept;
+    for (std::uint32_t at = segment.first; at <= segment.last; ++at) {
+      Instruction instruction = kernel.code[at];
+      if (instruction.is_copy && originals[instruction.out[0].offset].exists()) continue;
+      std::ranges::transform(instruction.in, instruction.in.begin(), original_of);
+      kernel.code[kept++] = instruction;
+    }
+    segment.first = first;
+    segment.last = kept - 1;
+  }
+  kernel.code.resize(kept);
+}
+
+void place_registers(Kernel& kernel, Function& function, const std::vector<Width>& registers) {
+  std::vector<Life> lives = find_uses(kernel, function, registers.size());
+  extend_lives(kernel, function, lives);
+  std::vector<Operand> places(registers.size());
+  std::size_t bytes = 0;
+  for (const Width width : {Width::wide, Width::word, Width::predicate}) {
+    bytes = place_width(width, bytes, registers, lives, places);
+  }
+  if (bytes > Operand::largest_offset) throw Rejection(Verdict::unsupported, "the kernel has too many live registers");
+  function.register_rows = static_cast<std::uint32_t>(bytes / sizeof(Row) + 1);
+
+  for (std::size_t number = 0; number < lives.size(); ++number) {
+    if (lives[number].is_live_at_entry) function.unset_registers.push_back(places[number]);
+  }
+  const auto place_of = [&](Operand operand) { return operand.is_register() ? places[operand.offset] : operand; };
+  for (Instruction& instruction : code_of(kernel, function)) {
+    std::ranges::transform(instruction.in, instruction.in.begin(), place_of);
+    std::ranges::transform(instruction.out, instruction.out.begin(), place_of);
+  }
+}
+
+}  // namespace warpsmith::emulator

@@ -1,0 +1,277 @@
+#include <cstring>
+
+#include "harness/emulator/decode/function_builder.hpp"
+#include "harness/emulator/instructions/families.hpp"
+#include "harness/emulator/instructions/lanewise.hpp"
+#include "harness/emulator/run/addresses.hpp"
+
+namespace warpsmith::emulator {
+namespace {
+
+template <class T>
+T read(const std::byte* from) {
+  T value;
+  std::memcpy(&value, from, sizeof value);
+  return value;
+}
+
+bool has_few(Mask lanes) { return std::popcount(lanes) <= 4; }
+
+/// Spreads the lanes' vectors, which lie one after another, over the instruction's results.
+template <class T, std::size_t count>
+void unzip(Warp& warp, const Instruction& instruction, const std::byte* from, Mask lanes) {
+  [&]<std::size_t... i>(std::index_sequence<i...>) {
+    const std::array<Stored<T>*, count> rows{warp.row<Stored<T>>(instruction.out[i])...};
+    alignas(32) std::array<PerLane<Stored<T>>, count> spare;
+    const std::array<Stored<T>*, count> to{(lanes == all_lanes ? rows[i] : spare[i].data())...};
+    WARPSMITH_LANES_ARE_INDEPENDENT
+    for (std::size_t lane = 0; lane < warp_size; ++lane)
+      ((to[i][lane] = read<T>(from + (lane * count + i) * sizeof(T))), ...);
+    for (std::size_t row = 0; row < count && lanes != all_lanes; ++row) keep_lanes(rows[row], spare[row], lanes);
+  }
+  (std::make_index_sequence<count>{});
+}
+
+template <class T, std::size_t count>
+void load(Warp& warp, const Instruction& instruction, Mask lanes) {
+  constexpr std::size_t bytes = sizeof(T) * count;
+  Access access(instruction, AccessKind::load);
+  for_each_part(warp, access, lanes, [&] {
+    if (instruction.polls) note_poll(warp, access);
+    const std::byte* first = access.host + access.offsets[0];
+    if (access.pattern == Pattern::uniform) {
+      for (std::size_t i = 0; i < count; ++i) {
+        std::fill_n(warp.row<Stored<T>>(instruction.out[i]), warp_size, read<T>(first + i * sizeof(T)));
+      }
+    } else if (access.pattern == Pattern::scattered && has_few(access.lanes)) {
+      for (const unsigned lane : Lanes(access.lanes)) {
+        for (std::size_t i = 0; i < count; ++i) {
+          warp.row<Stored<T>>(instruction.out[i])[lane] = read<T>(access.host + access.offsets[lane] + i * sizeof(T));
+        }
+      }
+    } else if (count == 1 && access.pattern == Pattern::scattered) {
+      write_row(warp.row<Stored<T>>(instruction.out[0]), access.lanes, [&, host = access.host](Stored<T>* row) {
+        WARPSMITH_LANES_ARE_INDEPENDENT
+        for (unsigned lane = 0; lane < warp_size; ++lane) row[lane] = read<T>(host + access.offsets[lane]);
+      });
+    } else {
+      alignas(32) PerLane<std::array<std::byte, bytes>> gathered;
+      if (access.pattern == Pattern::scattered) {
+        for (unsigned lane = 0; lane < warp_size; ++lane)
+          std::memcpy(&gathered[lane], access.host + access.offsets[lane], bytes);
+        first = gathered[0].data();
+      }
+      unzip<T, count>(warp, instruction, first, access.lanes);
+    }
+  });
+}
+
+template <class T, std::size_t count>
+void store(Warp& warp, const Instruction& instruction, Mask lanes) {
+  constexpr std::size_t bytes = sizeof(T) * count;
+  alignas(32) std::array<T, warp_size * count> zipped;
+  [&]<std::size_t... i>(std::index_sequence<i...>) {
+    const std::array<const Stored<T>*, count> rows{warp.row<Stored<T>>(instruction.in[i + 1])...};
+    for (std::size_t lane = 0; lane < warp_size; ++lane)
+      ((zipped[lane * count + i] = static_cast<T>(rows[i][lane])), ...);
+  }
+  (std::make_index_sequence<count>{});
+
+  Access access(instruction, AccessKind::store);
+  access.stored = reinterpret_cast<const std::byte*>(zipped.data());
+  for_each_part(warp, access, lanes, [&] {
+    std::byte* host = access.host;
+    if (access.pattern == Pattern::contiguous) {
+      std::memcpy(host + access.offsets[0], zipped.data(), sizeof zipped);
+    } else {
+      for (const unsigned lane : Lanes(access.lanes))
+        std::memcpy(host + access.offsets[lane], &zipped[lane * count], bytes);
+    }
+    warp.block->changes += access.space != Space::frame ? 1 : 0;
+  });
+}
+
+/// Calls `visit` with an unsigned value of the element's size and a constant for the count.
+template <class Visit>
+Handler with_layout(Type type, std::size_t count, Visit visit) {
+  const auto with_count = [&](auto element) {
+    return count == 1   ? visit(element, std::integral_constant<std::size_t, 1>{})
+           : count == 2 ? visit(element, std::integral_constant<std::size_t, 2>{})
+                        : visit(element, std::integral_constant<std::size_t, 4>{});
+  };
+  const std::uint32_t bytes = bytes_of(type);
+  return bytes == 1   ? with_count(std::uint8_t{})
+         : bytes == 2 ? with_count(std::uint16_t{})
+         : bytes == 4 ? with_count(std::uint32_t{})
+                      : with_count(std::uint64_t{});
+}
+
+/// The modifiers that loads and stores share.
+struct Transfer {
+  explicit Transfer(Decoder& decoder)
+      : type(decoder.take_type()),
+        count(take_vector_size(decoder)),
+        space(take_space(decoder)),
+        ordering(take_ordering(decoder)) {
+    if (type == Type::pred) decoder.refuse(type);
+    take_cache_hints(decoder, 2);
+  }
+
+  [[nodiscard]] bool may_be_global() const { return space == Space::global || space == Space::generic; }
+
+  Type type;
+  std::size_t count;
+  Space space;
+  Ordering ordering;
+};
+
+/// A parameter at a fixed place is the same for the whole launch, and so a row of the launch bank.
+bool load_fixed_parameter(Decoder& decoder, const Transfer& transfer, const Reference& from) {
+  const std::uint32_t size = bytes_of(transfer.type);
+  const std::uint64_t offset = from.displacement - parameter_window;
+  const std::uint64_t total = decoder.kernel().parameter_bytes;
+  if (from.space != Space::parameter || from.base.bank != Bank::launch || offset >= total ||
+      size * transfer.count > total - offset || offset % size != 0) {
+    return false;
+  }
+  auto at = static_cast<std::uint32_t>(offset);
+  for (const ptx::Argument& element : decoder.elements(0, transfer.count)) {
+    const Type held_as = decoder.register_bytes(element) == 8 ? Type::b64 : transfer.type;
+    const LaunchValue value{.slot = {at, size}, .is_parameter = true, .is_signed = is_signed(transfer.type)};
+    decoder.copy(decoder.destination(element, held_as),
+                 decoder.function().owner().launch_value(value, width_of(held_as)));
+    at += size;
+  }
+  return true;
+}
+
+Cost load_cost(const Transfer& transfer, const Reference& from, bool is_read_only) {
+  const bool is_constant = from.space == Space::constant || from.space == Space::parameter;
+  if (from.space == Space::frame || (is_constant && !from.base.is_register())) return costs::folded;
+  if (from.space != Space::global && from.space != Space::generic) return {.latency = costs::shared_latency};
+  return {.waits_for_global = true, .follows_stores = !is_read_only || transfer.ordering.is_strong};
+}
+
+void decode_load(Decoder& decoder) {
+  const bool is_read_only = decoder.take("nc") || decoder.opcode() == "ldu";
+  const bool bypasses_l1 = decoder.take_one_of({"cg", "cv"}).has_value();
+  const Transfer transfer(decoder);
+  const Reference from = decoder.reference(1, transfer.space);
+  decoder.cost = load_cost(transfer, from, is_read_only);
+  if (load_fixed_parameter(decoder, transfer, from)) return;
+
+  const Type type = transfer.type;
+  const std::vector<ptx::Argument> elements = decoder.elements(0, transfer.count);
+  const auto needs_extending = [&](const ptx::Argument& element) {
+    return bytes_of(type) < 8 && (decoder.register_bytes(element) == 8 || (is_signed(type) && bytes_of(type) < 4));
+  };
+  const Handler handler = with_layout(type, transfer.count, [&]<class T>(T, auto count) {
+    return Vectorised<load<T, count>>::pick(decoder.kernel().uses_avx2);
+  });
+  decltype(Instruction::out) results{};
+  for (std::size_t i = 0; i < elements.size(); ++i) {
+    results.at(i) =
+        needs_extending(elements[i]) ? decoder.temporary(Width::word) : decoder.destination(elements[i], type);
+  }
+  Instruction& instruction = decoder.emit(handler, {}, {});
+  instruction.out = results;
+  instruction.ordering = transfer.ordering;
+  instruction.polls = transfer.ordering.is_strong || bypasses_l1;
+  decoder.kernel().is_order_sensitive |= transfer.ordering.is_strong && transfer.may_be_global();
+  set_address(decoder, instruction, from, bytes_of(type) * transfer.count);
+  for (std::size_t i = 0; i < elements.size(); ++i) {
+    if (!needs_extending(elements[i])) continue;
+    decoder.assign_extended(elements[i], is_signed(type) ? extended(decoder, results.at(i), type) : results.at(i),
+                            type);
+  }
+}
+
+void decode_store(Decoder& decoder) {
+  const Transfer transfer(decoder);
+  const Reference to = decoder.reference(0, transfer.space);
+  decoder.cost =
+      to.space == Space::frame ? costs::folded : Cost{.latency = 4, .stores_global = transfer.may_be_global()};
+  decltype(Instruction::in) sources{};
+  std::size_t used = 1;
+  for (const ptx::Argument& element : decoder.elements(1, transfer.count))
+    sources.at(used++) = decoder.low_part(element, transfer.type);
+  const Handler handler = with_layout(transfer.type, transfer.count, [&]<class T>(T, auto count) {
+    return Vectorised<store<T, count>>::pick(decoder.kernel().uses_avx2);
+  });
+  Instruction& instruction = decoder.emit(handler, {}, {});
+  instruction.in = sources;
+  instruction.ordering = transfer.ordering;
+  decoder.kernel().is_order_sensitive |= transfer.ordering.is_strong && transfer.may_be_global();
+  set_address(decoder, instruction, to, bytes_of(transfer.type) * transfer.count);
+}
+
+/// A GPU drops a prefetch of a bad address, so there is nothing to check either.
+void prefetch(Decoder& decoder) {
+  decoder.take_one_of({"L1", "L2", "L2::evict_last", "L2::evict_normal"});
+  std::ignore = decoder.reference(0, take_space(decoder));
+  if (decoder.opcode() == "applypriority") decoder.argument(1);
+}
+
+/// Policies only steer caches.
+void create_policy(Decoder& decoder) {
+  decoder.take_one_of({"fractional", "range", "cvt"});
+  decoder.take_one_of({"global", "L2"});
+  while (decoder.take_one_of({"L2::evict_last", "L2::evict_normal", "L2::evict_first", "L2::evict_unchanged"})) {
+  }
+  decoder.argument(decoder.argument_count() - 1);
+  decoder.cost = costs::folded;
+  decoder.copy(decoder.destination(0, decoder.take_type()), decoder.literal(0, Width::wide));
+}
+
+constexpr auto opcodes = std::to_array<Opcode>({
+    {"ld", decode_load},
+    {"ldu", decode_load},
+    {"st", decode_store},
+    {"prefetch", prefetch},
+    {"prefetchu", prefetch},
+    {"applypriority", prefetch},
+    {"createpolicy", create_policy},
+});
+
+}  // namespace
+
+Space take_space(Decoder& decoder) {
+  constexpr std::array spaces{Space::global,   Space::shared,    Space::shared,    Space::local,
+                              Space::constant, Space::parameter, Space::parameter, Space::parameter};
+  const auto index = decoder.take_one_of(
+      {"global", "shared", "shared::cta", "local", "const", "param", "param::entry", "param::func"});
+  return index ? spaces.at(*index) : Space::generic;
+}
+
+std::size_t take_vector_size(Decoder& decoder) { return decoder.take("v2") ? 2 : decoder.take("v4") ? 4 : 1; }
+
+Ordering take_ordering(Decoder& decoder) {
+  Ordering ordering;
+  decoder.take_one_of({"weak", "mmio"});
+  const bool does_both = decoder.take_one_of({"acq_rel", "sc"}).has_value();
+  ordering.acquires = does_both || decoder.take("acquire");
+  ordering.releases = does_both || decoder.take("release");
+  ordering.is_strong = decoder.take_one_of({"volatile", "relaxed"}) || ordering.acquires || ordering.releases;
+  ordering.is_block_scoped = decoder.take_one_of({"cta", "cluster", "gpu", "gl", "sys"}).value_or(2) < 2;
+  decoder.kernel().synchronises_through_memory |= ordering.acquires || ordering.releases;
+  return ordering;
+}
+
+void take_cache_hints(Decoder& decoder, std::size_t policy_index) {
+  while (decoder.take_one_of({"ca", "cg", "cs", "lu", "wb", "wt", "L1::evict_normal", "L1::evict_unchanged",
+                              "L1::evict_first", "L1::evict_last", "L1::no_allocate", "L2::evict_normal",
+                              "L2::evict_first", "L2::evict_last", "L2::64B", "L2::128B", "L2::256B"})) {
+  }
+  if (decoder.take("L2::cache_hint")) decoder.argument(policy_index);
+}
+
+void set_address(Decoder& decoder, Instruction& instruction, const Reference& reference, std::size_t bytes) {
+  instruction.in[0] = reference.base;
+  instruction.immediate = reference.displacement;
+  instruction.bytes = static_cast<std::uint8_t>(bytes);
+  instruction.locate = locator_for(reference.space, reference.base.width, decoder.kernel().uses_avx2);
+}
+
+Family memory_opcodes() { return opcodes; }
+
+}  // namespace warpsmith::emulator

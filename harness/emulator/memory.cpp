@@ -1,0 +1,76 @@
+#include "harness/emulator/memory.hpp"
+
+#include <fmt/core.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "harness/base/error.hpp"
+#include "harness/base/finding.hpp"
+
+namespace warpsmith::emulator {
+namespace {
+
+constexpr std::size_t smallest_mapping = std::size_t{1} << 20;  // Below this, system calls cost more than zeroing.
+constexpr std::size_t largest_allocation = std::size_t{1} << (slot_bits - 1);
+constexpr std::size_t releases_before_reuse = std::size_t{1} << 16;
+
+}  // namespace
+
+ZeroPages::ZeroPages(std::size_t bytes) {
+  void* data = bytes < smallest_mapping
+                   ? std::calloc(bytes + 1, 1)
+                   : mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (data == nullptr || data == MAP_FAILED) {
+    throw EnvironmentError(fmt::format("the emulator cannot get {} bytes of memory; use smaller sizes", bytes));
+  }
+  data_ = {static_cast<std::byte*>(data), Release{bytes}};
+}
+
+void ZeroPages::Release::operator()(std::byte* data) const {
+  if (bytes < smallest_mapping) {
+    std::free(data);
+  } else {
+    munmap(data, bytes);
+  }
+}
+
+Address Memory::allocate(std::size_t bytes, const std::string& name, std::size_t element_bytes, bool is_constant) {
+  if (bytes >= largest_allocation) {
+    throw EnvironmentError(fmt::format("`{}` needs {} bytes, more than the emulator can address", name, bytes));
+  }
+  Allocation allocation{ZeroPages(bytes), bytes, is_constant, false, std::max<std::size_t>(element_bytes, 1), name};
+  if (released_.size() < releases_before_reuse) {
+    allocations_.push_back(std::move(allocation));
+    return start_of_slot(first_slot + allocations_.size() - 1);
+  }
+  const std::uint64_t slot = released_.front();
+  released_.pop_front();
+  allocations_[slot - first_slot] = std::move(allocation);
+  return start_of_slot(slot);
+}
+
+void Memory::release(Address address) noexcept {
+  const std::uint64_t slot = slot_of(address);
+  if (near(address) == nullptr || near(address)->is_released || address != start_of_slot(slot)) return;
+  Allocation& allocation = allocations_[slot - first_slot];
+  allocation.pages = {};
+  allocation.bytes = 0;
+  allocation.is_released = true;
+  released_.push_back(slot);
+}
+
+std::span<std::byte> Memory::range(Address address, std::size_t bytes) const {
+  if (bytes == 0) return {};
+  const Allocation* allocation = near(address);
+  const std::uint64_t offset = address - start_of_slot(slot_of(address));
+  if (allocation == nullptr || offset > allocation->bytes || bytes > allocation->bytes - offset) {
+    throw Rejection(Verdict::memory_error,
+                    fmt::format("a transfer of {} bytes at {:#x} is not inside {}", bytes, address,
+                                allocation != nullptr ? "`" + allocation->name + "`" : "any allocation"));
+  }
+  return {allocation->pages.data() + offset, bytes};
+}
+
+}  // namespace warpsmith::emulator

@@ -1,0 +1,246 @@
+#include "harness/emulator/observers/counting.hpp"
+
+#include <algorithm>
+
+namespace warpsmith::emulator {
+namespace {
+
+constexpr std::uint32_t sector_bytes = 32;
+constexpr std::uint32_t line_bytes = 128;
+constexpr std::uint32_t bank_bytes = 4;
+constexpr std::uint32_t banks = 32;
+
+std::uint64_t count_of(std::uint64_t bits) { return static_cast<std::uint64_t>(std::popcount(bits)); }
+
+/// The first lane with each distinct value.
+Mask distinct_lanes(const PerLane<std::uint32_t>& values, Mask lanes) {
+  Mask distinct = 0;
+  while (lanes != 0) {
+    const std::uint32_t value = values[first_lane(lanes)];
+    Mask alike = 0;
+    for (unsigned lane = 0; lane < warp_size; ++lane) alike |= values[lane] == value ? lane_bits<Mask>[lane] : 0;
+    distinct |= lanes & -lanes;
+    lanes &= ~alike;
+  }
+  return distinct;
+}
+
+bool pairs_share(const Access& access, unsigned distance) {
+  bool share = true;
+  for (const unsigned lane : Lanes(access.lanes)) {
+    share &= !has_lane(access.lanes, lane ^ distance) || access.offsets[lane] == access.offsets[lane ^ distance];
+  }
+  return share;
+}
+
+/// Shared memory serves 64-bit accesses by half-warps and 128-bit ones by quarter-warps. It takes twice as many
+/// lanes at once when all neighbours, or all next-but-one neighbours, load the same address.
+unsigned lanes_per_phase(const Access& access) {
+  const unsigned bytes = access.instruction.bytes;
+  if (bytes <= bank_bytes) return warp_size;
+  const bool merges = access.kind == AccessKind::load && (pairs_share(access, 1) || pairs_share(access, 2));
+  return line_bytes / bytes * (merges ? 2 : 1);
+}
+
+/// The most words that one bank must serve. Lanes share a word, unless they update it atomically.
+std::uint32_t phase_wavefronts(const Access& access, Mask lanes) {
+  PerLane<std::uint32_t> words;
+  for (unsigned lane = 0; lane < warp_size; ++lane) words[lane] = access.offsets[lane] / bank_bytes;
+  std::array<std::uint8_t, banks> load{};
+  for (const unsigned lane : Lanes(access.kind == AccessKind::atomic ? lanes : distinct_lanes(words, lanes))) {
+    ++load[words[lane] % banks];
+  }
+  return std::ranges::max(load);
+}
+
+}  // namespace
+
+Counters count_briefly(const Kernel& kernel, const std::vector<Tally>& tallies) {
+  Counters total;
+  for (std::size_t i = 0; i < tallies.size(); ++i) {
+    total.warp_instructions += tallies[i].warps * kernel.segments[i].instructions;
+    total.thread_instructions += tallies[i].lanes * kernel.segments[i].instructions;
+    total.flops += tallies[i].lanes * kernel.segments[i].flops;
+  }
+  return total;
+}
+
+void count_by_line(const Kernel& kernel, const std::vector<Tally>& tallies, std::map<int, Counters>& by_line) {
+  for (const Charge& charge : kernel.charges) {
+    const std::uint64_t warps = tallies[charge.issued_in].warps;
+    if (warps == 0) continue;
+    const Cost& cost = charge.cost;
+    const Tally& ran = tallies[charge.runs_in];
+    Counters& line = by_line[charge.line];
+    line.thread_instructions += tallies[charge.issued_in].lanes;
+    line.warp_instructions += warps;
+    line.issue_slots += cost.is_folded ? 0 : warps;
+    line.fp32_instructions += warps * cost.fp32;
+    line.fp64_instructions += warps * cost.fp64;
+    line.fp16_instructions += warps * cost.fp16;
+    line.integer_instructions += warps * cost.integer;
+    line.special_instructions += warps * cost.special;
+    line.shuffle_instructions += warps * cost.shuffle;
+    line.flops += ran.lanes * cost.flops;
+    line.barriers += cost.is_barrier ? ran.warps : 0;
+    line.global_round_trips += warps * charge.round_trips;
+    line.dependent_cycles += warps * charge.cycles;
+  }
+  for (std::size_t i = 0; i < tallies.size(); ++i) {
+    const Segment& segment = kernel.segments[i];
+    if (tallies[i].divergences == 0 || segment.is_guard) continue;
+    by_line[kernel.code[segment.last].line].divergent_branches += tallies[i].divergences;
+  }
+}
+
+TrafficCounter::TrafficCounter(const Kernel& kernel)
+    : kernel_(kernel), count_(Vectorised<count>::pick(kernel.uses_avx2)), site_numbers_(kernel.code.size()) {}
+
+TrafficCounter::Site& TrafficCounter::site_of(const Instruction& instruction) {
+  std::uint32_t& number = site_numbers_[static_cast<std::size_t>(&instruction - kernel_.code.data())];
+  if (number == 0) {
+    number = static_cast<std::uint32_t>(sites_.size());
+    sites_.push_back({.counters = &by_line_[instruction.line]});
+  }
+  return sites_[number];
+}
+
+void TrafficCounter::update(Shape& shape, const Access& access) {
+  const std::uint32_t first = access.offsets[first_lane(access.lanes)];
+  const bool is_shared = access.space == Space::shared;
+  const std::uint32_t phase = is_shared ? first % bank_bytes : 0;
+  std::uint32_t difference = 0;
+  for (unsigned lane = 0; lane < warp_size; ++lane) difference |= (access.offsets[lane] - first) ^ shape.offsets[lane];
+  if (difference == 0 && shape.lanes == access.lanes && shape.is_shared == is_shared && shape.phase == phase) return;
+
+  shape = {.lanes = access.lanes, .is_shared = is_shared, .ascends = true, .phase = phase};
+  for (unsigned lane = 0; lane < warp_size; ++lane) shape.offsets[lane] = access.offsets[lane] - first;
+  if (is_shared) {
+    const unsigned size = lanes_per_phase(access);
+    for (unsigned start = 0; start < warp_size; start += size) {
+      const Mask lanes = access.lanes & (all_lanes >> (warp_size - size) << start);
+      shape.wavefronts += phase_wavefronts(access, lanes);
+      shape.fewest_wavefronts += lanes != 0 ? 1 : 0;
+    }
+    return;
+  }
+  shape.distinct = distinct_lanes(access.offsets, access.lanes);
+  std::uint32_t previous = 0;
+  for (const unsigned lane : Lanes(shape.distinct)) {
+    shape.ascends &= access.offsets[lane] >= previous;
+    previous = access.offsets[lane];
+  }
+}
+
+void TrafficCounter::mark_sectors(Address line, std::uint64_t sectors, AccessKind kind) {
+  constexpr std::uint32_t group_bytes = 64 * sector_bytes;
+  Sectors& group = sectors_[line / group_bytes];
+  const std::uint64_t bits = sectors << (line % group_bytes / sector_bytes);
+  if (kind != AccessKind::load) {
+    group.stored |= bits;
+    return;
+  }
+  if (group.block != block_) group = {group.loaded, group.stored, 0, block_};
+  block_load_sectors_ += count_of(bits & ~group.loaded_by_block);
+  group.loaded_by_block |= bits;
+  group.loaded |= bits;
+}
+
+void TrafficCounter::count_global(const Access& access, Site& site) {
+  const std::uint32_t bytes = access.instruction.bytes;
+  Counters& counters = *site.counters;
+  std::uint64_t sectors = 0;
+  const auto add_line = [&](std::uint32_t line, std::uint32_t line_sectors) {
+    ++counters.global_wavefronts;
+    sectors += count_of(line_sectors);
+    mark_sectors(access.origin + Address{line} * line_bytes, line_sectors, access.kind);
+  };
+
+  std::uint64_t addresses = access.pattern == Pattern::uniform ? 1 : warp_size;
+  if (access.pattern != Pattern::scattered) {
+    const std::uint32_t first = access.offsets[0] / sector_bytes;
+    const std::uint32_t last = (access.offsets[warp_size - 1] + bytes - 1) / sector_bytes;
+    std::uint64_t bits = ((std::uint64_t{2} << (last - first)) - 1) << (first % 4);
+    for (std::uint32_t line = first / 4; bits != 0; ++line, bits >>= 4) add_line(line, bits & 15);
+  } else {
+    update(site.shape, access);
+    addresses = count_of(site.shape.distinct);
+    PerLane<std::uint32_t> lines;
+    PerLane<std::uint32_t> line_sectors;
+    std::size_t used = 0;
+    for (const unsigned lane : Lanes(site.shape.distinct)) {
+      const std::uint32_t line = access.offsets[lane] / line_bytes;
+      std::size_t index = site.shape.ascends && used > 0 ? used - 1 : 0;
+      while (index < used && lines[index] != line) ++index;
+      if (index == used) {
+        lines[used] = line;
+        line_sectors[used++] = 0;
+      }
+      line_sectors[index] |= 1U << (access.offsets[lane] / sector_bytes % 4);
+    }
+    for (std::size_t i = 0; i < used; ++i) add_line(lines[i], line_sectors[i]);
+  }
+
+  const std::uint64_t requests = access.continues ? 0 : 1;
+  if (access.kind == AccessKind::atomic) {
+    counters.global_atomic_requests += requests;
+    counters.global_atomic_sectors += sectors;
+    counters.global_atomic_operations += count_of(access.lanes);
+    for (const unsigned lane : Lanes(access.lanes)) ++atomics_[access.origin + access.offsets[lane]];
+    return;
+  }
+  (access.kind == AccessKind::load ? counters.global_load_requests : counters.global_store_requests) += requests;
+  (access.kind == AccessKind::load ? counters.global_load_sectors : counters.global_store_sectors) += sectors;
+  counters.global_bytes_requested += addresses * bytes;
+}
+
+void TrafficCounter::count(TrafficCounter& self, const Access& access) {
+  if (access.space == Space::frame) return;
+  Site& site = self.site_of(access.instruction);
+  Counters& counters = *site.counters;
+  if (access.space == Space::global) return self.count_global(access, site);
+  if (access.space == Space::shared) {
+    update(site.shape, access);
+    ++counters.shared_requests;
+    counters.shared_wavefronts += site.shape.wavefronts;
+    counters.shared_bank_conflicts += site.shape.wavefronts - site.shape.fewest_wavefronts;
+  } else if (access.space == Space::local) {
+    // A GPU interleaves the lanes' local memory word by word, so lanes at one offset share a line.
+    PerLane<std::uint32_t> words;
+    for (unsigned lane = 0; lane < warp_size; ++lane) {
+      words[lane] = (access.offsets[lane] - lane * access.lane_stride) / bank_bytes;
+    }
+    ++counters.local_requests;
+    counters.local_wavefronts +=
+        count_of(distinct_lanes(words, access.lanes)) * std::max(access.instruction.bytes / bank_bytes, 1U);
+  } else {
+    counters.constant_wavefronts += count_of(distinct_lanes(access.offsets, access.lanes));
+  }
+}
+
+void TrafficCounter::merge(const TrafficCounter& other) {
+  for (const auto& [line, counters] : other.by_line_) by_line_[line] += counters;
+  block_load_sectors_ += other.block_load_sectors_;
+  sectors_.make_room_for(other.sectors_);
+  other.sectors_.for_each([&](std::uint64_t key, const Sectors& theirs) {
+    Sectors& ours = sectors_[key];
+    ours.loaded |= theirs.loaded;
+    ours.stored |= theirs.stored;
+  });
+  atomics_.make_room_for(other.atomics_);
+  other.atomics_.for_each([&](Address address, std::uint64_t operations) { atomics_[address] += operations; });
+}
+
+void TrafficCounter::report(LaunchCounters& counters) const {
+  for (const auto& [line, part] : by_line_) counters.by_line[line] += part;
+  counters.block_load_sectors = block_load_sectors_;
+  sectors_.for_each([&](std::uint64_t /*key*/, const Sectors& group) {
+    counters.distinct_load_sectors += count_of(group.loaded);
+    counters.distinct_store_sectors += count_of(group.stored);
+  });
+  atomics_.for_each([&](Address /*address*/, std::uint64_t operations) {
+    counters.hottest_atomic = std::max(counters.hottest_atomic, operations);
+  });
+}
+
+}  // namespace warpsmith::emulator

@@ -1,0 +1,69 @@
+#pragma once
+
+#include "harness/emulator/counters.hpp"
+#include "harness/emulator/observers/address_map.hpp"
+#include "harness/emulator/run/warp.hpp"
+
+namespace warpsmith::emulator {
+
+/// The instruction counts and flops, from how often each segment ran.
+[[nodiscard]] Counters count_briefly(const Kernel& kernel, const std::vector<Tally>& tallies);
+
+/// All counters that do not depend on addresses.
+void count_by_line(const Kernel& kernel, const std::vector<Tally>& tallies, std::map<int, Counters>& by_line);
+
+/// Counts requests, sectors and wavefronts.
+class TrafficCounter final : public Observer {
+ public:
+  explicit TrafficCounter(const Kernel& kernel);
+
+  void begin_block() override { ++block_; }
+  void access(const Warp& /*warp*/, const Access& access) override { count_(*this, access); }
+
+  void merge(const TrafficCounter& other);
+  void report(LaunchCounters& counters) const;
+
+ private:
+  /// A bit for each of 64 neighbouring sectors.
+  struct Sectors {
+    std::uint64_t loaded = 0;
+    std::uint64_t stored = 0;
+    std::uint64_t loaded_by_block = 0;
+    std::uint64_t block = 0;
+  };
+
+  /// The costs of a request's shape. An instruction's next request usually has the same shape at another place.
+  struct Shape {
+    alignas(32) PerLane<std::uint32_t> offsets{};  ///< From the first lane's.
+    Mask lanes = 0;
+    Mask distinct = 0;  ///< A lane for each distinct address.
+    bool is_shared = false;
+    bool ascends = false;  ///< The distinct addresses do.
+    std::uint32_t phase = 0;
+    std::uint32_t wavefronts = 0;
+    std::uint32_t fewest_wavefronts = 0;
+  };
+
+  struct Site {
+    Shape shape;
+    Counters* counters = nullptr;
+  };
+
+  static void count(TrafficCounter& self, const Access& access);
+  [[nodiscard]] Site& site_of(const Instruction& instruction);
+  static void update(Shape& shape, const Access& access);
+  void count_global(const Access& access, Site& site);
+  void mark_sectors(Address line, std::uint64_t sectors, AccessKind kind);
+
+  const Kernel& kernel_;
+  void (*count_)(TrafficCounter&, const Access&);
+  std::vector<std::uint32_t> site_numbers_;  ///< By instruction; 0 until it has run.
+  std::vector<Site> sites_{1};
+  std::map<int, Counters> by_line_;
+  AddressMap<Sectors> sectors_;
+  AddressMap<std::uint64_t> atomics_;
+  std::uint64_t block_ = 0;
+  std::uint64_t block_load_sectors_ = 0;
+};
+
+}  // namespace warpsmith::emulator

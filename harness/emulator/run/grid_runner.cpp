@@ -1,0 +1,313 @@
+#include "harness/emulator/run/grid_runner.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+#include <thread>
+#include <utility>
+
+#include "harness/emulator/observers/counting.hpp"
+
+namespace warpsmith::emulator {
+namespace {
+
+constexpr std::uint64_t slice_instructions = 1 << 20;         // Between looks at the budget and at other threads.
+constexpr std::uint64_t instructions_worth_a_thread = 20000;  // About twice what starting one costs.
+constexpr std::uint64_t chunks_per_thread = 32;
+constexpr std::uint64_t rounds_before_admitting = 16;
+constexpr std::size_t runners_kept = 64;
+
+/// A BlockRunner with its observers.
+struct Seat {
+  BlockRunner* runner = nullptr;
+  std::unique_ptr<TrafficCounter> traffic;
+};
+
+/// Consecutive blocks that one thread runs.
+struct Chunk {
+  std::uint64_t instructions = 0;  ///< Of the blocks that finished.
+  std::exception_ptr failure;      ///< Of the block after those.
+};
+
+/// Finds a state that repeats, however long its period, by comparing with one saved at doubling intervals.
+class CycleFinder {
+ public:
+  bool repeats(std::uint64_t state) {
+    if (steps_ > 0 && state == saved_) return true;
+    if (std::has_single_bit(++steps_)) saved_ = state;
+    return false;
+  }
+
+ private:
+  std::uint64_t steps_ = 0;
+  std::uint64_t saved_ = 0;
+};
+
+class GridRunner {
+ public:
+  GridRunner(const Grid& grid, const DeviceSpec& spec, const Settings& settings,
+             std::vector<std::unique_ptr<BlockRunner>>& runners)
+      : grid_(grid),
+        spec_(spec),
+        settings_(settings),
+        runners_(runners),
+        blocks_(std::min(grid.shape.grid.count(), settings.max_blocks)) {}
+
+  LaunchCounters run() {
+    if (grid_.kernel.is_order_sensitive) {
+      run_interleaved();
+    } else {
+      run_independently();
+    }
+    return counters();
+  }
+
+  [[nodiscard]] std::uint64_t instructions() const { return instructions_; }
+
+ private:
+  BlockRunner& add_seat() {
+    if (runners_.size() == seats_.size()) runners_.push_back(std::make_unique<BlockRunner>());
+    Seat seat{runners_[seats_.size()].get()};
+    std::vector<Observer*> observers;
+    if (settings_.count) {
+      seat.traffic = std::make_unique<TrafficCounter>(grid_.kernel);
+      observers.push_back(seat.traffic.get());
+    }
+    seat.runner->prepare(grid_, std::move(observers));
+    return *seats_.emplace_back(std::move(seat)).runner;
+  }
+
+  [[nodiscard]] std::uint64_t block_number(std::uint64_t index) const {
+    const std::uint64_t last = grid_.shape.grid.count() - 1;
+    if (blocks_ > last || index == 0) return index;
+    return static_cast<std::uint64_t>(static_cast<__uint128_t>(index) * last / (blocks_ - 1));
+  }
+
+  [[nodiscard]] std::string over_budget() const {
+    return fmt::format("exceeds the limit of {} warp instructions", settings_.instruction_budget);
+  }
+
+  void spend(std::uint64_t instructions) {
+    instructions_ += instructions;
+    if (instructions_ <= settings_.instruction_budget) return;
+    throw Rejection(Verdict::timeout, fmt::format("kernel `{}` {}", grid_.name, over_budget()));
+  }
+
+  /// Each block may use the whole budget, so that where an endless loop is stopped does not depend on other threads.
+  BlockRunner::State run_slice(BlockRunner& runner) const {
+    const std::uint64_t budget = settings_.instruction_budget;
+    const BlockRunner::State state = runner.run(std::min(slice_instructions, budget - runner.block().instructions) + 1);
+    if (state != BlockRunner::State::finished && runner.block().instructions > budget) {
+      runner.fail_here(Verdict::timeout, over_budget() + " in one block, and may never end");
+    }
+    return state;
+  }
+
+  /// Whether blocks that spin have changed nothing, and are back in a state that they were in before.
+  static bool is_stuck(std::span<BlockRunner* const> runners, bool has_changed, CycleFinder& cycle) {
+    if (has_changed) {
+      cycle = {};
+      return false;
+    }
+    std::uint64_t state = 0;
+    for (const BlockRunner* runner : runners) state = std::rotl(state, 7) ^ runner->fingerprint();
+    return cycle.repeats(state);
+  }
+
+  [[noreturn]] void report_endless_wait(BlockRunner& runner) const {
+    if (runner.block().polled_global && blocks_ < grid_.shape.grid.count()) {
+      runner.fail_here(Verdict::unsupported, "waits for other blocks, so a sample of its blocks cannot run alone");
+    }
+    runner.fail_here(Verdict::sync_error, "deadlocks: it waits for memory that no running thread will change");
+  }
+
+  /// False if `is_needless` came true first.
+  template <class Needless>
+  bool run_alone(BlockRunner& runner, std::uint64_t index, Needless is_needless) const {
+    runner.start(block_number(index));
+    CycleFinder cycle;
+    while (!is_needless()) {
+      const std::uint64_t changes = runner.block().changes;
+      const BlockRunner::State state = run_slice(runner);
+      if (state == BlockRunner::State::finished) return true;
+      if (state == BlockRunner::State::spinning &&
+          is_stuck(std::array{&runner}, runner.block().changes != changes, cycle)) {
+        report_endless_wait(runner);
+      }
+    }
+    return false;
+  }
+
+  void run_independently() {
+    BlockRunner& runner = add_seat();
+    for (std::uint64_t index = 0; index < blocks_; ++index) {
+      const std::uint64_t left = blocks_ - index;
+      if (settings_.threads > 1 && index > 0 && left > 1 &&
+          instructions_ / index >= instructions_worth_a_thread / left + 1) {
+        return run_in_parallel(index);
+      }
+      run_alone(runner, index, [] { return false; });
+      spend(runner.block().instructions);
+    }
+  }
+
+  /// Chunks are taken in order, and one is given up only for an earlier one's failure. So reading their results in
+  /// order gives what one thread would have found.
+  void run_in_parallel(std::uint64_t first) {
+    const std::uint64_t threads = std::min<std::uint64_t>(settings_.threads, blocks_ - first);
+    const std::uint64_t chunk_size = (blocks_ - first - 1) / (threads * chunks_per_thread) + 1;
+    std::vector<Chunk> chunks((blocks_ - first - 1) / chunk_size + 1);
+    const std::uint64_t allowance = settings_.instruction_budget - instructions_;
+    std::atomic<std::uint64_t> next = 0;
+    std::atomic<std::uint64_t> spent = 0;
+    std::atomic<std::uint64_t> first_failed = chunks.size();
+
+    const auto run_chunk = [&](BlockRunner& runner, std::uint64_t number) {
+      Chunk chunk;
+      try {
+        const std::uint64_t begin = first + number * chunk_size;
+        for (std::uint64_t i = begin; i < std::min(begin + chunk_size, blocks_) && chunk.instructions <= allowance;
+             ++i) {
+          if (!run_alone(runner, i, [&] { return first_failed.load() < number; })) break;
+          chunk.instructions += runner.block().instructions;
+        }
+      } catch (...) {
+        chunk.failure = std::current_exception();
+        std::uint64_t known = first_failed;
+        while (number < known && !first_failed.compare_exchange_weak(known, number)) {
+        }
+      }
+      spent += chunk.instructions;
+      chunks[number] = chunk;
+    };
+    const auto work = [&](BlockRunner* runner) {
+      while (spent <= allowance) {
+        const std::uint64_t number = next++;
+        if (number >= first_failed) return;
+        run_chunk(*runner, number);
+      }
+    };
+    {
+      std::vector<std::jthread> helpers;
+      while (seats_.size() < threads) helpers.emplace_back(work, &add_seat());
+      work(seats_.front().runner);
+    }
+    for (const Chunk& chunk : chunks) {
+      spend(chunk.instructions);
+      if (chunk.failure) std::rethrow_exception(chunk.failure);
+    }
+  }
+
+  /// As many as the GPU holds at once, if registers are not the limit.
+  [[nodiscard]] std::uint64_t most_resident_blocks() const {
+    const std::uint64_t warps = (grid_.shape.block.count() + warp_size - 1) / warp_size;
+    const std::uint64_t shared = std::uint64_t{grid_.kernel.static_shared_bytes} + grid_.shape.dynamic_shared_bytes;
+    const std::uint64_t per_sm =
+        std::min({static_cast<std::uint64_t>(spec_.max_blocks_per_sm), spec_.max_warps_per_sm / warps,
+                  spec_.shared_per_sm_kib * std::uint64_t{1024} / std::max<std::uint64_t>(shared, 1)});
+    return std::max<std::uint64_t>(per_sm, 1) * grid_.sms;
+  }
+
+  /// Blocks run one after another. Only while those that have started spin are more started beside them.
+  void run_interleaved() {
+    std::vector<BlockRunner*> resident;
+    std::vector<BlockRunner*> idle;
+    std::uint64_t next = 0;
+    std::uint64_t wanted = 1;
+    std::uint64_t rounds = 0;
+    CycleFinder cycle;
+    while (next < blocks_ || !resident.empty()) {
+      for (; next < blocks_ && resident.size() < wanted; ++next) {
+        if (idle.empty()) idle.push_back(&add_seat());
+        resident.push_back(idle.back());
+        idle.pop_back();
+        resident.back()->start(block_number(next));
+      }
+      const bool has_changed = run_round(resident, idle);
+      const bool waits_for_others =
+          std::ranges::any_of(resident, [](auto* runner) { return runner->block().polled_global; });
+      if (resident.empty()) {
+        wanted = 1;
+        rounds = 0;
+        cycle = {};
+      } else if (waits_for_others && next < blocks_ && resident.size() < most_resident_blocks()) {
+        if (!has_changed || ++rounds % rounds_before_admitting == 0)
+          wanted = std::min(2 * wanted, most_resident_blocks());
+        cycle = {};
+      } else if (is_stuck(resident, has_changed, cycle)) {
+        report_endless_wait(*resident.front());
+      }
+    }
+  }
+
+  /// Gives each block a turn. True if one finished, changed memory, or did more than spin.
+  bool run_round(std::vector<BlockRunner*>& resident, std::vector<BlockRunner*>& idle) {
+    bool has_changed = false;
+    for (BlockRunner*& runner : resident) {
+      const Block& block = runner->block();
+      const std::uint64_t instructions = block.instructions;
+      const std::uint64_t changes = block.changes;
+      const BlockRunner::State state = run_slice(*runner);
+      has_changed |= block.changes != changes || state != BlockRunner::State::spinning;
+      if (state == BlockRunner::State::finished) {
+        spend(block.instructions - instructions);
+        idle.push_back(std::exchange(runner, nullptr));
+      } else if ((instructions_ += block.instructions - instructions) > settings_.instruction_budget) {
+        runner->fail_here(Verdict::timeout, over_budget());
+      }
+    }
+    std::erase(resident, nullptr);
+    return has_changed;
+  }
+
+  [[nodiscard]] LaunchCounters counters() {
+    LaunchCounters counters{.blocks_run = blocks_};
+    std::vector<Tally> tallies(grid_.kernel.segments.size());
+    for (const Seat& seat : seats_) {
+      for (std::size_t i = 0; i < tallies.size(); ++i) {
+        const Tally& tally = seat.runner->block().tallies[i];
+        tallies[i] = {tallies[i].warps + tally.warps, tallies[i].lanes + tally.lanes,
+                      tallies[i].divergences + tally.divergences};
+      }
+      counters.longest_float_chain = std::max(counters.longest_float_chain, seat.runner->longest_float_chain());
+      if (seat.traffic && &seat != &seats_.front()) seats_.front().traffic->merge(*seat.traffic);
+    }
+    if (!settings_.count || seats_.empty()) {
+      counters.total = count_briefly(grid_.kernel, tallies);
+      return counters;
+    }
+    count_by_line(grid_.kernel, tallies, counters.by_line);
+    seats_.front().traffic->report(counters);
+    for (const auto& [line, part] : counters.by_line) counters.total += part;
+    return counters;
+  }
+
+  const Grid& grid_;
+  const DeviceSpec& spec_;
+  const Settings& settings_;
+  std::vector<std::unique_ptr<BlockRunner>>& runners_;
+  std::uint64_t blocks_;
+  std::vector<Seat> seats_;
+  std::uint64_t instructions_ = 0;
+};
+
+}  // namespace
+
+LaunchCounters run_grid(const Grid& grid, const DeviceSpec& spec, Settings& settings,
+                        std::vector<std::unique_ptr<BlockRunner>>& runners) {
+  if (runners.size() > runners_kept) runners.resize(runners_kept);
+  GridRunner runner(grid, spec, settings, runners);
+  try {
+    LaunchCounters counters = runner.run();
+    settings.instruction_budget -= runner.instructions();
+    return counters;
+  } catch (const Rejection& rejection) {
+    const bool is_spent = rejection.finding.verdict == Verdict::timeout;
+    settings.instruction_budget -= is_spent ? settings.instruction_budget : runner.instructions();
+    throw;
+  }
+}
+
+}  // namespace warpsmith::emulator

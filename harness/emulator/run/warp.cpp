@@ -1,0 +1,37 @@
+#include "harness/emulator/run/warp.hpp"
+
+#include <fmt/core.h>
+
+#include <cstring>
+
+namespace warpsmith::emulator {
+
+std::string coordinates(std::uint64_t number, Dim3 extent) {
+  return fmt::format("({},{},{})", number % extent.x, number / extent.x % extent.y, number / extent.x / extent.y);
+}
+
+int source_line(const Warp& warp, const Instruction& instruction) {
+  const Kernel& kernel = warp.block->grid.kernel;
+  int line = instruction.line;
+  for (const Frame* frame = warp.frame; line == 0 && frame->caller != nullptr; frame = frame->caller) {
+    line = kernel.code[kernel.segments[frame->call_segment].last].line;
+  }
+  return line;
+}
+
+void fail(const Warp& warp, const Instruction& instruction, unsigned lane, Verdict verdict, const std::string& what) {
+  const Grid& grid = warp.block->grid;
+  throw Rejection(verdict,
+                  fmt::format("kernel `{}` {}; block {}, thread {}", grid.name, what,
+                              coordinates(warp.block->number, grid.shape.grid),
+                              coordinates(warp.index * warp_size + lane, grid.shape.block)),
+                  source_line(warp, instruction));
+}
+
+void fill_with_garbage(std::byte* data, std::size_t bytes) {
+  std::size_t done = 0;
+  for (; done + sizeof garbage <= bytes; done += sizeof garbage) std::memcpy(data + done, &garbage, sizeof garbage);
+  if (done < bytes) std::memcpy(data + done, &garbage, bytes % sizeof garbage);
+}
+
+}  // namespace warpsmith::emulator

@@ -1,0 +1,154 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "harness/base/finding.hpp"
+#include "harness/emulator/memory.hpp"
+#include "harness/emulator/observer.hpp"
+
+/// The state of a running launch.
+namespace warpsmith::emulator {
+
+/// What all blocks of a launch share.
+struct Grid {
+  Kernel& kernel;
+  const Memory& memory;
+  std::string name;
+  LaunchShape shape;
+  Bytes parameters;
+  std::uint32_t sms = 1;
+  std::string* printed = nullptr;
+};
+
+/// One call of a function by some lanes of a warp.
+struct Frame {
+  std::vector<Row> registers;
+  const Function* function = nullptr;
+  Frame* caller = nullptr;
+  std::uint32_t call_segment = 0;
+  std::uint32_t depth = 0;
+  std::uint32_t local_start = 0;
+  std::uint32_t local_end = 0;
+  Mask lanes = 0;  ///< Those that have not returned. With none, the frame is free.
+};
+
+enum class Wait : std::uint8_t { none, spinning, collective, barrier };
+
+/// Lanes that are at one place: the start of a segment or, if they wait for others, its end.
+struct Group {
+  Frame* frame = nullptr;
+  std::uint32_t segment = 0;
+  std::uint32_t rank = 0;
+  Mask lanes = 0;
+  Wait wait = Wait::none;
+};
+
+/// Tells a loop that waits for another thread from one that works.
+struct SpinDetector {
+  static constexpr std::uint32_t patience = 1024;
+  static constexpr std::uint32_t idle_weight = patience / 4;
+
+  std::uint32_t suspicion = 0;
+  std::array<std::uint64_t, 8> last_seen{};
+
+  /// A poll that sees what it saw before counts for much; any other for little, yet no loop polls for ever.
+  void note_poll(const Instruction& instruction, std::uint64_t seen, const Kernel& kernel) {
+    std::uint64_t& last = last_seen[static_cast<std::size_t>(&instruction - kernel.code.data()) % last_seen.size()];
+    suspicion += last == seen ? idle_weight : 1;
+    last = seen;
+  }
+};
+
+struct Block;
+
+struct Warp {
+  std::array<std::byte*, bank_count> banks{};
+  Block* block = nullptr;
+  Frame* frame = nullptr;  ///< Whose registers are in `banks`.
+  unsigned index = 0;
+  Mask launched = 0;
+  Mask alive = 0;
+  bool is_at_barrier = false;
+  std::uint64_t float_additions = 0;
+  SpinDetector spin;
+  std::vector<Group> groups;
+  std::vector<std::unique_ptr<Frame>> frames;
+  Bytes local;  ///< Each lane's stack, one after another.
+  std::uint32_t local_stride = 0;
+  std::array<Row, static_cast<std::size_t>(ThreadRow::count)> thread_rows{};
+
+  template <class T>
+  [[nodiscard]] T* row(Operand operand) const {
+    return reinterpret_cast<T*>(banks[static_cast<std::size_t>(operand.bank)] + operand.offset);
+  }
+  [[nodiscard]] std::uint32_t* words(Operand operand) const { return row<std::uint32_t>(operand); }
+  [[nodiscard]] Mask& predicate(Operand operand) const { return *row<Mask>(operand); }
+
+  /// One lane's value, of any width but a predicate's.
+  [[nodiscard]] std::uint64_t value(Operand operand, unsigned lane) const {
+    return operand.width == Width::wide ? row<std::uint64_t>(operand)[lane] : words(operand)[lane];
+  }
+  void set_predicate(Operand operand, Mask lanes, Mask holds) const {
+    predicate(operand) = (predicate(operand) & ~lanes) | (holds & lanes);
+  }
+  void enter(Frame* entered) {
+    frame = entered;
+    banks[static_cast<std::size_t>(Bank::registers)] = reinterpret_cast<std::byte*>(entered->registers.data());
+  }
+  [[nodiscard]] std::byte* stack(unsigned lane) { return local.data() + std::size_t{lane} * local_stride; }
+};
+
+struct Barrier {
+  static constexpr unsigned count = 16;
+
+  Mask arrived = 0;  ///< A bit for each warp.
+  Mask waiting = 0;
+  std::uint32_t expected_warps = 0;  ///< 0 for all that have not exited.
+  std::uint32_t segment = 0;         ///< Where the first warp arrived.
+  unsigned first_thread = 0;
+  std::uint32_t voters = 0;
+  std::uint32_t votes = 0;
+};
+
+/// How often a segment ran.
+struct Tally {
+  std::uint64_t warps = 0;
+  std::uint64_t lanes = 0;
+  std::uint64_t divergences = 0;
+};
+
+struct Block {
+  explicit Block(const Grid& of) : grid(of) {}
+
+  const Grid& grid;
+  std::uint64_t number = 0;
+  std::vector<Warp> warps;
+  Mask live_warps = 0;
+  std::byte* shared = nullptr;
+  std::vector<Slot> shared_bounds;  ///< By variable.
+  std::vector<Observer*> observers;
+  std::vector<Tally> tallies;  ///< By segment, over all blocks that ran here.
+  std::uint64_t instructions = 0;
+  std::uint64_t pause_at = 0;  ///< The count of instructions at which warps hand back control.
+  std::uint64_t changes = 0;   ///< To memory. While it stands still, no waiting thread can be freed.
+  bool polled_global = false;
+  std::array<Barrier, Barrier::count> barriers;
+  std::array<Row, static_cast<std::size_t>(BlockRow::count)> block_rows{};
+};
+
+/// "(2,0,0)"
+[[nodiscard]] std::string coordinates(std::uint64_t number, Dim3 extent);
+
+/// The instruction's line or, inside a library function, the line that called it.
+[[nodiscard]] int source_line(const Warp& warp, const Instruction& instruction);
+
+/// Throws a Rejection that says "kernel `k` `what`; block (..), thread (..)".
+[[noreturn]] void fail(const Warp& warp, const Instruction& instruction, unsigned lane, Verdict verdict,
+                       const std::string& what);
+
+void fill_with_garbage(std::byte* data, std::size_t bytes);
+
+}  // namespace warpsmith::emulator
