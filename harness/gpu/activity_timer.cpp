@@ -107,7 +107,7 @@ class Subscription {
 
 class ActivityTimer : public Timer {
  public:
-  ActivityTimer(Card& card, Gate& gate, bool concurrent) : gate_(gate), subscription_(card, cupti_) {
+  ActivityTimer(Card& card, Gate& gate, bool concurrent) : card_(card), gate_(gate), subscription_(card, cupti_) {
     WARPSMITH_CUPTI(cupti_, cuptiActivityRegisterCallbacks, &lend_buffer, &take_buffer);
     subscription_.enable(concurrent ? CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL : CUPTI_ACTIVITY_KIND_KERNEL);
     subscription_.enable(CUPTI_ACTIVITY_KIND_MEMCPY);
@@ -135,7 +135,9 @@ class ActivityTimer : public Timer {
 
  private:
   Trace collect() {
-    // The card is idle, so forcing loses nothing, and leaves no record behind to turn up in a later sample.
+    // The card is idle, but CUPTI promises whole records only after a synchronising call. Forcing the flush leaves
+    // none behind to turn up in a later sample.
+    card_.check(card_.driver().cuCtxSynchronize(), "waiting for the card");
     WARPSMITH_CUPTI(cupti_, cuptiActivityFlushAll, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     std::size_t dropped = 0;
     WARPSMITH_CUPTI(cupti_, cuptiActivityGetNumDroppedRecords, nullptr, 0U, &dropped);
@@ -157,6 +159,7 @@ class ActivityTimer : public Timer {
     return trace;
   }
 
+  Card& card_;
   Gate& gate_;
   Cupti cupti_;
   Subscription subscription_;

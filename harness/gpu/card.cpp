@@ -64,9 +64,6 @@ std::string bus_id_of(const Driver& driver, CUdevice device) {
                                                                                                         : "";
 }
 
-/// Not under TMPDIR or WARPSMITH_HOME: all users of the machine must meet at one file.
-Path lock_file(const std::string& uuid) { return "/tmp/warpsmith-gpu-" + uuid + ".lock"; }
-
 }  // namespace
 
 Card::Turn::Turn(Card& card) : card_(card) {

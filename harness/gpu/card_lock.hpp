@@ -5,6 +5,9 @@
 
 namespace warpsmith::gpu {
 
+/// Not under TMPDIR or WARPSMITH_HOME: all users of the machine must meet at one file.
+[[nodiscard]] inline Path lock_file(const std::string& uuid) { return "/tmp/warpsmith-gpu-" + uuid + ".lock"; }
+
 /// Lets the processes that share a card use it one at a time. The system frees a killed process's hold.
 ///
 /// All work takes the lock, not only timing: a card runs one process's kernels at a time anyway, and this way no

@@ -52,7 +52,7 @@ KERNEL copy(uint4* to, const uint4* from, Count vectors, Count iterations) {
 KERNEL reread(unsigned* sink, const uint4* from, Count index_mask, Count iterations) {
   unsigned sum = 0;
   unsigned at = blockIdx.x * THREADS * LOADS + threadIdx.x;
-  for (unsigned i = 0; i < unsigned(iterations); ++i, at += THREADS * LOADS) {
+  for (unsigned i = 0; i < unsigned(iterations); ++i, at += gridDim.x * THREADS * LOADS) {
 #pragma unroll
     for (int k = 0; k < LOADS; ++k) {
       const uint4 v = __ldcg(from + ((at + k * THREADS) & unsigned(index_mask)));

@@ -25,6 +25,7 @@
   X(cuDevicePrimaryCtxRetain, 7000)     \
   X(cuDevicePrimaryCtxRelease, 11000)   \
   X(cuCtxSetCurrent, 4000)              \
+  X(cuCtxSynchronize, 2000)             \
   X(cuCtxResetPersistingL2Cache, 11000) \
   X(cuModuleLoadData, 2000)             \
   X(cuModuleUnload, 2000)               \

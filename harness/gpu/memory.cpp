@@ -13,8 +13,12 @@ constexpr std::size_t guard_bytes = GuardedMemory::guard_bytes;
 constexpr std::size_t word = sizeof(std::uint32_t);
 
 /// NaN as f16, bf16, f32 and f64, so that a stray read spoils the result, but not the NaN that arithmetic gives.
-/// Neighbours differ, or a copy that overran both of its tensors would leave no trace.
-std::uint32_t guard_pattern(std::uint32_t serial) { return (0x7ff1 + serial % 14) * 0x10001; }
+/// Neighbours differ in every element, or a copy that overran both of its tensors would leave no trace. For single
+/// bytes that rules NaN out, and the word is a huge number instead.
+std::uint32_t guard_pattern(std::uint32_t serial, std::size_t element_bytes) {
+  const std::uint32_t low_byte = 0xf1 + serial % 14;
+  return element_bytes == 1 ? low_byte * 0x01010101 : (0x7f00 + low_byte) * 0x10001;
+}
 
 /// The offsets of the first and last byte that differ from the pattern, in a zone that starts at `address`.
 std::optional<std::pair<std::int64_t, std::int64_t>> find_damage(const std::byte* zone, Address address,
@@ -69,7 +73,7 @@ Address GuardedMemory::allocate(std::size_t bytes, const std::string& name, std:
   // No card has this much, and the sum below must not wrap.
   const std::size_t words = (std::min(bytes, std::size_t{1} << 60) + word - 1) / word;
   Allocation allocation{std::make_unique<Buffer>(card_, words * word + 2 * guard_bytes, "`" + name + "`"), bytes, name,
-                        std::max<std::size_t>(element_bytes, 1), guard_pattern(allocations_made_++)};
+                        std::max<std::size_t>(element_bytes, 1), guard_pattern(allocations_made_++, element_bytes)};
   paint(allocation);
   card_.finish_transfers();
   const Address address = allocation.buffer->address() + guard_bytes;
