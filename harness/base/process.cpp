@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
-#include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -13,6 +13,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "harness/base/channel.hpp"
 #include "harness/base/error.hpp"
 
 namespace warpsmith {
@@ -35,6 +36,8 @@ std::function<void()> starter(const Command& command) {
   if (!program) throw EnvironmentError(fmt::format("cannot find the program `{}`", command.arguments[0]));
   return [&command, path = *program, arguments = pointers_to(command.arguments),
           environment = pointers_to(command.environment)] {
+    const rlimit cpu{static_cast<rlim_t>(command.max_cpu_seconds), static_cast<rlim_t>(command.max_cpu_seconds)};
+    if (command.max_cpu_seconds > 0) setrlimit(RLIMIT_CPU, &cpu);
     if (command.folder.empty() || chdir(command.folder.c_str()) == 0) {
       execve(path.c_str(), arguments.data(), environment.data());
     }
@@ -60,13 +63,6 @@ Pipe make_pipe() {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) fail("make a pipe");
   return {Descriptor(ends[0]), Descriptor(ends[1])};
-}
-
-/// A file rather than a pipe, so that a child that does not read its input blocks nobody.
-Descriptor input_file(const std::string& content) {
-  Descriptor file(memfd_create("input", MFD_CLOEXEC));
-  if (pwrite(file.number(), content.data(), content.size(), 0) != std::ssize(content)) fail("store a program's input");
-  return file;
 }
 
 }  // namespace
@@ -143,7 +139,8 @@ int Child::stop(Seconds grace) {
 ProcessResult run_process(const Command& command, const RunOptions& options) {
   Pipe output = make_pipe();
   Pipe errors = make_pipe();
-  Child child(command, {input_file(options.input).number(), output.writing.number(), errors.writing.number()});
+  // The input is a file rather than a pipe, so that a child that does not read it blocks nobody.
+  Child child(command, {memory_file(options.input).number(), output.writing.number(), errors.writing.number()});
   output.writing = {};
   errors.writing = {};
 

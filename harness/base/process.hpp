@@ -31,7 +31,8 @@ using Environment = std::vector<std::string>;
 struct Command {
   std::vector<std::string> arguments;  ///< The first is the program. No shell is involved.
   Environment environment = keyless_environment();
-  Path folder;  ///< Where it runs; empty for here.
+  Path folder;              ///< Where it runs; empty for here.
+  int max_cpu_seconds = 0;  ///< For it and each process that it starts, even if we die first; 0 for no limit.
 };
 
 /// A running process in a group of its own. Destruction kills the group.

@@ -17,6 +17,7 @@ struct KernelInfo {
   int stack_bytes = 0;
   int spill_bytes = 0;     ///< Stores and loads, as ptxas counts them: in the code, not as executed.
   int max_threads = 1024;  ///< From __launch_bounds__.
+  int instructions = 0;    ///< In its PTX.
 };
 
 struct DeviceCode {
@@ -36,7 +37,7 @@ struct HostHandle {
 /// A compiled file: its kernels, and an executable that holds its launcher.
 struct Program {
   DeviceCode code;
-  Path launcher;
+  std::string launcher;             ///< The executable's bytes.
   std::vector<HostHandle> handles;  ///< Empty after nvcc, whose launchers announce their own.
   std::string compiler;             ///< "nvrtc" or "nvcc".
 };

@@ -1,0 +1,80 @@
+#include "harness/launch/launcher_process.hpp"
+
+#include <fmt/core.h>
+
+#include <csignal>
+#include <cstring>
+
+#include "harness/base/error.hpp"
+#include "harness/base/finding.hpp"
+#include "harness/base/text.hpp"
+#include "harness/launch/sandbox.hpp"
+
+namespace warpsmith {
+namespace {
+
+constexpr Seconds patience{10};
+constexpr std::size_t max_payload_bytes = std::size_t{1} << 30;
+constexpr int aborted_status = 134;
+
+std::string cause_of_death(int status) {
+  if (status == aborted_status) return "aborted";
+  if (status >= 0) return fmt::format("exited with status {}", status);
+  if (status == -SIGSEGV) return "crashed with a segmentation fault; host code cannot read through a device pointer";
+  return fmt::format("crashed: {}", strsignal(-status));
+}
+
+}  // namespace
+
+LauncherProcess::LauncherProcess(std::string_view executable) : LauncherProcess(executable, Channel::open()) {}
+
+LauncherProcess::LauncherProcess(std::string_view executable, std::pair<Channel, Descriptor> ends)
+    : channel_(std::move(ends.first)),
+      output_(memory_file()),
+      child_(start_confined(executable, ends.second, output_)) {}
+
+Packet LauncherProcess::receive() {
+  const auto deadline = deadline_after(patience);
+  protocol::Message message{};
+  require(channel_.receive(std::as_writable_bytes(std::span(&message, 1)), deadline));
+  has_spoken_ = true;
+  if (message.request > protocol::Request::unsupported) {
+    throw Rejection(Verdict::rule_violation, "the launcher wrote to the harness's own channel");
+  }
+  if (message.payload_bytes > max_payload_bytes) {
+    throw Rejection(Verdict::unsupported, "the launcher copies more than 1 GiB from the host at once");
+  }
+  Packet packet{message.request, message.words, Bytes(message.payload_bytes)};
+  require(channel_.receive(packet.payload, deadline));
+  return packet;
+}
+
+void LauncherProcess::reply(const Packet& packet) {
+  const auto deadline = deadline_after(patience);
+  const protocol::Message message{packet.request, packet.words, packet.payload.size()};
+  require(channel_.send(std::as_bytes(std::span(&message, 1)), deadline));
+  require(channel_.send(packet.payload, deadline));
+}
+
+void LauncherProcess::require(Channel::Status status) {
+  if (status == Channel::Status::done) return;
+  if (status == Channel::Status::late) {
+    throw Rejection(Verdict::timeout,
+                    fmt::format("the launcher's host code ran for {} s without a CUDA call", patience.count()));
+  }
+  const int ended = child_->stop(Seconds(2));
+  if (ended == sandbox_failed_status && !has_spoken_) {
+    throw EnvironmentError(
+        "cannot start a launcher under seccomp; run on Linux 4.14 or later, where memory files may run");
+  }
+  if (ended == -SIGSYS) {
+    throw Rejection(Verdict::rule_violation,
+                    "the launcher made a forbidden system call: it may not use files, sockets, signals, threads or "
+                    "other processes");
+  }
+  const std::string printed(trim(tail_of(output_, 600)));
+  throw Rejection(Verdict::launch_error,
+                  "the launcher " + cause_of_death(ended) + (printed.empty() ? "" : "; it printed:\n" + printed));
+}
+
+}  // namespace warpsmith
