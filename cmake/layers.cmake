@@ -20,9 +20,10 @@ function(warpsmith_layer folder)
   target_link_libraries(${folder} PUBLIC project_options ${ARGN})
 
   # With no build type, only the code that touches every element is worth a long optimisation.
+  # GCC 12 sees overflows in fmt at -O3 that are not there.
   if(NOT CMAKE_BUILD_TYPE)
     target_compile_options(${folder} PRIVATE -O1)
     list(FILTER sources INCLUDE REGEX "/harness/(emulator|verify)/|/harness/task/dtype")
-    set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno")
+    set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno;-fno-trapping-math;$<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overflow>")
   endif()
 endfunction()

@@ -1,0 +1,44 @@
+#include "harness/device_choice.hpp"
+
+#include <fmt/core.h>
+
+#include <charconv>
+
+#include "harness/base/error.hpp"
+#include "harness/base/text.hpp"
+#include "harness/gpu/gpu.hpp"
+
+namespace warpsmith {
+
+DeviceChoice choose_device(const std::string& text) {
+  const std::size_t colon = text.find(':');
+  const std::string kind = lower_case(text.substr(0, colon));
+  const std::string detail = colon == std::string::npos ? "" : text.substr(colon + 1);
+  DeviceChoice choice;
+  if (kind == "emulator") {
+    if (!detail.empty()) choice.emulated = detail;
+    static_cast<void>(load_device_spec(choice.emulated));
+    return choice;
+  }
+  int index = 0;
+  const char* end = detail.data() + detail.size();
+  const bool numbered = detail.empty() || (std::from_chars(detail.data(), end, index).ptr == end && index >= 0);
+  if (!(kind == "gpu" && numbered) && !(kind == "auto" && detail.empty())) {
+    throw InputError(
+        fmt::format("unknown device `{}`\nhelp: use auto, gpu, gpu:N, emulator or emulator:NAME, with one of: {}", text,
+                    join(device_spec_names(), ", ")));
+  }
+  const GpuProbe probe = probe_gpus();
+  if (index < std::ssize(probe.names)) {
+    choice.gpu = index;
+  } else if (kind == "gpu") {
+    throw EnvironmentError(probe.names.empty()
+                               ? probe.problem
+                               : fmt::format("there is no GPU {}; the last is gpu:{}", index, probe.names.size() - 1));
+  } else if (probe.has_driver) {
+    choice.warning = "using the emulator: " + probe.problem;
+  }
+  return choice;
+}
+
+}  // namespace warpsmith

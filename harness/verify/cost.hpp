@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+
+#include "harness/compile/call_glue.hpp"
+#include "harness/compile/program.hpp"
+#include "harness/emulator/emulator.hpp"
+
+namespace warpsmith {
+
+/// What one call does, scaled up from a few of its blocks.
+struct Cost {
+  double warp_instructions = 0;
+  double flops = 0;
+  double longest_float_chain = 0;
+};
+
+/// Tells what a program costs at any shape, by running a sample of its blocks on zeros in an emulator of its own.
+class CostProbe {
+ public:
+  CostProbe(const Task& task, const Program& program, Precision precision, const DeviceSpec& device);
+
+  /// Infinite if the sample alone takes more than `instruction_limit`. Empty if it faults, which proves nothing,
+  /// since the data are not real.
+  [[nodiscard]] std::optional<Cost> at(const Axes& axes, std::uint64_t instruction_limit);
+
+ private:
+  [[nodiscard]] Cost run(const Axes& axes, std::uint64_t instruction_limit, std::uint64_t max_blocks);
+
+  const Task& task_;
+  const Program& program_;
+  Precision precision_;
+  std::unique_ptr<emulator::Emulator> emulator_;
+};
+
+}  // namespace warpsmith

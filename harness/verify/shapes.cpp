@@ -1,0 +1,166 @@
+#include "harness/verify/shapes.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "harness/base/hash.hpp"
+#include "harness/base/random.hpp"
+
+namespace warpsmith {
+namespace {
+
+constexpr std::array fuzzed_values{Values::spiked,   Values::wide,       Values::offset,
+                                   Values::positive, Values::negative,   Values::normal,
+                                   Values::large,    Values::cancelling, Values::tied};
+constexpr int fuzz_rounds = 2;
+
+class CaseList {
+ public:
+  CaseList(const Task& task, std::uint64_t seed) : task_(task), random_(derive_seed(seed, "cases")) {}
+
+  std::vector<WantedCase> build() {
+    add(shape([&](std::size_t i) { return 37 + 6 * static_cast<std::int64_t>(i % 3); }), Values::normal);
+    add(shape([](std::size_t) { return 0; }), Values::normal);
+    // Fast paths hide behind sizes that every tile divides.
+    add(shape([](std::size_t) { return 128; }), Values::normal);
+    for (std::size_t i = 0; i < task_.axes.size(); ++i) add_edges(i);
+    for (const Workload& workload : task_.workloads) {
+      add(shape([&](std::size_t i) { return workload.axes[i].value - 1; }), Values::spiked);
+    }
+    // Zeros and ties hide wrong indices, so every kind of value meets several shapes.
+    for (int round = 0; round < fuzz_rounds; ++round) {
+      for (const Values values : fuzzed_values) add(shape([&](std::size_t i) { return any_size(i); }), values);
+    }
+    // A kernel specialised for a workload's row length must meet hard values too.
+    for (const Values values : {Values::offset, Values::negative, Values::wide, Values::large}) {
+      add(random_.pick(task_.workloads).axes, values);
+    }
+    return std::move(cases_);
+  }
+
+ private:
+  template <class Size>
+  Axes shape(Size size) {
+    Axes axes;
+    for (std::size_t i = 0; i < task_.axes.size(); ++i)
+      axes.push_back({task_.axes[i].name, task_.axes[i].at_most(size(i))});
+    return axes;
+  }
+
+  void add(Axes axes, Values values, std::optional<std::size_t> focus = {}) {
+    cases_.push_back({{std::move(axes), values, random_.bits()}, focus});
+  }
+
+  /// Spread evenly over the orders of magnitude, and often a multiple of a vector's or a tile's width.
+  std::int64_t any_size(std::size_t i) {
+    const Axis& axis = task_.axes[i];
+    if (!axis.values.empty()) return random_.pick(axis.values);
+    const std::uint64_t span = std::min<std::uint64_t>(axis.max - axis.min + 1, 1 << 20);
+    const std::uint64_t scale = std::min(span, std::uint64_t{4} << random_.below(std::bit_width(span)));
+    const std::int64_t size = axis.min + static_cast<std::int64_t>(random_.below(scale));
+    const std::int64_t unit = random_.pick(std::array{1, 1, 4, 8, 32});
+    return (size + unit - 1) / unit * unit;
+  }
+
+  void add_edges(std::size_t focus) {
+    const Axis& axis = task_.axes[focus];
+    if (axis.min == axis.max) return;
+    std::vector<std::int64_t> sizes{axis.min, axis.min + axis.multiple_of, axis.max, 131, 1031};
+    for (const std::int64_t tile : {32, 64, 256, 1024, 4096}) {
+      sizes.insert(sizes.end(), {tile - 1, tile, tile + axis.multiple_of});
+    }
+    for (const std::int64_t tile : {128, 512, 2048, 8192, 65536}) sizes.push_back(tile + axis.multiple_of);
+    for (const Workload& workload : task_.workloads) sizes.push_back(workload.axes[focus].value);
+    if (!axis.values.empty()) sizes = axis.values;
+    for (std::int64_t& size : sizes) size = axis.at_most(size);
+    std::ranges::sort(sizes);
+    sizes.erase(std::unique(sizes.begin(), sizes.end()), sizes.end());
+    for (const std::int64_t size : sizes) {
+      const auto other = [&](std::size_t i) {
+        return 2 + static_cast<std::int64_t>(random_.below(18)) * task_.axes[i].multiple_of;
+      };
+      add(shape([&](std::size_t i) { return i == focus ? size : other(i); }),
+          random_.below(2) == 0 ? Values::spiked : Values::normal, focus);
+    }
+  }
+
+  const Task& task_;
+  Random random_;
+  std::vector<WantedCase> cases_;
+};
+
+/// About half of `value`, with the same remainder by 32, or by as large a power of two as still shrinks it.
+std::int64_t halved(const Axis& axis, std::int64_t value) {
+  const auto unit =
+      static_cast<std::int64_t>(std::clamp<std::uint64_t>(std::bit_floor<std::uint64_t>(value / 2), 1, 32));
+  return axis.at_most(value / unit / 2 * unit + value % unit);
+}
+
+/// Halves the axis that scores highest among those that can shrink.
+template <class Score>
+std::optional<Axes> halve_one(const Task& task, Axes axes, Score score) {
+  std::optional<std::size_t> chosen;
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    const bool shrinks = halved(task.axes[i], axes[i].value) < axes[i].value && axes[i].value > 1;
+    if (shrinks && (!chosen || score(i) > score(*chosen))) chosen = i;
+  }
+  if (!chosen) return std::nullopt;
+  axes[*chosen].value = halved(task.axes[*chosen], axes[*chosen].value);
+  return axes;
+}
+
+bool sizes_an_output(const Task& task, const std::string& axis) {
+  return std::ranges::any_of(task.tensors, [&](const Tensor& tensor) {
+    return tensor.is_output() && std::ranges::any_of(tensor.shape, [&](auto& extent) { return extent.mentions(axis); });
+  });
+}
+
+bool sizes_a_row(const Task& task, const std::string& axis) {
+  return std::ranges::any_of(task.tensors, [&](const Tensor& tensor) {
+    return tensor.shape.size() > 1 && tensor.shape.back().mentions(axis);
+  });
+}
+
+}  // namespace
+
+std::vector<WantedCase> wanted_cases(const Task& task, std::uint64_t seed) { return CaseList(task, seed).build(); }
+
+std::optional<Axes> smaller_case(const Task& task, const Axes& axes, std::optional<std::size_t> focus) {
+  return halve_one(task, axes, [&](std::size_t i) {
+    // Two rows show a wrong stride where one does not.
+    if (i == focus) return 2.5;
+    return static_cast<double>(axes[i].value) / (sizes_a_row(task, axes[i].name) && axes[i].value > 32 ? 8 : 1);
+  });
+}
+
+std::optional<Axes> smaller_workload(const Task& task, const Axes& axes) {
+  return halve_one(task, axes, [&](std::size_t i) {
+    const auto size = static_cast<double>(axes[i].value);
+    // Outputs fill the GPU with blocks, and a row's length decides which kernel suits it.
+    if (!sizes_an_output(task, axes[i].name)) return 4 * size;
+    const bool alone =
+        std::ranges::all_of(task.axes, [&](const Axis& axis) { return sizes_an_output(task, axis.name); });
+    return alone && sizes_a_row(task, axes[i].name) ? size / 4 : size;
+  });
+}
+
+std::vector<Axes> largest_shapes(const Task& task, double memory_bytes) {
+  std::vector<Axes> shapes;
+  const auto add = [&](std::optional<Axes> axes, std::optional<std::size_t> focus) {
+    while (axes && task.footprint(*axes) > memory_bytes) axes = smaller_case(task, *axes, focus);
+    if (axes && std::ranges::count(shapes, *axes) == 0) shapes.push_back(*axes);
+  };
+  for (const Workload& workload : task.workloads) add(workload.axes, {});
+  for (std::size_t focus = 0; focus < task.axes.size(); ++focus) {
+    for (const bool others_large : {false, true}) {
+      Axes axes;
+      for (const Axis& axis : task.axes) axes.push_back({axis.name, others_large ? axis.max : axis.at_most(1)});
+      axes[focus].value = task.axes[focus].max;
+      add(axes, focus);
+    }
+  }
+  return shapes;
+}
+
+}  // namespace warpsmith

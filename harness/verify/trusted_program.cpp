@@ -1,0 +1,67 @@
+#include "harness/verify/trusted_program.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "harness/base/error.hpp"
+#include "harness/base/text.hpp"
+#include "harness/compile/build.hpp"
+#include "harness/evaluation_text.hpp"
+
+namespace warpsmith {
+
+TrustedProgram::TrustedProgram(const Task& task, const SourceFile& file, Precision precision, const Compiler& compiler,
+                               Device& device, Way way)
+    : task_(task), file_(file), precision_(precision), compiler_(compiler), device_(device), way_(way) {}
+
+const Program& TrustedProgram::program() {
+  if (!program_ && !build_failure_) {
+    try {
+      program_ = compiler_.compile(file_.text, way_, precision_);
+    } catch (const Rejection& rejection) {
+      build_failure_ = rejection;
+    }
+  }
+  if (!program_) throw Rejection(*build_failure_);
+  return *program_;
+}
+
+CallResult TrustedProgram::call(const Inputs& inputs, std::byte garbage) {
+  // Taken out while it runs, so that a fault leaves none behind.
+  std::unique_ptr<LoadedProgram> loaded = std::move(loaded_);
+  if (!loaded) loaded = std::make_unique<LoadedProgram>(program(), device_);
+  Workspace workspace(task_, inputs.axes, device_, precision_);
+  workspace.load(inputs, garbage);
+  const std::size_t bytes_read_back = loaded->call(workspace.arguments(inputs)).bytes_read_back;
+  loaded_ = std::move(loaded);
+  return {workspace.outputs(), bytes_read_back};
+}
+
+std::optional<Cost> TrustedProgram::cost(const Axes& axes, std::uint64_t instruction_limit) {
+  const std::string key = describe(axes);
+  if (const auto known = costs_.find(key); known != costs_.end()) return known->second;
+  try {
+    if (!probe_) probe_ = std::make_unique<CostProbe>(task_, program(), precision_, device_.spec());
+  } catch (const Rejection&) {
+    return std::nullopt;
+  }
+  const std::optional<Cost> cost = probe_->at(axes, instruction_limit);
+  if (!cost || std::isfinite(cost->warp_instructions)) costs_[key] = cost;
+  return cost;
+}
+
+void TrustedProgram::blame(const Rejection& rejection, const Axes& axes) const {
+  Finding finding = rejection.finding;
+  finding.axes = axes;
+  finding.message = replace_all(finding.message, compiled_file_name, file_.path.string());
+  const bool is_reference = precision_ == Precision::fp64;
+  const std::string text =
+      fmt::format("the task's {} cannot be used ({}): {}", is_reference ? "reference" : "own source",
+                  name_of(finding.verdict), describe(finding, file_.path.string(), file_.text));
+  if (finding.verdict == Verdict::unsupported) throw Rejection(Verdict::unsupported, text);
+  throw InputError(text + (is_reference ? "help: a reference takes the task's call, with double for every float type"
+                                        : "help: run `warpsmith verify` on the task, and mend what it finds"));
+}
+
+}  // namespace warpsmith

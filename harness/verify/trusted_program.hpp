@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "harness/base/finding.hpp"
+#include "harness/compile/compiler.hpp"
+#include "harness/verify/cost.hpp"
+#include "harness/verify/workspace.hpp"
+
+namespace warpsmith {
+
+struct CallResult {
+  std::vector<Bytes> outputs;
+  std::size_t bytes_read_back = 0;
+};
+
+/// One of the task's own files, the baseline or the reference, built when it is first needed. It is sandboxed like a
+/// candidate, but a fault in it is the task's.
+class TrustedProgram {
+ public:
+  TrustedProgram(const Task& task, const SourceFile& file, Precision precision, const Compiler& compiler,
+                 Device& device, Way way = Way::fast);
+
+  [[nodiscard]] Precision precision() const { return precision_; }
+
+  /// Throws a Rejection, as does the next.
+  [[nodiscard]] const Program& program();
+
+  /// `inputs` must be in this program's precision.
+  [[nodiscard]] CallResult call(const Inputs& inputs, std::byte garbage);
+
+  /// Empty if it cannot be told. See CostProbe.
+  [[nodiscard]] std::optional<Cost> cost(const Axes& axes, std::uint64_t instruction_limit);
+
+  /// Turns a fault of this program into the error that its author should see.
+  [[noreturn]] void blame(const Rejection& rejection, const Axes& axes) const;
+
+ private:
+  const Task& task_;
+  const SourceFile& file_;
+  Precision precision_;
+  const Compiler& compiler_;
+  Device& device_;
+  Way way_;
+  std::optional<Program> program_;
+  std::optional<Rejection> build_failure_;
+  std::unique_ptr<LoadedProgram> loaded_;
+  std::unique_ptr<CostProbe> probe_;
+  std::map<std::string, std::optional<Cost>> costs_;
+};
+
+}  // namespace warpsmith

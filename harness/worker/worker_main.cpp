@@ -1,0 +1,75 @@
+#include "harness/worker/worker_main.hpp"
+
+#include <malloc.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "harness/base/error.hpp"
+#include "harness/evaluation_json.hpp"
+#include "harness/judge.hpp"
+#include "harness/task/task_request.hpp"
+#include "harness/worker/frames.hpp"
+
+namespace warpsmith {
+namespace {
+
+constexpr int channel_number = 3;
+
+/// The pool's own copies of the files win, so that editing them during a run changes nothing.
+Task task_from(const Json& setup) {
+  Task task = load_task(task_request_from_json(setup.at("task")));
+  if (task.definition != setup.at("definition")) throw InputError(task.file.string() + " changed during the run");
+  task.baseline.text = setup.at("baseline");
+  if (task.reference) task.reference->text = setup.at("reference");
+  return task;
+}
+
+void serve(const Channel& channel) {
+  Json frame;
+  const auto receive = [&] { return receive_frame(channel, frame, Clock::time_point::max()) == Channel::Status::done; };
+  const auto reply = [&](const Judge& judge, const Evaluation& evaluation) {
+    static_cast<void>(
+        send_frame(channel, {{"evaluation", evaluation_to_json(evaluation)}, {"spent", judge.is_spent()}}));
+  };
+  if (!receive()) return;
+  Judge judge(task_from(frame), choose_device(frame.at("device")));
+  reply(judge, judge.blank_evaluation());
+  while (!judge.is_spent() && receive()) {
+    const Job job{frame.at("source"), frame.at("file_name"), frame.at("seed"), frame.at("measure"),
+                  frame.at("faithful")};
+    reply(judge, judge.evaluate(job, frame.at("threads")));
+  }
+}
+
+/// A worker in the middle of a long evaluation must not outlive a pool that was killed.
+void exit_when_abandoned() {
+  std::thread([] {
+    pollfd hang_up{channel_number, POLLRDHUP, 0};
+    while (poll(&hang_up, 1, -1) <= 0) {
+    }
+    _exit(0);
+  }).detach();
+}
+
+}  // namespace
+
+int worker_main() {
+  // Tensors of the same sizes come and go with every candidate. Keeping their pages saves faulting them in again.
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, 1 << 29);
+  const Channel channel{Descriptor(channel_number)};
+  exit_when_abandoned();
+  try {
+    serve(channel);
+  } catch (const InputError& error) {
+    static_cast<void>(send_frame(channel, {{"input_error", error.what()}}));
+  } catch (const EnvironmentError& error) {
+    static_cast<void>(send_frame(channel, {{"environment_error", error.what()}}));
+  }
+  return 0;
+}
+
+}  // namespace warpsmith

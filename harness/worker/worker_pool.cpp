@@ -1,0 +1,126 @@
+#include "harness/worker/worker_pool.hpp"
+
+#include <fmt/core.h>
+
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+#include "harness/base/error.hpp"
+#include "harness/base/text.hpp"
+#include "harness/evaluation_json.hpp"
+#include "harness/worker/frames.hpp"
+#include "harness/worker/worker_main.hpp"
+
+namespace warpsmith {
+
+class WorkerPool::Worker {
+ public:
+  explicit Worker(const WorkerPool& pool, std::pair<Channel, Descriptor> ends = Channel::open())
+      : pool_(pool),
+        channel_(std::move(ends.first)),
+        child_(command(), {-1, output_.number(), output_.number(), ends.second.number()}) {}
+
+  [[nodiscard]] bool is_usable() const { return usable_; }
+
+  std::optional<Evaluation> evaluate(const Job& job, int threads, const std::stop_token& stop) {
+    if (!blank_) {
+      const Task& task = pool_.task_;
+      blank_ = ask({{"task", task_request_to_json(pool_.request_)},
+                    {"definition", task.definition},
+                    {"baseline", task.baseline.text},
+                    {"reference", task.reference ? task.reference->text : ""},
+                    {"device", pool_.device_.text()}},
+                   stop);
+      if (!blank_) return std::nullopt;
+    }
+    blank_->seed = job.seed;
+    return ask({{"source", job.source},
+                {"file_name", job.file_name},
+                {"seed", job.seed},
+                {"measure", job.measure},
+                {"faithful", job.faithful},
+                {"threads", threads}},
+               stop);
+  }
+
+ private:
+  /// Its temporary files go in a folder of ours, since a killed worker cannot remove them.
+  [[nodiscard]] Command command() const {
+    Command command{{pool_.options_.program, std::string(worker_argument)}};
+    std::erase_if(command.environment, [](const std::string& entry) { return entry.starts_with("TMPDIR="); });
+    command.environment.push_back("TMPDIR=" + scratch_.path().string());
+    return command;
+  }
+
+  std::optional<Evaluation> ask(const Json& request, const std::stop_token& stop) {
+    usable_ = false;
+    Json reply;
+    Channel::Status status = send_frame(channel_, request);
+    if (status == Channel::Status::done) {
+      status = receive_frame(channel_, reply, deadline_after(pool_.options_.time_limit), stop);
+    }
+    if (status == Channel::Status::stopped) return std::nullopt;
+    if (status != Channel::Status::done) return after_loss(status);
+    if (reply.contains("input_error")) throw InputError(reply["input_error"].get<std::string>());
+    if (reply.contains("environment_error")) throw EnvironmentError(reply["environment_error"].get<std::string>());
+    usable_ = !reply.at("spent").get<bool>();
+    return evaluation_from_json(reply.at("evaluation"));
+  }
+
+  Evaluation after_loss(Channel::Status status) {
+    const bool late = status == Channel::Status::late;
+    const int ended = child_.stop(Seconds(late ? 0 : 2));
+    const std::string cause = fmt::format(
+        "{}\n{}", ended < 0 ? strsignal(-ended) : fmt::format("exit status {}", ended), tail_of(output_, 600));
+    if (!blank_) throw EnvironmentError(fmt::format("a worker process did not start: {}", trim(cause)));
+    Evaluation evaluation = *blank_;
+    evaluation.finding =
+        late ? Finding{Verdict::timeout, fmt::format("no verdict within {:.0f} s", pool_.options_.time_limit.count())}
+             : Finding{Verdict::unsupported, fmt::format("the worker process that held it died: {}", trim(cause))};
+    return evaluation;
+  }
+
+  const WorkerPool& pool_;
+  TemporaryFolder scratch_;
+  Descriptor output_ = memory_file();
+  Channel channel_;
+  Child child_;
+  std::optional<Evaluation> blank_;
+  bool usable_ = false;
+};
+
+WorkerPool::WorkerPool(TaskRequest request, Task task, DeviceChoice device, PoolOptions options)
+    : request_(std::move(request)), task_(std::move(task)), device_(std::move(device)), options_(std::move(options)) {}
+
+WorkerPool::~WorkerPool() = default;
+
+int WorkerPool::slots() const {
+  // Each worker holds a context and the tensors on the card, and only one can time at once.
+  constexpr int most_on_one_gpu = 4;
+  return device_.gpu ? std::min(options_.jobs, most_on_one_gpu) : options_.jobs;
+}
+
+std::optional<Evaluation> WorkerPool::evaluate(const Job& job, std::stop_token stop) {
+  std::unique_lock lock(mutex_);
+  if (!slot_freed_.wait(lock, stop, [&] { return busy_ < slots(); }) || stop.stop_requested()) return std::nullopt;
+  std::unique_ptr<Worker> worker;
+  if (!idle_.empty()) {
+    worker = std::move(idle_.back());
+    idle_.pop_back();
+  }
+  // A lone evaluation gets every core.
+  const int threads = std::max(options_.jobs / ++busy_, 1);
+  lock.unlock();
+
+  const auto release = [&](WorkerPool* /*pool*/) {
+    const std::scoped_lock guard(mutex_);
+    if (worker && worker->is_usable()) idle_.push_back(std::move(worker));
+    --busy_;
+    slot_freed_.notify_all();
+  };
+  const std::unique_ptr<WorkerPool, decltype(release)> slot(this, release);
+  if (!worker) worker = std::make_unique<Worker>(*this);
+  return worker->evaluate(job, threads, stop);
+}
+
+}  // namespace warpsmith
