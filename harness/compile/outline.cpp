@@ -79,60 +79,67 @@ class Splitter {
     return code_[end].line > code_[end - 1].line && !is(end, "{") ? end : 0;
   }
 
-  [[nodiscard]] Declaration read(std::size_t first) const {
-    Declaration found{.first = first, .end = end_of_macro_call(first)};
-    if (found.end != 0) return found;
-
+  /// What is known part of the way through a declaration.
+  struct Reading {
+    Declaration found;
+    std::size_t name = 0;  ///< The last word, which is the name if `(`, `=` or the like comes next.
     bool is_type = false;
     bool is_operator = false;
     bool initialised = false;
-    std::size_t name = first;  // The last word, which is the name if `(`, `=` or the like comes next.
+  };
+
+  [[nodiscard]] Declaration read(std::size_t first) const {
+    Reading reading{{.first = first, .end = end_of_macro_call(first)}, first};
+    Declaration& found = reading.found;
+    if (found.end != 0) return found;
+
     std::size_t at = first;
     for (; at < code_.size() && !is_one_of(code_[at], {";", "}"}); ++at) {
-      const Token& token = code_[at];
-      if (is_attribute(token) && is(at + 1, "(")) {
+      if (is_attribute(code_[at]) && is(at + 1, "(")) {
         at = closing_bracket(code_, at + 1);
-      } else if (token == "," && found.parameters == 0) {
-        if (!initialised) found.names.push_back(code_[name].text);
-        initialised = false;
-      } else if (initialised || (found.parameters != 0 && token != "{")) {
-        if (opens(token)) at = closing_bracket(code_, at);
-      } else if (token == "{" && found.parameters != 0) {
-        // In `Type::Type() : member{0} {`, the first braces are not the body.
-        const std::size_t close = closing_bracket(code_, at);
-        if (!is(close + 1, ",") && !is(close + 1, "{")) {
-          found.body = at;
-          at = close;
-          break;
-        }
-        at = close;
-      } else if (token == "(" && !(is(at + 1, "*") && !is_operator)) {
-        found.parameters = at;
-        const bool is_member = name > first && is(name - 1, "::");
-        found.names = {code_[name].text};
-        if (is_member || is_operator) found.names.clear();
-        at = closing_bracket(code_, at);
-      } else if (is_operator) {
-        continue;
-      } else if (opens(token)) {
-        found.names.push_back(code_[name].text);
-        at = read_bracket(found, at);
-      } else if (token == "<") {
-        at = closing_angle(at);
-      } else if (token == "=" || token == ":") {
-        found.names.push_back(code_[name].text);
-        initialised = token == "=";
-      } else if (token.kind == Token::Kind::word) {
-        name = at;
-        is_type = is_type || is_one_of(token, {"struct", "class", "union", "enum", "typedef", "using", "namespace"});
-        is_operator = token == "operator";
-        if (is(at + 1, "final")) found.names.push_back(token.text);
+      } else {
+        at = found.parameters == 0 ? read_head(reading, at) : read_after_parameters(found, at);
       }
+      if (found.body != 0) break;
     }
     found.end = std::min(at + 1, code_.size());
-    if (found.parameters == 0 && !initialised) found.names.push_back(code_[name].text);
-    classify(found, is_type);
+    if (found.parameters == 0 && !reading.initialised) found.names.push_back(code_[reading.name].text);
+    classify(found, reading.is_type);
     return found;
+  }
+
+  // Each of the next three takes the token at `at`, and returns the position of the last one that it used.
+
+  std::size_t read_head(Reading& reading, std::size_t at) const {
+    auto& [found, name, is_type, is_operator, initialised] = reading;
+    const Token& token = code_[at];
+    if (initialised) {
+      initialised = token != ",";
+      return opens(token) ? closing_bracket(code_, at) : at;
+    }
+    if (token == "(" && (is_operator || !is(at + 1, "*"))) {
+      const bool is_member = name > found.first && is(name - 1, "::");
+      found.parameters = at;
+      found.names.assign(is_member || is_operator ? 0 : 1, code_[name].text);
+      return closing_bracket(code_, at);
+    }
+    if (is_operator) return at;
+    if (token == "<") return closing_angle(at);
+    if (opens(token) || is_one_of(token, {",", "=", ":", "final"})) found.names.push_back(code_[name].text);
+    if (opens(token)) return read_bracket(found, at);
+    initialised = token == "=";
+    is_operator = token == "operator";
+    is_type = is_type || is_one_of(token, {"struct", "class", "union", "enum", "typedef", "using", "namespace"});
+    if (token.kind == Token::Kind::word && token != "final") name = at;
+    return at;
+  }
+
+  std::size_t read_after_parameters(Declaration& found, std::size_t at) const {
+    if (!opens(code_[at])) return at;
+    const std::size_t close = closing_bracket(code_, at);
+    // In `Type::Type() : member{0} {`, the first braces are not the body.
+    if (is(at, "{") && !is(close + 1, ",") && !is(close + 1, "{")) found.body = at;
+    return close;
   }
 
   /// Skips a bracket, noting the names that it declares: an enum's values, or a function pointer.

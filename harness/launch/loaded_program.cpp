@@ -61,10 +61,10 @@ LaunchPlan LoadedProgram::call(const CallArguments& arguments) {
   if (!std::exchange(started_, true)) serve_until_idle();
   arguments_ = arguments;
   freed_.clear();
-  plan_ = {};
+  recorder_ = {};
   launcher_.reply({.payload = bytes_of(std::span(arguments.words))});
   serve_until_idle();
-  return std::move(plan_);
+  return std::move(recorder_.plan);
 }
 
 void LoadedProgram::serve_until_idle() {
@@ -124,7 +124,7 @@ Packet LoadedProgram::serve(Packet& packet) {
     case Request::download:
       answer.payload.resize(checked(range, "a copy's source").bytes);
       device_.read(range.address, answer.payload);
-      plan_.bytes_read_back += range.bytes;
+      recorder_.plan.bytes_read_back += range.bytes;
       run(Synchronize{}, 0);
       break;
     case Request::copy:
@@ -152,8 +152,7 @@ void LoadedProgram::run(Operation operation, std::uint64_t stream) {
   if (const auto* fill = std::get_if<Fill>(&operation)) device_.fill(*fill);
   if (const auto* copy = std::get_if<Copy>(&operation)) device_.copy(*copy);
   if (const auto* upload = std::get_if<Upload>(&operation)) device_.write(upload->to, upload->data);
-  // 1 and 2 are CUDA's own names for the default stream.
-  plan_.steps.push_back({std::move(operation), stream <= 2 ? 0 : narrow(stream)});
+  recorder_.add(std::move(operation), stream);
 }
 
 void LoadedProgram::launch(const Packet& packet) {

@@ -6,6 +6,7 @@
 
 #include "harness/launch/buffer.hpp"
 #include "harness/launch/launcher_process.hpp"
+#include "harness/launch/plan_recorder.hpp"
 
 namespace warpsmith {
 
@@ -52,7 +53,7 @@ class LoadedProgram {
   std::map<Address, Buffer> allocations_;
   std::vector<Buffer> freed_;
   CallArguments arguments_;
-  LaunchPlan plan_;
+  PlanRecorder recorder_;
 };
 
 }  // namespace warpsmith

@@ -9,6 +9,12 @@ namespace warpsmith::protocol {
 
 constexpr int channel = 3;
 
+/// Streams and events are even numbers from here on. CUDA's own names for the default stream lie below.
+constexpr std::uint64_t first_handle = 4;
+
+/// Added to the number of a stream that does not wait for the default one.
+constexpr std::uint64_t non_blocking = 1;
+
 /// Each comment lists the request's words, then the reply's. A handle is the launcher's address of a kernel's stub or
 /// of a device variable.
 enum class Request : std::uint64_t {  // NOLINT(performance-enum-size): fills a word, so that a Message has no padding.

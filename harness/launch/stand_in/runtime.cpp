@@ -65,11 +65,10 @@ cudaError_t give(T* to, Value value) {
   return cudaSuccess;
 }
 
-/// Streams and events are numbers, above those of CUDA's built-in streams.
 template <class Handle>
-cudaError_t give_new(Handle* to) {
-  static uintptr_t last = 2;
-  return give(to, reinterpret_cast<Handle>(++last));
+cudaError_t give_new(Handle* to, uint64_t mark = 0) {
+  static uint64_t count = 0;
+  return give(to, reinterpret_cast<Handle>(warpsmith::protocol::first_handle + 2 * count++ + mark));
 }
 
 struct Configuration {
@@ -265,9 +264,11 @@ cudaError_t cudaGetSymbolSize(size_t* bytes, const void* symbol) {
 
 // Streams and events.
 cudaError_t cudaStreamCreate(cudaStream_t* stream) { return give_new(stream); }
-cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) { return give_new(stream); }
-cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned /*flags*/, int /*priority*/) {
-  return give_new(stream);
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
+  return give_new(stream, (flags & cudaStreamNonBlocking) != 0 ? warpsmith::protocol::non_blocking : 0);
+}
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned flags, int /*priority*/) {
+  return cudaStreamCreateWithFlags(stream, flags);
 }
 cudaError_t cudaStreamDestroy(cudaStream_t /*stream*/) { return cudaSuccess; }
 cudaError_t cudaStreamSynchronize(cudaStream_t /*stream*/) { return tell(Request::synchronize); }
