@@ -96,6 +96,8 @@ struct ModelCall {
   std::optional<std::int64_t> input_tokens;  ///< Cached ones included.
   std::optional<std::int64_t> output_tokens;
   std::optional<double> cost_usd;
+
+  [[nodiscard]] bool was_answered() const { return outcome != "cut" && outcome != "failed"; }
 };
 
 /// Where a lesson was learned, or where lessons are wanted.

@@ -1,0 +1,187 @@
+#include "knowledge_base/knowledge_base.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "harness/base/error.hpp"
+#include "harness/base/folders.hpp"
+#include "harness/evaluation_json.hpp"
+#include "knowledge_base/schema.hpp"
+#include "knowledge_base/sql.hpp"
+
+namespace warpsmith {
+namespace {
+
+using sql::Statement;
+
+constexpr std::string_view select_runs =
+    "SELECT id, started_at, ended_at, version, command, task_name, task_file, task_definition, contract, source_file,"
+    " seed, model, settings, device_kind, device_name, architecture, status, result FROM runs ";
+
+Json result_to_json(const RunResult& result) {
+  return {{"best", result.best},
+          {"speedup", {result.speedup.ratio, result.speedup.low, result.speedup.high}},
+          {"basis", result.basis},
+          {"had_finish", result.had_finish},
+          {"stopped_by", name_of(result.stopped_by)},
+          {"cost_usd", result.cost_usd ? Json(*result.cost_usd) : Json()},
+          {"warnings", result.warnings}};
+}
+
+RunResult result_from_json(const Json& object) {
+  const Json& speedup = object.at("speedup");
+  const Json& cost = object.at("cost_usd");
+  return {.best = object.at("best"),
+          .speedup = {speedup.at(0), speedup.at(1), speedup.at(2)},
+          .basis = object.at("basis"),
+          .had_finish = object.at("had_finish"),
+          .stopped_by = stored_as<StopReason>(object.at("stopped_by").get<std::string>()),
+          .cost_usd = cost.is_null() ? std::nullopt : std::optional(cost.get<double>()),
+          .warnings = object.at("warnings")};
+}
+
+/// Empty for a NULL column.
+template <class Value>
+std::optional<Value> read_json(Statement& row, Value (*convert)(const Json&)) {
+  const std::string text = row.text();
+  if (text.empty()) return std::nullopt;
+  try {
+    return convert(Json::parse(text));
+  } catch (const Json::exception& error) {
+    throw EnvironmentError(fmt::format("the knowledge base holds a damaged record: {}", error.what()));
+  }
+}
+
+// The fields of a braced list are evaluated in order, as are the columns.
+
+RunRecord read_run(Statement& row) {
+  return {.id = row.text(),
+          .started_at = row.text(),
+          .ended_at = row.text(),
+          .version = row.text(),
+          .command = row.text(),
+          .task_name = row.text(),
+          .task_file = row.text(),
+          .task_definition = row.text(),
+          .contract = row.text(),
+          .source_file = row.text(),
+          .seed = static_cast<std::uint64_t>(row.wide_integer()),
+          .model = row.text(),
+          .settings = row.text(),
+          .device = {row.text(), row.text(), row.text()},
+          .status = stored_as<RunStatus>(row.text()),
+          .result = read_json(row, result_from_json)};
+}
+
+Candidate read_candidate(Statement& row) {
+  return {.number = row.integer(),
+          .parent = row.unless_null(&Statement::integer),
+          .origin = stored_as<Origin>(row.text()),
+          .state = stored_as<CandidateState>(row.text()),
+          .change = row.text(),
+          .plan = row.text(),
+          .source = row.text(),
+          .note = row.text(),
+          .evaluation = read_json(row, evaluation_from_json),
+          .finish = read_json(row, evaluation_from_json)};
+}
+
+ModelCall read_model_call(Statement& row) {
+  return {.role = row.text(),
+          .model = row.text(),
+          .about = row.integer(),
+          .system_prompt = row.text(),
+          .user_prompt = row.text(),
+          .outcome = row.text(),
+          .reply = row.text(),
+          .input_tokens = row.unless_null(&Statement::wide_integer),
+          .output_tokens = row.unless_null(&Statement::wide_integer),
+          .cost_usd = row.unless_null(&Statement::real)};
+}
+
+void save_evaluation(sql::Database& database, const RunId& run, int candidate, std::string_view stage,
+                     const Evaluation& evaluation) {
+  const double speedup = evaluation.speedup ? evaluation.speedup->ratio : 0;
+  database.execute("INSERT OR REPLACE INTO evaluations VALUES (?, ?, ?, ?, ?, nullif(?, 0), ?)", run, candidate, stage,
+                   name_of(evaluation.verdict()), basis_of(evaluation), speedup,
+                   json_text(evaluation_to_json(evaluation)));
+}
+
+}  // namespace
+
+Path knowledge_base_file() { return data_folder() / "knowledge.sqlite"; }
+
+KnowledgeBase::KnowledgeBase(const Path& file) : database_(std::make_unique<sql::Database>(file)) {
+  migrate(*database_);
+}
+
+KnowledgeBase::~KnowledgeBase() = default;
+
+RunId KnowledgeBase::start_run(const RunRecord& run) {
+  RunId id;
+  database_->transaction([&] {
+    const std::int64_t serial = database_->select_number("SELECT ifnull(max(serial), 0) + 1 FROM runs");
+    id = fmt::format("{}-{}", run.task_name, serial);
+    database_->execute(
+        "INSERT INTO runs (serial, id, version, command, task_name, task_file, task_definition, contract, source_file,"
+        " seed, model, settings, device_kind, device_name, architecture, status)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        serial, id, WARPSMITH_VERSION, run.command, run.task_name, run.task_file.string(), run.task_definition,
+        run.contract, run.source_file.string(), run.seed, run.model, run.settings, run.device.kind, run.device.name,
+        run.device.architecture, name_of(RunStatus::running));
+  });
+  return id;
+}
+
+void KnowledgeBase::end_run(const RunId& run, RunStatus status, const RunResult& result) {
+  database_->execute("UPDATE runs SET ended_at = strftime('%Y-%m-%dT%H:%M:%SZ'), status = ?, result = ? WHERE id = ?",
+                     name_of(status), json_text(result_to_json(result)), run);
+}
+
+RunRecord KnowledgeBase::run(const RunId& id) const {
+  std::vector<RunRecord> found = database_->select(read_run, std::string(select_runs) + "WHERE id = ?", id);
+  if (found.empty()) throw InputError(fmt::format("there is no run `{}`\nhelp: `warpsmith runs` lists them", id));
+  return std::move(found.front());
+}
+
+std::vector<RunRecord> KnowledgeBase::runs() const {
+  return database_->select(read_run, std::string(select_runs) + "ORDER BY serial DESC");
+}
+
+void KnowledgeBase::save_candidate(const RunId& run, const Candidate& candidate) {
+  database_->transaction([&] {
+    database_->execute(
+        "INSERT INTO candidates VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        " ON CONFLICT (run, number) DO UPDATE SET state = excluded.state, note = excluded.note",
+        run, candidate.number, candidate.parent, name_of(candidate.origin), name_of(candidate.state), candidate.change,
+        candidate.plan, candidate.source, candidate.note);
+    if (candidate.evaluation) save_evaluation(*database_, run, candidate.number, "search", *candidate.evaluation);
+    if (candidate.finish) save_evaluation(*database_, run, candidate.number, "finish", *candidate.finish);
+  });
+}
+
+std::vector<Candidate> KnowledgeBase::candidates(const RunId& run) const {
+  return database_->select(
+      read_candidate,
+      "SELECT number, parent, origin, state, change, plan, source, note,"
+      " (SELECT evaluation FROM evaluations WHERE run = ?1 AND candidate = number AND stage = 'search'),"
+      " (SELECT evaluation FROM evaluations WHERE run = ?1 AND candidate = number AND stage = 'finish')"
+      " FROM candidates WHERE run = ?1 ORDER BY number",
+      run);
+}
+
+void KnowledgeBase::add_model_call(const RunId& run, const ModelCall& call) {
+  database_->execute("INSERT INTO model_calls VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", run, call.role,
+                     call.model, call.about, call.outcome, call.input_tokens, call.output_tokens, call.cost_usd,
+                     call.system_prompt, call.user_prompt, call.reply);
+}
+
+std::vector<ModelCall> KnowledgeBase::model_calls(const RunId& run) const {
+  return database_->select(read_model_call,
+                           "SELECT role, model, about, system_prompt, user_prompt, outcome, reply, input_tokens,"
+                           " output_tokens, cost_usd FROM model_calls WHERE run = ? ORDER BY id",
+                           run);
+}
+
+}  // namespace warpsmith

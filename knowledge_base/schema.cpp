@@ -1,0 +1,144 @@
+#include "knowledge_base/schema.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+namespace warpsmith {
+namespace {
+
+constexpr std::int64_t application_id = 0x57525053;  // "WRPS"
+
+// A file's version is the number of these that it has had. A released one never changes: add another.
+//
+// An evaluation is one JSON value, so that the harness can report more without a migration; the columns beside it are
+// copies, for queries. A lesson's figures are sums over its trials, kept with it so that recall reads one table. Its
+// basis is part of its key, so that no mean mixes measured and modelled gains.
+constexpr std::array migrations{R"(
+CREATE TABLE runs (
+  serial INTEGER PRIMARY KEY,
+  id TEXT NOT NULL UNIQUE,
+  started_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ')),
+  ended_at TEXT,
+  version TEXT NOT NULL,
+  command TEXT NOT NULL,
+  task_name TEXT NOT NULL,
+  task_file TEXT NOT NULL,
+  task_definition TEXT NOT NULL,
+  contract TEXT NOT NULL,
+  source_file TEXT NOT NULL,
+  seed INTEGER NOT NULL,
+  model TEXT NOT NULL,
+  settings TEXT NOT NULL,
+  device_kind TEXT NOT NULL,
+  device_name TEXT NOT NULL,
+  architecture TEXT NOT NULL,
+  status TEXT NOT NULL,
+  result TEXT
+);
+CREATE TABLE candidates (
+  run TEXT NOT NULL REFERENCES runs (id),
+  number INTEGER NOT NULL,
+  parent INTEGER,
+  origin TEXT NOT NULL,
+  state TEXT NOT NULL,
+  change TEXT NOT NULL,
+  plan TEXT NOT NULL,
+  source TEXT NOT NULL,
+  note TEXT NOT NULL,
+  PRIMARY KEY (run, number),
+  FOREIGN KEY (run, parent) REFERENCES candidates
+);
+CREATE TABLE evaluations (
+  run TEXT NOT NULL,
+  candidate INTEGER NOT NULL,
+  stage TEXT NOT NULL CHECK (stage IN ('search', 'finish')),
+  verdict TEXT NOT NULL,
+  basis TEXT NOT NULL,
+  speedup REAL,
+  evaluation TEXT NOT NULL,
+  PRIMARY KEY (run, candidate, stage),
+  FOREIGN KEY (run, candidate) REFERENCES candidates
+);
+CREATE TABLE model_calls (
+  id INTEGER PRIMARY KEY,
+  run TEXT NOT NULL REFERENCES runs (id),
+  role TEXT NOT NULL,
+  model TEXT NOT NULL,
+  about INTEGER NOT NULL,
+  outcome TEXT NOT NULL,
+  input_tokens INTEGER,
+  output_tokens INTEGER,
+  cost_usd REAL,
+  system_prompt TEXT NOT NULL,
+  user_prompt TEXT NOT NULL,
+  reply TEXT NOT NULL
+);
+CREATE INDEX model_calls_by_run ON model_calls (run);
+CREATE TABLE lessons (
+  id INTEGER PRIMARY KEY,
+  kind TEXT NOT NULL,
+  basis TEXT NOT NULL,
+  architecture TEXT NOT NULL,
+  category TEXT NOT NULL,
+  dtype TEXT NOT NULL,
+  bottleneck TEXT NOT NULL,
+  technique TEXT NOT NULL COLLATE NOCASE,
+  first_run TEXT NOT NULL REFERENCES runs (id),
+  tries INTEGER NOT NULL DEFAULT 0,
+  wins INTEGER NOT NULL DEFAULT 0,
+  mean_log_gain REAL,
+  best_trial INTEGER,
+  UNIQUE (kind, basis, architecture, category, dtype, bottleneck, technique)
+);
+CREATE TABLE trials (
+  id INTEGER PRIMARY KEY,
+  lesson INTEGER NOT NULL REFERENCES lessons,
+  run TEXT NOT NULL,
+  candidate INTEGER NOT NULL,
+  won INTEGER NOT NULL,
+  log_gain REAL,
+  symptom TEXT NOT NULL,
+  advice TEXT NOT NULL DEFAULT '',
+  diff TEXT NOT NULL,
+  UNIQUE (run, candidate, lesson),
+  FOREIGN KEY (run, candidate) REFERENCES candidates
+);
+CREATE INDEX trials_by_lesson ON trials (lesson, won, log_gain);
+CREATE TABLE recalls (
+  run TEXT NOT NULL REFERENCES runs (id),
+  lesson INTEGER NOT NULL REFERENCES lessons,
+  PRIMARY KEY (run, lesson)
+);
+)"};
+
+std::size_t checked_version(sql::Database& database) {
+  // One statement, so that all three come from before or after another process's migration.
+  const std::int64_t version = database.select_number(
+      "SELECT iif(application_id = ? OR NOT EXISTS (SELECT 1 FROM sqlite_master), user_version, -1)"
+      " FROM pragma_application_id, pragma_user_version",
+      application_id);
+  if (version < 0) database.fail("is another program's database", "move it aside to start an empty one");
+  if (version > std::ssize(migrations)) {
+    database.fail(fmt::format("was written by a newer warpsmith: its format is {}, and this one reads up to {}",
+                              version, migrations.size()),
+                  "update warpsmith, or set WARPSMITH_HOME to another folder");
+  }
+  return static_cast<std::size_t>(version);
+}
+
+}  // namespace
+
+void migrate(sql::Database& database) {
+  const std::size_t version = checked_version(database);
+  database.use_write_ahead_log();
+  if (version == migrations.size()) return;
+  database.transaction([&] {
+    // Another process may have got here first.
+    for (std::size_t i = checked_version(database); i < migrations.size(); ++i) database.run_script(migrations.at(i));
+    database.run_script(
+        fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", application_id, migrations.size()));
+  });
+}
+
+}  // namespace warpsmith
