@@ -12,7 +12,7 @@ namespace warpsmith {
 
 /// Start from `default_search_settings()`. configs/search.toml holds the defaults, and says what each means.
 struct SearchSettings {
-  std::string strategy;
+  std::string strategy = "evolve";
   int max_candidates = 0;
   int max_tunings = 0;
   std::optional<Seconds> max_time;

@@ -1,0 +1,173 @@
+#include "agents/roles/replies.hpp"
+
+#include <algorithm>
+#include <tuple>
+#include <vector>
+
+#include "harness/base/text.hpp"
+#include "harness/compile/tokens.hpp"
+
+namespace warpsmith::agents {
+namespace {
+
+constexpr std::size_t longest_prose = 6000;
+constexpr std::size_t longest_name = 60;
+constexpr int has_kernel = 1;
+constexpr int has_launcher = 2;
+
+/// A stretch of a reply: prose, or the inside of a fence.
+struct Part {
+  std::string text;
+  bool fenced = false;
+  bool closed = true;
+};
+
+/// The fence that the line opens, or nothing. Prose may stand before one, but only a tag may follow it then.
+std::string_view opening_fence(std::string_view line) {
+  line = trim(line);
+  std::size_t at = line.starts_with("~~~") ? 0 : line.rfind("```");
+  if (at == std::string_view::npos) return {};
+  while (at > 0 && line[at - 1] == '`') --at;
+  const std::string_view fence = line.substr(at, line.find_first_not_of(line[at], at) - at);
+  const std::string_view tag = line.substr(at + fence.size());
+  return contains(tag, "`") || (at > 0 && (contains(tag, " ") || tag.ends_with('.'))) ? std::string_view() : fence;
+}
+
+/// If the line closes the fence, the code that stands before it there.
+std::optional<std::string_view> closing(std::string_view line, std::string_view fence) {
+  const std::string_view bare = trim(line);
+  const std::string_view first_word = bare.substr(0, bare.find(' '));
+  if (first_word.starts_with(fence) && first_word.ends_with(fence)) return "";
+  const std::string_view code = line.substr(0, line.rfind(fence));
+  if (bare.ends_with(fence) && (code.ends_with('}') || code.ends_with(';'))) return code;
+  return std::nullopt;
+}
+
+bool starts_like_code(std::string_view text) {
+  return std::ranges::any_of(
+      std::initializer_list<std::string_view>{"#include", "#define", "#if", "#pragma", "//", "/*", "__", "constexpr ",
+                                              "template", "static ", "namespace", "extern ", "const ", "using "},
+      [&](std::string_view start) { return trim(text).starts_with(start); });
+}
+
+std::vector<Part> split_reply(std::string_view reply) {
+  // Some local models write their reasoning, drafts and all, into the reply.
+  if (trim(reply).starts_with("<think>")) {
+    constexpr std::string_view end = "</think>";
+    reply = contains(reply, end) ? reply.substr(reply.find(end) + end.size()) : "";
+  }
+  const std::string text = plain_text(reply);
+  std::vector<Part> parts(1);
+  std::string_view fence;
+  for (const std::string_view line : split_lines(text)) {
+    if (fence.empty()) {
+      fence = opening_fence(line);
+      parts.back().text.append(fence.empty() ? line : line.substr(0, line.find(fence))).append("\n");
+      if (!fence.empty()) parts.push_back({"", true, false});
+    } else if (const auto code = closing(line, fence)) {
+      if (!code->empty()) parts.back().text.append(*code).append("\n");
+      parts.back().closed = true;
+      parts.emplace_back();
+      fence = {};
+    } else {
+      parts.back().text.append(line).append("\n");
+    }
+  }
+  if (parts.size() == 1 && starts_like_code(text)) return {{text, true, false}};
+  return parts;
+}
+
+bool is_diff(std::string_view code) {
+  return std::ranges::any_of(split_lines(code), [](std::string_view line) { return line.starts_with("@@"); });
+}
+
+/// Whether `name(...)` is followed by a body somewhere.
+bool defines(const std::vector<Token>& tokens, std::string_view name) {
+  for (auto at = tokens.begin(); at != tokens.end(); ++at) {
+    if (*at != name) continue;
+    const auto end = std::find_if(at, tokens.end(), [](const Token& token) { return token == ";" || token == "{"; });
+    if (end != tokens.end() && *end == "{" && at[1] == "(") return true;
+  }
+  return false;
+}
+
+/// Without the marks of headings, lists and emphasis.
+std::string unmarked(std::string_view line) {
+  const std::string text = replace_all(replace_all(line, "*", ""), "`", "");
+  const std::size_t first = text.find_first_not_of("#->\" \t");
+  const std::size_t last = text.find_last_not_of(".:\" \t");
+  return first == std::string::npos || last == std::string::npos ? "" : text.substr(first, last + 1 - first);
+}
+
+/// What follows "Technique:", or else the first sentence.
+std::string headline(std::string_view prose) {
+  constexpr std::string_view label = "technique:";
+  std::string first;
+  for (const std::string_view marked : split_lines(prose)) {
+    const std::string line = unmarked(marked);
+    if (lower_case(line).starts_with(label)) return unmarked(line.substr(label.size()));
+    if (first.empty() && lower_case(line) != "technique" && lower_case(line) != "plan") first = line;
+  }
+  return first.substr(0, first.find(". "));
+}
+
+}  // namespace
+
+ReplyReader::ReplyReader(std::string_view call) {
+  for (const Token& token : tokenize(call)) {
+    if (token == "(" || token == "<" || token == "<<<") break;
+    launcher_ = token.text;
+  }
+}
+
+int ReplyReader::completeness(std::string_view code) const {
+  if (is_diff(code)) return 0;
+  const std::vector<Token> tokens = tokenize(code);
+  const bool kernel = std::ranges::any_of(tokens, [](const Token& token) { return token == "__global__"; });
+  return (kernel ? has_kernel : 0) + (defines(tokens, launcher_) ? has_launcher : 0);
+}
+
+bool ReplyReader::is_whole_file(std::string_view code) const { return completeness(code) == has_kernel + has_launcher; }
+
+std::optional<std::string> ReplyReader::file_in(std::string_view reply, std::string_view shown, bool truncated) const {
+  std::optional<std::string> file;
+  std::tuple<int, bool> file_rank;
+  for (const Part& part : split_reply(reply)) {
+    if (!part.fenced || (truncated && !(part.closed && is_whole_file(part.text)))) continue;
+    const std::tuple rank{completeness(part.text), trim(part.text) != trim(shown)};
+    if (std::get<0>(rank) == 0) continue;
+    // Among equals the later is the final version, unless it is so much shorter that it is a summary.
+    if (!file || rank > file_rank || (rank == file_rank && 2 * part.text.size() > file->size())) {
+      file = part.text;
+      file_rank = rank;
+    }
+  }
+  return file;
+}
+
+std::string ReplyReader::prose_in(std::string_view reply) const {
+  std::string prose;
+  for (const Part& part : split_reply(reply)) {
+    if (!part.fenced) prose += part.text;
+    if (part.fenced && !is_whole_file(part.text)) prose += "```\n" + part.text + "```\n";
+  }
+  return shortened(trim(prose), longest_prose);
+}
+
+Plan ReplyReader::plan_in(std::string_view reply, std::span<const Technique> playbook) const {
+  Plan plan{.text = prose_in(reply)};
+  const std::string name = headline(plan.text);
+  const auto known = std::ranges::find_if(
+      playbook, [&](const Technique& technique) { return lower_case(name) == lower_case(technique.name); });
+  plan.technique = known != playbook.end() ? known->name : shortened(name, longest_name);
+  if (plan.technique.empty()) plan.technique = "rewrite";
+  return plan;
+}
+
+std::string shortened(std::string_view text, std::size_t limit) {
+  if (text.size() <= limit) return std::string(text);
+  while (limit > 0 && (text[limit] & 0xC0) == 0x80) --limit;
+  return std::string(text.substr(0, limit)) + "…";
+}
+
+}  // namespace warpsmith::agents

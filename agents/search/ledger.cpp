@@ -1,0 +1,224 @@
+#include "agents/search/ledger.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "harness/base/hash.hpp"
+#include "harness/compile/tokens.hpp"
+
+namespace warpsmith::agents {
+namespace {
+
+/// The same for two sources that differ only in comments and layout.
+std::string code_key(std::string_view source) {
+  std::string code;
+  const Token* previous = nullptr;
+  for (const std::vector<Token> tokens = tokenize(source); const Token& token : tokens) {
+    if (previous != nullptr) {
+      // A gap matters between symbols (`+ +`), and in a directive (`#define F (x)`).
+      const bool both_symbols = token.kind == Token::Kind::symbol && previous->kind == Token::Kind::symbol;
+      if (token.offset == previous->end() && (both_symbols || token.directive != 0)) code += '\1';
+      code += token.directive == previous->directive ? ' ' : '\n';
+    }
+    code += token.text;
+    previous = &token;
+  }
+  return content_hash({code});
+}
+
+bool reaches_speed_of_light(const Evaluation& evaluation, double share) {
+  return !evaluation.workloads.empty() &&
+         std::ranges::all_of(evaluation.workloads, [&](const WorkloadProfile& workload) {
+           return workload.speed_of_light_us >= share * time_us(workload.time);
+         });
+}
+
+RunRecord run_record(const SearchRequest& request, const DeviceName& device) {
+  return {.command = request.command,
+          .task_name = request.task.name,
+          .task_file = request.task.file,
+          .task_definition = request.task.definition,
+          .contract = describe(request.task),
+          .source_file = request.task.baseline.path,
+          .seed = request.seed,
+          .model = request.model,
+          .settings = to_toml(request.settings),
+          .device = device};
+}
+
+}  // namespace
+
+Job search_job(const SearchRequest& request, std::string source) {
+  return {.source = std::move(source), .file_name = request.task.baseline.path.filename(), .seed = request.seed};
+}
+
+Job finish_job(const SearchRequest& request, std::string source) {
+  Job job = search_job(request, std::move(source));
+  job.seed = derive_seed(request.seed, "finish") >> 33U;  // Short enough to type, and exact in any JSON reader.
+  if (job.seed == request.seed) ++job.seed;
+  job.faithful = true;
+  return job;
+}
+
+Ledger::Ledger(const SearchRequest& request, const std::optional<Evaluation>& baseline)
+    : request_(request),
+      listener_(request.listener != nullptr ? *request.listener : silence_),
+      slice_(request.task.baseline.text, request.task.call),
+      run_(request.knowledge.start_run(run_record(request, baseline ? baseline->device : DeviceName{}))) {
+  versions_.push_back({Candidate{.state = baseline ? CandidateState::judged : CandidateState::pending,
+                                 .change = "baseline",
+                                 .source = request.task.baseline.text,
+                                 .evaluation = baseline},
+                       slice_.text()});
+  number_by_code_[code_key(slice_.text())] = 0;
+  request.knowledge.save_candidate(run_, versions_.front());
+  if (!baseline) return;
+  at_speed_of_light_ = reaches_speed_of_light(*baseline, request.settings.speed_of_light_share);
+  listener_.started(run_, *baseline);
+}
+
+Version Ledger::add(Candidate draft, const std::string& text) {
+  Version version{std::move(draft), text};
+  const bool has_file = version.state != CandidateState::unusable;
+  if (has_file) version.source = slice_.splice(text);
+
+  const std::scoped_lock lock(mutex_);
+  version.number = static_cast<int>(versions_.size());
+  version.family = version.origin == Origin::tuner ? versions_.at(version.parent.value_or(0)).family : version.number;
+  const int first = has_file ? number_by_code_.emplace(code_key(text), version.number).first->second : version.number;
+  if (first != version.number) {
+    version.state = CandidateState::repeated;
+    version.note = first == 0 ? "same code as the baseline"
+                              : fmt::format("same code as #{} ({})", first, describe_outcome(versions_.at(first)));
+  }
+  request_.knowledge.save_candidate(run_, version);
+  versions_.push_back(version);
+  ++(version.origin == Origin::tuner ? progress_.tunings : progress_.proposals);
+  if (version.state != CandidateState::pending) listener_.settled(version, false);
+  changed_.notify_all();
+  return version;
+}
+
+bool Ledger::has_seen(std::string_view text) const {
+  const std::string key = code_key(text);
+  const std::scoped_lock lock(mutex_);
+  return number_by_code_.contains(key);
+}
+
+std::optional<Evaluation> Ledger::evaluate(const Version& version, const std::stop_token& stop) {
+  announce(fmt::format("judging #{}", version.number));
+  return request_.evaluator.evaluate(search_job(request_, version.source), stop);
+}
+
+Version Ledger::settle(int number, const Evaluation& evaluation) {
+  const std::scoped_lock lock(mutex_);
+  Version& version = versions_.at(number);
+  version.state = CandidateState::judged;
+  version.evaluation = evaluation;
+  request_.knowledge.save_candidate(run_, version);
+  const Speedup speedup = version.speedup().value_or(Speedup{});
+  const bool is_best = speedup.is_gain() && speedup.ratio > progress_.best_speedup;
+  if (is_best) {
+    progress_.best_speedup = speedup.ratio;
+    if (reaches_speed_of_light(evaluation, request_.settings.speed_of_light_share)) at_speed_of_light_ = true;
+  }
+  listener_.settled(version, is_best);
+  listener_.progressed(progress_);
+  return version;
+}
+
+void Ledger::settle_finish(int number, const Evaluation& evaluation) {
+  const std::scoped_lock lock(mutex_);
+  versions_.at(number).finish = evaluation;
+  request_.knowledge.save_candidate(run_, versions_[number]);
+  listener_.finished(versions_[number]);
+}
+
+void Ledger::set_note(int number, const std::string& note) {
+  const std::scoped_lock lock(mutex_);
+  versions_.at(number).note = note;
+  request_.knowledge.save_candidate(run_, versions_[number]);
+}
+
+Version Ledger::version(int number) const {
+  const std::scoped_lock lock(mutex_);
+  return versions_.at(number);
+}
+
+std::vector<Candidate> Ledger::candidates() const {
+  const std::scoped_lock lock(mutex_);
+  return {versions_.begin(), versions_.end()};
+}
+
+std::vector<Version> Ledger::fastest(int limit, int per_family) const {
+  const std::scoped_lock lock(mutex_);
+  std::multimap<double, const Version*, std::greater<>> ranked;  // Among equals, the earlier stays first.
+  for (const Version& version : versions_) {
+    if (const auto speedup = version.speedup()) ranked.emplace(speedup->ratio, &version);
+  }
+  std::vector<Version> chosen;
+  std::map<int, int> taken_from;
+  std::set<std::string> codes;
+  for (const auto& [ratio, version] : ranked) {
+    if (std::ssize(chosen) == limit) break;
+    const std::string code = version->evaluation ? version->evaluation->code_hash : "";
+    const bool is_new = code.empty() || codes.insert(code).second;
+    if (is_new && taken_from[version->family]++ < per_family) chosen.push_back(*version);
+  }
+  return chosen;
+}
+
+bool Ledger::at_speed_of_light() const {
+  const std::scoped_lock lock(mutex_);
+  return at_speed_of_light_;
+}
+
+bool Ledger::claim_proposal() {
+  const std::scoped_lock lock(mutex_);
+  if (at_speed_of_light_ || proposals_claimed_ >= request_.settings.max_candidates) return false;
+  ++proposals_claimed_;
+  return true;
+}
+
+void Ledger::end_asking() {
+  const std::scoped_lock lock(mutex_);
+  asking_ended_ = true;
+  changed_.notify_all();
+}
+
+void Ledger::await_proposals(int count, std::optional<Clock::time_point> until, const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  changed_.wait_until(lock, stop, until.value_or(Clock::time_point::max()),
+                      [&] { return asking_ended_ || progress_.proposals >= count; });
+}
+
+void Ledger::announce(std::string activity) {
+  const std::scoped_lock lock(mutex_);
+  progress_.activity = std::move(activity);
+  listener_.progressed(progress_);
+}
+
+void Ledger::warn(const std::string& message) {
+  const std::scoped_lock lock(mutex_);
+  warnings_.push_back(message);
+  listener_.warned(message);
+}
+
+std::vector<std::string> Ledger::warnings() const {
+  const std::scoped_lock lock(mutex_);
+  return warnings_;
+}
+
+void Ledger::set_cost(std::optional<double> cost_usd) {
+  const std::scoped_lock lock(mutex_);
+  progress_.cost_usd = cost_usd;
+}
+
+std::optional<double> Ledger::cost() const {
+  const std::scoped_lock lock(mutex_);
+  return progress_.cost_usd;
+}
+
+}  // namespace warpsmith::agents

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agents/roles/prompts.hpp"
+#include "agents/search/search.hpp"
+#include "harness/compile/slice.hpp"
+
+namespace warpsmith::agents {
+
+/// What the threads of one run share: its candidates. Each change goes to the knowledge base, then to the listener.
+class Ledger {
+ public:
+  /// Stores the run and its baseline, which is correct, or was not judged before the run was stopped.
+  Ledger(const SearchRequest& request, const std::optional<Evaluation>& baseline);
+
+  [[nodiscard]] const SearchRequest& request() const { return request_; }
+  [[nodiscard]] const RunId& run() const { return run_; }
+  [[nodiscard]] const Slice& slice() const { return slice_; }
+
+  /// Numbers the draft and splices `text` into the user's file. It is `repeated` if its code is not new.
+  [[nodiscard]] Version add(Candidate draft, const std::string& text);
+  [[nodiscard]] bool has_seen(std::string_view text) const;
+
+  /// Asks the evaluator, and stores nothing, so that the caller decides the order in which results count.
+  [[nodiscard]] std::optional<Evaluation> evaluate(const Version& version, const std::stop_token& stop);
+  Version settle(int number, const Evaluation& evaluation);
+  void settle_finish(int number, const Evaluation& evaluation);
+  void set_note(int number, const std::string& note);
+
+  [[nodiscard]] Version version(int number) const;
+  [[nodiscard]] std::vector<Candidate> candidates() const;
+
+  /// The correct candidates, fastest first: at most `limit`, `per_family` of a family, and one of any compiled code.
+  [[nodiscard]] std::vector<Version> fastest(int limit, int per_family) const;
+  [[nodiscard]] bool at_speed_of_light() const;
+
+  /// Takes one of the coder's proposals from the budget. False if none is left, or none is needed.
+  [[nodiscard]] bool claim_proposal();
+  void end_asking();
+
+  /// Returns once the coder has made `count` proposals or will make no more, or at the time given.
+  void await_proposals(int count, std::optional<Clock::time_point> until, const std::stop_token& stop);
+
+  void announce(std::string activity);
+  void warn(const std::string& message);
+  [[nodiscard]] std::vector<std::string> warnings() const;
+  void set_cost(std::optional<double> cost_usd);
+  [[nodiscard]] std::optional<double> cost() const;
+
+ private:
+  const SearchRequest& request_;
+  SearchListener silence_;
+  SearchListener& listener_;
+  Slice slice_;
+  RunId run_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable_any changed_;
+  std::vector<Version> versions_;
+  std::map<std::string, int> number_by_code_;
+  SearchProgress progress_{.cost_usd = 0.0};
+  std::vector<std::string> warnings_;
+  int proposals_claimed_ = 0;
+  bool asking_ended_ = false;
+  bool at_speed_of_light_ = false;
+};
+
+/// The job that judges a file in the search, or in Finish.
+[[nodiscard]] Job search_job(const SearchRequest& request, std::string source);
+[[nodiscard]] Job finish_job(const SearchRequest& request, std::string source);
+
+}  // namespace warpsmith::agents

@@ -1,0 +1,48 @@
+#include "agents/text_template.hpp"
+
+#include <algorithm>
+#include <kainjow/mustache.hpp>
+#include <nlohmann/json.hpp>
+
+#include "harness/base/error.hpp"
+#include "harness/base/folders.hpp"
+#include "harness/base/json_fwd.hpp"
+#include "harness/base/text.hpp"
+
+namespace warpsmith {
+namespace {
+
+namespace mustache = kainjow::mustache;
+
+mustache::data to_data(const TemplateFields& fields) {
+  mustache::data object;
+  for (const TemplateField& field : fields) {
+    if (field.rows.empty()) {
+      object.set(field.name, field.text.empty() ? mustache::data(false) : mustache::data(field.text));
+      continue;
+    }
+    mustache::data list(mustache::data::type::list);
+    for (const TemplateFields& row : field.rows) list.push_back(to_data(row));
+    object.set(field.name, list);
+  }
+  return object;
+}
+
+std::string as_html(const std::string& text) {
+  const bool is_ascii = std::ranges::none_of(text, [](char byte) { return (byte & 0x80) != 0; });
+  return mustache::html_escape(is_ascii ? text : Json::parse(json_text(text)).get<std::string>());
+}
+
+std::string as_it_is(const std::string& text) { return text; }
+
+}  // namespace
+
+std::string fill_template(std::string_view name, const TemplateFields& fields) {
+  const Path file = resource(name);
+  mustache::mustache form(plain_text(read_file(file)));
+  if (!form.is_valid()) throw InputError(file.string() + " is not a valid mustache template: " + form.error_message());
+  form.set_custom_escape(name.ends_with(".html") ? as_html : as_it_is);
+  return form.render(to_data(fields));
+}
+
+}  // namespace warpsmith
