@@ -10,6 +10,11 @@
 
 namespace warpsmith {
 
+std::string DeviceChoice::text() const {
+  if (!gpu) return "emulator:" + emulated;
+  return more_gpus.empty() ? "gpu:" + std::to_string(*gpu) : "gpu";
+}
+
 DeviceChoice choose_device(const std::string& text) {
   const std::size_t colon = text.find(':');
   const std::string kind = lower_case(text.substr(0, colon));
@@ -31,6 +36,10 @@ DeviceChoice choose_device(const std::string& text) {
   const GpuProbe probe = probe_gpus();
   if (index < std::ssize(probe.names)) {
     choice.gpu = index;
+    // Times from different models could not be ranked together.
+    for (int other = 1; detail.empty() && other < std::ssize(probe.names); ++other) {
+      if (probe.names[other] == probe.names[0]) choice.more_gpus.push_back(other);
+    }
   } else if (kind == "gpu") {
     throw EnvironmentError(probe.names.empty()
                                ? probe.problem

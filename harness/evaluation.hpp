@@ -12,6 +12,8 @@
 
 namespace warpsmith {
 
+using NamedValues = std::vector<std::pair<std::string, double>>;
+
 struct DeviceName {
   std::string kind;          ///< "gpu" or "emulator".
   std::string name;          ///< "NVIDIA H100 SXM".
@@ -31,13 +33,26 @@ struct KernelProfile {
   double waves = 0;
 
   /// Modelled: the least time that each resource allows, largest first. Empty where the emulator could not count.
-  std::vector<std::pair<std::string, double>> limits_us;
+  NamedValues limits_us;
 };
 
 /// A source line that wastes something.
 struct Hotspot {
   int line = 0;
   std::string message;
+};
+
+/// Library code that the task names, timed in turn with ours on one card.
+struct RivalProfile {
+  std::string name;
+  Measured time;
+  Speedup ratio;  ///< Its time over ours, so above 1 where ours is faster.
+};
+
+enum class CounterSource {
+  emulator,          ///< Exact.
+  emulator_sampled,  ///< Scaled up from a few blocks of each launch.
+  card,              ///< The emulator cannot run the code, so only those that the card also counts, if any.
 };
 
 struct WorkloadProfile {
@@ -49,11 +64,22 @@ struct WorkloadProfile {
   double speed_of_light_us = 0;
   double bytes = 0;  ///< The least that the task must move and compute.
   double flops = 0;
-  std::string bound;  ///< What holds this code back: "memory", "compute" or "latency".
-  std::vector<std::pair<std::string, double>> counters;  ///< Totals over all launches.
+  std::string bound;     ///< What holds this code back: "memory", "compute" or "latency".
+  NamedValues counters;  ///< Totals over all launches, under the emulator's names.
   std::vector<KernelProfile> kernels;
   std::vector<Hotspot> hotspots;
+  CounterSource counter_source = CounterSource::emulator;  ///< Of `counters` and `hotspots`.
+  NamedValues card_counters;                               ///< Read from the GPU; docs/gpu.md has the names.
+  std::vector<RivalProfile> rivals;
 };
+
+/// Empty if there is none of that name.
+[[nodiscard]] inline std::optional<double> value_named(const NamedValues& values, std::string_view name) {
+  for (const auto& [key, value] : values) {
+    if (key == name) return value;
+  }
+  return std::nullopt;
+}
 
 /// The error against the oracle, in the case that came closest to its limit. In units of roundoff of the result's
 /// scale; docs/verdict.md has the rule.

@@ -1,11 +1,14 @@
 #include "harness/evaluation_json.hpp"
 
+#include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 
 namespace warpsmith {
 namespace {
 
-using NamedValues = std::vector<std::pair<std::string, double>>;
+/// In the order of CounterSource.
+constexpr std::array<std::string_view, 3> counter_sources{"emulator", "emulator_sampled", "card"};
 
 Json to_object(const NamedValues& values) {
   Json object = Json::object();
@@ -41,6 +44,29 @@ void write_timing(Json& object, const std::string& prefix, const Timing& timing)
 Timing read_timing(const Json& object, const std::string& prefix) {
   if (object.at("basis") == "modelled") return Modelled{object.at(prefix + "time_us")};
   return Measured{object.at(prefix + "samples_us"), object.at("timer")};
+}
+
+Json write(const Speedup& speedup) { return {{"ratio", speedup.ratio}, {"low", speedup.low}, {"high", speedup.high}}; }
+
+Speedup read_speedup(const Json& object) {
+  return {number(object.at("ratio")), number(object.at("low")), number(object.at("high"))};
+}
+
+Json write(const RivalProfile& rival) {
+  Json object{{"name", rival.name}, {"basis", "measured"}};
+  write_timing(object, "", rival.time);
+  object["speedup"] = write(rival.ratio);
+  return object;
+}
+
+RivalProfile read_rival(const Json& object) {
+  return {object.at("name"), std::get<Measured>(read_timing(object, "")), read_speedup(object.at("speedup"))};
+}
+
+CounterSource read_counter_source(const Json& workload) {
+  const auto* found = std::ranges::find(counter_sources, workload.value("counter_source", "emulator"));
+  return found == counter_sources.end() ? CounterSource::emulator
+                                        : static_cast<CounterSource>(found - counter_sources.begin());
 }
 
 Json write(const KernelProfile& kernel) {
@@ -83,6 +109,9 @@ Json write(const WorkloadProfile& workload) {
   object["flops"] = workload.flops;
   object["bound"] = workload.bound;
   object["counters"] = to_object(workload.counters);
+  object["counter_source"] = counter_sources.at(static_cast<std::size_t>(workload.counter_source));
+  if (!workload.card_counters.empty()) object["card_counters"] = to_object(workload.card_counters);
+  for (const RivalProfile& rival : workload.rivals) object["rivals"].push_back(write(rival));
   object["kernels"] = object["hotspots"] = Json::array();
   for (const KernelProfile& kernel : workload.kernels) object["kernels"].push_back(write(kernel));
   for (const auto& [line, message] : workload.hotspots) {
@@ -101,7 +130,10 @@ WorkloadProfile read_workload(const Json& object) {
                            .bytes = object.at("bytes"),
                            .flops = object.at("flops"),
                            .bound = object.at("bound"),
-                           .counters = from_object(object.at("counters"))};
+                           .counters = from_object(object.at("counters")),
+                           .counter_source = read_counter_source(object),
+                           .card_counters = from_object(object.value("card_counters", Json::object()))};
+  for (const Json& rival : object.value("rivals", Json::array())) workload.rivals.push_back(read_rival(rival));
   for (const Json& kernel : object.at("kernels")) workload.kernels.push_back(read_kernel(kernel));
   for (const Json& spot : object.at("hotspots")) workload.hotspots.push_back({spot.at("line"), spot.at("message")});
   return workload;
@@ -131,9 +163,7 @@ Json evaluation_to_json(const Evaluation& evaluation) {
               {"code_hash", evaluation.code_hash}};
   if (evaluation.finding) object["finding"] = write(*evaluation.finding);
   for (const WorkloadProfile& workload : evaluation.workloads) object["workloads"].push_back(write(workload));
-  if (const auto& speedup = evaluation.speedup) {
-    object["over_baseline"] = {{"ratio", speedup->ratio}, {"low", speedup->low}, {"high", speedup->high}};
-  }
+  if (evaluation.speedup) object["over_baseline"] = write(*evaluation.speedup);
   return object;
 }
 
@@ -158,7 +188,7 @@ Evaluation evaluation_from_json(const Json& object) {
     evaluation.workloads.push_back(read_workload(workload));
   }
   if (const auto speedup = object.find("over_baseline"); speedup != object.end()) {
-    evaluation.speedup = Speedup{number(speedup->at("ratio")), number(speedup->at("low")), number(speedup->at("high"))};
+    evaluation.speedup = read_speedup(*speedup);
   }
   return evaluation;
 }

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "harness/base/text.hpp"
 
 namespace warpsmith {
@@ -44,11 +42,13 @@ std::string text_of(const KernelProfile& kernel) {
 }
 
 std::string counters_text(const WorkloadProfile& workload) {
-  const auto count = [&](const std::string& name) {
-    const auto found = std::ranges::find(workload.counters, name, &std::pair<std::string, double>::first);
-    return found == workload.counters.end() ? 0 : found->second;
-  };
+  // Those that are the card's are printed with its others.
+  if (workload.counter_source == CounterSource::card) return {};
+  const auto count = [&](const std::string& name) { return value_named(workload.counters, name).value_or(0); };
   std::string text;
+  if (workload.counter_source == CounterSource::emulator_sampled) {
+    text = "  counted by the emulator, scaled up from a sample of the blocks:\n";
+  }
   const auto row = [&](const char* label, const std::string& requests, const std::string& parts, const char* unit) {
     if (count(requests) == 0) return;
     text += fmt::format("  {:<15} {}{}requests, {:.1f} {} each\n", label, amount(count(requests)),
@@ -63,11 +63,26 @@ std::string counters_text(const WorkloadProfile& workload) {
     text += fmt::format("  {:<15} {} by warps, {:.1f} of 32 lanes active\n", "instructions", trim(amount(warps)),
                         count("thread_instructions") / warps);
   }
-  // A GPU's own counters have dotted names, which its users know.
-  for (const auto& [name, value] : workload.counters) {
-    if (contains(name, ".")) text += fmt::format("  {} {}\n", name, trim(amount(value)));
-  }
   return text;
+}
+
+std::string card_counters_text(const NamedValues& counters) {
+  constexpr std::size_t line_length = 100;
+  if (counters.empty()) return {};
+  std::string text = "  counted by the card:\n";
+  std::string line;
+  for (const auto& [name, value] : counters) {
+    const std::string entry = fmt::format("{} {}", name, trim(amount(value)));
+    if (line.size() + entry.size() > line_length) text += "    " + std::exchange(line, {}) + "\n";
+    line += (line.empty() ? "" : ", ") + entry;
+  }
+  return text + "    " + line + "\n";
+}
+
+std::string text_of(const RivalProfile& rival) {
+  const auto& [ratio, low, high] = rival.ratio;
+  return fmt::format("  {:<15} {} measured; this code runs at {:.2f}× its speed ({:.2f} to {:.2f})\n",
+                     "rival " + rival.name, describe(rival.time), ratio, low, high);
 }
 
 }  // namespace
@@ -92,7 +107,8 @@ std::string describe(const WorkloadProfile& workload, std::string_view source) {
   text += fmt::format("  {:<15} {} modelled, from {}B and {}FLOP; {:.0f}% reached\n", "speed of light",
                       describe(Modelled{workload.speed_of_light_us}), amount(workload.bytes), amount(workload.flops),
                       100 * workload.speed_of_light_us / time_us(workload.time));
-  text += counters_text(workload);
+  for (const RivalProfile& rival : workload.rivals) text += text_of(rival);
+  text += card_counters_text(workload.card_counters) + counters_text(workload);
   for (const KernelProfile& kernel : workload.kernels) text += text_of(kernel);
   for (const auto& [line, message] : workload.hotspots) {
     const std::string quoted = quoted_line(source, line);

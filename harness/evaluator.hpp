@@ -15,6 +15,10 @@ struct Job {
   std::uint64_t seed = 1;
   bool measure = true;    ///< Time it too, if it is correct.
   bool faithful = false;  ///< Build the whole file with nvcc, as its user will. Some seconds slower.
+
+  // Only on a GPU, and only if it is measured.
+  bool full_counters = false;  ///< All of the card's counters rather than the quick ones: a dozen more replays.
+  bool rivals = false;         ///< Time the task's rivals beside it. Their code is trusted, and has no sandbox.
 };
 
 /// Judges files for one task on one device.

@@ -28,8 +28,10 @@ void run_small_cases(Bench& bench, Examination& examination, std::uint64_t seed)
 
 }  // namespace
 
-Judge::Judge(Task task, const DeviceChoice& device)
-    : bench_(std::make_unique<Bench>(std::move(task), device)), timer_(std::make_unique<WorkloadTimer>(*bench_)) {}
+Judge::Judge(Task task, const DeviceChoice& device, JudgeListener listener)
+    : listener_(std::move(listener)),
+      bench_(std::make_unique<Bench>(std::move(task), device, listener_.waited)),
+      timer_(std::make_unique<WorkloadTimer>(*bench_)) {}
 
 Judge::~Judge() = default;
 
@@ -54,10 +56,19 @@ Evaluation Judge::evaluate(const Job& job, int threads) {
       evaluation.finding->message = replace_all(rejection.finding.message, compiled_file_name, job.file_name);
     }
   }
-  if (bench_->gpu) {
-    for (const std::string& warning : bench_->gpu->take_warnings()) add_once(evaluation.warnings, warning);
-  }
+  pass_on_notices(evaluation);
   return evaluation;
+}
+
+void Judge::pass_on_notices(Evaluation& evaluation) {
+  if (!bench_->gpu) return;
+  for (const std::string& notice : bench_->gpu->take_warnings()) {
+    if (listener_.notice) {
+      listener_.notice(notice);
+    } else {
+      evaluation.warnings.push_back(notice);
+    }
+  }
 }
 
 void Judge::emulate_before_gpu(const Program& program, std::uint64_t seed, Evaluation& evaluation) {

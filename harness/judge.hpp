@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
+#include "harness/base/process.hpp"
 #include "harness/device_choice.hpp"
 #include "harness/evaluator.hpp"
 #include "harness/task/task.hpp"
@@ -12,10 +14,22 @@ struct Bench;
 struct Program;
 class WorkloadTimer;
 
+/// What a Judge tells the process that watches over it. Any may be empty.
+struct JudgeListener {
+  /// It has waited this much longer for its turn on the card, which is no candidate's doing.
+  std::function<void(Seconds)> waited;
+
+  /// Takes the warnings about the machine, which otherwise go in the evaluation that first meets them.
+  std::function<void(const std::string&)> notice;
+
+  /// The evaluation is whole but for the rivals, whose code may yet take the process down.
+  std::function<void(const Evaluation&)> before_rivals;
+};
+
 /// Evaluates files for one task on one device, in this process. The program puts each in a worker: see WorkerPool.
 class Judge {
  public:
-  Judge(Task task, const DeviceChoice& device);
+  Judge(Task task, const DeviceChoice& device, JudgeListener listener = {});
   Judge(const Judge&) = delete;
   Judge& operator=(const Judge&) = delete;
   ~Judge();
@@ -30,9 +44,11 @@ class Judge {
   [[nodiscard]] bool is_spent() const;
 
  private:
+  void pass_on_notices(Evaluation& evaluation);
   void examine(const Job& job, Evaluation& evaluation);
   void emulate_before_gpu(const Program& program, std::uint64_t seed, Evaluation& evaluation);
 
+  JudgeListener listener_;
   std::unique_ptr<Bench> bench_;
   std::unique_ptr<WorkloadTimer> timer_;
 };

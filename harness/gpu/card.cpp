@@ -77,11 +77,11 @@ Card::Turn::~Turn() {
   if (!card_.lost_) card_.lock_.release();
 }
 
-Card::Card(int index)
+Card::Card(int index, WaitListener waited)
     : index_(index),
       device_(find_device(driver_, index)),
       uuid_(uuid_of(driver_, device_)),
-      lock_(lock_file(uuid_)),
+      lock_(lock_file(uuid_), std::move(waited)),
       monitor_(bus_id_of(driver_, device_), attribute(CU_DEVICE_ATTRIBUTE_CLOCK_RATE) / 1e3) {
   if (!lock_.is_usable()) {
     warn(

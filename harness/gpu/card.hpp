@@ -35,7 +35,7 @@ class Card {
     Card& card_;
   };
 
-  explicit Card(int index);
+  explicit Card(int index, WaitListener waited = {});
   Card(const Card&) = delete;
   Card& operator=(const Card&) = delete;
   ~Card() = default;

@@ -31,7 +31,8 @@ Descriptor open_for_all_users(const Path& file) {
 
 }  // namespace
 
-CardLock::CardLock(const Path& file) : file_(open_for_all_users(file)) {
+CardLock::CardLock(const Path& file, WaitListener waited)
+    : file_(open_for_all_users(file)), waited_(std::move(waited)) {
   for (int seat = 0; seat < seats && !usable_; ++seat) usable_ = try_lock(first_seat + seat);
 }
 
@@ -65,10 +66,14 @@ bool CardLock::try_lock(int byte) const {
   return fcntl(file_.number(), F_OFD_SETLK, &range) == 0;
 }
 
-bool CardLock::lock(int byte, Clock::time_point deadline) const {
-  while (!try_lock(byte)) {
-    if (Clock::now() >= deadline) return false;
+bool CardLock::lock(int byte, Clock::time_point deadline) {
+  constexpr Seconds worth_telling{0.05};
+  for (Clock::time_point last = Clock::now(); !try_lock(byte);) {
+    if (last >= deadline) return false;
     std::this_thread::sleep_for(std::chrono::microseconds(200));
+    const Clock::time_point now = Clock::now();
+    untold_wait_ += now - std::exchange(last, now);
+    if (waited_ && untold_wait_ >= worth_telling) waited_(std::exchange(untold_wait_, {}));
   }
   return true;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "harness/base/files.hpp"
-#include "harness/base/process.hpp"
+#include "harness/gpu/gpu.hpp"
 
 namespace warpsmith::gpu {
 
@@ -15,7 +15,7 @@ namespace warpsmith::gpu {
 class CardLock {
  public:
   /// A file that cannot be opened or locked gives a lock that always succeeds, and is not `usable`.
-  explicit CardLock(const Path& file);
+  explicit CardLock(const Path& file, WaitListener waited = {});
 
   [[nodiscard]] bool is_usable() const { return usable_; }
 
@@ -28,10 +28,12 @@ class CardLock {
 
  private:
   [[nodiscard]] bool try_lock(int byte) const;
-  [[nodiscard]] bool lock(int byte, Clock::time_point deadline) const;
+  [[nodiscard]] bool lock(int byte, Clock::time_point deadline);
   void unlock(int byte) const;
 
   Descriptor file_;
+  WaitListener waited_;
+  Seconds untold_wait_{};
   bool usable_ = false;
   int depth_ = 0;
 };

@@ -11,7 +11,8 @@ namespace {
 
 class CudaGpu : public Gpu {
  public:
-  explicit CudaGpu(int index) : card_(index), gate_(card_), spec_(with_ceilings(card_, gate_, flusher_)) {}
+  CudaGpu(int index, const WaitListener& waited)
+      : card_(index, waited), gate_(card_), spec_(with_ceilings(card_, gate_, flusher_)) {}
 
   [[nodiscard]] const DeviceSpec& spec() const override { return spec_; }
   void set_time_limit(Seconds limit) override { card_.set_time_limit(limit); }
@@ -100,6 +101,8 @@ GpuProbe probe_gpus() {
   }
 }
 
-std::unique_ptr<Gpu> open_gpu(int index) { return std::make_unique<gpu::CudaGpu>(index); }
+std::unique_ptr<Gpu> open_gpu(int index, const WaitListener& waited) {
+  return std::make_unique<gpu::CudaGpu>(index, waited);
+}
 
 }  // namespace warpsmith

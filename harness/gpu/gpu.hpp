@@ -81,7 +81,10 @@ class Gpu : public Device {
   [[nodiscard]] virtual std::vector<std::string> take_warnings() = 0;
 };
 
+/// Told now and then how much longer this process has waited for its turn on the card.
+using WaitListener = std::function<void(Seconds)>;
+
 /// The first time on a card, this measures its ceilings. Throws EnvironmentError with the remedy.
-[[nodiscard]] std::unique_ptr<Gpu> open_gpu(int index);
+[[nodiscard]] std::unique_ptr<Gpu> open_gpu(int index, const WaitListener& waited = {});
 
 }  // namespace warpsmith

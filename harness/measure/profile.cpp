@@ -12,7 +12,6 @@ namespace warpsmith {
 namespace {
 
 using emulator::Counters;
-using NamedValues = std::vector<std::pair<std::string, double>>;
 
 /// A modelled gain below this is a tie. A judgement: the model has not been fitted to measured times.
 constexpr double modelled_margin = 1.03;

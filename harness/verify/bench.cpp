@@ -2,9 +2,10 @@
 
 namespace warpsmith {
 
-Bench::Bench(Task judged, const DeviceChoice& choice)
+Bench::Bench(Task judged, DeviceChoice chosen, const WaitListener& waited)
     : task(std::move(judged)),
-      gpu(choice.gpu ? open_gpu(*choice.gpu) : nullptr),
+      choice(std::move(chosen)),
+      gpu(choice.gpu ? open_gpu(*choice.gpu, waited) : nullptr),
       emulator(emulator::make_emulator(gpu ? gpu->spec() : load_device_spec(choice.emulated))),
       compiler(task, device().spec().architecture()),
       baseline(task, task.baseline, Precision::declared, compiler, device()),
@@ -18,7 +19,7 @@ Bench::Bench(Task judged, const DeviceChoice& choice)
 void Bench::prepare(const Device& target, const Axes& axes) {
   if (&target == gpu.get()) {
     // Generous, since other workers share the card and a plain fp64 reference is slow.
-    gpu->set_time_limit(Seconds(task.footprint(axes) < 16e6 ? 15 : 120));
+    gpu->set_time_limit(Seconds(choice.max_kernel_seconds.value_or(task.footprint(axes) < 16e6 ? 15 : 120)));
     return;
   }
   emulator->settings() = {.threads = threads, .instruction_budget = budget.instruction_limit(axes)};

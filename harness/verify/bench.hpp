@@ -10,7 +10,7 @@ namespace warpsmith {
 
 /// All that judging needs which depends on the task and the device, and not on the candidate.
 struct Bench {
-  Bench(Task judged, const DeviceChoice& choice);
+  Bench(Task judged, DeviceChoice chosen, const WaitListener& waited = {});
 
   /// The GPU if there is one. The oracle runs on it, and it gives the times.
   [[nodiscard]] Device& device() const { return gpu ? static_cast<Device&>(*gpu) : *emulator; }
@@ -19,6 +19,7 @@ struct Bench {
   void prepare(const Device& target, const Axes& axes);
 
   const Task task;
+  const DeviceChoice choice;
   const std::unique_ptr<Gpu> gpu;
   const std::unique_ptr<emulator::Emulator> emulator;
   const Compiler compiler;

@@ -27,19 +27,30 @@ Task task_from(const Json& setup) {
   return task;
 }
 
+DeviceChoice device_from(const Json& setup) {
+  DeviceChoice device = choose_device(setup.at("device"));
+  if (setup.contains("max_memory_bytes")) device.max_memory_bytes = setup["max_memory_bytes"].get<std::uint64_t>();
+  if (setup.contains("max_kernel_seconds")) device.max_kernel_seconds = setup["max_kernel_seconds"].get<double>();
+  return device;
+}
+
 void serve(const Channel& channel) {
   Json frame;
   const auto receive = [&] { return receive_frame(channel, frame, Clock::time_point::max()) == Channel::Status::done; };
+  const auto send = [&](const Json& message) { static_cast<void>(send_frame(channel, message)); };
   const auto reply = [&](const Judge& judge, const Evaluation& evaluation) {
-    static_cast<void>(
-        send_frame(channel, {{"evaluation", evaluation_to_json(evaluation)}, {"spent", judge.is_spent()}}));
+    send({{"evaluation", evaluation_to_json(evaluation)}, {"spent", judge.is_spent()}});
   };
+  const auto waited = [&](Seconds time) { send({{"waited", time.count()}}); };
+  const auto notice = [&](const std::string& text) { send({{"notice", text}}); };
+  const auto before_rivals = [&](const Evaluation& so_far) { send({{"before_rivals", evaluation_to_json(so_far)}}); };
+
   if (!receive()) return;
-  Judge judge(task_from(frame), choose_device(frame.at("device")));
+  Judge judge(task_from(frame), device_from(frame), {waited, notice, before_rivals});
   reply(judge, judge.blank_evaluation());
   while (!judge.is_spent() && receive()) {
-    const Job job{frame.at("source"), frame.at("file_name"), frame.at("seed"), frame.at("measure"),
-                  frame.at("faithful")};
+    const Job job{frame.at("source"),   frame.at("file_name"),     frame.at("seed"),  frame.at("measure"),
+                  frame.at("faithful"), frame.at("full_counters"), frame.at("rivals")};
     reply(judge, judge.evaluate(job, frame.at("threads")));
   }
 }

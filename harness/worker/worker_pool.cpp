@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstring>
 #include <nlohmann/json.hpp>
 
@@ -15,30 +16,26 @@ namespace warpsmith {
 
 class WorkerPool::Worker {
  public:
-  explicit Worker(const WorkerPool& pool, std::pair<Channel, Descriptor> ends = Channel::open())
+  Worker(const WorkerPool& pool, const DeviceChoice& device, std::pair<Channel, Descriptor> ends = Channel::open())
       : pool_(pool),
+        device_(device),
         channel_(std::move(ends.first)),
         child_(command(), {-1, output_.number(), output_.number(), ends.second.number()}) {}
 
   [[nodiscard]] bool is_usable() const { return usable_; }
+  [[nodiscard]] std::vector<std::string> take_notices() { return std::exchange(notices_, {}); }
 
   std::optional<Evaluation> evaluate(const Job& job, int threads, const std::stop_token& stop) {
-    if (!blank_) {
-      const Task& task = pool_.task_;
-      blank_ = ask({{"task", task_request_to_json(pool_.request_)},
-                    {"definition", task.definition},
-                    {"baseline", task.baseline.text},
-                    {"reference", task.reference ? task.reference->text : ""},
-                    {"device", pool_.device_.text()}},
-                   stop);
-      if (!blank_) return std::nullopt;
-    }
+    if (!blank_) blank_ = ask(setup(), stop);
+    if (!blank_) return std::nullopt;
     blank_->seed = job.seed;
     return ask({{"source", job.source},
                 {"file_name", job.file_name},
                 {"seed", job.seed},
                 {"measure", job.measure},
                 {"faithful", job.faithful},
+                {"full_counters", job.full_counters},
+                {"rivals", job.rivals},
                 {"threads", threads}},
                stop);
   }
@@ -52,13 +49,42 @@ class WorkerPool::Worker {
     return command;
   }
 
+  [[nodiscard]] Json setup() const {
+    const Task& task = pool_.task_;
+    Json setup{{"task", task_request_to_json(pool_.request_)},
+               {"definition", task.definition},
+               {"baseline", task.baseline.text},
+               {"reference", task.reference ? task.reference->text : ""},
+               {"device", device_.text()}};
+    if (device_.max_memory_bytes) setup["max_memory_bytes"] = *device_.max_memory_bytes;
+    if (device_.max_kernel_seconds) setup["max_kernel_seconds"] = *device_.max_kernel_seconds;
+    return setup;
+  }
+
+  /// Takes in the news that comes first.
+  Channel::Status receive_reply(Json& reply, const std::stop_token& stop) {
+    Clock::time_point deadline = deadline_after(pool_.options_.time_limit);
+    while (true) {
+      const Channel::Status status = receive_frame(channel_, reply, deadline, stop);
+      if (status != Channel::Status::done) return status;
+      if (reply.contains("waited")) {
+        deadline += std::chrono::duration_cast<Clock::duration>(Seconds(reply["waited"].get<double>()));
+      } else if (reply.contains("notice")) {
+        notices_.push_back(reply["notice"]);
+      } else if (reply.contains("before_rivals")) {
+        before_rivals_ = evaluation_from_json(reply["before_rivals"]);
+      } else {
+        return status;
+      }
+    }
+  }
+
   std::optional<Evaluation> ask(const Json& request, const std::stop_token& stop) {
     usable_ = false;
+    before_rivals_.reset();
     Json reply;
     Channel::Status status = send_frame(channel_, request);
-    if (status == Channel::Status::done) {
-      status = receive_frame(channel_, reply, deadline_after(pool_.options_.time_limit), stop);
-    }
+    if (status == Channel::Status::done) status = receive_reply(reply, stop);
     if (status == Channel::Status::stopped) return std::nullopt;
     if (status != Channel::Status::done) return after_loss(status);
     if (reply.contains("input_error")) throw InputError(reply["input_error"].get<std::string>());
@@ -73,6 +99,11 @@ class WorkerPool::Worker {
     const std::string cause = fmt::format(
         "{}\n{}", ended < 0 ? strsignal(-ended) : fmt::format("exit status {}", ended), tail_of(output_, 600));
     if (!blank_) throw EnvironmentError(fmt::format("a worker process did not start: {}", trim(cause)));
+    if (before_rivals_) {
+      before_rivals_->warnings.push_back(
+          fmt::format("The rivals were not timed, since one of them {}: {}", late ? "hung" : "crashed", trim(cause)));
+      return *before_rivals_;
+    }
     Evaluation evaluation = *blank_;
     evaluation.finding =
         late ? Finding{Verdict::timeout, fmt::format("no verdict within {:.0f} s", pool_.options_.time_limit.count())}
@@ -81,32 +112,45 @@ class WorkerPool::Worker {
   }
 
   const WorkerPool& pool_;
+  const DeviceChoice& device_;
   TemporaryFolder scratch_;
   Descriptor output_ = memory_file();
   Channel channel_;
   Child child_;
   std::optional<Evaluation> blank_;
+  std::optional<Evaluation> before_rivals_;
+  std::vector<std::string> notices_;
   bool usable_ = false;
 };
 
 WorkerPool::WorkerPool(TaskRequest request, Task task, DeviceChoice device, PoolOptions options)
-    : request_(std::move(request)), task_(std::move(task)), device_(std::move(device)), options_(std::move(options)) {}
+    : request_(std::move(request)), task_(std::move(task)), options_(std::move(options)) {
+  const std::vector<int> more_gpus = std::exchange(device.more_gpus, {});
+  sites_.push_back({device});
+  for (const int index : more_gpus) {
+    device.gpu = index;
+    sites_.push_back({device});
+  }
+}
 
 WorkerPool::~WorkerPool() = default;
 
 int WorkerPool::slots() const {
-  // Each worker holds a context and the tensors on the card, and only one can time at once.
+  // Each worker holds a context on its card, and only one can time at once.
   constexpr int most_on_one_gpu = 4;
-  return device_.gpu ? std::min(options_.jobs, most_on_one_gpu) : options_.jobs;
+  const auto cards = static_cast<int>(sites_.size());
+  return sites_[0].device.gpu ? std::clamp(options_.jobs, cards, cards * most_on_one_gpu) : options_.jobs;
 }
 
 std::optional<Evaluation> WorkerPool::evaluate(const Job& job, std::stop_token stop) {
   std::unique_lock lock(mutex_);
   if (!slot_freed_.wait(lock, stop, [&] { return busy_ < slots(); }) || stop.stop_requested()) return std::nullopt;
   std::unique_ptr<Worker> worker;
-  if (!idle_.empty()) {
-    worker = std::move(idle_.back());
-    idle_.pop_back();
+  Site& site = *std::ranges::min_element(sites_, {}, &Site::busy);
+  ++site.busy;
+  if (!site.idle.empty()) {
+    worker = std::move(site.idle.back());
+    site.idle.pop_back();
   }
   // A lone evaluation gets every core.
   const int threads = std::max(options_.jobs / ++busy_, 1);
@@ -114,13 +158,19 @@ std::optional<Evaluation> WorkerPool::evaluate(const Job& job, std::stop_token s
 
   const auto release = [&](WorkerPool* /*pool*/) {
     const std::scoped_lock guard(mutex_);
-    if (worker && worker->is_usable()) idle_.push_back(std::move(worker));
+    if (worker && worker->is_usable()) site.idle.push_back(std::move(worker));
+    --site.busy;
     --busy_;
     slot_freed_.notify_all();
   };
   const std::unique_ptr<WorkerPool, decltype(release)> slot(this, release);
-  if (!worker) worker = std::make_unique<Worker>(*this);
-  return worker->evaluate(job, threads, stop);
+  if (!worker) worker = std::make_unique<Worker>(*this, site.device);
+  std::optional<Evaluation> evaluation = worker->evaluate(job, threads, stop);
+  for (const std::string& notice : worker->take_notices()) {
+    const std::scoped_lock guard(mutex_);
+    if (evaluation && notices_given_.insert(notice).second) evaluation->warnings.push_back(notice);
+  }
+  return evaluation;
 }
 
 }  // namespace warpsmith

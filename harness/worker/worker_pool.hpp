@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <vector>
 
 #include "harness/base/folders.hpp"
@@ -15,12 +16,13 @@ namespace warpsmith {
 
 struct PoolOptions {
   int jobs = 1;                     ///< Processor cores to use.
-  Seconds time_limit{900};          ///< For one evaluation. The devices have much tighter limits of their own.
+  Seconds time_limit{900};          ///< For one evaluation, less its waits for a card. The devices have tighter limits.
   Path program = own_executable();  ///< Its `main` must honour `worker_argument`.
 };
 
 /// Evaluates in worker processes, which stay alive to keep the oracle's results. One that crashes or hangs costs the
-/// candidate that it held, and is replaced.
+/// candidate that it held, and is replaced. A worker keeps to one card, and so does each evaluation. A warning about
+/// the machine goes in the first evaluation that meets it, and in no other.
 class WorkerPool : public Evaluator {
  public:
   /// `task` is what `request` loaded.
@@ -33,13 +35,20 @@ class WorkerPool : public Evaluator {
  private:
   class Worker;
 
+  /// One card, or the emulator.
+  struct Site {
+    DeviceChoice device;
+    std::vector<std::unique_ptr<Worker>> idle;
+    int busy = 0;
+  };
+
   TaskRequest request_;
   Task task_;
-  DeviceChoice device_;
   PoolOptions options_;
   std::mutex mutex_;
   std::condition_variable_any slot_freed_;
-  std::vector<std::unique_ptr<Worker>> idle_;
+  std::vector<Site> sites_;
+  std::set<std::string> notices_given_;
   int busy_ = 0;
 };
 
