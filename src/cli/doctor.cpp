@@ -1,0 +1,103 @@
+#include <fmt/core.h>
+
+#include <functional>
+#include <nlohmann/json.hpp>
+
+#include "harness/base/error.hpp"
+#include "harness/base/text.hpp"
+#include "harness/compile/compiler.hpp"
+#include "harness/compile/toolkit.hpp"
+#include "harness/gpu/gpu.hpp"
+#include "harness/task/task_file.hpp"
+#include "knowledge_base/knowledge_base.hpp"
+#include "src/cli/judging.hpp"
+#include "src/cli/settings.hpp"
+
+namespace warpsmith::cli {
+namespace {
+
+struct Check {
+  const char* name;
+  bool required;
+  std::function<std::string()> run;  ///< Says what works, or throws what does not, with the remedy.
+};
+
+/// Takes a shipped task the whole way, at a size that costs nothing.
+std::string try_a_task(const std::string& device, bool faithful, const std::stop_token& stop) {
+  TaskRequest request{shipped_folder() / "tasks/transpose/task.toml", {}, {"rows=64", "cols=64"}};
+  const Task task = load_task(request);
+  WorkerPool pool(std::move(request), task, choose_device(device), {});
+  const std::optional<Evaluation> result = pool.evaluate({.source = task.baseline.text, .faithful = faithful}, stop);
+  if (!result) throw EnvironmentError("interrupted");
+  if (result->finding) throw EnvironmentError("a shipped task failed: " + result->finding->message);
+  if (!faithful && result->compiler != "nvrtc")
+    throw EnvironmentError("NVRTC failed on a shipped task; reinstall the toolkit");
+  std::string text = fmt::format("verified a shipped task, built by {}, on {}{}", result->compiler,
+                                 result->device.kind == "gpu" ? "" : "an emulated ", result->device.name);
+  for (const std::string& warning : result->warnings) text += "\n" + warning;
+  return text;
+}
+
+std::string check_state() {
+  for (const Path& folder : {data_folder(), cache_folder()}) const TemporaryFolder proof(folder);
+  return fmt::format("{} runs in {}", KnowledgeBase().runs().size(), knowledge_base_file().string());
+}
+
+std::string check_model(const llm::ModelChoice& choice) {
+  if (lower_case(choice.model) == "none") {
+    throw InputError("none is set, so `optimize` only tunes constants; pass --model, or set `model` in " +
+                     (config_folder() / "config.toml").string());
+  }
+  static_cast<void>(llm::make_provider(choice));
+  return choice.model + " is set up; no call was made";
+}
+
+}  // namespace
+
+Exit doctor(const Invocation& invocation) {
+  const Options& options = invocation.options;
+  const std::stop_token& stop = invocation.interrupt;
+  const auto chosen_gpu = [&] {
+    return options.device.value_or("").starts_with("gpu") ? options.device.value() : "gpu";
+  };
+  const std::vector<Check> checks{
+      {"settings", true,
+       [&] { return "device " + resolve_settings(options).device + "; from " + config_folder().string(); }},
+      {"state", true, check_state},
+      {"toolkit", true,
+       [] {
+         return fmt::format("CUDA {}.{}, {}", toolkit().version / 1000, toolkit().version % 1000 / 10,
+                            toolkit().nvcc.string());
+       }},
+      {"compiler", true, [] { return HostTools().compiler().string(); }},
+      {"sandbox", true, [&] { return try_a_task("emulator", false, stop); }},
+      {"nvcc", true, [&] { return try_a_task("emulator", true, stop); }},
+      {"gpu", false, [&] { return try_a_task(chosen_gpu(), false, stop); }},
+      {"model", false, [&] { return check_model(resolve_settings(options).model); }},
+  };
+
+  bool usable = true;
+  Json list = Json::array();
+  std::string text;
+  for (const Check& check : checks) {
+    invocation.console.status(std::string("checking ") + check.name);
+    bool works = true;
+    std::string detail;
+    try {
+      detail = check.run();
+    } catch (const std::exception& error) {
+      works = false;
+      detail = error.what();
+    }
+    usable = usable && (works || !check.required);
+    list.push_back({{"name", check.name}, {"ok", works}, {"required", check.required}, {"detail", detail}});
+    const char* trouble = check.required ? "FAILED" : "absent";
+    text += fmt::format("{:<8}{:<10}{}\n", works ? "ok" : trouble, check.name,
+                        replace_all(trim(detail), "\n", "\n" + std::string(18, ' ')));
+  }
+  invocation.console.result({{"format", 1}, {"ok", usable}, {"checks", list}}, text);
+  if (stop.stop_requested()) return Exit::interrupted;
+  return usable ? Exit::done : Exit::cannot_judge;
+}
+
+}  // namespace warpsmith::cli

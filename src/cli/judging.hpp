@@ -1,0 +1,25 @@
+#pragma once
+
+#include "harness/worker/worker_pool.hpp"
+#include "src/cli/commands.hpp"
+
+namespace warpsmith::cli {
+
+// What the commands that judge a file share.
+
+/// TASK, with --set, -I and -D.
+[[nodiscard]] TaskRequest requested_task(const Options& options);
+
+/// As `choose_device`, and tells the user if it passed over a GPU.
+[[nodiscard]] DeviceChoice announce_device(const std::string& text, Console& console);
+
+[[nodiscard]] Exit exit_for(Verdict verdict);
+
+/// "53 cases against the fp64 reference (largest error 3.1, limit 45)", then the checks on a line of their own.
+[[nodiscard]] std::string describe_checks(const Evaluation& evaluation, std::string_view indent);
+
+/// Prints an evaluation that has a finding, after saving what `replay` needs to meet it again.
+Exit report_finding(Evaluation evaluation, const TaskRequest& task, const DeviceChoice& device, const Job& job,
+                    Console& console);
+
+}  // namespace warpsmith::cli

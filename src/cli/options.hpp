@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace warpsmith::cli {
+
+/// The command line, as typed. What it leaves empty comes from the settings files.
+struct Options {
+  std::string command;
+  std::string command_line;  ///< Quoted for a shell.
+  std::string task;
+  std::string file;  ///< The candidate, or the case to replay.
+  bool quiet = false;
+
+  std::optional<std::string> device;
+  std::optional<std::uint64_t> seed;
+  std::optional<int> jobs;
+  std::vector<std::string> sizes;
+  std::vector<std::string> include_folders;
+  std::vector<std::string> macros;
+  bool nvcc = false;
+
+  std::string output;
+  std::optional<std::string> model;
+  std::optional<std::string> base_url;
+  std::optional<std::string> api_key_env;
+  std::optional<std::string> reasoning_effort;
+  std::optional<int> max_output_tokens;
+  std::optional<std::string> strategy;
+  std::optional<int> max_candidates;
+  std::optional<int> max_tunings;
+  std::optional<std::string> max_time;
+  std::optional<double> max_cost;
+
+  std::string text_to_show;  ///< The help or the version, if that is all that was asked for.
+};
+
+/// Throws InputError.
+[[nodiscard]] Options parse_options(const std::vector<std::string>& arguments);
+
+}  // namespace warpsmith::cli

@@ -1,0 +1,68 @@
+#include "src/cli/program.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdio>
+#include <map>
+#include <thread>
+
+#include "harness/base/error.hpp"
+#include "src/cli/commands.hpp"
+
+namespace warpsmith::cli {
+namespace {
+
+/// Turns Ctrl-C or SIGTERM into a stop request. Must come before any other thread starts, so that all block them.
+std::stop_token watch_for_interrupts() {
+  std::signal(SIGPIPE, SIG_IGN);
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGINT, SIGTERM}) sigaddset(&signals, signal);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  const std::stop_source source;
+  std::thread([signals, source] {
+    int received = 0;
+    sigwait(&signals, &received);
+    source.request_stop();
+    // One key press can arrive twice, through a wrapper and the terminal. A later one means "now".
+    sleep(1);
+    for (const timespec no_wait{}; sigtimedwait(&signals, nullptr, &no_wait) > 0;) {
+    }
+    sigwait(&signals, &received);
+    _exit(static_cast<int>(Exit::interrupted));
+  }).detach();
+  return source.get_token();
+}
+
+Exit dispatch(const std::vector<std::string>& arguments, Console& console) {
+  const std::map<std::string, Exit (*)(const Invocation&)> commands{{"optimize", optimize}, {"verify", verify},
+                                                                    {"profile", profile},   {"replay", replay},
+                                                                    {"runs", runs},         {"doctor", doctor}};
+  const Options options = parse_options(arguments);
+  if (!options.text_to_show.empty()) {
+    std::fputs(options.text_to_show.c_str(), stdout);
+    return Exit::done;
+  }
+  console.set_quiet(options.quiet);
+  return commands.at(options.command)({options, console, watch_for_interrupts()});
+}
+
+}  // namespace
+
+int run(const std::vector<std::string>& arguments) {
+  // Read ahead of the rest, so that a usage error is JSON too.
+  Console console(std::ranges::count(arguments, "--json") > 0);
+  try {
+    return static_cast<int>(dispatch(arguments, console));
+  } catch (const InputError& error) {
+    console.error(error.what());
+    return static_cast<int>(Exit::bad_input);
+  } catch (const std::exception& error) {
+    console.error(error.what());
+    return static_cast<int>(Exit::cannot_judge);
+  }
+}
+
+}  // namespace warpsmith::cli

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "agents/llm/provider.hpp"
+#include "agents/search/settings.hpp"
+#include "src/cli/options.hpp"
+
+namespace warpsmith::cli {
+
+struct Settings {
+  std::string device = "auto";
+  std::uint64_t seed = 1;
+  int jobs = 1;
+  llm::ModelChoice model{.model = "none"};
+  SearchSettings search;
+};
+
+/// Flags, then warpsmith.toml in the working folder, then config.toml in the config folder. Throws InputError.
+[[nodiscard]] Settings resolve_settings(const Options& options);
+
+}  // namespace warpsmith::cli
