@@ -9,6 +9,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 option(WARPSMITH_WERROR "Treat compiler warnings as errors" OFF)
 option(WARPSMITH_TESTS "Build the tests" ON)
+option(WARPSMITH_BENCHMARKS "Build the benchmarks, which need Google Benchmark" OFF)
 
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
@@ -32,4 +33,8 @@ set_source_files_properties(harness/compile/toolkit.cpp PROPERTIES
 if(WARPSMITH_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+
+if(WARPSMITH_BENCHMARKS)
+  add_subdirectory(benchmarks)
 endif()

@@ -14,6 +14,7 @@ namespace warpsmith::emulator {
 struct Warp;
 struct Instruction;
 struct Access;
+struct Block;
 
 /// 32 lanes of 32 bits. A 64-bit value takes two rows.
 struct alignas(64) Row {
@@ -47,6 +48,7 @@ struct Operand {
   Width width = Width::none;
   std::uint32_t offset = 0;  ///< In bytes. Until registers are placed, a register's number.
 
+  bool operator==(const Operand&) const = default;
   [[nodiscard]] bool exists() const { return width != Width::none; }
   [[nodiscard]] bool is_register() const { return exists() && bank == Bank::registers; }
 };
@@ -68,6 +70,9 @@ enum class Space : std::uint8_t {
 /// How an access takes part in synchronisation.
 struct Ordering {
   bool is_strong : 1 = false;  ///< Atomic, volatile, or with a scope.
+  bool is_volatile : 1 = false;
+  bool is_atomic : 1 = false;
+  bool compares : 1 = false;  ///< A compare-and-swap.
   bool acquires : 1 = false;
   bool releases : 1 = false;
   bool is_block_scoped : 1 = false;
@@ -236,6 +241,9 @@ struct Kernel {
   /// Its outcome may depend on the order of its blocks, so they all run on one host thread.
   bool is_order_sensitive = false;
   bool synchronises_through_memory = false;  ///< It has a fence, an acquire or a release.
+
+  std::uint32_t smallest_shared_store = 0;  ///< In bytes; 0 if there is none.
+  std::uint32_t smallest_global_store = 0;
 
   /// Gives all lanes of a row in the launch bank one value.
   void broadcast(Operand row, std::uint64_t bits) {

@@ -61,7 +61,9 @@ class PtxEmulator final : public Emulator {
   [[nodiscard]] std::string take_printed() override { return std::exchange(printed_, {}); }
 
   [[nodiscard]] std::vector<std::string> checks() const override {
-    return {"bounds", "alignment", "barriers", "warp_masks", "deadlock", "instruction_limit"};
+    std::vector<std::string> names{"bounds", "alignment", "barriers", "warp_masks", "deadlock", "instruction_limit"};
+    if (settings_.check_races) names.insert(names.end(), {"shared_races", "global_races"});
+    return names;
   }
 
   [[nodiscard]] std::unique_ptr<Module> load(const DeviceCode& code) override {

@@ -34,16 +34,16 @@ class Observer {
  public:
   virtual ~Observer() = default;
 
-  virtual void begin_block() {}
+  virtual void begin_block(const Block& /*block*/) {}
   virtual void access(const Warp& /*warp*/, const Access& /*access*/) {}
   virtual void fence(const Warp& /*warp*/, Mask /*lanes*/, Ordering /*ordering*/) {}
 
-  /// These lanes passed __syncwarp together.
+  /// These lanes ran __syncwarp, a shuffle or a vote together.
   virtual void sync_lanes(const Warp& /*warp*/, Mask /*lanes*/) {}
 
-  /// A barrier completed. Each mask has a bit for each warp; those that waited are among those that arrived.
+  /// Warps arrive at a barrier one by one, and those that wait there pass it together.
   virtual void arrive(const Warp& /*warp*/, unsigned /*barrier*/) {}
-  virtual void pass_barrier(unsigned /*barrier*/, Mask /*waiting_warps*/) {}
+  virtual void pass_barrier(const Block& /*block*/, unsigned /*barrier*/, Mask /*waiting_warps*/) {}
 };
 
 }  // namespace warpsmith::emulator

@@ -44,7 +44,7 @@ Decoder::Decoder(FunctionBuilder& function, const ptx::Statement& statement)
 
 void Decoder::decode() {
   const auto row = instruction_table().find(opcode());
-  if (row == instruction_table().end()) refuse({});
+  if (row == instruction_table().end()) refuse("");
   row->second(*this);
   if (!modifiers_.empty()) refuse(fmt::format("the modifier `.{}` is unknown here", modifiers_.front()));
   if (arguments_taken_ < argument_count()) refuse("it has too many operands");
@@ -238,8 +238,8 @@ void Decoder::copy(Operand to, Operand from) {
 }
 
 void Decoder::assign(Operand to, Operand value) {
-  const bool is_fresh = value.is_register() && last_temporary_ == value.offset && !kernel_.code.empty() &&
-                        last_emitted().out[0].is_register() && last_emitted().out[0].offset == value.offset;
+  const bool is_fresh =
+      value.is_register() && last_temporary_ == value.offset && !kernel_.code.empty() && last_emitted().out[0] == value;
   if (!is_fresh) return copy(to, value);
   last_emitted().out[0] = checked(to, value.width, "the result");
   last_temporary_.reset();

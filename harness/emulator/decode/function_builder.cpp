@@ -25,7 +25,7 @@ Width width_of(ptx::Type type) {
 Function FunctionBuilder::build() {
   const std::size_t first_charge = kernel_.charges.size();
   function_.first_segment = open_segment();
-  segment_start_ = static_cast<std::uint32_t>(kernel_.code.size());
+  segment_start_ = after_barrier_ = static_cast<std::uint32_t>(kernel_.code.size());
   collect_labels();
   for (const ptx::Variable& result : source_.results) function_.results.push_back(add_to_frame(result));
   for (const ptx::Variable& parameter : source_.parameters) {
@@ -220,6 +220,7 @@ Segment& FunctionBuilder::end_segment(Ending ending) {
   kernel_.segments.push_back({.first = segment_start_, .last = end - 1, .ending = ending, .next = {next}});
   label_segments_[next] = open_segment();
   segment_start_ = end;
+  if (ending == Ending::barrier) after_barrier_ = end;
   return kernel_.segments.back();
 }
 

@@ -29,6 +29,8 @@ class FunctionBuilder {
   /// False only if no other operand in the function has this name.
   [[nodiscard]] bool is_used_again(std::string_view name);
 
+  [[nodiscard]] std::span<Instruction> code_since_barrier() { return std::span(kernel_.code).subspan(after_barrier_); }
+
   [[nodiscard]] std::optional<Label> find_label(std::string_view name) const;
   [[nodiscard]] const std::vector<ptx::Argument>* find_targets(std::string_view name) const;
 
@@ -69,6 +71,7 @@ class FunctionBuilder {
   Operand carry_;
   std::unordered_map<std::string_view, int> mentions_;
   std::uint32_t segment_start_ = 0;
+  std::uint32_t after_barrier_ = 0;
   bool starts_basic_block_ = true;
   int line_ = 0;
 };

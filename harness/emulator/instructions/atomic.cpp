@@ -120,6 +120,17 @@ Handler handler_for(Decoder& decoder, Operation operation, Type type) {
   return handler;
 }
 
+/// A plain load just before an atomic on its address is a first guess, as in `if (x > *top) atomicMax(top, x)`.
+void excuse_peeks(Decoder& decoder, const Instruction& atomic) {
+  constexpr std::size_t reach = 64;
+  const std::span<Instruction> code = decoder.function().code_since_barrier();
+  for (Instruction& earlier : code.last(std::min(code.size(), reach))) {
+    const bool is_load = earlier.bytes > 0 && earlier.out[0].exists();
+    if (is_load && earlier.in[0] == atomic.in[0] && earlier.immediate == atomic.immediate)
+      earlier.ordering.is_strong = true;
+  }
+}
+
 void atomic(Decoder& decoder) {
   const std::size_t address_index = decoder.opcode() == "atom" ? 1 : 0;
   const auto operation = static_cast<Operation>(
@@ -129,7 +140,8 @@ void atomic(Decoder& decoder) {
   Instruction built{.run = handler_for(decoder, operation, type),
                     .line = decoder.statement().line,
                     .ordering = take_ordering(decoder)};
-  built.ordering.is_strong = true;
+  built.ordering.is_strong = built.ordering.is_atomic = true;
+  built.ordering.compares = operation == Operation::compare_and_swap;
   take_cache_hints(decoder, decoder.argument_count() - 1);
   const Reference place = decoder.reference(address_index, take_space(decoder));
   set_address(decoder, built, place, bytes_of(type) * count);
@@ -144,6 +156,8 @@ void atomic(Decoder& decoder) {
       built.polls |= decoder.function().is_used_again(results[i].name);
     }
   }
+  note_store(decoder, place.space, built.bytes);
+  excuse_peeks(decoder, built);
   decoder.kernel().code.push_back(built);
 
   // ptxas turns an atomic whose result is unused into a reduction, for which nothing waits.

@@ -174,9 +174,8 @@ void active_mask(Decoder& decoder) {
   decoder.emit_as_written(run, {Type::b32});
 }
 
-void run_warp_barrier(Warp& warp, const Instruction& /*instruction*/, Mask lanes) {
-  for (Observer* observer : warp.block->observers) observer->sync_lanes(warp, lanes);
-}
+/// Meeting is all there is to it.
+void run_warp_barrier(Warp& /*warp*/, const Instruction& /*instruction*/, Mask /*lanes*/) {}
 
 void barrier(Decoder& decoder) {
   if (decoder.take("warp")) {
@@ -184,7 +183,7 @@ void barrier(Decoder& decoder) {
     decoder.cost = {.latency = 4};
     return emit_collective(decoder, run_warp_barrier, {}, {}, 0);
   }
-  if (decoder.take("cluster")) decoder.refuse({});
+  if (decoder.take("cluster")) decoder.refuse("");
   decoder.take("cta");
   const bool is_aligned = decoder.take("aligned") || decoder.opcode() == "bar";
   const bool reduces = decoder.take("red");

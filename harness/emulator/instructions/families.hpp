@@ -58,6 +58,9 @@ void take_cache_hints(Decoder& decoder, std::size_t policy_index);
 /// Makes an instruction an access of `bytes` to an address.
 void set_address(Decoder& decoder, Instruction& instruction, const Reference& reference, std::size_t bytes);
 
+/// Tells the race checker how finely the kernel writes memory.
+void note_store(Decoder& decoder, Space space, std::size_t bytes);
+
 /// What instructions cost. Latencies are those of Volta to Hopper, in cycles.
 namespace costs {
 

@@ -203,6 +203,7 @@ void decode_store(Decoder& decoder) {
   instruction.ordering = transfer.ordering;
   decoder.kernel().is_order_sensitive |= transfer.ordering.is_strong && transfer.may_be_global();
   set_address(decoder, instruction, to, bytes_of(transfer.type) * transfer.count);
+  note_store(decoder, to.space, instruction.bytes);
 }
 
 /// A GPU drops a prefetch of a bad address, so there is nothing to check either.
@@ -251,7 +252,8 @@ Ordering take_ordering(Decoder& decoder) {
   const bool does_both = decoder.take_one_of({"acq_rel", "sc"}).has_value();
   ordering.acquires = does_both || decoder.take("acquire");
   ordering.releases = does_both || decoder.take("release");
-  ordering.is_strong = decoder.take_one_of({"volatile", "relaxed"}) || ordering.acquires || ordering.releases;
+  ordering.is_volatile = decoder.take("volatile");
+  ordering.is_strong = decoder.take("relaxed") || ordering.is_volatile || ordering.acquires || ordering.releases;
   ordering.is_block_scoped = decoder.take_one_of({"cta", "cluster", "gpu", "gl", "sys"}).value_or(2) < 2;
   decoder.kernel().synchronises_through_memory |= ordering.acquires || ordering.releases;
   return ordering;
@@ -270,6 +272,14 @@ void set_address(Decoder& decoder, Instruction& instruction, const Reference& re
   instruction.immediate = reference.displacement;
   instruction.bytes = static_cast<std::uint8_t>(bytes);
   instruction.locate = locator_for(reference.space, reference.base.width, decoder.kernel().uses_avx2);
+}
+
+void note_store(Decoder& decoder, Space space, std::size_t bytes) {
+  const auto note = [size = static_cast<std::uint32_t>(bytes)](std::uint32_t& smallest) {
+    smallest = smallest == 0 ? size : std::min(smallest, size);
+  };
+  if (space == Space::shared || space == Space::generic) note(decoder.kernel().smallest_shared_store);
+  if (space == Space::global || space == Space::generic) note(decoder.kernel().smallest_global_store);
 }
 
 Family memory_opcodes() { return opcodes; }

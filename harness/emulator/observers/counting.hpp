@@ -17,7 +17,7 @@ class TrafficCounter final : public Observer {
  public:
   explicit TrafficCounter(const Kernel& kernel);
 
-  void begin_block() override { ++block_; }
+  void begin_block(const Block& /*block*/) override { ++block_; }
   void access(const Warp& /*warp*/, const Access& access) override { count_(*this, access); }
 
   void merge(const TrafficCounter& other);

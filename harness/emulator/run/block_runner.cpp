@@ -82,7 +82,7 @@ void BlockRunner::start(std::uint64_t number) {
     if (variable.bytes > 0) fill_with_garbage(block.shared + variable.offset, variable.bytes);
   }
   for (Warp& warp : block.warps) start_warp(warp);
-  for (Observer* observer : block.observers) observer->begin_block();
+  for (Observer* observer : block.observers) observer->begin_block(block);
   next_warp_ = 0;
 }
 

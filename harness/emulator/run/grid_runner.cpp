@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "harness/emulator/observers/counting.hpp"
+#include "harness/emulator/observers/races.hpp"
 
 namespace warpsmith::emulator {
 namespace {
@@ -23,6 +24,7 @@ constexpr std::size_t runners_kept = 64;
 struct Seat {
   BlockRunner* runner = nullptr;
   std::unique_ptr<TrafficCounter> traffic;
+  std::unique_ptr<RaceChecker> races;
 };
 
 /// Consecutive blocks that one thread runs.
@@ -74,6 +76,10 @@ class GridRunner {
     if (settings_.count) {
       seat.traffic = std::make_unique<TrafficCounter>(grid_.kernel);
       observers.push_back(seat.traffic.get());
+    }
+    if (settings_.check_races) {
+      seat.races = std::make_unique<RaceChecker>(race_history_);
+      observers.push_back(seat.races.get());
     }
     seat.runner->prepare(grid_, std::move(observers));
     return *seats_.emplace_back(std::move(seat)).runner;
@@ -144,7 +150,7 @@ class GridRunner {
     BlockRunner& runner = add_seat();
     for (std::uint64_t index = 0; index < blocks_; ++index) {
       const std::uint64_t left = blocks_ - index;
-      if (settings_.threads > 1 && index > 0 && left > 1 &&
+      if (settings_.threads > 1 && !settings_.check_races && index > 0 && left > 1 &&
           instructions_ / index >= instructions_worth_a_thread / left + 1) {
         return run_in_parallel(index);
       }
@@ -289,6 +295,7 @@ class GridRunner {
   const Settings& settings_;
   std::vector<std::unique_ptr<BlockRunner>>& runners_;
   std::uint64_t blocks_;
+  RaceHistory race_history_;
   std::vector<Seat> seats_;
   std::uint64_t instructions_ = 0;
 };

@@ -43,6 +43,11 @@ void copy_lanes(const Warp& warp, Operand from, Operand to, Mask lanes) {
   }
 }
 
+void run_collective(Warp& warp, const Instruction& instruction, Mask lanes) {
+  instruction.run(warp, instruction, lanes);
+  for (Observer* observer : warp.block->observers) observer->sync_lanes(warp, lanes);
+}
+
 /// Runs one collective for lanes that may wait at different instructions, through a copy of their operands.
 void run_together(Warp& warp, const Instruction& model, Mask lanes) {
   Instruction joint = model;
@@ -64,7 +69,7 @@ void run_together(Warp& warp, const Instruction& model, Mask lanes) {
   for_each_site([&](const Instruction& site, Mask here) {
     for (std::size_t i = 0; i < joint.in.size(); ++i) copy_lanes(warp, site.in[i], joint.in[i], here);
   });
-  joint.run(warp, joint, lanes);
+  run_collective(warp, joint, lanes);
   for_each_site([&](const Instruction& site, Mask here) {
     for (std::size_t i = 0; i < joint.out.size(); ++i) copy_lanes(warp, joint.out[i], site.out[i], here);
   });
@@ -131,7 +136,7 @@ void pass_if_complete(Block& block, unsigned number) {
   const bool is_complete = is_for_all ? (block.live_warps & ~barrier.arrived) == 0
                                       : std::popcount(barrier.arrived) >= static_cast<int>(barrier.expected_warps);
   if (!is_complete) return;
-  for (Observer* observer : block.observers) observer->pass_barrier(number, barrier.waiting);
+  for (Observer* observer : block.observers) observer->pass_barrier(block, number, barrier.waiting);
   for (const unsigned index : Lanes(barrier.waiting)) {
     Warp& warp = block.warps[index];
     write_reduction(warp, barrier);
@@ -208,7 +213,7 @@ bool try_collective(Warp& warp, const Instruction& instruction, Mask lanes) {
       if (members[lane] != named) return false;
     }
   }
-  instruction.run(warp, instruction, lanes);
+  run_collective(warp, instruction, lanes);
   return true;
 }
 

@@ -62,8 +62,6 @@ struct SpinDetector {
   }
 };
 
-struct Block;
-
 struct Warp {
   std::array<std::byte*, bank_count> banks{};
   Block* block = nullptr;
