@@ -94,7 +94,8 @@ struct Instruction {
     Locator locate = nullptr;
     Handler inner;  ///< For a handler that wraps another.
   };
-  std::uint8_t bytes = 0;  ///< That a lane accesses.
+  std::uint16_t spread = 0;  ///< Shared by the accesses through one register.
+  std::uint8_t bytes = 0;    ///< That a lane accesses.
   Ordering ordering;
   bool polls = false;    ///< A loop may be waiting for this value to change.
   bool is_copy = false;  ///< Of in[0] to out[0].
@@ -227,6 +228,7 @@ struct Kernel {
   std::vector<Function> functions;  ///< As numbered in the module.
   std::vector<Call> calls;
   std::size_t entry = 0;
+  std::size_t spread_count = 0;
   bool uses_avx2 = false;
 
   std::vector<Row> launch_bank;

@@ -112,6 +112,14 @@ Operand FunctionBuilder::new_register(Width width) {
   return make_operand(Bank::registers, width, registers_.size() - 1);
 }
 
+std::uint16_t FunctionBuilder::spread_of(Operand base) {
+  // Registers that share a spread only make each other slower.
+  const auto [known, is_new] =
+      spreads_.try_emplace({base.bank, base.offset}, static_cast<std::uint16_t>(kernel_.spread_count));
+  if (is_new) ++kernel_.spread_count;
+  return known->second;
+}
+
 bool FunctionBuilder::is_used_again(std::string_view name) {
   if (mentions_.empty()) {
     for (const ptx::Statement& statement : source_.body) {

@@ -26,6 +26,8 @@ class FunctionBuilder {
   [[nodiscard]] Operand new_register(Width width);
   [[nodiscard]] Operand carry_flag() { return carry_.exists() ? carry_ : carry_ = new_register(Width::word); }
 
+  [[nodiscard]] std::uint16_t spread_of(Operand base);
+
   /// False only if no other operand in the function has this name.
   [[nodiscard]] bool is_used_again(std::string_view name);
 
@@ -69,6 +71,7 @@ class FunctionBuilder {
   std::vector<std::uint32_t> label_segments_;
   std::vector<Width> registers_;
   Operand carry_;
+  std::map<std::pair<Bank, std::uint32_t>, std::uint16_t> spreads_;
   std::unordered_map<std::string_view, int> mentions_;
   std::uint32_t segment_start_ = 0;
   std::uint32_t after_barrier_ = 0;

@@ -32,37 +32,54 @@ void unzip(Warp& warp, const Instruction& instruction, const std::byte* from, Ma
   (std::make_index_sequence<count>{});
 }
 
+/// For runs of lanes that read one element, or neighbouring ones.
+template <class T, std::size_t step>
+void load_runs(Stored<T>* __restrict row, const std::byte* first, const Spread& spread) {
+  for (unsigned start = 0; start < warp_size; start += Spread::run_lanes) {
+    const std::byte* from = first + spread.distances[start];
+    std::array<T, Spread::run_lanes> run;
+    if constexpr (step == 0) {
+      run.fill(read<T>(from));
+    } else {
+      std::memcpy(run.data(), from, sizeof run);
+    }
+    for (unsigned i = 0; i < Spread::run_lanes; ++i) row[start + i] = run[i];
+  }
+}
+
+template <class T, std::size_t count>
+void load_part(Warp& warp, const Instruction& instruction, const std::byte* first, const Spread& spread) {
+  constexpr std::size_t bytes = sizeof(T) * count;
+  const auto row = [&](std::size_t i) { return warp.row<Stored<T>>(instruction.out[i]); };
+  if (spread.run_step == 0) {
+    for (std::size_t i = 0; i < count; ++i) load_runs<T, 0>(row(i), first + i * sizeof(T), spread);
+  } else if (count == 1 && spread.run_step == bytes) {
+    load_runs<T, sizeof(T)>(row(0), first, spread);
+  } else if (has_few(spread.lanes)) {
+    for (const unsigned lane : Lanes(spread.lanes)) {
+      for (std::size_t i = 0; i < count; ++i) row(i)[lane] = read<T>(first + spread.distances[lane] + i * sizeof(T));
+    }
+  } else if constexpr (count == 1) {
+    write_row(row(0), spread.lanes, [&](Stored<T>* to) {
+      WARPSMITH_LANES_ARE_INDEPENDENT
+      for (unsigned lane = 0; lane < warp_size; ++lane) to[lane] = read<T>(first + spread.distances[lane]);
+    });
+  } else {
+    alignas(32) std::array<std::byte, warp_size * bytes> gathered;
+    const bool is_contiguous = spread.step == bytes;
+    for (unsigned lane = 0; lane < warp_size && !is_contiguous; ++lane) {
+      std::memcpy(&gathered[lane * bytes], first + spread.distances[lane], bytes);
+    }
+    unzip<T, count>(warp, instruction, is_contiguous ? first : gathered.data(), spread.lanes);
+  }
+}
+
 template <class T, std::size_t count>
 void load(Warp& warp, const Instruction& instruction, Mask lanes) {
-  constexpr std::size_t bytes = sizeof(T) * count;
   Access access(instruction, AccessKind::load);
   for_each_part(warp, access, lanes, [&] {
     if (instruction.polls) note_poll(warp, access);
-    const std::byte* first = access.host + access.offsets[0];
-    if (access.pattern == Pattern::uniform) {
-      for (std::size_t i = 0; i < count; ++i) {
-        std::fill_n(warp.row<Stored<T>>(instruction.out[i]), warp_size, read<T>(first + i * sizeof(T)));
-      }
-    } else if (access.pattern == Pattern::scattered && has_few(access.lanes)) {
-      for (const unsigned lane : Lanes(access.lanes)) {
-        for (std::size_t i = 0; i < count; ++i) {
-          warp.row<Stored<T>>(instruction.out[i])[lane] = read<T>(access.host + access.offsets[lane] + i * sizeof(T));
-        }
-      }
-    } else if (count == 1 && access.pattern == Pattern::scattered) {
-      write_row(warp.row<Stored<T>>(instruction.out[0]), access.lanes, [&, host = access.host](Stored<T>* row) {
-        WARPSMITH_LANES_ARE_INDEPENDENT
-        for (unsigned lane = 0; lane < warp_size; ++lane) row[lane] = read<T>(host + access.offsets[lane]);
-      });
-    } else {
-      alignas(32) PerLane<std::array<std::byte, bytes>> gathered;
-      if (access.pattern == Pattern::scattered) {
-        for (unsigned lane = 0; lane < warp_size; ++lane)
-          std::memcpy(&gathered[lane], access.host + access.offsets[lane], bytes);
-        first = gathered[0].data();
-      }
-      unzip<T, count>(warp, instruction, first, access.lanes);
-    }
+    load_part<T, count>(warp, instruction, access.host + access.offsets.first, *access.offsets.spread);
   });
 }
 
@@ -81,8 +98,10 @@ void store(Warp& warp, const Instruction& instruction, Mask lanes) {
   access.stored = reinterpret_cast<const std::byte*>(zipped.data());
   for_each_part(warp, access, lanes, [&] {
     std::byte* host = access.host;
-    if (access.pattern == Pattern::contiguous) {
-      std::memcpy(host + access.offsets[0], zipped.data(), sizeof zipped);
+    if (access.offsets.spread->run_step == bytes) {
+      for (unsigned lane = 0; lane < warp_size; lane += Spread::run_lanes) {
+        std::memcpy(host + access.offsets[lane], &zipped[lane * count], Spread::run_lanes * bytes);
+      }
     } else {
       for (const unsigned lane : Lanes(access.lanes))
         std::memcpy(host + access.offsets[lane], &zipped[lane * count], bytes);
@@ -270,6 +289,7 @@ void take_cache_hints(Decoder& decoder, std::size_t policy_index) {
 void set_address(Decoder& decoder, Instruction& instruction, const Reference& reference, std::size_t bytes) {
   instruction.in[0] = reference.base;
   instruction.immediate = reference.displacement;
+  instruction.spread = decoder.function().spread_of(reference.base);
   instruction.bytes = static_cast<std::uint8_t>(bytes);
   instruction.locate = locator_for(reference.space, reference.base.width, decoder.kernel().uses_avx2);
 }

@@ -1,22 +1,25 @@
 #include "harness/emulator/observers/counting.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace warpsmith::emulator {
 namespace {
 
 constexpr std::uint32_t sector_bytes = 32;
 constexpr std::uint32_t line_bytes = 128;
+constexpr std::uint32_t sectors_per_line = line_bytes / sector_bytes;
 constexpr std::uint32_t bank_bytes = 4;
 constexpr std::uint32_t banks = 32;
 
 std::uint64_t count_of(std::uint64_t bits) { return static_cast<std::uint64_t>(std::popcount(bits)); }
 
 /// The first lane with each distinct value.
-Mask distinct_lanes(const PerLane<std::uint32_t>& values, Mask lanes) {
+template <class T>
+Mask distinct_lanes(const PerLane<T>& values, Mask lanes) {
   Mask distinct = 0;
   while (lanes != 0) {
-    const std::uint32_t value = values[first_lane(lanes)];
+    const T value = values[first_lane(lanes)];
     Mask alike = 0;
     for (unsigned lane = 0; lane < warp_size; ++lane) alike |= values[lane] == value ? lane_bits<Mask>[lane] : 0;
     distinct |= lanes & -lanes;
@@ -105,31 +108,46 @@ TrafficCounter::Site& TrafficCounter::site_of(const Instruction& instruction) {
   return sites_[number];
 }
 
-void TrafficCounter::update(Shape& shape, const Access& access) {
-  const std::uint32_t first = access.offsets[first_lane(access.lanes)];
-  const bool is_shared = access.space == Space::shared;
-  const std::uint32_t phase = is_shared ? first % bank_bytes : 0;
-  std::uint32_t difference = 0;
-  for (unsigned lane = 0; lane < warp_size; ++lane) difference |= (access.offsets[lane] - first) ^ shape.offsets[lane];
-  if (difference == 0 && shape.lanes == access.lanes && shape.is_shared == is_shared && shape.phase == phase) return;
+void TrafficCounter::find_stretches(const Access& access, Site& site) {
+  const Spread& spread = *access.offsets.spread;
+  const std::int32_t bytes = access.instruction.bytes;
+  PerLane<std::int32_t> starts = spread.distances;
+  std::size_t count = 0;
+  for (const unsigned lane : Lanes(access.lanes)) starts[count++] = spread.distances[lane];
+  const std::span<std::int32_t> used = std::span(starts).first(count);
+  if (!std::ranges::is_sorted(used)) std::ranges::sort(used);
+  site.stretches.clear();
+  Stretch open{used[0], used[0] + bytes - 1};
+  for (const std::int32_t start : used) {
+    if (start > open.last + 1) site.stretches.push_back(std::exchange(open, {start}));
+    open.last = start + bytes - 1;
+  }
+  site.stretches.push_back(open);
+  site.distinct_bytes = 0;
+  for (const Stretch stretch : site.stretches) site.distinct_bytes += stretch.last + 1 - stretch.first;
+  site.global_version = spread.version;
+}
 
-  shape = {.lanes = access.lanes, .is_shared = is_shared, .ascends = true, .phase = phase};
-  for (unsigned lane = 0; lane < warp_size; ++lane) shape.offsets[lane] = access.offsets[lane] - first;
-  if (is_shared) {
+void TrafficCounter::count_shared(const Access& access, Site& site) {
+  const Spread& spread = *access.offsets.spread;
+  const std::uint32_t phase = access.offsets.first % bank_bytes;
+  if (site.shared_version != spread.version || site.phase != phase) {
+    site.shared_version = spread.version;
+    site.phase = phase;
+    site.wavefronts = site.fewest_wavefronts = 0;
+    const bool is_in_one_row =
+        access.kind != AccessKind::atomic && spread.highest - spread.lowest <= std::int32_t{line_bytes - bank_bytes};
     const unsigned size = lanes_per_phase(access);
     for (unsigned start = 0; start < warp_size; start += size) {
       const Mask lanes = access.lanes & (all_lanes >> (warp_size - size) << start);
-      shape.wavefronts += phase_wavefronts(access, lanes);
-      shape.fewest_wavefronts += lanes != 0 ? 1 : 0;
+      if (lanes == 0) continue;
+      site.wavefronts += is_in_one_row ? 1 : phase_wavefronts(access, lanes);
+      ++site.fewest_wavefronts;
     }
-    return;
   }
-  shape.distinct = distinct_lanes(access.offsets, access.lanes);
-  std::uint32_t previous = 0;
-  for (const unsigned lane : Lanes(shape.distinct)) {
-    shape.ascends &= access.offsets[lane] >= previous;
-    previous = access.offsets[lane];
-  }
+  ++site.counters->shared_requests;
+  site.counters->shared_wavefronts += site.wavefronts;
+  site.counters->shared_bank_conflicts += site.wavefronts - site.fewest_wavefronts;
 }
 
 void TrafficCounter::mark_sectors(Address line, std::uint64_t sectors, AccessKind kind) {
@@ -147,39 +165,26 @@ void TrafficCounter::mark_sectors(Address line, std::uint64_t sectors, AccessKin
 }
 
 void TrafficCounter::count_global(const Access& access, Site& site) {
-  const std::uint32_t bytes = access.instruction.bytes;
   Counters& counters = *site.counters;
-  std::uint64_t sectors = 0;
-  const auto add_line = [&](std::uint32_t line, std::uint32_t line_sectors) {
-    ++counters.global_wavefronts;
-    sectors += count_of(line_sectors);
-    mark_sectors(access.origin + Address{line} * line_bytes, line_sectors, access.kind);
-  };
+  if (site.global_version != access.offsets.spread->version) find_stretches(access, site);
 
-  std::uint64_t addresses = access.pattern == Pattern::uniform ? 1 : warp_size;
-  if (access.pattern != Pattern::scattered) {
-    const std::uint32_t first = access.offsets[0] / sector_bytes;
-    const std::uint32_t last = (access.offsets[warp_size - 1] + bytes - 1) / sector_bytes;
-    std::uint64_t bits = ((std::uint64_t{2} << (last - first)) - 1) << (first % 4);
-    for (std::uint32_t line = first / 4; bits != 0; ++line, bits >>= 4) add_line(line, bits & 15);
-  } else {
-    update(site.shape, access);
-    addresses = count_of(site.shape.distinct);
-    PerLane<std::uint32_t> lines;
-    PerLane<std::uint32_t> line_sectors;
-    std::size_t used = 0;
-    for (const unsigned lane : Lanes(site.shape.distinct)) {
-      const std::uint32_t line = access.offsets[lane] / line_bytes;
-      std::size_t index = site.shape.ascends && used > 0 ? used - 1 : 0;
-      while (index < used && lines[index] != line) ++index;
-      if (index == used) {
-        lines[used] = line;
-        line_sectors[used++] = 0;
-      }
-      line_sectors[index] |= 1U << (access.offsets[lane] / sector_bytes % 4);
+  std::uint64_t sectors = 0;
+  std::uint32_t open_line = (access.offsets.first + site.stretches.front().first) / line_bytes;
+  std::uint32_t open_sectors = 0;
+  const auto close_line = [&] {
+    ++counters.global_wavefronts;
+    sectors += count_of(open_sectors);
+    mark_sectors(access.origin + Address{open_line} * line_bytes, std::exchange(open_sectors, 0), access.kind);
+  };
+  for (const Stretch stretch : site.stretches) {
+    const std::uint32_t last = (access.offsets.first + stretch.last) / sector_bytes;
+    for (std::uint32_t sector = (access.offsets.first + stretch.first) / sector_bytes; sector <= last; ++sector) {
+      if (sector / sectors_per_line != open_line) close_line();
+      open_line = sector / sectors_per_line;
+      open_sectors |= 1U << (sector % sectors_per_line);
     }
-    for (std::size_t i = 0; i < used; ++i) add_line(lines[i], line_sectors[i]);
   }
+  close_line();
 
   const std::uint64_t requests = access.continues ? 0 : 1;
   if (access.kind == AccessKind::atomic) {
@@ -191,7 +196,7 @@ void TrafficCounter::count_global(const Access& access, Site& site) {
   }
   (access.kind == AccessKind::load ? counters.global_load_requests : counters.global_store_requests) += requests;
   (access.kind == AccessKind::load ? counters.global_load_sectors : counters.global_store_sectors) += sectors;
-  counters.global_bytes_requested += addresses * bytes;
+  counters.global_bytes_requested += site.distinct_bytes;
 }
 
 void TrafficCounter::count(TrafficCounter& self, const Access& access) {
@@ -199,12 +204,8 @@ void TrafficCounter::count(TrafficCounter& self, const Access& access) {
   Site& site = self.site_of(access.instruction);
   Counters& counters = *site.counters;
   if (access.space == Space::global) return self.count_global(access, site);
-  if (access.space == Space::shared) {
-    update(site.shape, access);
-    ++counters.shared_requests;
-    counters.shared_wavefronts += site.shape.wavefronts;
-    counters.shared_bank_conflicts += site.shape.wavefronts - site.shape.fewest_wavefronts;
-  } else if (access.space == Space::local) {
+  if (access.space == Space::shared) return count_shared(access, site);
+  if (access.space == Space::local) {
     // A GPU interleaves the lanes' local memory word by word, so lanes at one offset share a line.
     PerLane<std::uint32_t> words;
     for (unsigned lane = 0; lane < warp_size; ++lane) {
@@ -214,7 +215,7 @@ void TrafficCounter::count(TrafficCounter& self, const Access& access) {
     counters.local_wavefronts +=
         count_of(distinct_lanes(words, access.lanes)) * std::max(access.instruction.bytes / bank_bytes, 1U);
   } else {
-    counters.constant_wavefronts += count_of(distinct_lanes(access.offsets, access.lanes));
+    counters.constant_wavefronts += count_of(distinct_lanes(access.offsets.spread->distances, access.lanes));
   }
 }
 

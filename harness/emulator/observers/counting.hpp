@@ -32,26 +32,28 @@ class TrafficCounter final : public Observer {
     std::uint64_t block = 0;
   };
 
-  /// The costs of a request's shape. An instruction's next request usually has the same shape at another place.
-  struct Shape {
-    alignas(32) PerLane<std::uint32_t> offsets{};  ///< From the first lane's.
-    Mask lanes = 0;
-    Mask distinct = 0;  ///< A lane for each distinct address.
-    bool is_shared = false;
-    bool ascends = false;  ///< The distinct addresses do.
-    std::uint32_t phase = 0;
+  /// Neighbouring bytes that a request touches, counted from its first lane's address.
+  struct Stretch {
+    std::int32_t first = 0;
+    std::int32_t last = 0;
+  };
+
+  /// An instruction, and what followed from the last spread that it had.
+  struct Site {
+    Counters* counters = nullptr;
+    std::uint64_t global_version = 0;
+    std::vector<Stretch> stretches;  ///< In ascending order.
+    std::uint32_t distinct_bytes = 0;
+    std::uint64_t shared_version = 0;
+    std::uint32_t phase = 0;  ///< The first lane's byte within its bank.
     std::uint32_t wavefronts = 0;
     std::uint32_t fewest_wavefronts = 0;
   };
 
-  struct Site {
-    Shape shape;
-    Counters* counters = nullptr;
-  };
-
   static void count(TrafficCounter& self, const Access& access);
   [[nodiscard]] Site& site_of(const Instruction& instruction);
-  static void update(Shape& shape, const Access& access);
+  static void find_stretches(const Access& access, Site& site);
+  static void count_shared(const Access& access, Site& site);
   void count_global(const Access& access, Site& site);
   void mark_sectors(Address line, std::uint64_t sectors, AccessKind kind);
 

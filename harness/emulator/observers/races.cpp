@@ -65,7 +65,7 @@ class Request {
  private:
   /// The next lanes, as far as they have one address.
   [[nodiscard]] Mask neighbours_at(std::uint32_t offset, Mask rest) const {
-    if (access_.pattern == Pattern::uniform) return rest;
+    if (access_.offsets.spread->step == 0) return rest;
     Mask others = rest & (rest - 1);
     while (others != 0 && access_.offsets[first_lane(others)] == offset) others &= others - 1;
     return rest & ~others;

@@ -9,6 +9,8 @@
 namespace warpsmith::emulator {
 namespace {
 
+constexpr std::int32_t widest_spread = 1 << 29;
+
 /// The memory that an address is meant for. Offsets from `low` to `high` are valid.
 struct Region {
   Space space = Space::global;
@@ -153,96 +155,124 @@ void set_region(Access& access, const Warp& warp, const Region& region, std::uin
   access.lane_stride = is_per_thread(region.space) ? warp.local_stride : 0;
 }
 
-/// Lane by lane: for few lanes, for lanes in several regions, and to find the lane at fault.
+/// A spread whose distances the caller fills in, and of which nothing else is known.
+Spread& loose_spread(Block& block, Mask lanes) {
+  Spread& spread = block.spreads.back();
+  spread = {.lanes = lanes, .lowest = -widest_spread, .highest = widest_spread, .version = ++block.spreads_made};
+  return spread;
+}
+
+/// Lane by lane: for lanes that are far apart or in several regions, and to find the lane at fault.
 [[gnu::noinline]] void locate_singly(Warp& warp, Access& access, Space space) {
   const Instruction& instruction = access.instruction;
   const Address width_mask =
       space == Space::shared || instruction.in[0].width == Width::word ? 0xffffffff : ~Address{0};
-  Mask found = 0;
+  Spread& spread = loose_spread(*warp.block, 0);
   std::byte* host = nullptr;
   std::uint64_t skipped = 0;
   for (const unsigned lane : Lanes(access.lanes)) {
     const Address address = (warp.value(instruction.in[0], lane) + instruction.immediate) & width_mask;
     const Region region = checked_region(warp, instruction, lane, space, address, instruction.bytes, access.kind);
-    if (found == 0) {
+    if (spread.lanes == 0) {
       host = region.host;
       skipped = skipped_bytes(address - region.origin);
       set_region(access, warp, region, skipped);
     }
     const std::uint64_t offset = address - region.origin - skipped + std::uint64_t{lane} * access.lane_stride;
-    if (region.host != host || offset > 0xffffff00) continue;
-    if (found == 0) access.offsets.fill(static_cast<std::uint32_t>(offset));
-    access.offsets[lane] = static_cast<std::uint32_t>(offset);
-    found |= Mask{1} << lane;
+    if (spread.lanes == 0) access.offsets = {static_cast<std::uint32_t>(offset), &spread};
+    const auto distance = static_cast<std::int64_t>(offset - access.offsets.first);
+    if (region.host != host || distance < -widest_spread || distance >= widest_spread) continue;
+    spread.distances[lane] = static_cast<std::int32_t>(distance);
+    spread.lanes |= Mask{1} << lane;
   }
-  access.lanes = found;
-  access.pattern = Pattern::scattered;
+  access.lanes = spread.lanes;
 }
 
-/// Sets `offsets` to the lower halves of base + displacement. False if an upper half is not 0.
 template <class T>
-inline bool narrow_offsets(const T* __restrict base, T displacement, Mask lanes, std::uint32_t* __restrict offsets) {
-  T all_bits = 0;
+inline bool still_has(const Spread& spread, const T* base, Mask lanes) {
+  if (spread.lanes != lanes) return false;
+  if ((lanes & (lanes - 1)) == 0) return true;
+  const T first = base[first_lane(lanes)];
+  const auto mismatch = [&](unsigned lane) { return base[lane] - first - static_cast<T>(spread.distances[lane]); };
+  T any = 0;
   if (lanes == all_lanes) {
-    for (unsigned lane = 0; lane < warp_size; ++lane) {
-      all_bits |= base[lane] + displacement;
-      offsets[lane] = static_cast<std::uint32_t>(base[lane] + displacement);
-    }
+    for (unsigned lane = 0; lane < warp_size; ++lane) any |= mismatch(lane);
   } else {
-    const T first = base[first_lane(lanes)];
-    for (unsigned lane = 0; lane < warp_size; ++lane) {
-      const T offset = choose(lanes, lane, base[lane], first) + displacement;
-      all_bits |= offset;
-      offsets[lane] = static_cast<std::uint32_t>(offset);
+    for (unsigned lane = 0; lane < warp_size; ++lane) any |= choose(lanes, lane, mismatch(lane), T{0});
+  }
+  return any == 0;
+}
+
+/// False if the lanes are too far apart.
+template <class T>
+inline bool measure(Spread& spread, const T* base, Mask lanes, std::uint64_t version) {
+  const T first = base[first_lane(lanes)];
+  alignas(32) PerLane<std::int32_t> distances;
+  T reach = 0;
+  for (unsigned lane = 0; lane < warp_size; ++lane) {
+    const T distance = choose(lanes, lane, base[lane] - first, T{0});
+    reach |= distance + widest_spread;
+    distances[lane] = static_cast<std::int32_t>(distance);
+  }
+  if (reach >= T{2} * widest_spread) return false;
+  std::int32_t lowest = 0;
+  std::int32_t highest = 0;
+  std::int32_t all_bits = 0;
+  for (unsigned lane = 0; lane < warp_size; ++lane) {
+    lowest = std::min(lowest, distances[lane]);
+    highest = std::max(highest, distances[lane]);
+    all_bits |= spread.distances[lane] = distances[lane];
+  }
+  Mask breaks = 0;  // The lanes that are not one step from the one before.
+  if (lanes == all_lanes) {
+    for (unsigned lane = 1; lane < warp_size; ++lane) {
+      breaks |= (distances[lane] - distances[lane - 1] != distances[1] ? all_lanes : 0) & lane_bits<Mask>[lane];
     }
   }
-  return all_bits <= 0xffffffff;
+  constexpr Mask run_starts = all_lanes / ((Mask{1} << Spread::run_lanes) - 1);
+  spread.lanes = lanes;
+  spread.lowest = lowest;
+  spread.highest = highest;
+  spread.all_bits = static_cast<std::uint32_t>(all_bits);
+  spread.step = lanes == all_lanes && breaks == 0 ? distances[1] : Spread::irregular;
+  spread.run_step = lanes == all_lanes && (breaks & ~run_starts) == 0 ? distances[1] : Spread::irregular;
+  spread.version = version;
+  return true;
+}
+
+/// Moves each lane's offset into its own stack.
+[[gnu::noinline]] void add_stacks(Warp& warp, Access& access) {
+  const Spread& within = *access.offsets.spread;
+  Spread& spread = loose_spread(*warp.block, access.lanes);
+  const unsigned leader = first_lane(access.lanes);
+  for (unsigned lane = 0; lane < warp_size; ++lane) {
+    const std::uint32_t stacks = choose(access.lanes, lane, (lane - leader) * access.lane_stride, 0U);
+    spread.distances[lane] = within.distances[lane] + static_cast<std::int32_t>(stacks);
+  }
+  access.offsets = {access.offsets.first + leader * access.lane_stride, &spread};
 }
 
 template <Space space, class T>
 void locate(Warp& warp, Access& access) {
   const Instruction& instruction = access.instruction;
-  const Mask lanes = access.lanes;
   const std::uint32_t bytes = instruction.bytes;
   const T* base = warp.row<T>(instruction.in[0]);
-  const Address address = static_cast<T>(base[first_lane(lanes)] + instruction.immediate);
-  const Region region = region_of(warp, space, address);
-  if (!region.holds(address, bytes) || !permits(region.space, access.kind)) return locate_singly(warp, access, space);
-
-  const std::uint64_t skipped = skipped_bytes(address - region.origin);
-  const auto first = static_cast<std::uint32_t>(address - region.origin - skipped);
-  std::uint32_t* offsets = access.offsets.data();
-  set_region(access, warp, region, skipped);
-  if ((lanes & (lanes - 1)) == 0 && (first & (bytes - 1)) == 0) {
-    access.offsets.fill(first + first_lane(lanes) * access.lane_stride);
-    access.pattern = Pattern::scattered;
-    return;
-  }
-  if (!narrow_offsets(base, static_cast<T>(instruction.immediate - region.origin - skipped), lanes, offsets)) {
+  Block& block = *warp.block;
+  Spread& spread = block.spreads[instruction.spread];
+  if (!still_has(spread, base, access.lanes) && !measure(spread, base, access.lanes, ++block.spreads_made)) {
     return locate_singly(warp, access, space);
   }
+  const Address address = static_cast<T>(base[first_lane(access.lanes)] + instruction.immediate);
+  const Region region = region_of(warp, space, address);
+  const bool is_sound =
+      region.holds(address + spread.lowest, std::uint64_t{bytes} + (spread.highest - spread.lowest)) &&
+      ((address | spread.all_bits) & (bytes - 1)) == 0 && permits(region.space, access.kind);
+  if (!is_sound) return locate_singly(warp, access, space);
 
-  // One reduction answers three questions, each in a bit of its own.
-  constexpr std::uint32_t faulty = 1, not_uniform = 2, not_contiguous = 4;
-  const auto low = static_cast<std::uint32_t>(region.low);
-  const auto span =
-      static_cast<std::uint32_t>(std::min<std::uint64_t>(region.high - skipped - bytes, 0xffffff00)) - low;
-  std::uint32_t facts = 0;
-  for (unsigned lane = 0; lane < warp_size; ++lane) {
-    const std::uint32_t offset = offsets[lane];
-    facts |= (offset - low > span ? faulty : 0) | ((offset & (bytes - 1)) != 0 ? faulty : 0) |
-             (offset != first ? not_uniform : 0) | (offset != first + lane * bytes ? not_contiguous : 0);
-  }
-  if ((facts & faulty) != 0) return locate_singly(warp, access, space);
-
-  access.pattern = Pattern::scattered;
-  if (is_per_thread(region.space)) {
-    const std::uint32_t stride = access.lane_stride;
-    const std::uint32_t first_stack = first_lane(lanes) * stride;
-    for (unsigned lane = 0; lane < warp_size; ++lane) offsets[lane] += choose(lanes, lane, lane * stride, first_stack);
-  } else if (lanes == all_lanes && facts != (not_uniform | not_contiguous)) {
-    access.pattern = facts == not_uniform ? Pattern::contiguous : Pattern::uniform;
-  }
+  const std::uint64_t skipped = space == Space::shared ? 0 : skipped_bytes(address - region.origin);
+  set_region(access, warp, region, skipped);
+  access.offsets = {static_cast<std::uint32_t>(address - region.origin - skipped), &spread};
+  if (is_per_thread(region.space)) add_stacks(warp, access);
 }
 
 template <Space space>

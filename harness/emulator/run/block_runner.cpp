@@ -24,6 +24,7 @@ void BlockRunner::prepare(const Grid& grid, std::vector<Observer*> observers) {
   block_ = std::make_unique<Block>(grid);
   Block& block = *block_;
   block.observers = std::move(observers);
+  block.spreads.resize(grid.kernel.spread_count + 1);
   block.tallies.resize(grid.kernel.segments.size());
   longest_float_chain_ = 0;
 

@@ -127,6 +127,8 @@ struct Block {
   Mask live_warps = 0;
   std::byte* shared = nullptr;
   std::vector<Slot> shared_bounds;  ///< By variable.
+  std::vector<Spread> spreads;      ///< By Instruction::spread, and one more for addresses that are found singly.
+  std::uint64_t spreads_made = 0;
   std::vector<Observer*> observers;
   std::vector<Tally> tallies;  ///< By segment, over all blocks that ran here.
   std::uint64_t instructions = 0;
