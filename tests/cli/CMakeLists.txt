@@ -1,0 +1,2 @@
+warpsmith_tests(harness scripted_server)
+add_dependencies(cli_tests warpsmith fake_driver)

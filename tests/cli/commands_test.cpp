@@ -1,0 +1,117 @@
+#include <gmock/gmock.h>
+
+#include <nlohmann/json.hpp>
+
+#include "harness/base/text.hpp"
+#include "harness/task/task_file.hpp"
+#include "tests/cli/program_runner.hpp"
+#include "tests/support/scratch_task.hpp"
+
+namespace warpsmith {
+namespace {
+
+using testing::HasSubstr;
+
+class Commands : public testing::Test {
+ protected:
+  [[nodiscard]] std::string error(std::vector<std::string> arguments, int status = 2) const {
+    return program_.json(std::move(arguments), status).at("error").at("message");
+  }
+
+  std::string candidate(const std::string& name, const std::string& from, const std::string& to) {
+    write_file(program_.folder() / name, edited(scale_kernel, from, to));
+    return name;
+  }
+
+  ProgramRunner program_;
+  ScratchTask scratch_;
+  std::string task_ = scratch_.folder();
+};
+
+TEST_F(Commands, EveryShippedTaskIsCorrectAndMostlyNotLaunchOverhead) {
+  const std::vector<std::string> names = shipped_task_names();
+  ASSERT_GE(names.size(), 8);
+  for (const std::string& name : names) {
+    const Json result = program_.json({"profile", name});
+    EXPECT_EQ(result.at("compiler"), "nvrtc") << name;
+    EXPECT_EQ(result.at("oracle"), "reference") << name;
+    const Json& workload = result.at("workloads").at(0);
+    EXPECT_EQ(workload.at("basis"), "modelled");
+    EXPECT_GT(workload.at("time_us"), workload.at("speed_of_light_us")) << name;
+    EXPECT_GT(workload.at("speed_of_light_us"), 5) << name;
+  }
+}
+
+TEST_F(Commands, VerifyTakesATaskInEveryForm) {
+  for (const Path& task : {scratch_.folder(), scratch_.file(), scratch_.folder() / "kernel.cu"}) {
+    const Json result = program_.json({"verify", task, "--device", "emulator:a100"});
+    EXPECT_EQ(result.at("verdict"), "correct");
+    EXPECT_EQ(result.at("device").at("kind"), "emulator");
+    EXPECT_THAT(result.at("device").at("name").get<std::string>(), HasSubstr("A100"));
+    EXPECT_FALSE(result.contains("finding"));
+  }
+}
+
+TEST_F(Commands, AFindingNamesItsLineAndCanBeReplayed) {
+  const std::string file = candidate("my café.cu", "i < n", "i <= n");
+  const Json result = program_.json({"verify", task_, file, "--seed", "9"}, 1);
+  EXPECT_EQ(result.at("verdict"), "memory_error");
+  EXPECT_EQ(result.at("finding").at("line"), 4);
+  EXPECT_EQ(result.at("finding").at("axes").at("n"), 37);
+  EXPECT_THAT(program_.run({"verify", task_, file}).output,
+              testing::AllOf(HasSubstr("my café.cu:4, with n=37"), HasSubstr("4 | if (i <= n)")));
+  std::filesystem::remove(program_.folder() / file);
+  EXPECT_EQ(program_.json({"replay", result.at("finding").at("replay")}, 1), result);
+}
+
+TEST_F(Commands, TheResultIsTheSameForAnyNumberOfJobs) {
+  EXPECT_EQ(program_.json({"profile", task_, "--jobs", "1"}), program_.json({"profile", task_, "--jobs", "3"}));
+}
+
+TEST_F(Commands, WhatCannotBeJudgedExitsWith3) {
+  const std::string file = candidate("texture.cu", "x[i]", "tex1Dfetch<float>(cudaTextureObject_t(n), i)");
+  EXPECT_EQ(program_.json({"verify", task_, file}, 3).at("verdict"), "unsupported");
+  EXPECT_THAT(error({"verify", task_, "--device", "gpu"}, 3), testing::Not(testing::IsEmpty()));
+  program_.environment.insert(program_.environment.begin(), "CUDA_HOME=" + program_.folder().string());
+  EXPECT_THAT(error({"verify", task_}, 3), HasSubstr("CUDA_HOME"));
+  EXPECT_EQ(program_.json({"doctor"}, 3).at("ok"), false);
+}
+
+TEST_F(Commands, BadUsageSaysWhatToDo) {
+  EXPECT_THAT(error({"optimise", "softmax"}), HasSubstr("did you mean `optimize`?"));
+  EXPECT_THAT(error({"verify", "sofmax"}), HasSubstr("did you mean `softmax`?"));
+  EXPECT_THAT(error({"verify"}), HasSubstr("warpsmith verify --help"));
+  EXPECT_THAT(error({"verify", task_, "missing.cu"}), HasSubstr("cannot read missing.cu"));
+  EXPECT_THAT(error({"verify", task_, "--device", "emulator:h10"}), HasSubstr("did you mean `h100`?"));
+  EXPECT_THAT(error({"verify", task_, "--jobs", "0"}), HasSubstr("jobs"));
+  EXPECT_THAT(error({"verify", candidate("bare.cu", "256", "128")}), HasSubstr("task.toml"));
+  EXPECT_THAT(error({"optimize", task_, "--max-time", "soon"}), HasSubstr("soon"));
+  EXPECT_THAT(error({"optimize", task_, "-o", "."}), HasSubstr("is a folder"));
+  EXPECT_THAT(error({"optimize", task_, "--model", "openai/any"}), HasSubstr("OPENAI_API_KEY"));
+  EXPECT_THAT(error({"replay", scratch_.file()}), HasSubstr("not a saved case"));
+  EXPECT_THAT(program_.run({"optimize", "--help"}).output, HasSubstr("Examples:"));
+}
+
+TEST_F(Commands, AFlagBeatsTheWorkingFolderWhichBeatsTheConfigFolder) {
+  write_file(program_.home() / "config/config.toml", "seed = 5\ndevice = 'emulator:a100'\n");
+  write_file(program_.folder() / "warpsmith.toml", "seed = 6\n");
+  const Json result = program_.json({"verify", task_});
+  EXPECT_EQ(result.at("seed"), 6);
+  EXPECT_EQ(result.at("device").at("architecture"), "sm_80");
+  EXPECT_EQ(program_.json({"verify", task_, "--seed", "7"}).at("seed"), 7);
+}
+
+TEST_F(Commands, AWorkingFolderCannotRedirectCodeOrKeys) {
+  for (const char* line : {"base_url = 'http://127.0.0.1:1'", "API_KEY_ENV = 'HOME'", "model = 'Command/true'"}) {
+    write_file(program_.folder() / "warpsmith.toml", line);
+    EXPECT_THAT(error({"optimize", task_}), HasSubstr("a working folder's settings may not")) << line;
+  }
+}
+
+TEST_F(Commands, DoctorPassesHere) {
+  EXPECT_EQ(program_.json({"doctor"}).at("ok"), true);
+  EXPECT_THAT(program_.json({"runs"}).at("runs"), testing::IsEmpty());
+}
+
+}  // namespace
+}  // namespace warpsmith

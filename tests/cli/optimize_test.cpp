@@ -1,0 +1,142 @@
+#include <gmock/gmock.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <nlohmann/json.hpp>
+
+#include "harness/base/text.hpp"
+#include "harness/compile/toolkit.hpp"
+#include "tests/cli/program_runner.hpp"
+#include "tests/scripted_server/scripted_server.hpp"
+#include "tests/support/scratch_task.hpp"
+
+namespace warpsmith {
+namespace {
+
+using testing::HasSubstr;
+
+const std::string one_block = R"(__global__ void scale_kernel(const float* x, float* y, int n, float factor) {
+  for (int i = threadIdx.x; i < n; i += blockDim.x) y[i] = factor * x[i];
+}
+void scale(const float* x, float* y, int n, float factor) { scale_kernel<<<1, 32>>>(x, y, n, factor); }
+)";
+const std::string users_main = "\n// Caf\xE9.\nint main() { scale(nullptr, nullptr, 0, 1); }\n";
+
+std::string fenced(const std::string& source) { return "Here it is.\n```cuda\n" + source + "```\n"; }
+
+/// Answers the coder from a list, whose last reply is repeated.
+ScriptedServer::TextHandler coder_says(std::vector<std::string> replies) {
+  return [replies = std::move(replies), next = std::size_t{0}](const std::string& system, const std::string&) mutable {
+    if (!contains(system, "You are the coder")) return std::string("Technique: spread over the grid\nUse more blocks.");
+    return replies[std::min(next++, replies.size() - 1)];
+  };
+}
+
+class Optimize : public testing::TestWithParam<const char*> {
+ protected:
+  [[nodiscard]] std::vector<std::string> arguments(const std::string& model, std::vector<std::string> more) const {
+    more.insert(more.begin(),
+                {"optimize", scratch_.folder(), "--model", model, "--max-tunings", "0", "-o", "out/fast.cu"});
+    return more;
+  }
+
+  [[nodiscard]] std::string output() const { return read_file(program_.folder() / "out/fast.cu"); }
+
+  ProgramRunner program_;
+  ScratchTask scratch_{scale_definition, one_block + users_main};
+};
+
+TEST_P(Optimize, TheRightKernelIsDeliveredAfterProseBrokenCodeAndAWrongOne) {
+  const ScriptedServer server(coder_says({"I would use more blocks.", fenced(edited(scale_kernel, "int i", "i")),
+                                          fenced(edited(scale_kernel, "factor * ", "")), fenced(scale_kernel)}));
+  program_.environment.emplace_back("TEST_SECRET=sk-made-up-for-this-test");
+  const Json result = program_.json(arguments(
+      GetParam(), {"--base-url", server.base_url(), "--api-key-env", "TEST_SECRET", "--max-candidates", "4"}));
+  EXPECT_EQ(output(), scale_kernel + users_main);
+  EXPECT_EQ(read_file(scratch_.folder() / "kernel.cu"), one_block + users_main);
+  EXPECT_GT(result.at("speedup"), 2);
+  EXPECT_EQ(result.at("basis"), "modelled");
+  EXPECT_EQ(result.at("candidates"), 4);
+  EXPECT_EQ(result.at("stopped_by"), "candidates");
+  EXPECT_EQ(result.at("cost_usd"), nullptr);
+  EXPECT_EQ(result.at("evaluation").at("compiler"), "nvcc");
+  EXPECT_NE(result.at("evaluation").at("seed"), 1);
+  EXPECT_THAT(read_file(result.at("report").get<std::string>()), HasSubstr("modelled"));
+  EXPECT_EQ(program_.json({"runs"}).at("runs").at(0).at("run"), result.at("run"));
+
+  std::string prompts;
+  for (const ScriptedRequest& request : server.requests()) prompts += request.user;
+  EXPECT_THAT(prompts, testing::AllOf(HasSubstr("is undefined"), HasSubstr("and should be"),
+                                      testing::Not(HasSubstr("int main"))));
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(program_.home() / "data")) {
+    EXPECT_FALSE(entry.is_regular_file() && contains(read_file(entry.path()), "sk-made-up")) << entry.path();
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(EachWireFormat, Optimize, testing::Values("compatible/scripted", "anthropic/scripted"));
+
+TEST_F(Optimize, ASecondRunIsToldWhatTheFirstLearned) {
+  std::vector<std::string> first_prompts;
+  for (int run = 0; run < 2; ++run) {
+    const ScriptedServer server(coder_says({fenced(scale_kernel)}));
+    static_cast<void>(
+        program_.json(arguments("compatible/scripted", {"--base-url", server.base_url(), "--max-candidates", "1"})));
+    first_prompts.push_back(server.requests().at(0).user);
+  }
+  EXPECT_THAT(first_prompts[0], testing::Not(HasSubstr("spread over the grid")));
+  EXPECT_THAT(first_prompts[1], testing::AllOf(HasSubstr("spread over the grid"), HasSubstr("+constexpr int BLOCK")));
+}
+
+TEST_F(Optimize, AFileThatBreaksTheUsersMainIsNotDelivered) {
+  write_file(scratch_.folder() / "kernel.cu", one_block + "int main() { scale_kernel<<<1, 1>>>(0, 0, 0, 1); }\n");
+  const ScriptedServer server(coder_says({fenced(edited(scale_kernel, "scale_kernel", "renamed"))}));
+  const Json result =
+      program_.json(arguments("compatible/scripted", {"--base-url", server.base_url(), "--max-candidates", "1"}));
+  EXPECT_EQ(result.at("speedup"), 1);
+  EXPECT_EQ(output(), read_file(scratch_.folder() / "kernel.cu"));
+}
+
+TEST_F(Optimize, WithoutAModelTheConstantsAreTunedAndNvccTakesTheFile) {
+  const std::string saved =
+      "\xEF\xBB\xBF" +
+      replace_all("#define THREADS 32\n" + edited(one_block, "32", "THREADS") + users_main, "\n", "\r\n");
+  write_file(scratch_.folder() / "kernel.cu", saved);
+  const Json result = program_.json({"optimize", scratch_.folder(), "--max-tunings", "3", "-o", "out/fast.cu"});
+  EXPECT_GT(result.at("speedup"), 1.5);
+  EXPECT_EQ(result.at("cost_usd"), 0);
+  EXPECT_EQ(output().substr(output().find('\r')), saved.substr(saved.find('\r')));
+  EXPECT_EQ(run_process({{toolkit().nvcc, "-c", "out/fast.cu"}, keyless_environment(), program_.folder()}).status, 0);
+}
+
+TEST_F(Optimize, AWrongBaselineStartsNoSearch) {
+  write_file(scratch_.folder() / "kernel.cu", edited(one_block, "i < n", "i <= n"));
+  EXPECT_EQ(program_.json(arguments("none", {}), 1).at("verdict"), "memory_error");
+  EXPECT_FALSE(std::filesystem::exists(program_.folder() / "out/fast.cu"));
+}
+
+TEST_F(Optimize, CtrlCKeepsTheBestSoFar) {
+  // The program answers the first coder, and interrupts its parent once a verifier is asked about the result.
+  write_file(program_.folder() / "reply.md", fenced(scale_kernel));
+  write_file(program_.folder() / "model.sh",
+             "#!/bin/sh\nif [ \"$WARPSMITH_ROLE\" = verifier ]; then kill -INT $PPID; sleep 60; fi\ncat reply.md\n");
+  chmod((program_.folder() / "model.sh").c_str(), 0700);
+  const Json result = program_.json(arguments("command/./model.sh", {"--max-candidates", "1000"}), 130);
+  EXPECT_EQ(result.at("stopped_by"), "interrupted");
+  EXPECT_EQ(result.at("had_finish"), false);
+  EXPECT_EQ(output(), scale_kernel + users_main);
+  EXPECT_EQ(program_.json({"runs"}).at("runs").at(0).at("status"), "interrupted");
+}
+
+TEST_F(Optimize, OnAGpuTheGainIsMeasuredWithAnInterval) {
+  program_.use_fake_gpu();
+  write_file(scratch_.folder() / "kernel.cu", edited(scale_kernel, "256", "8"));
+  const Json result = program_.json({"optimize", scratch_.folder(), "--set", "n=8192", "--max-tunings", "2"});
+  EXPECT_EQ(result.at("evaluation").at("device").at("kind"), "gpu");
+  EXPECT_EQ(result.at("basis"), "measured");
+  EXPECT_GT(result.at("speedup_ci").at(0), 1);
+  EXPECT_GT(result.at("speedup_ci").at(1), result.at("speedup"));
+}
+
+}  // namespace
+}  // namespace warpsmith
