@@ -97,8 +97,9 @@ struct Instruction {
   std::uint16_t spread = 0;  ///< Shared by the accesses through one register.
   std::uint8_t bytes = 0;    ///< That a lane accesses.
   Ordering ordering;
-  bool polls = false;    ///< A loop may be waiting for this value to change.
-  bool is_copy = false;  ///< Of in[0] to out[0].
+  bool polls = false;         ///< A loop may be waiting for this value to change.
+  bool keeps_spread = false;  ///< Its address register has not changed since an earlier access in its segment.
+  bool is_copy = false;       ///< Of in[0] to out[0].
 };
 
 /// What one PTX instruction costs a GPU.

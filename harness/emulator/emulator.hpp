@@ -21,7 +21,7 @@ struct Settings {
   /// Off, only the two instruction counts, flops, blocks_run and longest_float_chain are kept, which is faster.
   bool count = false;
 
-  /// Look for races in shared and global memory. The launch then runs on one host thread, and several times slower.
+  /// Look for races in shared and global memory. The launch then runs on one host thread, and 5 to 30 times slower.
   bool check_races = false;
 
   /// Use no vector instructions beyond the build's own, in modules loaded from now on. Results are the same.

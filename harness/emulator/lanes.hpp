@@ -52,14 +52,14 @@ template <class T>
 
 /// Whether this processor runs the functions marked WARPSMITH_AVX2.
 [[nodiscard]] inline bool has_avx2() {
-#if defined(__x86_64__)
+#ifdef __x86_64__
   return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2");
 #else
   return false;
 #endif
 }
 
-#if defined(__x86_64__)
+#ifdef __x86_64__
 #define WARPSMITH_AVX2 [[gnu::target("avx2,fma,bmi,bmi2,popcnt"), gnu::flatten]]
 #else
 #define WARPSMITH_AVX2

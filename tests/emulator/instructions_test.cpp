@@ -250,6 +250,18 @@ TEST(Instructions, NarrowLoadsExtend) {
   });
 }
 
+TEST(Instructions, AnAddressRegisterMayChangeItsSpread) {
+  const std::string fill =
+      ".shared .align 4 .b8 t[128]; mad.lo.u32 e, lane, 4, t; sub.u32 d, 31, lane; st.shared.u32 [e], d;";
+  expect_all({
+      {(fill + "ld.shared.u32 d, [e]; mov.u32 e, t; ld.shared.u32 d, [e+8]").c_str(), 29},
+      {(fill +
+        "mad.lo.u32 d, d, 4, t; st.shared.u32 [e], d; ld.shared.u32 e, [e]; ld.shared.u32 d, [e]; sub.u32 d, d, t")
+           .c_str(),
+       20},
+  });
+}
+
 TEST(Instructions, AtomicsGoLaneByLane) {
   expect_all({
       {"st.shared.u32 [s], 0; atom.shared.add.u32 d, [s], lane", 10},

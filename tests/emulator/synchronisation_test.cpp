@@ -9,8 +9,7 @@
 namespace warpsmith::emulator {
 namespace {
 
-const Compiled& kernels() {
-  static const Compiled compiled = compile(R"(
+constexpr const char* source = R"(
 #define T threadIdx.x
 #define CASE(name) KERNEL name(int* out, int* work, int bug)
 CASE(exits_early) {
@@ -187,7 +186,10 @@ CASE(in_place) {
   if (bug != 2) __syncthreads();
   out[i] = v + 1;
 }
-)");
+)";
+
+const Compiled& kernels() {
+  static const Compiled compiled = compile(source);
   return compiled;
 }
 

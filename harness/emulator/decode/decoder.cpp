@@ -174,6 +174,7 @@ std::vector<ptx::Argument> Decoder::elements(std::size_t index, std::size_t coun
   if (count == 1) return {whole};
   if (whole.kind != Kind::name || count > 4) refuse(fmt::format("an operand is not a vector of {}", count));
   std::vector<ptx::Argument> parts;
+  parts.reserve(count);
   for (std::size_t i = 0; i < count; ++i) {
     parts.push_back(
         {.kind = Kind::name, .name = element_names_.emplace_front(fmt::format("{}.{}", whole.name, "xyzw"[i]))});

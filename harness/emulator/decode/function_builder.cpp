@@ -52,6 +52,7 @@ Function FunctionBuilder::build() {
   find_critical_paths(kernel_, charges, registers_.size());
   rank_edges(kernel_, function_);
   remove_copies(kernel_, function_, registers_.size());
+  find_kept_spreads(kernel_, function_);
   place_registers(kernel_, function_, registers_);
   return std::move(function_);
 }

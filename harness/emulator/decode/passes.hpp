@@ -18,6 +18,9 @@ void rank_edges(Kernel& kernel, const Function& function);
 /// Where a register only ever holds a literal, a parameter or a special register, has its readers read that.
 void remove_copies(Kernel& kernel, const Function& function, std::size_t register_count);
 
+/// Finds the accesses that need not look at their address register's spread again.
+void find_kept_spreads(Kernel& kernel, const Function& function);
+
 /// Lets registers that are never live together share a row. PTX has thousands, which would not fit in a cache.
 void place_registers(Kernel& kernel, Function& function, const std::vector<Width>& registers);
 

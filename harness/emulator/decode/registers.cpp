@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <limits>
+#include <map>
 #include <queue>
+#include <utility>
 
 #include "harness/base/finding.hpp"
 #include "harness/emulator/decode/passes.hpp"
@@ -132,6 +134,22 @@ void remove_copies(Kernel& kernel, const Function& function, std::size_t registe
     segment.last = kept - 1;
   }
   kernel.code.resize(kept);
+}
+
+void find_kept_spreads(Kernel& kernel, const Function& function) {
+  constexpr std::size_t most_remembered = 64;
+  for (const Segment& segment : std::span(kernel.segments).subspan(function.first_segment)) {
+    std::map<std::uint16_t, Operand> measured_for;
+    for (Instruction& instruction : std::span(kernel.code).subspan(segment.first, segment.last - segment.first)) {
+      if (measured_for.size() > most_remembered) measured_for.clear();
+      if (instruction.bytes > 0) {
+        instruction.keeps_spread =
+            std::exchange(measured_for[instruction.spread], instruction.in[0]) == instruction.in[0];
+      }
+      std::erase_if(measured_for,
+                    [&](const auto& entry) { return std::ranges::count(instruction.out, entry.second) > 0; });
+    }
+  }
 }
 
 void place_registers(Kernel& kernel, Function& function, const std::vector<Width>& registers) {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cfenv>
 
-#if defined(__x86_64__)
+#ifdef __x86_64__
 #include <xmmintrin.h>
 #endif
 
@@ -15,7 +15,7 @@ namespace {
 /// The wrapped handler is called through a pointer, so no compiler can move its arithmetic out of the mode.
 template <int mode>
 void run_rounded(Warp& warp, const Instruction& instruction, Mask lanes) {
-#if defined(__x86_64__)
+#ifdef __x86_64__
   // Every expf comes here, and fesetround would also set the x87 unit.
   const unsigned saved = _mm_getcsr();
   _mm_setcsr(saved | static_cast<unsigned>(mode) << 3);

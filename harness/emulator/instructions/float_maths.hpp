@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <numbers>
 #include <type_traits>
 
 #include "harness/emulator/ptx/syntax.hpp"
@@ -60,7 +61,7 @@ template <bool is_least>
   sum = std::fma(sum, r, 9.6181291076e-3F);
   sum = std::fma(sum, r, 5.5504108665e-2F);
   sum = std::fma(sum, r, 2.4022650696e-1F);
-  sum = std::fma(sum, r, 6.9314718056e-1F);
+  sum = std::fma(sum, r, std::numbers::ln2_v<float>);
   sum = std::fma(sum, r, 1.0F);
   // Two factors reach the subnormals and infinity.
   const std::uint32_t exponents = bits_of(shifted) - bits_of(rounder) + 2 * 127;

@@ -13,7 +13,7 @@
 // The `scalar` forms run only the lanes that are on, and compile much faster.
 
 // A result may take the row of an operand, but never overlaps one in part.
-#if defined(__clang__)
+#ifdef __clang__
 #define WARPSMITH_LANES_ARE_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #else
 #define WARPSMITH_LANES_ARE_INDEPENDENT _Pragma("GCC ivdep")

@@ -32,18 +32,33 @@ void unzip(Warp& warp, const Instruction& instruction, const std::byte* from, Ma
   (std::make_index_sequence<count>{});
 }
 
+/// 32 bytes. GCC copies plain arrays in 16-byte halves, which stalls the next instruction's read.
+template <class T>
+struct Chunk {
+  using Vector [[gnu::vector_size(32), gnu::may_alias]] = T;
+  using Unaligned [[gnu::vector_size(32), gnu::aligned(1), gnu::may_alias]] = T;
+  static constexpr unsigned lanes = 32 / sizeof(T);
+};
+
 /// For runs of lanes that read one element, or neighbouring ones.
 template <class T, std::size_t step>
 void load_runs(Stored<T>* __restrict row, const std::byte* first, const Spread& spread) {
-  for (unsigned start = 0; start < warp_size; start += Spread::run_lanes) {
+  using Part = Chunk<Stored<T>>;
+  constexpr unsigned lanes = Part::lanes;
+  for (unsigned start = 0; start < warp_size; start += lanes) {
     const std::byte* from = first + spread.distances[start];
-    std::array<T, Spread::run_lanes> run;
     if constexpr (step == 0) {
-      run.fill(read<T>(from));
+      const Stored<T> value = read<T>(from);
+      [&]<std::size_t... i>(std::index_sequence<i...>) {
+        *reinterpret_cast<typename Part::Vector*>(row + start) =
+            typename Part::Vector{(static_cast<void>(i), value)...};
+      }
+      (std::make_index_sequence<lanes>{});
+    } else if constexpr (step == sizeof(Stored<T>)) {
+      *reinterpret_cast<typename Part::Vector*>(row + start) = *reinterpret_cast<const typename Part::Unaligned*>(from);
     } else {
-      std::memcpy(run.data(), from, sizeof run);
+      for (unsigned i = 0; i < lanes; ++i) row[start + i] = read<T>(from + i * step);
     }
-    for (unsigned i = 0; i < Spread::run_lanes; ++i) row[start + i] = run[i];
   }
 }
 
@@ -196,7 +211,7 @@ void decode_load(Decoder& decoder) {
   instruction.out = results;
   instruction.ordering = transfer.ordering;
   instruction.polls = transfer.ordering.is_strong || bypasses_l1;
-  decoder.kernel().is_order_sensitive |= transfer.ordering.is_strong && transfer.may_be_global();
+  decoder.kernel().is_order_sensitive |= instruction.polls && transfer.may_be_global();
   set_address(decoder, instruction, from, bytes_of(type) * transfer.count);
   for (std::size_t i = 0; i < elements.size(); ++i) {
     if (!needs_extending(elements[i])) continue;

@@ -55,7 +55,10 @@ constexpr std::array<Operator, 9> operators{{
     {"^", 2, [](std::uint64_t a, std::uint64_t b) { return a ^ b; }},
     {"&", 3, [](std::uint64_t a, std::uint64_t b) { return a & b; }},
     {"<<", 4, [](std::uint64_t a, std::uint64_t b) { return a << (b & 63); }},
-    {">>", 4, [](std::uint64_t a, std::uint64_t b) { return std::uint64_t(static_cast<std::int64_t>(a) >> (b & 63)); }},
+    {">>", 4,
+     [](std::uint64_t a, std::uint64_t b) {
+       return static_cast<std::uint64_t>(static_cast<std::int64_t>(a) >> (b & 63));
+     }},
     {"+", 5, [](std::uint64_t a, std::uint64_t b) { return a + b; }},
     {"-", 5, [](std::uint64_t a, std::uint64_t b) { return a - b; }},
     {"*", 6, [](std::uint64_t a, std::uint64_t b) { return a * b; }},

@@ -190,7 +190,6 @@ Spread& loose_spread(Block& block, Mask lanes) {
 
 template <class T>
 inline bool still_has(const Spread& spread, const T* base, Mask lanes) {
-  if (spread.lanes != lanes) return false;
   if ((lanes & (lanes - 1)) == 0) return true;
   const T first = base[first_lane(lanes)];
   const auto mismatch = [&](unsigned lane) { return base[lane] - first - static_cast<T>(spread.distances[lane]); };
@@ -259,10 +258,13 @@ void locate(Warp& warp, Access& access) {
   const T* base = warp.row<T>(instruction.in[0]);
   Block& block = *warp.block;
   Spread& spread = block.spreads[instruction.spread];
-  if (!still_has(spread, base, access.lanes) && !measure(spread, base, access.lanes, ++block.spreads_made)) {
+  const bool is_known =
+      spread.lanes == access.lanes && (instruction.keeps_spread || still_has(spread, base, access.lanes));
+  if (!is_known && !measure(spread, base, access.lanes, ++block.spreads_made)) {
+    spread.lanes = 0;
     return locate_singly(warp, access, space);
   }
-  const Address address = static_cast<T>(base[first_lane(access.lanes)] + instruction.immediate);
+  const Address address = (base[first_lane(access.lanes)] + instruction.immediate) & ~T{0};
   const Region region = region_of(warp, space, address);
   const bool is_sound =
       region.holds(address + spread.lowest, std::uint64_t{bytes} + (spread.highest - spread.lowest)) &&

@@ -149,7 +149,7 @@ void start_warp(Warp& warp) {
 
 Stop run_warp(Warp& warp) {
   while (!warp.groups.empty()) {
-    const auto next = std::min_element(warp.groups.begin(), warp.groups.end(), runs_before);
+    const auto next = std::ranges::min_element(warp.groups, runs_before);
     if (next->wait == Wait::spinning && wake_spinners(warp)) return Stop::spinning;
     if (next->wait != Wait::none) break;
     const Group group = *next;
