@@ -7,6 +7,7 @@
 #include "harness/base/random.hpp"
 #include "harness/base/small_float.hpp"
 #include "harness/emulator/instructions/float_maths.hpp"
+#include "harness/emulator/lanes.hpp"
 #include "tests/emulator/rig.hpp"
 
 namespace warpsmith::emulator {
@@ -18,31 +19,33 @@ struct Case {
   std::uint64_t expected;
 };
 
-/// `%laneid` is in `lane`, and the result is that of lane 5. Odd lanes skip the code if it `diverges`.
-std::uint64_t result_of(const char* code, bool portable, bool diverges) {
+/// `%laneid` is in `lane`, and the result is that of lane 5. Only `lanes` run the code.
+std::uint64_t result_of(const char* code, bool portable, Mask lanes) {
   const Compiled module = assemble(fmt::format(R"(
     .reg .pred q, r, skips; .reg .b16 h, g; .reg .b32 d, e, lane; .reg .b64 D, E, out;
     .shared .align 16 .b8 s[16];
     mov.pred q, 0; mov.b16 h, 0; mov.b32 d, 0; mov.b64 D, 0; mov.u32 lane, %laneid;
-    setp.eq.u32 skips, lane, {}; @skips bra done;
+    and.b32 e, %lanemask_eq, {}; setp.eq.u32 skips, e, 0; @skips bra done;
     {};
     done: selp.b64 E, 1, 0, q; or.b64 D, D, E; cvt.u64.u16 E, h; or.b64 D, D, E; cvt.u64.u32 E, d; or.b64 D, D, E;
     ld.param.u64 out, [p]; mad.wide.u32 out, lane, 8, out; st.global.b64 [out], D;)",
-                                               diverges ? 9 : 99, code));
+                                               lanes, code));
   Rig rig(module, {.portable = portable});
   const Address out = rig.zeros<std::uint64_t>(32);
   rig.run("k", shape(1, 32), out);
   const std::vector<std::uint64_t> results = rig.download<std::uint64_t>(out, 32);
-  EXPECT_TRUE(!diverges || results[9] == 0) << code << " wrote a lane that was off";
+  EXPECT_TRUE(has_lane(lanes, 9) || results[9] == 0) << code << " wrote a lane that was off";
   return results[5];
 }
 
-void expect_all(std::initializer_list<Case> cases, bool may_diverge = true) {
+constexpr Mask all_but_one = ~(1U << 9);
+
+void expect_all(std::initializer_list<Case> cases, const std::vector<Mask>& masks = {all_lanes, all_but_one, 1U << 5}) {
   for (const auto& [code, expected] : cases) {
-    for (const int variant : {0, 1, 2}) {
+    for (std::size_t variant = 0; variant < 2 * masks.size(); ++variant) {
       std::uint64_t result = 0;
       const Finding finding =
-          Rig::finding_of([&, code = code] { result = result_of(code, variant == 1, may_diverge && variant == 2); });
+          Rig::finding_of([&, code = code] { result = result_of(code, variant % 2 == 1, masks[variant / 2]); });
       EXPECT_EQ(fmt::format("{:#x}{}", result, finding.message), fmt::format("{:#x}", expected)) << code;
     }
   }
@@ -253,32 +256,36 @@ TEST(Instructions, NarrowLoadsExtend) {
 TEST(Instructions, AnAddressRegisterMayChangeItsSpread) {
   const std::string fill =
       ".shared .align 4 .b8 t[128]; mad.lo.u32 e, lane, 4, t; sub.u32 d, 31, lane; st.shared.u32 [e], d;";
-  expect_all({
-      {(fill + "ld.shared.u32 d, [e]; mov.u32 e, t; ld.shared.u32 d, [e+8]").c_str(), 29},
-      {(fill +
-        "mad.lo.u32 d, d, 4, t; st.shared.u32 [e], d; ld.shared.u32 e, [e]; ld.shared.u32 d, [e]; sub.u32 d, d, t")
-           .c_str(),
-       20},
-  });
+  expect_all(
+      {
+          {(fill + "ld.shared.u32 d, [e]; mov.u32 e, t; ld.shared.u32 d, [e+8]").c_str(), 29},
+          {(fill +
+            "mad.lo.u32 d, d, 4, t; st.shared.u32 [e], d; ld.shared.u32 e, [e]; ld.shared.u32 d, [e]; sub.u32 d, d, t")
+               .c_str(),
+           20},
+      },
+      {all_lanes});
 }
 
 TEST(Instructions, AtomicsGoLaneByLane) {
-  expect_all({
-      {"st.shared.u32 [s], 0; atom.shared.add.u32 d, [s], lane", 10},
-      {"st.shared.u32 [s], 0; atom.shared.inc.u32 d, [s], 2", 2},
-      {"st.shared.u32 [s], 0; atom.shared.dec.u32 d, [s], 2", 1},
-      {"st.shared.u32 [s], 1; red.shared.min.s32 [s], -3; ld.shared.u32 d, [s]", 0xfffffffd},
-      {"st.shared.u64 [s], 1; red.shared.max.u64 [s], -3; ld.shared.u64 D, [s]", -3ULL},
-      {"st.shared.u32 [s], 0; atom.shared.xor.b32 d, [s], lane", 4},
-      {"st.shared.u32 [s], 0; atom.shared.exch.b32 d, [s], lane", 4},
-      {"st.shared.u32 [s], 2; atom.shared.cas.b32 d, [s], lane, 77", 77},
-      {"st.shared.u16 [s], 2; atom.shared.cas.b16 h, [s], 2, 9", 9},
-      {"st.shared.f64 [s], 0.0; atom.shared.add.f64 D, [s], 0.5", 0x4004000000000000},
-      {"st.shared.u32 [s], 0; atom.shared.add.noftz.f16x2 d, [s], 0x3c004000", 0x45004900},
-      {"st.shared.u32 [s], 0; atom.shared.add.f32 d, [s], 0f00000001", 5},
-      {"ld.param.u64 E, [p]; atom.relaxed.gpu.global.add.f32 d, [E], 0f00000001", 0},
-      {"ld.param.u64 E, [p]; atom.global.v2.f32.add {e, d}, [E], {1.0, 2.0}", 0x41200000},
-  });
+  expect_all(
+      {
+          {"st.shared.u32 [s], 0; atom.shared.add.u32 d, [s], lane", 10},
+          {"st.shared.u32 [s], 0; atom.shared.inc.u32 d, [s], 2", 2},
+          {"st.shared.u32 [s], 0; atom.shared.dec.u32 d, [s], 2", 1},
+          {"st.shared.u32 [s], 1; red.shared.min.s32 [s], -3; ld.shared.u32 d, [s]", 0xfffffffd},
+          {"st.shared.u64 [s], 1; red.shared.max.u64 [s], -3; ld.shared.u64 D, [s]", -3ULL},
+          {"st.shared.u32 [s], 0; atom.shared.xor.b32 d, [s], lane", 4},
+          {"st.shared.u32 [s], 0; atom.shared.exch.b32 d, [s], lane", 4},
+          {"st.shared.u32 [s], 2; atom.shared.cas.b32 d, [s], lane, 77", 77},
+          {"st.shared.u16 [s], 2; atom.shared.cas.b16 h, [s], 2, 9", 9},
+          {"st.shared.f64 [s], 0.0; atom.shared.add.f64 D, [s], 0.5", 0x4004000000000000},
+          {"st.shared.u32 [s], 0; atom.shared.add.noftz.f16x2 d, [s], 0x3c004000", 0x45004900},
+          {"st.shared.u32 [s], 0; atom.shared.add.f32 d, [s], 0f00000001", 5},
+          {"ld.param.u64 E, [p]; atom.relaxed.gpu.global.add.f32 d, [E], 0f00000001", 0},
+          {"ld.param.u64 E, [p]; atom.global.v2.f32.add {e, d}, [E], {1.0, 2.0}", 0x41200000},
+      },
+      {all_lanes, all_but_one});
 }
 
 TEST(Instructions, WarpCollectives) {
@@ -307,7 +314,7 @@ TEST(Instructions, WarpCollectives) {
            3},
           {"{ .reg .b32 d; mov.b32 d, 1; bra x; x: mov.b32 e, d; } { bra x; x: add.u32 d, d, e; }", 1},
       },
-      false);
+      {all_lanes});
 }
 
 template <class Format>

@@ -93,10 +93,20 @@ template <class F, class Result, class... Sources, std::size_t... index>
 struct Lanewise<F, Result(Sources...), std::index_sequence<index...>> {
   static constexpr Width result_width = width_for<Result>;
 
+  static void write_one(Warp& warp, const Instruction& instruction, Mask lane, Result value) {
+    if constexpr (std::is_same_v<Result, bool>) {
+      warp.set_predicate(instruction.out[0], lane, (value ? lane : 0) ^ static_cast<Mask>(instruction.immediate));
+    } else {
+      warp.row<Stored<Result>>(instruction.out[0])[first_lane(lane)] = to_stored(value);
+    }
+  }
+
   /// A predicate that is computed is turned over where `immediate` has a bit.
   static void all(Warp& warp, const Instruction& instruction, Mask lanes) {
     [&](const LaneReader<Sources>... sources) {
-      if constexpr (std::is_same_v<Result, bool>) {
+      if ((lanes & (lanes - 1)) == 0) {
+        write_one(warp, instruction, lanes, F{}(sources[first_lane(lanes)]...));
+      } else if constexpr (std::is_same_v<Result, bool>) {
         using Bits = Stored<std::common_type_t<Sources...>>;
         Bits holds = 0;
         for (unsigned lane = 0; lane < warp_size; ++lane) {

@@ -43,19 +43,19 @@ struct Chunk {
 /// For runs of lanes that read one element, or neighbouring ones.
 template <class T, std::size_t step>
 void load_runs(Stored<T>* __restrict row, const std::byte* first, const Spread& spread) {
-  using Part = Chunk<Stored<T>>;
-  constexpr unsigned lanes = Part::lanes;
+  using Vector = Chunk<Stored<T>>::Vector;
+  using Unaligned = Chunk<Stored<T>>::Unaligned;
+  constexpr unsigned lanes = Chunk<Stored<T>>::lanes;
   for (unsigned start = 0; start < warp_size; start += lanes) {
     const std::byte* from = first + spread.distances[start];
     if constexpr (step == 0) {
-      const Stored<T> value = read<T>(from);
+      const auto value = Stored<T>{read<T>(from)};
       [&]<std::size_t... i>(std::index_sequence<i...>) {
-        *reinterpret_cast<typename Part::Vector*>(row + start) =
-            typename Part::Vector{(static_cast<void>(i), value)...};
+        *reinterpret_cast<Vector*>(row + start) = Vector{(static_cast<void>(i), value)...};
       }
       (std::make_index_sequence<lanes>{});
     } else if constexpr (step == sizeof(Stored<T>)) {
-      *reinterpret_cast<typename Part::Vector*>(row + start) = *reinterpret_cast<const typename Part::Unaligned*>(from);
+      *reinterpret_cast<Vector*>(row + start) = *reinterpret_cast<const Unaligned*>(from);
     } else {
       for (unsigned i = 0; i < lanes; ++i) row[start + i] = read<T>(from + i * step);
     }
