@@ -30,6 +30,8 @@ endif()
 set_source_files_properties(harness/compile/toolkit.cpp PROPERTIES
   COMPILE_DEFINITIONS WARPSMITH_BUILD_NVCC="${CUDAToolkit_NVCC_EXECUTABLE}")
 
+add_subdirectory(gpu_check)
+
 if(WARPSMITH_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -16,7 +16,7 @@ program_packages=(
 )
 test_packages=(
   libbenchmark-dev:benchmark/benchmark.h libcpp-httplib-dev:httplib.h libgmock-dev:gmock/gmock.h
-  libgtest-dev:gtest/gtest.h
+  libgtest-dev:gtest/gtest.h patchelf:patchelf
 )
 
 # CUDA 12's wheels have no nvcc, and 13.0 asks for the oldest driver of the rest.

@@ -1,8 +1,10 @@
 #include "tests/fake_driver/context.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
 #include <cstring>
+#include <fstream>
 #include <thread>
 
 #include "harness/base/finding.hpp"
@@ -109,9 +111,14 @@ bool Context::run_kernel(Stream& stream, const Launch& launch) {
   try {
     const emulator::Counters counters = emulate(launch);
     if (hooks().serialises_kernels) stream.clock_ns = std::max(stream.clock_ns, last_kernel_end_ns_);
+    const double start_ns = stream.clock_ns;
     complete(stream, {.counters = counters},
              kernel_start_ns + instruction_ns * static_cast<double>(counters.warp_instructions));
     last_kernel_end_ns_ = stream.clock_ns;
+    if (const std::string log = test_switch("KERNEL_LOG"); !log.empty()) {
+      std::ofstream(log, std::ios::app) << launch.kernel->symbol << ' ' << std::llround(stream.clock_ns - start_ns)
+                                        << '\n';
+    }
     return true;
   } catch (const Rejection& rejection) {
     is_hung_ = rejection.finding.verdict == Verdict::timeout || rejection.finding.verdict == Verdict::sync_error;

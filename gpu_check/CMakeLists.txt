@@ -1,0 +1,11 @@
+# The program behind scripts/gpu-check. See docs/gpu-check.md.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(gpu_check STATIC ${sources})
+target_link_libraries(gpu_check PUBLIC harness)
+
+add_executable(warpsmith-gpu-check main.cpp)
+target_link_libraries(warpsmith-gpu-check PRIVATE gpu_check CLI11::CLI11)
+add_dependencies(warpsmith-gpu-check warpsmith)
+
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/test_kernels ${resource_root}/test_kernels SYMBOLIC)
