@@ -99,9 +99,14 @@ std::string describe(const Finding& finding, std::string_view file_name, std::st
   return text;
 }
 
-std::string describe(const WorkloadProfile& workload, std::string_view source) {
+std::string describe_shape(const WorkloadProfile& workload) {
   std::string text = workload.axes.empty() ? "the workload" : describe(workload.axes);
   if (workload.axes != workload.declared_axes) text += " (scaled down from " + describe(workload.declared_axes) + ")";
+  return text;
+}
+
+std::string describe(const WorkloadProfile& workload, std::string_view source) {
+  std::string text = describe_shape(workload);
   text += fmt::format("\n  {:<15} {} {}, {} bound\n", "time", describe(workload.time), basis_of(workload.time),
                       workload.bound);
   text += fmt::format("  {:<15} {} modelled, from {}B and {}FLOP; {:.0f}% reached\n", "speed of light",

@@ -13,6 +13,9 @@ namespace warpsmith {
 /// The message, the place with its line of source, and the shape.
 [[nodiscard]] std::string describe(const Finding& finding, std::string_view file_name, std::string_view source);
 
+/// "rows=8, cols=64 (scaled down from rows=512, cols=64)".
+[[nodiscard]] std::string describe_shape(const WorkloadProfile& workload);
+
 /// Time, speed of light, bound, each kernel's resources and limits, the main counters, the lines that waste most.
 [[nodiscard]] std::string describe(const WorkloadProfile& workload, std::string_view source);
 

@@ -16,7 +16,7 @@ namespace {
 using sql::Statement;
 
 constexpr std::string_view select_runs =
-    "SELECT id, started_at, ended_at, version, command, task_name, task_file, task_definition, contract, source_file,"
+    "SELECT id, started_at, ended_at, version, command, task_name, task, task_definition, contract, source_file,"
     " seed, model, settings, device_kind, device_name, architecture, status, result FROM runs ";
 
 Json result_to_json(const RunResult& result) {
@@ -62,7 +62,7 @@ RunRecord read_run(Statement& row) {
           .version = row.text(),
           .command = row.text(),
           .task_name = row.text(),
-          .task_file = row.text(),
+          .task = read_json(row, task_request_from_json).value_or(TaskRequest()),
           .task_definition = row.text(),
           .contract = row.text(),
           .source_file = row.text(),
@@ -124,10 +124,10 @@ RunId KnowledgeBase::start_run(const RunRecord& run) {
     const std::int64_t serial = database_->select_number("SELECT ifnull(max(serial), 0) + 1 FROM runs");
     id = fmt::format("{}-{}", run.task_name, serial);
     database_->execute(
-        "INSERT INTO runs (serial, id, version, command, task_name, task_file, task_definition, contract, source_file,"
+        "INSERT INTO runs (serial, id, version, command, task_name, task, task_definition, contract, source_file,"
         " seed, model, settings, device_kind, device_name, architecture, status)"
         " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        serial, id, WARPSMITH_VERSION, run.command, run.task_name, run.task_file.string(), run.task_definition,
+        serial, id, WARPSMITH_VERSION, run.command, run.task_name, json_text(task_request_to_json(run.task)), run.task_definition,
         run.contract, run.source_file.string(), run.seed, run.model, run.settings, run.device.kind, run.device.name,
         run.device.architecture, name_of(RunStatus::running));
   });

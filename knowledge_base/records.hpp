@@ -9,6 +9,7 @@
 
 #include "harness/base/files.hpp"
 #include "harness/evaluation.hpp"
+#include "harness/task/task_request.hpp"
 
 namespace warpsmith {
 
@@ -48,7 +49,7 @@ struct RunRecord {
   std::string version;  ///< The program's.
   std::string command;  ///< As typed.
   std::string task_name;
-  Path task_file;
+  TaskRequest task;  ///< Its file, and what the command line changed in it.
   std::string task_definition;  ///< The text of its task.toml.
   std::string contract;         ///< The task in words.
   Path source_file;             ///< The baseline's; its text is candidate 0.

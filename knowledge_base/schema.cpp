@@ -23,7 +23,7 @@ CREATE TABLE runs (
   version TEXT NOT NULL,
   command TEXT NOT NULL,
   task_name TEXT NOT NULL,
-  task_file TEXT NOT NULL,
+  task TEXT NOT NULL,
   task_definition TEXT NOT NULL,
   contract TEXT NOT NULL,
   source_file TEXT NOT NULL,

@@ -16,6 +16,7 @@ namespace warpsmith::agents {
 struct Version : Candidate {
   std::string text;
   int family = 0;  ///< The candidate whose constants were tuned to give this one, or itself.
+  bool fully_counted = false;
 };
 
 /// A plan of this run, and how far it has come.

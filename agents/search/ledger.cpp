@@ -38,7 +38,7 @@ bool reaches_speed_of_light(const Evaluation& evaluation, double share) {
 RunRecord run_record(const SearchRequest& request, const DeviceName& device) {
   return {.command = request.command,
           .task_name = request.task.name,
-          .task_file = request.task.file,
+          .task = {request.task.file, request.task_request.compile_flags, request.task_request.sizes},
           .task_definition = request.task.definition,
           .contract = describe(request.task),
           .source_file = request.task.baseline.path,
@@ -59,6 +59,7 @@ Job finish_job(const SearchRequest& request, std::string source) {
   job.seed = derive_seed(request.seed, "finish") >> 33U;  // Short enough to type, and exact in any JSON reader.
   if (job.seed == request.seed) ++job.seed;
   job.faithful = true;
+  job.rivals = true;
   return job;
 }
 
@@ -127,6 +128,30 @@ Version Ledger::settle(int number, const Evaluation& evaluation) {
   listener_.settled(version, is_best);
   listener_.progressed(progress_);
   return version;
+}
+
+Version Ledger::with_full_counters(int number, const std::stop_token& stop) {
+  Version parent = version(number);
+  const auto has_quick_ones = [](const WorkloadProfile& workload) { return !workload.card_counters.empty(); };
+  if (parent.fully_counted || !parent.evaluation || std::ranges::none_of(parent.evaluation->workloads, has_quick_ones)) {
+    return parent;
+  }
+  announce(fmt::format("profiling #{}", number));
+  Job job = search_job(request_, parent.source);
+  job.full_counters = true;
+  const Evaluation again = request_.evaluator.evaluate(job, stop).value_or(Evaluation());
+  // The times stay, so that being a parent does not change a candidate's rank.
+  std::vector<WorkloadProfile>& workloads = parent.evaluation->workloads;
+  for (std::size_t i = 0; i < std::min(workloads.size(), again.workloads.size()); ++i) {
+    workloads[i].card_counters = again.workloads[i].card_counters;
+    workloads[i].bound = again.workloads[i].bound;
+  }
+  const std::scoped_lock lock(mutex_);
+  Version& stored = versions_.at(number);
+  stored.evaluation = parent.evaluation;
+  stored.fully_counted = true;
+  request_.knowledge.save_candidate(run_, stored);
+  return stored;
 }
 
 void Ledger::settle_finish(int number, const Evaluation& evaluation) {

@@ -32,6 +32,9 @@ class Ledger {
   [[nodiscard]] std::optional<Evaluation> evaluate(const Version& version, const std::stop_token& stop);
   Version settle(int number, const Evaluation& evaluation);
   void settle_finish(int number, const Evaluation& evaluation);
+  
+  /// A parent's profile is read closely, so on a GPU it gets all of the card's counters, once.
+  [[nodiscard]] Version with_full_counters(int number, const std::stop_token& stop);
   void set_note(int number, const std::string& note);
 
   [[nodiscard]] Version version(int number) const;

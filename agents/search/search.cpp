@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <future>
 #include <thread>
 
@@ -10,6 +11,7 @@
 #include "agents/search/team.hpp"
 #include "agents/search/tuning.hpp"
 #include "harness/base/error.hpp"
+#include "harness/base/text.hpp"
 
 namespace warpsmith {
 namespace {
@@ -82,10 +84,20 @@ std::optional<StopReason> search_with_model(Ledger& ledger, const Evaluation& ba
   return team.closed_by();
 }
 
+void judge_given(Ledger& ledger, const std::stop_token& stop) {
+  for (const Candidate& draft : ledger.request().given) {
+    const Version version = ledger.add(draft, Slice(draft.source, ledger.request().task.call).text());
+    if (version.state != CandidateState::pending) continue;
+    if (const auto evaluation = ledger.evaluate(version, stop)) ledger.settle(version.number, *evaluation);
+  }
+}
+
 StopReason search(Ledger& ledger, const Evaluation& baseline, TimeLimit deadline, const std::stop_token& stop) {
   Cutoff cutoff(deadline, stop);
   StopReason reason = StopReason::candidates;
-  if (ledger.request().provider == nullptr) {
+  if (!ledger.request().given.empty()) {
+ judge_given(ledger, cutoff.token());
+ } else if (ledger.request().provider == nullptr) {
     agents::Tuning tuning(ledger);
     tuning.work(cutoff.token());
     reason = tuning.stopped_by();
@@ -162,6 +174,25 @@ void check_request(const SearchRequest& request) {
 }
 
 }  // namespace
+
+std::vector<Candidate> finalists_to_retime(std::span<const Candidate> candidates, int result, int limit) {
+  std::multimap<double, const Candidate*, std::greater<>> ranked;
+  for (const Candidate& candidate : candidates) {
+    const std::optional<Speedup> speedup = candidate.speedup();
+    if (!speedup || candidate.number == 0 || (candidate.finish && candidate.finish->finding)) continue;
+    ranked.emplace(candidate.number == result ? HUGE_VAL : speedup->ratio, &candidate);
+  }
+  std::vector<Candidate> drafts;
+  for (const auto& [rank, candidate] : ranked) {
+    if (std::ssize(drafts) == limit) break;
+    drafts.push_back({.parent = 0,
+                      .origin = candidate->origin == Origin::tuner ? Origin::tuner : Origin::coder,
+                      .change = join(changes_up_to(candidates, candidate->number), "; "),
+                      .plan = candidate->plan,
+                      .source = candidate->source});
+  }
+  return drafts;
+}
 
 SearchResult run_search(const SearchRequest& request, const std::stop_token& stop) {
   check_request(request);

@@ -53,6 +53,10 @@ struct SearchRequest {
   std::string command;                       ///< What to type to run this again.
   SearchListener* listener = nullptr;        ///< May be null.
   Clock::time_point started = Clock::now();  ///< `max_time` counts from here.
+  TaskRequest task_request;  ///< What `task` was loaded from, for the record.
+
+  /// If there are any, these are judged and given Finish, and nothing is searched. See `finalists_to_retime`.
+  std::vector<Candidate> given;
 };
 
 struct SearchResult : RunResult {
@@ -72,5 +76,9 @@ struct SearchResult : RunResult {
 /// at once with the best so far. A provider that refuses or fails only ends the asking: see `stopped_by`.
 /// Throws InputError for bad settings, and passes on what the evaluator and the knowledge base throw.
 [[nodiscard]] SearchResult run_search(const SearchRequest& request, const std::stop_token& stop = {});
+
+/// An earlier run's result and its next fastest candidates, `limit` in all, as drafts for `SearchRequest::given`.
+/// Ties are among them, since a gain that the model misses may be real.
+[[nodiscard]] std::vector<Candidate> finalists_to_retime(std::span<const Candidate> candidates, int result, int limit);
 
 }  // namespace warpsmith

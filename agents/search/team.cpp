@@ -69,7 +69,7 @@ Plan Team::make_plan(const Version& parent, const std::stop_token& stop) {
 }
 
 void Team::attempt_plan(const std::stop_token& stop) {
-  Attempt attempt{.parent = choose_parent()};
+  Attempt attempt{.parent = ledger_.with_full_counters(choose_parent().number, stop)};
   std::size_t place = 0;
   {
     std::unique_lock lock(mutex_);

@@ -18,6 +18,8 @@ struct Invocation {
 Exit optimize(const Invocation& invocation);
 Exit verify(const Invocation& invocation);
 Exit profile(const Invocation& invocation);
+Exit compare(const Invocation& invocation);
+Exit retime(const Invocation& invocation);
 Exit replay(const Invocation& invocation);
 Exit runs(const Invocation& invocation);
 Exit doctor(const Invocation& invocation);

@@ -2,6 +2,7 @@
 
 #include "harness/worker/worker_pool.hpp"
 #include "src/cli/commands.hpp"
+#include "src/cli/settings.hpp"
 
 namespace warpsmith::cli {
 
@@ -10,13 +11,21 @@ namespace warpsmith::cli {
 /// TASK, with --set, -I and -D.
 [[nodiscard]] TaskRequest requested_task(const Options& options);
 
-/// As `choose_device`, and tells the user if it passed over a GPU.
-[[nodiscard]] DeviceChoice announce_device(const std::string& text, Console& console);
+/// As `choose_device`, with the user's limits. Tells the user if it passed over a GPU.
+[[nodiscard]] DeviceChoice announce_device(const Settings& settings, Console& console);
 
 [[nodiscard]] Exit exit_for(Verdict verdict);
 
 /// "53 cases against the fp64 reference (largest error 3.1, limit 45)", then the checks on a line of their own.
 [[nodiscard]] std::string describe_checks(const Evaluation& evaluation, std::string_view indent);
+
+/// "NVIDIA H100" or "an emulated NVIDIA H100".
+[[nodiscard]] std::string describe_device(const DeviceName& device);
+
+/// "race: ...", with the place, and how to replay it.
+[[nodiscard]] std::string describe_failure(const Finding& finding, const Job& job);
+
+Exit report_interrupt(Console& console);
 
 /// Prints an evaluation that has a finding, after saving what `replay` needs to meet it again.
 Exit report_finding(Evaluation evaluation, const TaskRequest& task, const DeviceChoice& device, const Job& job,

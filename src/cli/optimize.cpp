@@ -1,3 +1,5 @@
+// `optimize` and `retime`: each makes a run.
+
 #include <unistd.h>
 
 #include <nlohmann/json.hpp>
@@ -61,37 +63,66 @@ Exit deliver(const SearchResult& result, const Task& task, const KnowledgeBase& 
   return result.stopped_by == StopReason::provider_failed ? Exit::cannot_judge : Exit::done;
 }
 
-}  // namespace
+/// What a run starts from.
+struct Start {
+  Settings settings;
+  TaskRequest request;
+  Task task;
+  std::vector<Candidate> given;
+  Clock::time_point time;
+};
 
-Exit optimize(const Invocation& invocation) {
-  const auto started = Clock::now();
+Exit make_run(const Invocation& invocation, const Start& start) {
   const auto& [options, console, interrupt] = invocation;
-  const Settings settings = resolve_settings(options);
-  const TaskRequest request = requested_task(options);
-  const Task task = load_task(request);
+  const auto& [settings, request, task, given, started] = start;
   if (!options.output.empty()) require_writable(options.output);
   const std::unique_ptr<llm::Provider> provider = provider_for(settings.model, console);
-  const DeviceChoice device = announce_device(settings.device, console);
+  const DeviceChoice device = announce_device(settings, console);
 
   KnowledgeBase knowledge;
   WorkerPool pool(request, task, device, {.jobs = settings.jobs});
   SearchView view(settings.search, provider != nullptr, console);
   console.status("judging the baseline");
   const SearchResult result = run_search({task, pool, knowledge, settings.search, settings.seed, provider.get(),
-                                          settings.model.model, options.command_line, &view, started},
+                                          settings.model.model, options.command_line, &view, started, request, given},
                                          interrupt);
   if (!result.baseline) {
-    const bool interrupted = interrupt.stop_requested();
-    console.error(interrupted ? "interrupted before the baseline was judged"
-                              : "the time ran out before the baseline was judged; raise --max-time");
-    return interrupted ? Exit::interrupted : Exit::cannot_judge;
+    if (interrupt.stop_requested()) return report_interrupt(console);
+    throw EnvironmentError("the time ran out before the baseline was judged; raise --max-time");
   }
-  if (result.baseline_rejected()) {
+  if (result.baseline->finding) {
     console.warn("a search needs a correct baseline, so none was started");
-    return report_finding(*result.baseline, request, device,
-                          {task.baseline.text, task.baseline.path, result.baseline->seed}, console);
+    return report_finding(*result.baseline, request, device, {task.baseline.text, task.baseline.path, settings.seed},
+                          console);
   }
   return deliver(result, task, knowledge, invocation);
+}
+
+}  // namespace
+
+Exit optimize(const Invocation& invocation) {
+  Start start{.settings = resolve_settings(invocation.options), .request = requested_task(invocation.options), .time = Clock::now()};
+  start.task = load_task(start.request);
+  return make_run(invocation, start);
+}
+
+Exit retime(const Invocation& invocation) {
+  const KnowledgeBase knowledge;
+  const RunRecord run = knowledge.run(invocation.options.run);
+  const std::vector<Candidate> candidates = knowledge.candidates(run.id);
+  Start start{.settings = resolve_settings(invocation.options), .request = run.task, .task = load_task(run.task), .time = Clock::now()};
+  if (plain_text(start.task.definition) != plain_text(run.task_definition)) {
+    throw InputError(run.task.file.string() + " has changed since " + run.id + "; put it back, or time the files with `compare`");
+  }
+  // The user may have merged the result since.
+  start.task.baseline.text = candidates.at(0).source;
+  start.given = finalists_to_retime(candidates, run.result ? run.result->best : 0, start.settings.search.finalists);
+  if (start.given.empty()) throw InputError(run.id + " has no correct candidate to time");
+  start.settings.model.model = "none";
+  start.settings.require_measured = true;
+  // A settings file that names the emulator is meant for searches.
+  if (!invocation.options.device && !start.settings.device.starts_with("gpu")) start.settings.device = "auto";
+  return make_run(invocation, start);
 }
 
 }  // namespace warpsmith::cli

@@ -38,6 +38,16 @@ Examples:
   warpsmith profile tasks/transpose
   warpsmith profile tasks/sgemm mine.cu --set m=512 --device emulator:a100)";
 
+constexpr const char* compare_examples = R"(
+Example:
+  warpsmith compare tasks/softmax online.cu two_pass.cu --require measured)";
+
+constexpr const char* retime_examples = R"(
+Example:
+  warpsmith retime softmax-1 -o fast.cu
+
+The result is a new run, whose times are all measured.)";
+
 std::string quoted(const std::string& argument) {
   constexpr std::string_view safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:=+,@";
   if (!argument.empty() && argument.find_first_not_of(safe) == std::string::npos) return argument;
@@ -62,6 +72,8 @@ CLI::App& add_command(CLI::App& program, Options& options, const char* name, con
   add(command, "--device", options.device, "DEVICE", "auto (default), gpu[:N] or emulator[:NAME]");
   add(command, "--seed", options.seed, "N", "The same seed gives the same cases (default 1)");
   add(command, "-j,--jobs", options.jobs, "N", "Processor cores to use (default: all, up to 8)");
+  add(command, "--max-memory", options.max_memory, "SIZE", "Refuse a task that needs more device memory, such as 8G");
+  add(command, "--require", options.require, "measured", "Exit with 3 rather than give a modelled time");
   return command;
 }
 
@@ -77,16 +89,35 @@ void add_task(CLI::App& command, Options& options) {
   repeatable("-D", options.macros, "NAME[=VALUE]", "Define a macro");
 }
 
+void add_nvcc(CLI::App& command, Options& options) {
+  command.add_flag("--nvcc", options.nvcc, "Build the whole file with nvcc, which is slower");
+}
+
 void add_candidate(CLI::App& command, Options& options) {
   add_task(command, options);
   command.add_option("CANDIDATE", options.file, "A .cu file (default: the task's own source)")->type_name("");
-  command.add_flag("--nvcc", options.nvcc, "Build the whole file with nvcc, which is slower");
+  add_nvcc(command, options);
+}
+
+void add_output(CLI::App& command, Options& options) {
+  command.add_option("-o,--output", options.output, "Where to write the result (default: in the run's folder)")
+      ->type_name("OUT.cu");
+}
+
+void add_compare(CLI::App& command, Options& options) {
+  add_task(command, options);
+  command.add_option("FILES", options.files, "The .cu files")->required()->type_name("");
+  add_nvcc(command, options);
+}
+
+void add_retime(CLI::App& command, Options& options) {
+  command.add_option("RUN", options.run, "As `warpsmith runs` lists it")->required()->type_name("");
+  add_output(command, options);
 }
 
 void add_search(CLI::App& command, Options& options) {
   add_task(command, options);
-  command.add_option("-o,--output", options.output, "Where to write the result (default: in the run's folder)")
-      ->type_name("OUT.cu");
+  add_output(command, options);
   add(command, "--model", options.model, "PROVIDER/NAME",
       "none (default), openai/, anthropic/, ollama/, compatible/, command/PROGRAM or mailbox/DIR");
   add(command, "--base-url", options.base_url, "URL", "The provider's address");
@@ -125,6 +156,8 @@ Options parse_options(const std::vector<std::string>& arguments) {
   add_candidate(
       add_command(program, options, "profile", "Show time, counters, bottleneck and speed of light", profile_examples),
       options);
+  add_compare(add_command(program, options, "compare", "Verify and time files side by side", compare_examples), options);
+  add_retime(add_command(program, options, "retime", "Measure an earlier run's finalists on a GPU", retime_examples), options);
   add_command(program, options, "replay", "Run a saved failing case again")
       .add_option("CASE", options.file, "The file that a finding names")
       ->required()

@@ -13,11 +13,15 @@ struct Options {
   std::string command_line;  ///< Quoted for a shell.
   std::string task;
   std::string file;  ///< The candidate, or the case to replay.
+  std::vector<std::string> files;  ///< To compare.
+  std::string run;
   bool quiet = false;
 
   std::optional<std::string> device;
   std::optional<std::uint64_t> seed;
   std::optional<int> jobs;
+  std::optional<std::string> max_memory;
+  std::optional<std::string> require;
   std::vector<std::string> sizes;
   std::vector<std::string> include_folders;
   std::vector<std::string> macros;

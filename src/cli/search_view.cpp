@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "harness/base/text.hpp"
+#include "harness/evaluation_text.hpp"
 #include "src/cli/judging.hpp"
 
 namespace warpsmith::cli {
@@ -37,18 +38,20 @@ std::string times_of(const WorkloadProfile& workload, int best) {
     return fmt::format("  {:<15}{}{}{}\n", label, column(describe(time), measured != nullptr ? 18 : 10), basis_of(time),
                        measured != nullptr ? fmt::format(", {} samples", measured->samples_us.size()) : "");
   };
-  std::string text = workload.axes.empty() ? "" : "  " + describe(workload.axes);
-  if (workload.axes != workload.declared_axes) text += " (scaled down from " + describe(workload.declared_axes) + ")";
+  std::string text = "  " + describe_shape(workload);
   text += "\n" + line("baseline", workload.baseline_time);
   if (best != 0) text += line(fmt::format("best (#{})", best), workload.time);
+  for (const RivalProfile& rival : workload.rivals) {
+    text += line(rival.name, rival.time);
+    text.insert(text.size() - 1, fmt::format("; ours runs at {:.2f}× its speed", rival.ratio.ratio));
+  }
   return text + line("speed of light", Modelled{workload.speed_of_light_us});
 }
 
 }  // namespace
 
 void SearchView::started(const RunId& run, const Evaluation& baseline) {
-  console_.progress(fmt::format("{}  {}{}  seed {}\n", run, baseline.device.kind == "gpu" ? "" : "emulated ",
-                                baseline.device.name, baseline.seed));
+  console_.progress(fmt::format("{} on {}, seed {}\n", run, describe_device(baseline.device), baseline.seed));
   console_.progress(row("baseline", baseline, basis_of(baseline)));
 }
 

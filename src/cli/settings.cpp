@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <charconv>
 
 #include "harness/base/error.hpp"
 #include "harness/base/folders.hpp"
@@ -16,6 +17,25 @@ int default_jobs() {
   constexpr int most = 8;
   cpu_set_t allowed;
   return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? std::min(CPU_COUNT(&allowed), most) : 1;
+}
+
+/// "8G", "1.5 GiB", "500MB" or a number of bytes. Every prefix is a power of 1024, as GPU memory is sold.
+std::uint64_t parse_size(const std::string& text) {
+  double amount = 0;
+  const char* end = text.data() + text.size();
+  const std::string unit = lower_case(trim({std::from_chars(text.data(), end, amount).ptr, end}));
+  double bytes = unit.empty() || unit == "b" ? amount : 0;
+  for (const std::string prefix : {"k", "m", "g", "t"}) {
+    amount *= 1024;
+    if (unit == prefix || unit == prefix + "b" || unit == prefix + "ib") bytes = amount;
+  }
+  if (!(bytes >= 1 && bytes < 1e18)) throw InputError("`" + text + "` is not a size of memory; write it as 8G or 500M");
+  return static_cast<std::uint64_t>(bytes);
+}
+
+bool parse_requirement(const std::string& text) {
+  if (lower_case(text) != "measured") throw InputError("cannot require `" + text + "`; only `measured` can be");
+  return true;
 }
 
 /// The working folder may be someone else's repository, which must not choose where code or keys go, or what runs.
@@ -36,7 +56,7 @@ void read_settings_file(const Path& path, bool trusted, Settings& settings) {
   const TomlValue file = TomlValue::read(path);
   file.check_format(1);
   std::vector<std::string> keys = search_setting_keys();
-  keys.insert(keys.end(), {"format", "device", "seed", "jobs", "model", "base_url", "api_key_env", "reasoning_effort",
+  keys.insert(keys.end(), {"format", "max_memory", "require", "device", "seed", "jobs", "model", "base_url", "api_key_env", "reasoning_effort",
                            "max_output_tokens"});
   file.allow_only(keys);
   if (!trusted) refuse_untrusted_keys(file);
@@ -56,6 +76,8 @@ void read_settings_file(const Path& path, bool trusted, Settings& settings) {
   read_count("jobs", settings.jobs);
   read_count("max_output_tokens", settings.model.max_output_tokens);
   if (const TomlValue* seed = file.find("seed")) settings.seed = seed->integer();
+  if (const TomlValue* size = file.find("max_memory")) settings.max_memory_bytes = parse_size(size->text());
+  if (const TomlValue* basis = file.find("require")) settings.require_measured = parse_requirement(basis->text());
   read_search_settings(file, settings.search);
 }
 
@@ -87,6 +109,8 @@ Settings resolve_settings(const Options& options) {
   take(options.max_candidates, settings.search.max_candidates);
   take(options.max_tunings, settings.search.max_tunings);
   take(options.max_cost, settings.search.max_cost_usd);
+  if (options.max_memory) settings.max_memory_bytes = parse_size(*options.max_memory);
+  if (options.require) settings.require_measured = parse_requirement(*options.require);
   if (options.max_time) settings.search.max_time = parse_duration(*options.max_time);
 
   if (settings.jobs < 1 || settings.jobs > 256) throw InputError("jobs must be from 1 to 256");

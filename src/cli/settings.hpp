@@ -10,6 +10,8 @@ struct Settings {
   std::string device = "auto";
   std::uint64_t seed = 1;
   int jobs = 1;
+  std::optional<std::uint64_t> max_memory_bytes;
+  bool require_measured = false;
   llm::ModelChoice model{.model = "none"};
   SearchSettings search;
 };

@@ -9,15 +9,13 @@
 #include "harness/task/task_file.hpp"
 #include "src/cli/judging.hpp"
 #include "src/cli/saved_case.hpp"
-#include "src/cli/settings.hpp"
+
 
 namespace warpsmith::cli {
 namespace {
 
 std::string describe_correct(const Evaluation& evaluation, const Job& job, bool is_baseline) {
-  const bool on_gpu = evaluation.device.kind == "gpu";
-  std::string text = fmt::format("correct: {} on {}{}, seed {}\n  {}\n", job.file_name, on_gpu ? "" : "an emulated ",
-                                 evaluation.device.name, job.seed, describe_checks(evaluation, "  "));
+  std::string text = fmt::format("correct: {} on {}, seed {}\n  {}\n", job.file_name, describe_device(evaluation.device), job.seed, describe_checks(evaluation, "  "));
   for (const std::string& warning : evaluation.warnings) text += "  " + warning + "\n";
   for (const WorkloadProfile& workload : evaluation.workloads) text += "\n" + describe(workload, job.source);
   if (evaluation.speedup && !is_baseline) {
@@ -27,17 +25,13 @@ std::string describe_correct(const Evaluation& evaluation, const Job& job, bool 
   return text;
 }
 
-Exit judge(const Invocation& invocation, const TaskRequest& request, const Task& task, const std::string& device_text,
-           const Job& job, int jobs) {
+Exit judge(const Invocation& invocation, const TaskRequest& request, const Task& task, const Settings& settings, const Job& job) {
   Console& console = invocation.console;
-  const DeviceChoice device = announce_device(device_text, console);
+  const DeviceChoice device = announce_device(settings, console);
   console.status("judging " + job.file_name);
   const std::optional<Evaluation> evaluation =
-      WorkerPool(request, task, device, {.jobs = jobs}).evaluate(job, invocation.interrupt);
-  if (!evaluation) {
-    console.error("interrupted");
-    return Exit::interrupted;
-  }
+      WorkerPool(request, task, device, {.jobs = settings.jobs}).evaluate(job, invocation.interrupt);
+  if (!evaluation) return report_interrupt(console);
   if (evaluation->finding) return report_finding(*evaluation, request, device, job, console);
   console.result(evaluation_to_json(*evaluation), describe_correct(*evaluation, job, job.source == task.baseline.text));
   return Exit::done;
@@ -49,8 +43,7 @@ Exit judge_candidate(const Invocation& invocation, bool measure) {
   const TaskRequest request = requested_task(options);
   const Task task = load_task(request);
   const SourceFile file = options.file.empty() ? task.baseline : read_source(options.file);
-  return judge(invocation, request, task, settings.device, {file.text, file.path, settings.seed, measure, options.nvcc},
-               settings.jobs);
+  return judge(invocation, request, task, settings, {.source = file.text, .file_name = file.path, .seed = settings.seed, .measure = measure, .faithful = options.nvcc, .full_counters = measure, .rivals = measure});
 }
 
 }  // namespace
@@ -62,8 +55,9 @@ Exit profile(const Invocation& invocation) { return judge_candidate(invocation, 
 Exit replay(const Invocation& invocation) {
   const Options& options = invocation.options;
   const SavedCase saved = read_case(options.file);
-  return judge(invocation, saved.task, load_task(saved.task), options.device.value_or(saved.device), saved.job,
-               resolve_settings(options).jobs);
+  Settings settings = resolve_settings(options);
+  settings.device = options.device.value_or(saved.device);
+  return judge(invocation, saved.task, load_task(saved.task), settings, saved.job);
 }
 
 }  // namespace warpsmith::cli

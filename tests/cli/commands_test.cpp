@@ -77,12 +77,33 @@ TEST_F(Commands, WhatCannotBeJudgedExitsWith3) {
   EXPECT_EQ(program_.json({"doctor"}, 3).at("ok"), false);
 }
 
+TEST_F(Commands, CompareJudgesEveryFile) {
+  const std::string narrow = candidate("narrow.cu", "256", "4");
+  const std::string wrong = candidate("wrong.cu", "factor * ", "");
+  const Json files = program_.json({"compare", task_, wrong, narrow}, 1).at("files");
+  EXPECT_EQ(files.at(0).at("verdict"), "wrong_result");
+  EXPECT_EQ(files.at(0).at("speedup"), nullptr);
+  EXPECT_EQ(files.at(1).at("file"), narrow);
+  EXPECT_LT(files.at(1).at("speedup"), 0.9);
+  EXPECT_THAT(program_.run({"compare", task_, narrow}).output, HasSubstr("Speed-up over the baseline (modelled)"));
+}
+
+TEST_F(Commands, AModelledTimeCanBeRefused) {
+  EXPECT_THAT(error({"profile", task_, "--require", "measured"}, 3), HasSubstr("measured times need a GPU"));
+  EXPECT_THAT(error({"profile", task_, "--require", "speed"}), HasSubstr("only `measured`"));
+  program_.use_fake_gpu();
+  const Json result = program_.json({"profile", task_, "--require", "measured", "--set", "n=1024"});
+  EXPECT_EQ(result.at("workloads").at(0).at("basis"), "measured");
+}
+
 TEST_F(Commands, BadUsageSaysWhatToDo) {
   EXPECT_THAT(error({"optimise", "softmax"}), HasSubstr("did you mean `optimize`?"));
   EXPECT_THAT(error({"verify", "sofmax"}), HasSubstr("did you mean `softmax`?"));
   EXPECT_THAT(error({"verify"}), HasSubstr("warpsmith verify --help"));
   EXPECT_THAT(error({"verify", task_, "missing.cu"}), HasSubstr("cannot read missing.cu"));
   EXPECT_THAT(error({"verify", task_, "--device", "emulator:h10"}), HasSubstr("did you mean `h100`?"));
+  EXPECT_THAT(error({"verify", task_, "--max-memory", "8 gigs"}), HasSubstr("not a size of memory"));
+  EXPECT_THAT(error({"retime", "nothing-1"}), HasSubstr("nothing-1"));
   EXPECT_THAT(error({"verify", task_, "--jobs", "0"}), HasSubstr("jobs"));
   EXPECT_THAT(error({"verify", candidate("bare.cu", "256", "128")}), HasSubstr("task.toml"));
   EXPECT_THAT(error({"optimize", task_, "--max-time", "soon"}), HasSubstr("soon"));

@@ -128,6 +128,29 @@ TEST_F(Optimize, CtrlCKeepsTheBestSoFar) {
   EXPECT_EQ(program_.json({"runs"}).at("runs").at(0).at("status"), "interrupted");
 }
 
+TEST_F(Optimize, RetimeMeasuresAModelledRunsFinalists) {
+  write_file(scratch_.folder() / "kernel.cu", edited(scale_kernel, "256", "2"));
+  const Json modelled = program_.json({"optimize", scratch_.folder(), "--set", "n=8192", "--max-tunings", "2"});
+  const std::string run = modelled.at("run");
+  EXPECT_THAT(program_.json({"retime", run}, 3).dump(), HasSubstr("need a GPU"));
+
+  std::filesystem::copy_file(modelled.at("output").get<std::string>(), scratch_.folder() / "kernel.cu",
+                             std::filesystem::copy_options::overwrite_existing);
+  program_.use_fake_gpu();
+  const Json measured = program_.json({"retime", run});
+  EXPECT_NE(measured.at("run"), run);
+  EXPECT_EQ(measured.at("basis"), "measured");
+  EXPECT_GT(measured.at("speedup_ci").at(0), 1);
+  EXPECT_EQ(measured.at("evaluation").at("workloads").at(0).at("axes").at("n"), 8192);
+}
+
+TEST_F(Optimize, AParentOnAGpuGetsAllOfTheCardsCounters) {
+  program_.use_fake_gpu();
+  const ScriptedServer server(coder_says({"No idea."}));
+  static_cast<void>(program_.json(arguments("compatible/scripted", {"--base-url", server.base_url(), "--set", "n=1024", "--max-candidates", "1"})));
+  EXPECT_THAT(server.requests().at(0).user, testing::ContainsRegex("long.scoreboard"));
+}
+
 TEST_F(Optimize, OnAGpuTheGainIsMeasuredWithAnInterval) {
   program_.use_fake_gpu();
   write_file(scratch_.folder() / "kernel.cu", edited(scale_kernel, "256", "8"));
