@@ -17,7 +17,7 @@ constexpr auto names(Origin /*tag*/) { return std::array{"baseline", "coder", "r
 constexpr auto names(CandidateState /*tag*/) { return std::array{"pending", "judged", "repeated", "unusable"}; }
 constexpr auto names(LessonKind /*tag*/) { return std::array{"speed", "repair"}; }
 constexpr auto names(StopReason /*tag*/) {
-  return std::array{"candidates", "tunings",         "time",        "cost", "speed_of_light", "exhausted",
+  return std::array{"candidates", "tunings",         "time",        "cost", "speed_of_light", "exhausted", "planner",
                     "refused",    "provider_failed", "interrupted", "error"};
 }
 

@@ -25,6 +25,7 @@ enum class StopReason {
   cost,
   speed_of_light,
   exhausted,  ///< The tuner has nothing left to try, and there is no model.
+  planner,  ///< It sees nothing more to gain.
   refused,
   provider_failed,
   interrupted,

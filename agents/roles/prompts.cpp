@@ -1,6 +1,9 @@
 #include "agents/roles/prompts.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <cmath>
 
 #include "harness/base/text.hpp"
 #include "harness/evaluation_text.hpp"
@@ -10,7 +13,8 @@ namespace warpsmith::agents {
 namespace {
 
 constexpr std::size_t most_tried = 20;
-constexpr int most_diffs = 3;
+constexpr int most_diffs = 2;
+constexpr std::size_t longest_foreign_diff = 1500;
 constexpr std::size_t longest_diff = 8000;
 constexpr std::size_t longest_finding = 6000;
 constexpr std::size_t longest_note = 800;
@@ -28,6 +32,9 @@ std::string profile_of(const Version& version) {
   for (const WorkloadProfile& workload : version.evaluation->workloads) {
     parts.emplace_back(trim(describe(workload, version.source)));
   }
+  if (const auto& [error, limit] = version.evaluation->accuracy; error > 0) {
+    parts.push_back(fmt::format("Its error is at most {:.0f}% of what the harness allows.", std::ceil(100 * error / limit)));
+  }
   return join(parts, "\n\n");
 }
 
@@ -35,26 +42,22 @@ std::string standing_of(const Version& version) {
   return version.parent ? describe_outcome(version) + " against the baseline" : "the baseline";
 }
 
-std::string lessons_text(std::span<const Lesson> lessons) {
-  std::vector<TemplateFields> rows;
-  int diffs = 0;
-  for (const Lesson& lesson : lessons) {
-    const bool with_diff = !lesson.diff.empty() && diffs++ < most_diffs;
-    rows.push_back({{"technique", lesson.technique},
-                    {"evidence", describe_evidence(lesson)},
-                    {"architecture", lesson.situation.architecture},
-                    {"symptom", lesson.symptom},
-                    {"advice", shortened(lesson.advice, longest_note)},
-                    {"diff", with_diff ? fenced("diff", shortened(lesson.diff, longest_diff)) : ""}});
+/// What the tuner has made of this file, so that the planner does not ask for it again.
+std::string tunings_of(const Version& parent, std::span<const Candidate> candidates) {
+  std::vector<std::string> tunings;
+  for (const Candidate& candidate : candidates) {
+    if (candidate.origin == Origin::tuner && candidate.parent == parent.number && candidate.evaluation) {
+      tunings.push_back(candidate.change + ": " + describe_outcome(candidate));
+    }
   }
-  return std::string(trim(fill_template("prompts/lessons.md", {{"lessons", rows}})));
+  return join(tunings, "; ");
 }
 
 }  // namespace
 
 PromptWriter::PromptWriter(const Task& task, const Evaluation& baseline,
                            const std::vector<std::string>& names_used_outside)
-    : file_name_(task.baseline.path.filename()) {
+    : file_name_(task.baseline.path.filename()), category_(task.category) {
   const bool is_emulated = baseline.device.kind == "emulator";
   contract_ = trim(fill_template("prompts/contract.md",
                                  {{"task", trim(describe(task))},
@@ -69,6 +72,23 @@ llm::Prompt PromptWriter::prompt(const std::string& role, const TemplateFields& 
           fill_template("prompts/" + role + ".md", fields)};
 }
 
+std::string PromptWriter::lessons_text(std::span<const Lesson> lessons) const {
+  std::vector<TemplateFields> rows;
+  int diffs = 0;
+  for (const Lesson& lesson : lessons) {
+    // A whole rewrite of another kind of operator is long, and its advice says as much.
+    const bool is_apt = lesson.situation.category == category_ || lesson.diff.size() <= longest_foreign_diff;
+    const bool with_diff = !lesson.diff.empty() && is_apt && diffs++ < most_diffs;
+    rows.push_back({{"technique", lesson.technique},
+                    {"evidence", describe_evidence(lesson)},
+                    {"architecture", lesson.situation.architecture},
+                    {"symptom", lesson.symptom},
+                    {"advice", shortened(lesson.advice, longest_note)},
+                    {"diff", with_diff ? fenced("diff", shortened(lesson.diff, longest_diff)) : ""}});
+  }
+  return std::string(trim(fill_template("prompts/lessons.md", {{"lessons", rows}})));
+}
+
 std::string PromptWriter::finding_of(const Version& version) const {
   if (!version.evaluation || !version.evaluation->finding) return {};
   Finding finding = *version.evaluation->finding;
@@ -76,7 +96,7 @@ std::string PromptWriter::finding_of(const Version& version) const {
   return fenced("text", shortened(describe(finding, file_name_, version.source), longest_finding));
 }
 
-llm::Prompt PromptWriter::planner(const Version& parent, std::span<const Tried> tried, std::span<const Lesson> lessons,
+llm::Prompt PromptWriter::planner(const Version& parent, std::span<const Tried> tried, std::span<const Candidate> candidates, std::span<const Lesson> lessons,
                                   std::span<const Technique> techniques) const {
   std::vector<TemplateFields> tried_rows;
   for (const Tried& plan : tried.last(std::min(tried.size(), most_tried))) {
@@ -98,6 +118,7 @@ llm::Prompt PromptWriter::planner(const Version& parent, std::span<const Tried> 
                             {"profile", profile_of(parent)},
                             switch_field("any_tried", !tried.empty()),
                             {"tried", tried_rows},
+{"tunings", tunings_of(parent, candidates)},
                             {"lessons", lessons_text(lessons)},
                             {"techniques", technique_rows}});
 }
@@ -115,12 +136,15 @@ llm::Prompt PromptWriter::coder(const Attempt& attempt) const {
 }
 
 llm::Prompt PromptWriter::verifier(const Attempt& attempt, const Version& judged) const {
+  // A rewrite's diff is the file again, with the old one mixed in.
+  const std::string diff = unified_diff(attempt.parent.text, judged.text);
+  const bool is_small = diff.size() < std::min(judged.text.size() / 2, longest_diff);
   return prompt("verifier",
                 {{"source", fenced("cuda", judged.text)},
                  {"plan", attempt.plan.text.empty() ? attempt.plan.technique : attempt.plan.text},
                  {"verdict", judged.evaluation ? name_of(judged.evaluation->verdict()) : ""},
                  {"finding", finding_of(judged)},
-                 {"diff", fenced("diff", shortened(unified_diff(attempt.parent.text, judged.text), longest_diff))},
+                 {"diff", is_small ? fenced("diff", diff) : ""},
                  {"standing_before", standing_of(attempt.parent)},
                  {"profile_before", profile_of(attempt.parent)},
                  {"standing", standing_of(judged)},

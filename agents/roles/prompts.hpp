@@ -42,8 +42,7 @@ class PromptWriter {
  public:
   PromptWriter(const Task& task, const Evaluation& baseline, const std::vector<std::string>& names_used_outside);
 
-  [[nodiscard]] llm::Prompt planner(const Version& parent, std::span<const Tried> tried,
-                                    std::span<const Lesson> lessons, std::span<const Technique> techniques) const;
+  [[nodiscard]] llm::Prompt planner(const Version& parent, std::span<const Tried> tried, std::span<const Candidate> candidates, std::span<const Lesson> lessons, std::span<const Technique> techniques) const;
   [[nodiscard]] llm::Prompt coder(const Attempt& attempt) const;
 
   /// Asks why the file was rejected, or else what its profile teaches.
@@ -53,7 +52,10 @@ class PromptWriter {
   [[nodiscard]] llm::Prompt prompt(const std::string& role, const TemplateFields& fields) const;
   [[nodiscard]] std::string finding_of(const Version& version) const;
 
+  [[nodiscard]] std::string lessons_text(std::span<const Lesson> lessons) const;
+
   std::string file_name_;
+  std::string category_;
   std::string contract_;
 };
 

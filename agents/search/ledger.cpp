@@ -207,6 +207,11 @@ bool Ledger::claim_proposal() {
   return true;
 }
 
+void Ledger::return_proposal() {
+  const std::scoped_lock lock(mutex_);
+  --proposals_claimed_;
+}
+
 void Ledger::end_asking() {
   const std::scoped_lock lock(mutex_);
   asking_ended_ = true;

@@ -46,6 +46,7 @@ class Ledger {
 
   /// Takes one of the coder's proposals from the budget. False if none is left, or none is needed.
   [[nodiscard]] bool claim_proposal();
+  void return_proposal();  ///< One that was claimed, and that the coder was not asked for.
   void end_asking();
 
   /// Returns once the coder has made `count` proposals or will make no more, or at the time given.

@@ -1,6 +1,7 @@
 #include "agents/search/team.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "agents/search/learning.hpp"
 #include "harness/base/hash.hpp"
@@ -10,6 +11,22 @@ namespace warpsmith::agents {
 namespace {
 
 constexpr int lessons_for_coder = 2;
+
+/// A second opinion costs one call, and ending too soon costs the gain.
+constexpr int satisfied_to_stop = 2;
+
+/// Drops each file that an earlier, and so most likely simpler, one ties with.
+std::vector<Version> without_ties(std::vector<Version> population) {
+  const auto speed = [](const Version& version) { return version.speedup().value_or(Speedup{}).ratio; };
+  std::ranges::sort(population, {}, &Version::number);
+  std::vector<Version> kept;
+  for (Version& version : population) {
+    const auto ties = [&](const Version& earlier) { return std::abs(speed(version) / speed(earlier) - 1) < 0.005; };
+    if (std::ranges::none_of(kept, ties)) kept.push_back(std::move(version));
+  }
+  std::ranges::stable_sort(kept, std::greater(), speed);
+  return kept;
+}
 
 bool is_truncated(const llm::Reply& reply) { return reply.outcome == llm::Outcome::truncated; }
 
@@ -30,11 +47,26 @@ void Team::work(const std::stop_token& stop) {
 
 bool Team::can_go_on(const std::stop_token& stop) {
   const std::scoped_lock lock(mutex_);
-  return !stop.stop_requested() && (!line_.closed_by() || !spare_files_.empty());
+  return !stop.stop_requested() && times_satisfied_ < satisfied_to_stop && (!line_.closed_by() || !spare_files_.empty());
+}
+
+std::optional<StopReason> Team::closed_by() {
+  const std::scoped_lock lock(mutex_);
+  return times_satisfied_ >= satisfied_to_stop ? StopReason::planner : line_.closed_by();
+}
+
+bool Team::is_satisfied(const Attempt& attempt) {
+  const bool has_no_plan = lower_case(attempt.plan.technique) == "none";
+  const int fastest = without_ties(ledger_.fastest(ledger_.request().settings.population, 1)).front().number;
+  const std::scoped_lock lock(mutex_);
+  if (times_satisfied_ < satisfied_to_stop && attempt.parent.number == fastest) {
+    times_satisfied_ = has_no_plan ? times_satisfied_ + 1 : 0;
+  }
+  return has_no_plan;
 }
 
 Version Team::choose_parent() {
-  std::vector<Version> population = ledger_.fastest(ledger_.request().settings.population, 1);
+  std::vector<Version> population = without_ties(ledger_.fastest(ledger_.request().settings.population, 1));
   const std::scoped_lock lock(mutex_);
   std::vector<Member> members;
   members.reserve(population.size());
@@ -60,8 +92,9 @@ Plan Team::make_plan(const Version& parent, const std::stop_token& stop) {
                 [&](const Technique& one) { return !one.fits(situation.bottleneck, situation.dtype, device); });
   const std::vector<Lesson> lessons = recall(LessonKind::speed, parent, ledger_.request().settings.lessons);
 
+  const std::vector<Candidate> candidates = ledger_.candidates();
   std::unique_lock lock(mutex_);
-  const llm::Prompt prompt = prompts_.planner(parent, tried_, lessons, techniques);
+  const llm::Prompt prompt = prompts_.planner(parent, tried_, candidates, lessons, techniques);
   lock.unlock();
   const llm::Reply reply = line_.ask(prompt, parent.number, stop).value_or(llm::Reply{});
   keep_spare_file(reply, parent);
@@ -87,6 +120,10 @@ void Team::attempt_plan(const std::stop_token& stop) {
     tried_[place].note = note;
   };
 
+  if (is_satisfied(attempt)) {
+ ledger_.return_proposal();
+ return report("the planner saw nothing worth changing", attempt.plan.text);
+}
   const std::optional<Version> last = write_until_correct(attempt, stop);
   if (!last) return report("the coder gave no new file", "");
   learn_from_change(ledger_, attempt.plan.technique, attempt.parent, *last);

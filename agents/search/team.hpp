@@ -19,11 +19,12 @@ class Team {
   /// Carries out one plan after another until no more may be asked for. Several threads may do so at once.
   void work(const std::stop_token& stop);
 
-  [[nodiscard]] std::optional<StopReason> closed_by() const { return line_.closed_by(); }
+  [[nodiscard]] std::optional<StopReason> closed_by();
 
  private:
   [[nodiscard]] Version choose_parent();
   [[nodiscard]] Plan make_plan(const Version& parent, const std::stop_token& stop);
+  [[nodiscard]] bool is_satisfied(const Attempt& attempt);
   void attempt_plan(const std::stop_token& stop);
 
   /// The last file that was judged, if there was one.
@@ -52,6 +53,7 @@ class Team {
   std::map<int, int> children_;         ///< By family.
   std::map<int, std::mutex> planning_;  ///< By family: plans take turns, so that each sees the one before.
   std::vector<Tried> tried_;
+  int times_satisfied_ = 0;  ///< How often in a row the planner has seen nothing to gain on the fastest file.
   std::deque<std::string> spare_files_;
 };
 

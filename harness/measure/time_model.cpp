@@ -171,7 +171,7 @@ double model_transfers_us(const DeviceSpec& device, const LaunchPlan& plan) {
 
 double speed_of_light_us(const DeviceSpec& device, double bytes, double flops, double peak_tflops, bool cold_cache) {
   const double rate = stays_in_l2(device, bytes, cold_cache) ? l2_rate(device) : device.dram_gb_per_s;
-  return std::max({transfer_us(bytes, rate), flops / peak_tflops / 1e6, device.launch_us});
+  return device.launch_us + std::max(transfer_us(bytes, rate), flops / peak_tflops / 1e6);
 }
 
 }  // namespace warpsmith

@@ -17,7 +17,7 @@ struct ModelledLaunch {
 /// The plan's memsets, copies and waits by the host.
 [[nodiscard]] double model_transfers_us(const DeviceSpec& device, const LaunchPlan& plan);
 
-/// The least time for this many bytes and FLOPs, at the device's peaks.
+/// The least time for this many bytes and FLOPs, at the device's peaks and in one launch.
 [[nodiscard]] double speed_of_light_us(const DeviceSpec& device, double bytes, double flops, double peak_tflops,
                                        bool cold_cache);
 

@@ -53,7 +53,7 @@ Task load_task(const TaskRequest& request) {
 }
 
 Json task_request_to_json(const TaskRequest& request) {
-  return {{"file", std::filesystem::absolute(request.file).string()},
+  return {{"file", (std::filesystem::current_path() / request.file).string()},
           {"compile_flags", request.compile_flags},
           {"sizes", request.sizes}};
 }

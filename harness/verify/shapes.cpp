@@ -138,7 +138,7 @@ std::optional<Axes> smaller_workload(const Task& task, const Axes& axes) {
   return halve_one(task, axes, [&](std::size_t i) {
     const auto size = static_cast<double>(axes[i].value);
     // Outputs fill the GPU with blocks, and a row's length decides which kernel suits it.
-    if (!sizes_an_output(task, axes[i].name)) return 4 * size;
+    if (!sizes_an_output(task, axes[i].name)) return 16 * size;
     const bool alone =
         std::ranges::all_of(task.axes, [&](const Axis& axis) { return sizes_an_output(task, axis.name); });
     return alone && sizes_a_row(task, axes[i].name) ? size / 4 : size;

@@ -51,8 +51,8 @@ TEST_P(Optimize, TheRightKernelIsDeliveredAfterProseBrokenCodeAndAWrongOne) {
   const ScriptedServer server(coder_says({"I would use more blocks.", fenced(edited(scale_kernel, "int i", "i")),
                                           fenced(edited(scale_kernel, "factor * ", "")), fenced(scale_kernel)}));
   program_.environment.emplace_back("TEST_SECRET=sk-made-up-for-this-test");
-  const Json result = program_.json(arguments(
-      GetParam(), {"--base-url", server.base_url(), "--api-key-env", "TEST_SECRET", "--max-candidates", "4"}));
+  const Json result = program_.json(arguments(GetParam(), {"--base-url", server.base_url(), "--api-key-env",
+                                                           "TEST_SECRET", "--jobs", "1", "--max-candidates", "4"}));
   EXPECT_EQ(output(), scale_kernel + users_main);
   EXPECT_EQ(read_file(scratch_.folder() / "kernel.cu"), one_block + users_main);
   EXPECT_GT(result.at("speedup"), 2);
@@ -147,7 +147,8 @@ TEST_F(Optimize, RetimeMeasuresAModelledRunsFinalists) {
 TEST_F(Optimize, AParentOnAGpuGetsAllOfTheCardsCounters) {
   program_.use_fake_gpu();
   const ScriptedServer server(coder_says({"No idea."}));
-  static_cast<void>(program_.json(arguments("compatible/scripted", {"--base-url", server.base_url(), "--set", "n=1024", "--max-candidates", "1"})));
+  static_cast<void>(program_.json(
+      arguments("compatible/scripted", {"--base-url", server.base_url(), "--set", "n=1024", "--max-candidates", "1"})));
   EXPECT_THAT(server.requests().at(0).user, testing::ContainsRegex("long.scoreboard"));
 }
 

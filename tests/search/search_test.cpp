@@ -153,6 +153,22 @@ TEST_F(Search, ASecondRunIsToldWhatTheFirstLearned) {
   EXPECT_THAT(provider.asked("coder").at(1).user, HasSubstr("wrong_result after wide loads: mended 1 of 1"));
 }
 
+TEST_F(Search, ThePlannerCanEndTheAskingAndATieIsNoParent) {
+  settings.parallel_calls = 1;
+  settings.strategy = "refine";
+  std::vector<std::string> shown;
+  provider.answer = [&](const llm::Prompt& prompt, std::size_t turn, Stop) {
+    if (prompt.role != "planner") return llm::Reply{.text = prompt.role == "coder" ? offer(kernel(turn == 0 ? 2 : 2.001)) : ""};
+    shown.push_back(prompt.user.substr(prompt.user.find(": #") + 2, 2));
+    return llm::Reply{.text = turn < 2 ? "Technique: wide loads" : "**Technique:** `none`.\nIt is at the DRAM limit."};
+  };
+  const SearchResult result = search();
+  EXPECT_EQ(result.stopped_by, StopReason::planner);
+  EXPECT_EQ(result.counts.proposals, 2);
+  EXPECT_TRUE(result.had_finish);
+  EXPECT_THAT(shown, ElementsAre("#0", "#1", "#1", "#1"));
+}
+
 TEST_F(Search, ARefusalEndsTheAsking) {
   provider.answer = [](const llm::Prompt&, std::size_t, Stop) {
     return llm::Reply{llm::Outcome::refused, "cyber: no"};
