@@ -35,7 +35,8 @@ void Report::expect(const std::string& check, const std::string& subject) {
 void Report::record(const std::string& check, const std::string& subject, const Outcome& outcome, Seconds took) {
   const std::scoped_lock lock(mutex_);
   for (Row& row : rows_) {
-    if (row.check == check && row.subject == subject) row = {check, subject, outcome, took};
+    const bool keeps_finding = outcome.status == Status::skipped && row.outcome.status != Status::skipped;
+    if (row.check == check && row.subject == subject && !keeps_finding) row = {check, subject, outcome, took};
   }
   save(false);
 }

@@ -17,7 +17,7 @@ class Report {
   /// Lists a check as skipped, until it is recorded.
   void expect(const std::string& check, const std::string& subject);
 
-  /// Safe to call from many threads.
+  /// A skip never replaces what an earlier try found. Safe to call from many threads.
   void record(const std::string& check, const std::string& subject, const Outcome& outcome, Seconds took);
 
   void set_card(std::string name, bool is_hardware);

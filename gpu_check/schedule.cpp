@@ -25,7 +25,8 @@ std::vector<Outcome> outcomes_of(const Trial& trial, const Allowance& allowance,
   return outcomes;
 }
 
-void run_trial(const Phase& phase, std::size_t index, Clock::time_point end, const std::stop_token& stop,
+/// Returns whether it had time for every check.
+bool run_trial(const Phase& phase, std::size_t index, Clock::time_point end, const std::stop_token& stop,
                Report& report) {
   const Trial& trial = phase.trials[index];
   const Clock::time_point start = Clock::now();
@@ -39,21 +40,33 @@ void run_trial(const Phase& phase, std::size_t index, Clock::time_point end, con
   const Seconds took = Clock::now() - start;
   for (std::size_t i = 0; i < trial.checks.size(); ++i) {
     report.record(trial.checks[i], trial.subject, outcomes.at(i), took);
-    fmt::print(stderr, "{} {}: {} ({:.1f} s)\n", trial.checks[i], trial.subject, name_of(outcomes[i].status),
-               took.count());
+    // The table cuts a long message short.
+    const std::string why = outcomes[i].status == Status::failed ? ": " + outcomes[i].detail : "";
+    fmt::print(stderr, "{} {}: {} ({:.1f} s){}\n", trial.checks[i], trial.subject, name_of(outcomes[i].status),
+               took.count(), why);
   }
+  return std::ranges::none_of(outcomes, [](const Outcome& outcome) { return outcome.detail.ends_with(out_of_time); });
 }
 
-void run_phase(const Phase& phase, Clock::time_point end, const std::stop_token& stop, Report& report) {
+/// Returns the phase with only the trials that did not fit.
+Phase run_phase(const Phase& phase, Clock::time_point end, const std::stop_token& stop, Report& report) {
+  std::vector<std::atomic<bool>> done(phase.trials.size());
   std::atomic<std::size_t> next = 0;
   const auto take_trials = [&] {
     for (std::size_t index = next++; index < phase.trials.size(); index = next++) {
-      run_trial(phase, index, end, stop, report);
+      done[index] = run_trial(phase, index, end, stop, report);
     }
   };
-  std::vector<std::jthread> helpers(phase.width - 1);
-  for (std::jthread& helper : helpers) helper = std::jthread(take_trials);
-  take_trials();
+  std::vector<std::jthread> lanes(phase.width);
+  for (std::jthread& lane : lanes) lane = std::jthread(take_trials);
+  lanes.clear();
+
+  Phase rest = phase;
+  rest.trials.clear();
+  for (std::size_t i = 0; i < done.size(); ++i) {
+    if (!done[i]) rest.trials.push_back(phase.trials[i]);
+  }
+  return rest;
 }
 
 }  // namespace
@@ -82,10 +95,13 @@ void run_phases(const std::vector<Phase>& phases, Clock::time_point deadline, co
                 Report& report) {
   double weights = 0;
   for (const Phase& phase : phases) weights += phase.weight;
+  std::vector<Phase> unfinished;
   for (const Phase& phase : phases) {
-    run_phase(phase, deadline_after(Seconds(deadline - Clock::now()) * phase.weight / weights), stop, report);
+    const Seconds share = Seconds(deadline - Clock::now()) * phase.weight / weights;
+    unfinished.push_back(run_phase(phase, deadline_after(share), stop, report));
     weights -= phase.weight;
   }
+  for (const Phase& phase : unfinished) run_phase(phase, deadline, stop, report);
 }
 
 }  // namespace warpsmith::gpu_check

@@ -37,7 +37,7 @@ struct Phase {
 
 void expect_all(const std::vector<Phase>& phases, Report& report);
 
-/// Goes on past any failure, and returns by the deadline.
+/// Goes on past any failure, and returns by the deadline. What did not fit in its phase is tried again at the end.
 void run_phases(const std::vector<Phase>& phases, Clock::time_point deadline, const std::stop_token& stop,
                 Report& report);
 

@@ -206,9 +206,15 @@ TEST_F(Schedule, GoesOnPastAHangAndAnError) {
   EXPECT_EQ(statuses({hasty, usual}, Seconds(600)), "failed failed ok");
 }
 
-TEST_F(Schedule, WhatDoesNotFitIsSkippedAndLeavesLaterPhasesTheirShare) {
-  const Phase crowded{.least = Seconds(0.01), .trials = {hangs_, running("late", {{"true"}})}};
-  EXPECT_EQ(statuses({crowded, {.weight = 2999, .trials = {passes_}}}, Seconds(600)), "skipped skipped ok");
+TEST_F(Schedule, WhatDoesNotFitIsSkipped) {
+  EXPECT_EQ(statuses({{.least = Seconds(0.01), .trials = {hangs_, passes_}}}, Seconds(0.2)), "skipped skipped");
+}
+
+TEST_F(Schedule, APhaseThatRunsOutGivesWayAndGetsTheTimeLeftAtTheEnd) {
+  const Trial waits = running("waits", {{"sh", "-c", "test -e later || sleep 600"}, {}, folder_.path()});
+  const Trial later = running("later", {{"touch", folder_.path() / "later"}});
+  const Phase crowded{.least = Seconds(0.01), .trials = {waits, passes_}};
+  EXPECT_EQ(statuses({crowded, {.weight = 2999, .trials = {later}}}, Seconds(600)), "ok ok ok");
 }
 
 TEST_F(Schedule, SavesAfterEachTrialAndSkipsTheRestWhenStopped) {
