@@ -6,3 +6,11 @@ foreach(folder IN ITEMS configs tasks agents/prompts knowledge_base/playbook har
   cmake_path(GET folder FILENAME name)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${resource_root}/${name} SYMBOLIC)
 endforeach()
+
+# Our own sources that NVRTC compiles for the GPU, under the paths by which they include each other.
+foreach(path IN ITEMS harness/base/random.hpp harness/base/small_float.hpp harness/base/small_float.cpp
+                      harness/task/element.hpp harness/verify/sweeps)
+  cmake_path(GET path PARENT_PATH folder)
+  file(MAKE_DIRECTORY ${resource_root}/sources/${folder})
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${path} ${resource_root}/sources/${path} SYMBOLIC)
+endforeach()

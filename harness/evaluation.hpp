@@ -70,6 +70,7 @@ struct WorkloadProfile {
   std::vector<Hotspot> hotspots;
   CounterSource counter_source = CounterSource::emulator;  ///< Of `counters` and `hotspots`.
   NamedValues card_counters;                               ///< Read from the GPU; docs/gpu.md has the names.
+  bool is_bound_measured = false;                          ///< `bound` follows from those, and not from the model.
   std::vector<RivalProfile> rivals;
 };
 

@@ -108,6 +108,7 @@ Json write(const WorkloadProfile& workload) {
   object["bytes"] = workload.bytes;
   object["flops"] = workload.flops;
   object["bound"] = workload.bound;
+  object["bound_basis"] = workload.is_bound_measured ? "measured" : "modelled";
   object["counters"] = to_object(workload.counters);
   object["counter_source"] = counter_sources.at(static_cast<std::size_t>(workload.counter_source));
   if (!workload.card_counters.empty()) object["card_counters"] = to_object(workload.card_counters);
@@ -132,7 +133,8 @@ WorkloadProfile read_workload(const Json& object) {
                            .bound = object.at("bound"),
                            .counters = from_object(object.at("counters")),
                            .counter_source = read_counter_source(object),
-                           .card_counters = from_object(object.value("card_counters", Json::object()))};
+                           .card_counters = from_object(object.value("card_counters", Json::object())),
+                           .is_bound_measured = object.value("bound_basis", "") == "measured"};
   for (const Json& rival : object.value("rivals", Json::array())) workload.rivals.push_back(read_rival(rival));
   for (const Json& kernel : object.at("kernels")) workload.kernels.push_back(read_kernel(kernel));
   for (const Json& spot : object.at("hotspots")) workload.hotspots.push_back({spot.at("line"), spot.at("message")});

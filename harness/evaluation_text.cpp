@@ -107,8 +107,12 @@ std::string describe_shape(const WorkloadProfile& workload) {
 
 std::string describe(const WorkloadProfile& workload, std::string_view source) {
   std::string text = describe_shape(workload);
-  text += fmt::format("\n  {:<15} {} {}, {} bound\n", "time", describe(workload.time), basis_of(workload.time),
+  text += fmt::format("\n  {:<15} {} {}, {} bound", "time", describe(workload.time), basis_of(workload.time),
                       workload.bound);
+  if (std::holds_alternative<Measured>(workload.time)) {
+    text += workload.is_bound_measured ? " by the card's counters" : " by the model";
+  }
+  text += "\n";
   text += fmt::format("  {:<15} {} modelled, from {}B and {}FLOP; {:.0f}% reached\n", "speed of light",
                       describe(Modelled{workload.speed_of_light_us}), amount(workload.bytes), amount(workload.flops),
                       100 * workload.speed_of_light_us / time_us(workload.time));

@@ -6,7 +6,9 @@
 #include "harness/base/text.hpp"
 #include "harness/compile/build.hpp"
 #include "harness/measure/workload_timer.hpp"
+#include "harness/verify/block_sample.hpp"
 #include "harness/verify/launch_check.hpp"
+#include "harness/verify/rival_rules.hpp"
 #include "harness/verify/source_rules.hpp"
 
 namespace warpsmith {
@@ -22,8 +24,10 @@ std::string hash_of_instructions(std::string_view ptx) {
   return content_hash({instructions});
 }
 
-void run_small_cases(Bench& bench, Examination& examination, std::uint64_t seed) {
-  for (const WantedCase& wanted : wanted_cases(bench.task, seed)) examination.run(bench.budget.fit_case(wanted));
+std::vector<Case> small_cases(Bench& bench, std::uint64_t seed) {
+  std::vector<Case> cases;
+  for (const WantedCase& wanted : wanted_cases(bench.task, seed)) cases.push_back(bench.budget.fit_case(wanted));
+  return cases;
 }
 
 }  // namespace
@@ -52,6 +56,7 @@ Evaluation Judge::evaluate(const Job& job, int threads) {
   } catch (const Rejection& rejection) {
     evaluation.finding = rejection.finding;
     evaluation.workloads.clear();
+    evaluation.speedup.reset();
     if (rejection.finding.verdict == Verdict::compile_error) {
       evaluation.finding->message = replace_all(rejection.finding.message, compiled_file_name, job.file_name);
     }
@@ -75,7 +80,9 @@ void Judge::emulate_before_gpu(const Program& program, std::uint64_t seed, Evalu
   Evaluation attempt = evaluation;
   try {
     Examination examination(*bench_, program, *bench_->emulator, attempt);
-    run_small_cases(*bench_, examination, seed);
+    for (const Case& test : small_cases(*bench_, seed)) {
+      if (bench_->budget.is_small(test.axes)) examination.run_case(test);
+    }
   } catch (const Rejection& rejection) {
     if (rejection.finding.verdict != Verdict::unsupported) {
       evaluation = attempt;
@@ -91,8 +98,10 @@ void Judge::examine(const Job& job, Evaluation& evaluation) {
   Bench& bench = *bench_;
   evaluation.checks = {"source_rules"};
   check_source_rules(bench.task, job.source);
+  check_includes_no_rival(bench.task, job.source);
   evaluation.checks.emplace_back("compile");
   const Program program = bench.compiler.compile(job.source, job.faithful ? Way::faithful : Way::fast);
+  check_has_no_library_kernels(bench.task, program, bench.baseline);
   evaluation.compiler = program.compiler;
   evaluation.warnings = program.code.warnings;
   evaluation.code_hash = hash_of_instructions(program.code.ptx);
@@ -104,28 +113,69 @@ void Judge::examine(const Job& job, Evaluation& evaluation) {
   if (bench.gpu) emulate_before_gpu(program, job.seed, evaluation);
   if (bench.gpu) evaluation.checks.emplace_back("guard_zones");
   Examination examination(bench, program, bench.device(), evaluation);
-  run_small_cases(bench, examination, job.seed);
+  for (const Case& test : small_cases(bench, job.seed)) examination.run_case(test);
   evaluation.checks.emplace_back("largest_launches");
   check_largest_launches(bench.task, program, bench.device().spec());
 
-  TrustedProgram& baseline = job.faithful ? bench.faithful_baseline : bench.baseline;
+  std::vector<Case> passed;
+  passed.reserve(bench.task.workloads.size());
   for (const Workload& workload : bench.task.workloads) {
-    const Axes axes = bench.budget.fit_workload(workload.axes, bench.gpu != nullptr);
-    const Case test{axes, Values::mixed, derive_seed(job.seed, describe(workload.axes))};
-    CaseOutcome checked = examination.run(test, job.measure && !bench.gpu);
-    if (axes != workload.axes) {
-      add_once(evaluation.warnings, fmt::format("The workload {} was scaled down to {}, to be checked in full.",
-                                                describe(workload.axes), describe(axes)));
+    const Case test{bench.shape_of(workload), Values::mixed, derive_seed(job.seed, describe(workload.axes))};
+    try {
+      passed.push_back(examine_workload(job, program, examination, workload, test, evaluation));
+    } catch (Rejection& rejection) {
+      rejection.finding.axes = test.axes;
+      throw;
     }
-    if (!job.measure) continue;
-    if (bench.gpu) add_once(evaluation.checks, "timed_outputs");
-    WorkloadProfile profile = bench.gpu ? timer_->measure(checked.test, program, examination, baseline)
-                                        : timer_->model(std::move(checked), program, baseline);
-    profile.declared_axes = workload.axes;
-    profile.weight = workload.weight;
-    evaluation.workloads.push_back(std::move(profile));
   }
-  if (job.measure) evaluation.speedup = speedup_over_baseline(evaluation.workloads);
+  if (!job.measure) return;
+  evaluation.speedup = speedup_over_baseline(evaluation.workloads);
+  if (job.rivals) time_rivals(passed, examination, evaluation);
+}
+
+Case Judge::examine_workload(const Job& job, const Program& program, Examination& examination, const Workload& workload,
+                             const Case& test, Evaluation& evaluation) {
+  Bench& bench = *bench_;
+  BlockSample sample(bench, program, test);
+  if (sample.check()) add_once(evaluation.checks, "sampled_blocks");
+  CaseOutcome outcome = examination.run_workload(test, job.measure && !bench.gpu);
+  if (test.axes != workload.axes) {
+    add_once(evaluation.warnings, fmt::format("The workload {} was scaled down to {}, to be checked in full.",
+                                              describe(workload.axes), describe(test.axes)));
+  }
+  Case checked = outcome.test;
+  if (!job.measure) return checked;
+
+  TrustedProgram& baseline = job.faithful ? bench.faithful_baseline : bench.baseline;
+  const CounterTier tier = job.full_counters ? CounterTier::full : CounterTier::quick;
+  WorkloadProfile profile = bench.gpu ? timer_->measure(checked, examination, baseline, sample.profile(), tier)
+                                      : timer_->model(std::move(outcome), program, baseline);
+  profile.declared_axes = workload.axes;
+  profile.weight = workload.weight;
+  evaluation.workloads.push_back(std::move(profile));
+  return checked;
+}
+
+// Last of all, so that a rival that ruins the context or the process costs nothing but its own time.
+void Judge::time_rivals(const std::vector<Case>& passed, Examination& examination, Evaluation& evaluation) {
+  for (const Rival& rival : bench_->task.rivals) {
+    if (!bench_->gpu) {
+      evaluation.warnings.push_back(fmt::format("The rival {} was not timed: that needs a GPU.", rival.name));
+      continue;
+    }
+    pass_on_notices(evaluation);
+    if (listener_.before_rivals) listener_.before_rivals(evaluation);
+    for (std::size_t i = 0; i < passed.size(); ++i) {
+      try {
+        std::optional<RivalProfile> timed = timer_->measure(passed[i], examination, rival, evaluation.warnings);
+        if (timed) evaluation.workloads[i].rivals.push_back(std::move(*timed));
+      } catch (Rejection& rejection) {
+        rejection.finding.axes = passed[i].axes;
+        throw;
+      }
+      if (is_spent()) break;
+    }
+  }
 }
 
 }  // namespace warpsmith

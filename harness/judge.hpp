@@ -11,7 +11,9 @@
 namespace warpsmith {
 
 struct Bench;
+struct Case;
 struct Program;
+class Examination;
 class WorkloadTimer;
 
 /// What a Judge tells the process that watches over it. Any may be empty.
@@ -29,6 +31,7 @@ struct JudgeListener {
 /// Evaluates files for one task on one device, in this process. The program puts each in a worker: see WorkerPool.
 class Judge {
  public:
+  /// Throws EnvironmentError if the GPU cannot be used, or a workload needs more memory than there is or is allowed.
   Judge(Task task, const DeviceChoice& device, JudgeListener listener = {});
   Judge(const Judge&) = delete;
   Judge& operator=(const Judge&) = delete;
@@ -46,6 +49,9 @@ class Judge {
  private:
   void pass_on_notices(Evaluation& evaluation);
   void examine(const Job& job, Evaluation& evaluation);
+  Case examine_workload(const Job& job, const Program& program, Examination& examination, const Workload& workload,
+                        const Case& test, Evaluation& evaluation);
+  void time_rivals(const std::vector<Case>& passed, Examination& examination, Evaluation& evaluation);
   void emulate_before_gpu(const Program& program, std::uint64_t seed, Evaluation& evaluation);
 
   JudgeListener listener_;

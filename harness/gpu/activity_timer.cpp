@@ -55,6 +55,13 @@ struct Trace {
   std::uint64_t last_end = 0;
   bool has_bad_time = false;
 
+  [[nodiscard]] bool matches(const Replay& replay) const {
+    if (replay.is_opaque()) return kernels + transfers > 0;
+    // The driver may split a large transfer.
+    return kernels == replay.launches() && transfers >= replay.transfers() &&
+           (replay.transfers() > 0 || transfers == 0);
+  }
+
   // Later versions of each record only add fields after these.
   void add(const CUpti_Activity& record) {
     if (record.kind == CUPTI_ACTIVITY_KIND_KERNEL || record.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
@@ -124,11 +131,7 @@ class ActivityTimer : public Timer {
     replay.finish();
 
     const Trace trace = collect();
-    // The driver may split a large transfer.
-    if (trace.kernels != replay.launches() || trace.transfers < replay.transfers() ||
-        (replay.transfers() == 0 && trace.transfers > 0)) {
-      throw CuptiFailure("CUPTI's records do not match the work that ran");
-    }
+    if (!trace.matches(replay)) throw CuptiFailure("CUPTI's records do not match the work that ran");
     if (trace.has_bad_time) throw CuptiFailure("CUPTI gave a record without a valid time");
     return trace.last_end == 0 ? 0 : static_cast<double>(trace.last_end - trace.first_start) / 1e3;
   }

@@ -6,6 +6,7 @@
 
 #include "harness/base/shared_library.hpp"
 #include "harness/compile/toolkit.hpp"
+#include "harness/gpu/gpu.hpp"
 
 namespace warpsmith::gpu {
 namespace {
@@ -104,8 +105,10 @@ std::string Driver::error_name(CUresult result) const {
 
 void Driver::require(CUresult result, std::string_view doing) const {
   if (result == CUDA_SUCCESS) return;
-  throw EnvironmentError(
-      fmt::format("the GPU driver failed while {} ({}): {}", doing, error_name(result), remedy_for(result)));
+  const std::string message =
+      fmt::format("the GPU driver failed while {} ({}): {}", doing, error_name(result), remedy_for(result));
+  if (result == CUDA_ERROR_OUT_OF_MEMORY) throw OutOfGpuMemory(message);
+  throw EnvironmentError(message);
 }
 
 std::vector<std::string> Driver::card_names() const {

@@ -30,6 +30,9 @@ class Gate {
 
   explicit Gate(Card& card);
 
+  /// After jams that were no fault of the machine's.
+  void forget_jams() { jams_ = 0; }
+
  private:
   void close(std::uint32_t ticket);
   void admit(std::uint32_t ticket);

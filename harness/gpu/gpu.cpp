@@ -19,6 +19,13 @@ class CudaGpu : public Gpu {
   [[nodiscard]] bool is_lost() const override { return card_.is_lost(); }
   [[nodiscard]] std::vector<std::string> take_warnings() override { return card_.take_warnings(); }
 
+  [[nodiscard]] Turn take_turn() override { return std::make_shared<Card::Turn>(card_); }
+
+  [[nodiscard]] std::size_t free_bytes() override {
+    const Card::Turn turn(card_);
+    return card_.free_bytes();
+  }
+
   [[nodiscard]] std::unique_ptr<Module> load(const DeviceCode& code) override {
     const Card::Turn turn(card_);
     return std::make_unique<CubinModule>(card_, code.cubin);
@@ -60,6 +67,14 @@ class CudaGpu : public Gpu {
     ReadyLaunch(card_, launch).enqueue(card_.stream());
     card_.finish_kernels(1);
     memory_.check_guards(suspect);
+  }
+
+  void run(const LibraryCall& call) override {
+    const Card::Turn turn(card_);
+    Replay replay(card_, call);
+    replay.enqueue();
+    replay.finish();
+    memory_.check_guards(replay.suspect());
   }
 
   [[nodiscard]] std::vector<Measured> time(const TimingRequest& request) override {

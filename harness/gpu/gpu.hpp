@@ -6,13 +6,20 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
+#include "harness/base/error.hpp"
 #include "harness/base/process.hpp"
 #include "harness/launch/device.hpp"
 #include "harness/measure/timing.hpp"
 
 namespace warpsmith {
+
+class OutOfGpuMemory : public EnvironmentError {
+ public:
+  using EnvironmentError::EnvironmentError;
+};
 
 struct GpuProbe {
   std::vector<std::string> names;  ///< Of the usable cards, by index.
@@ -30,18 +37,27 @@ struct SamplingRule {
   int usual_rounds = 20;   ///< From here on, stop once every plan is within `relative_error`.
   int most_rounds = 200;
   double relative_error = 0.002;  ///< The standard error of a plan's median, over that median.
-  Seconds time_cap{1};            ///< By the wall clock, `prepare` and `inspect` included.
+  Seconds time_cap{1};            ///< By the wall clock, `prepare` and `witness` included.
 };
 
+/// Trusted host code in this process, such as a call of cuBLAS.
+struct LibraryCall {
+  std::string name;
+  std::function<void()> enqueue;  ///< On the default stream of the current context.
+};
+
+using Timed = std::variant<const LaunchPlan*, const LibraryCall*>;
+
 struct TimingRequest {
-  std::vector<const LaunchPlan*> plans;  ///< Sampled in turn, so that drift touches all alike.
+  std::vector<Timed> plans;  ///< Sampled in turn, so that drift touches all alike.
   bool cold_cache = true;
 
   /// Called before each replay of a plan, untimed, to give it new inputs. Plans share a round's number.
   std::function<void(std::size_t plan, int round)> prepare;
 
-  /// Called after each replay, untimed, so that the caller can check what a timed run wrote.
-  std::function<void(std::size_t plan, int round)> inspect;
+  /// Called after a few rounds, while what the last plan wrote is still there. The last call is for one of the rounds
+  /// that the results hold, chosen by no seed.
+  std::function<void(int round)> witness;
 
   SamplingRule rule;
 };
@@ -63,8 +79,18 @@ struct CounterRequest {
 /// By the names in docs/gpu.md, over all of a plan's kernels.
 using HardwareCounters = std::map<std::string, double>;
 
+/// Memory is wiped when it is released, so that no later kernel finds what it held.
 class Gpu : public Device {
  public:
+  /// While one lives, no other warpsmith uses the card.
+  using Turn = std::shared_ptr<const void>;
+  [[nodiscard]] virtual Turn take_turn() = 0;
+
+  [[nodiscard]] virtual std::size_t free_bytes() = 0;
+
+  /// Has finished when it returns, and is checked as a launch is.
+  virtual void run(const LibraryCall& call) = 0;
+
   /// A kernel that runs longer is a `timeout`, after which the GPU is lost to this process.
   virtual void set_time_limit(Seconds limit) = 0;
 

@@ -81,6 +81,15 @@ Address GuardedMemory::allocate(std::size_t bytes, const std::string& name, std:
   return address;
 }
 
+void GuardedMemory::release(Address address) {
+  const auto entry = allocations_.extract(address);
+  if (entry.empty()) return;
+  card_.clean_up([&] {
+    enqueue(card_, Fill{{address, entry.mapped().bytes}}, card_.stream());
+    card_.finish_transfers();
+  });
+}
+
 void GuardedMemory::paint(const Allocation& allocation) {
   const Address start = allocation.buffer->address();
   const Address end = start + allocation.buffer->bytes();

@@ -36,7 +36,9 @@ class GuardedMemory {
   explicit GuardedMemory(Card& card) : card_(card) {}
 
   [[nodiscard]] Address allocate(std::size_t bytes, const std::string& name, std::size_t element_bytes);
-  void release(Address address) { allocations_.erase(address); }
+
+  /// Wipes it first: the driver hands the same pages out again as they are.
+  void release(Address address);
 
   /// Throws a `memory_error` that blames `suspect` if a zone was written, and mends them all.
   void check_guards(const std::string& suspect);

@@ -45,6 +45,15 @@ Replay::Replay(Card& card, const LaunchPlan& plan) : card_(card), link_(card.mak
   }
 }
 
+Replay::Replay(Card& card, const LibraryCall& call)
+    : card_(card),
+      link_(card.make_event(CU_EVENT_DISABLE_TIMING)),
+      actions_{call.enqueue},
+      suspect_(call.name),
+      is_opaque_(true) {
+  side_streams_.emplace(0, Owned<CUstream>(CU_STREAM_LEGACY, [](CUstream) {}));
+}
+
 Replay::Action Replay::action_for(const Launch& launch, CUstream stream) {
   ++launches_;
   if (const std::string name = "`" + launch.kernel->name + "`"; !contains(suspect_, name)) {

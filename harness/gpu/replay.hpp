@@ -16,8 +16,9 @@ namespace warpsmith::gpu {
 /// left on a side stream is waited for and timed like any other.
 class Replay {
  public:
-  /// `plan` must outlive this.
+  /// `plan` or `call` must outlive this.
   Replay(Card& card, const LaunchPlan& plan);
+  Replay(Card& card, const LibraryCall& call);
   Replay(const Replay&) = delete;
   Replay& operator=(const Replay&) = delete;
   ~Replay() = default;
@@ -28,7 +29,10 @@ class Replay {
 
   [[nodiscard]] std::size_t launches() const { return launches_; }
   [[nodiscard]] std::size_t transfers() const { return transfers_; }
-  [[nodiscard]] bool has_side_streams() const { return !side_streams_.empty(); }
+  [[nodiscard]] bool has_side_streams() const { return !side_streams_.empty() && !is_opaque_; }
+
+  /// It is a library's call, whose launches and transfers we cannot count.
+  [[nodiscard]] bool is_opaque() const { return is_opaque_; }
 
   /// "`scale`", or "`scale` or `sum`".
   [[nodiscard]] const std::string& suspect() const { return suspect_; }
@@ -58,6 +62,7 @@ class Replay {
   std::size_t launches_ = 0;
   std::size_t transfers_ = 0;
   std::string suspect_;
+  bool is_opaque_ = false;
 };
 
 }  // namespace warpsmith::gpu

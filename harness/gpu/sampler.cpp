@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <random>
 #include <thread>
 
 #include "harness/gpu/cupti.hpp"
@@ -36,9 +37,12 @@ bool is_steady(const std::vector<double>& samples_us, const SamplingRule& rule) 
 class Sampler::Session {
  public:
   Session(Sampler& sampler, const TimingRequest& request) : sampler_(sampler), request_(request), rule_(request.rule) {
-    for (const LaunchPlan* plan : request.plans) replays_.emplace_back(sampler.card_, *plan);
+    for (const Timed& timed : request.plans) {
+      std::visit([&](const auto* plan) { replays_.emplace_back(sampler.card_, *plan); }, timed);
+    }
   }
 
+  [[nodiscard]] bool has_library() const { return std::ranges::any_of(replays_, &Replay::is_opaque); }
   [[nodiscard]] bool has_side_streams() const { return std::ranges::any_of(replays_, &Replay::has_side_streams); }
 
   [[nodiscard]] std::vector<Measured> measure(Timer& timer) {
@@ -53,9 +57,12 @@ class Sampler::Session {
       const std::vector<double> round = run_round(&timer);
       append(all, round);
       if (sampler_.card_.is_throttled()) {
+        // It counts only if too few are kept, and then so do all of those.
+        if (rounds_in(kept) == 0) offer_witness(rounds_in(all));
         std::this_thread::sleep_for(cooling_pause);
       } else {
         append(kept, round);
+        offer_witness(rounds_in(kept));
       }
     }
     if (rounds_in(kept) >= rule_.fewest_rounds) return kept;
@@ -66,6 +73,11 @@ class Sampler::Session {
   }
 
  private:
+  /// The last round replaces the witness with a chance of one in `rounds`, which leaves each as likely as any other.
+  void offer_witness(int rounds) {
+    if (request_.witness && chance_() % rounds == 0) request_.witness(rounds_begun_ - 1);
+  }
+
   void warm_up(Timer& timer) {
     const Clock::time_point deadline = deadline_after(rule_.warm_up);
     run_round(nullptr);
@@ -97,7 +109,6 @@ class Sampler::Session {
         replay.finish();
       }
       sampler_.memory_.check_guards(replay.suspect());
-      if (request_.inspect) request_.inspect(plan, round);
     }
     return times;
   }
@@ -107,12 +118,15 @@ class Sampler::Session {
   const SamplingRule& rule_;
   std::deque<Replay> replays_;
   int rounds_begun_ = 0;
+  std::random_device chance_;
 };
 
 std::vector<Measured> Sampler::time(const TimingRequest& request) {
   if (request.plans.empty()) return {};
   card_.warn_if_shared();
   Session session(*this, request);
+  // A library that waits for the card jams the gate, which says nothing about the next request.
+  if (std::exchange(has_timed_library_, session.has_library())) gate_.forget_jams();
   if (trusts_cupti_) {
     try {
       return session.measure(*make_activity_timer(card_, gate_, session.has_side_streams()));

@@ -27,6 +27,7 @@ class Sampler {
   CacheFlusher& flusher_;
   Gate& gate_;
   bool trusts_cupti_ = true;
+  bool has_timed_library_ = false;
 };
 
 }  // namespace warpsmith::gpu

@@ -3,9 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
+#include "harness/measure/card_profile.hpp"
 #include "harness/measure/time_model.hpp"
+#include "harness/measure/timed_workload.hpp"
 
 namespace warpsmith {
 namespace {
@@ -22,21 +23,16 @@ double peak_tflops(const Task& task, const DeviceSpec& device) {
 
 }  // namespace
 
-WorkloadProfile WorkloadTimer::emulate(const Program& program, const Case& test, std::uint64_t max_blocks) {
+Timing WorkloadTimer::model_in_full(const Program& program, const Case& test) {
   emulator::Emulator& emulator = *bench_.emulator;
-  const bool sampled = max_blocks != UINT64_MAX;
-  if (sampled) {
-    emulator.settings() = {.threads = bench_.threads, .instruction_budget = 20'000'000, .max_blocks = max_blocks};
-  } else {
-    bench_.prepare(emulator, test.axes);
-  }
+  bench_.prepare(emulator, test.axes);
   emulator.settings().count = true;
-  const std::shared_ptr<const Inputs> inputs = bench_.oracle.inputs(test);
   Workspace workspace(bench_.task, test.axes, emulator);
-  workspace.load(*inputs);
+  workspace.spoil(poison);
+  workspace.draw_inputs(bench_.host_oracle.processor(), test);
   LoadedProgram loaded(program, emulator);
-  const LaunchPlan plan = loaded.call(workspace.arguments(*inputs));
-  return profile_plan(emulator.spec(), plan, emulator.take_counters(), bench_.task.cold_cache);
+  const LaunchPlan plan = loaded.call(workspace.arguments(draw_scalars(bench_.task, test)));
+  return profile_plan(emulator.spec(), plan, emulator.take_counters(), bench_.task.cold_cache).time;
 }
 
 void WorkloadTimer::add_speed_of_light(WorkloadProfile& profile, const Axes& axes) {
@@ -59,7 +55,7 @@ WorkloadProfile WorkloadTimer::model(CaseOutcome checked, const Program& candida
     const std::string key = fmt::format("{} {} {}", program.compiler, test.seed, describe(test.axes));
     if (!baseline_times_.contains(key)) {
       const bool is_baseline = program.launcher == candidate.launcher && program.code.ptx == candidate.code.ptx;
-      baseline_times_[key] = is_baseline ? profile.time : emulate(program, test, UINT64_MAX).time;
+      baseline_times_[key] = is_baseline ? profile.time : model_in_full(program, test);
     }
     profile.baseline_time = baseline_times_[key];
   } catch (const Rejection& rejection) {
@@ -68,64 +64,64 @@ WorkloadProfile WorkloadTimer::model(CaseOutcome checked, const Program& candida
   return profile;
 }
 
-WorkloadProfile WorkloadTimer::measure(const Case& checked, const Program& candidate, Examination& examination,
-                                       TrustedProgram& baseline) {
-  const Task& task = bench_.task;
-  Gpu& gpu = *bench_.gpu;
-  const std::shared_ptr<const Inputs> inputs = bench_.oracle.inputs(checked);
-  Workspace original(task, checked.axes, gpu);
-  original.load(*inputs);
-
-  // Both use the same tensors, so that neither gains from where its memory lies.
-  Workspace live(task, checked.axes, gpu);
-  const auto record = [&](LoadedProgram& program) {
-    live.load(original, poison);
-    CallArguments arguments = live.arguments(*inputs);
-    arguments.for_replay = true;
-    return program.call(arguments);
-  };
-  std::optional<LoadedProgram> loaded_baseline;
-  LaunchPlan baseline_plan;
+WorkloadProfile WorkloadTimer::measure(const Case& checked, Examination& examination, TrustedProgram& baseline,
+                                       std::optional<WorkloadProfile> emulated, CounterTier tier) {
+  const DeviceSpec& card = bench_.gpu->spec();
+  const Program* other = nullptr;
   try {
-    baseline_plan = record(loaded_baseline.emplace(baseline.program(), gpu));
+    other = &baseline.program();
   } catch (const Rejection& rejection) {
     baseline.blame(rejection, checked.axes);
   }
-  const LaunchPlan plan = record(examination.loaded());
 
-  // Samples take turns with other values, unless the plan was shaped by the data that it read back.
-  Workspace other(task, checked.axes, gpu);
-  const bool fixed_values = plan.bytes_read_back > 0 || baseline_plan.bytes_read_back > 0;
-  other.load(fixed_values ? *inputs : draw_inputs(task, {checked.axes, checked.values, checked.seed + 1}));
-
-  std::vector<Measured> times = gpu.time({
-      .plans = {&baseline_plan, &plan},
-      .cold_cache = task.cold_cache,
-      .prepare = [&](std::size_t, int round) { live.load(round % 2 == 0 ? original : other, garbage_for(checked)); },
-      .inspect =
-          [&, inspected = 2 * static_cast<int>(2 + checked.seed % 3)](std::size_t which, int round) {
-            if (which == 1 && round == inspected) examination.check(checked, live);
-          },
-  });
-
-  WorkloadProfile profile;
-  try {
-    profile = emulate(candidate, checked, 32);
-  } catch (const Rejection&) {
-    // A sample of the blocks proves nothing, and the GPU has judged them all.
-    profile = profile_plan(gpu.spec(), plan, std::nullopt, task.cold_cache);
-  }
-  const CounterRequest request{&plan, CounterTier::quick, task.cold_cache, [&] { live.load(original, poison); }};
-  for (const auto& counter : gpu.count(request).value_or(HardwareCounters())) profile.counters.emplace_back(counter);
-  profile.baseline_time = std::move(times[0]);
-  profile.time = std::move(times[1]);
+  TimedWorkload timed(bench_, checked, examination);
+  WorkloadProfile profile =
+      emulated ? std::move(*emulated) : profile_plan(card, timed.plan(), std::nullopt, bench_.task.cold_cache);
   add_speed_of_light(profile, checked.axes);
-  if (profile.bound.empty()) {
-    const bool moves_more =
-        profile.bytes / gpu.spec().dram_gb_per_s * 1e3 > profile.flops / peak_tflops(task, gpu.spec());
+  if (!emulated) {
+    const bool moves_more = profile.bytes / card.dram_gb_per_s * 1e3 > profile.flops / peak_tflops(bench_.task, card);
     profile.bound = moves_more ? "memory" : "compute";
+    profile.counter_source = CounterSource::card;
   }
+  try {
+    TimedWorkload::Times times = timed.time_against(*other);
+    profile.baseline_time = std::move(times.other);
+    profile.time = std::move(times.candidate);
+  } catch (const TimedWorkload::OthersFault& fault) {
+    baseline.blame(fault.rejection, checked.axes);
+  }
+  add_card_counters(profile, timed.count(tier).value_or(HardwareCounters()));
   return profile;
+}
+
+const RivalLibrary& WorkloadTimer::library_of(const Rival& rival) {
+  if (!unbuilt_rivals_.contains(rival.name)) {
+    try {
+      return rivals_.try_emplace(rival.name, bench_.task, rival, bench_.gpu->spec().architecture()).first->second;
+    } catch (const Rejection& rejection) {
+      unbuilt_rivals_.emplace(rival.name, rejection);
+    }
+  }
+  throw TimedWorkload::OthersFault{unbuilt_rivals_.at(rival.name)};
+}
+
+std::optional<RivalProfile> WorkloadTimer::measure(const Case& checked, Examination& examination, const Rival& rival,
+                                                   std::vector<std::string>& warnings) {
+  const auto warn = [&](std::string_view reason) {
+    add_once(warnings, fmt::format("The rival {} was not timed: {}", rival.name, reason));
+  };
+  try {
+    const RivalLibrary& library = library_of(rival);
+    TimedWorkload timed(bench_, checked, examination);
+    const auto [theirs, ours] =
+        timed.time_against(LibraryCall{rival.name, [&] { library.call(timed.arguments().words); }});
+    return RivalProfile{rival.name, theirs, speedup_over_baseline({{.time = ours, .baseline_time = theirs}})};
+  } catch (const TimedWorkload::OthersFault& fault) {
+    warn(fault.rejection.what());
+  } catch (const EnvironmentError& error) {
+    warn(error.what());
+  }
+  return std::nullopt;
 }
 
 }  // namespace warpsmith

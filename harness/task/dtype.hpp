@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-namespace warpsmith {
+#include "harness/task/element.hpp"
 
-enum class DType { f64, f32, f16, bf16, f8e4m3, f8e5m2, i8, u8, i16, u16, i32, u32, i64, u64, boolean };
+namespace warpsmith {
 
 struct DTypeInfo {
   std::string_view name;      ///< As in task files.
@@ -32,8 +32,5 @@ struct DTypeInfo {
 /// Rounds floats to nearest. Integers must be in the type's range.
 void encode(DType dtype, std::span<const double> values, std::byte* to);
 void decode(DType dtype, const std::byte* from, std::span<double> values);
-
-/// The nearest value that the type holds.
-[[nodiscard]] double round_to(DType dtype, double value);
 
 }  // namespace warpsmith

@@ -65,6 +65,13 @@ struct SourceFile {
   std::string text;  ///< The bytes as saved.
 };
 
+/// Trusted library code with the task's own call, to be timed beside ours.
+struct Rival {
+  std::string name;
+  SourceFile source;
+  std::vector<std::string> libraries;  ///< The toolkit's, such as "cublas".
+};
+
 /// What a kernel must compute, for which shapes and values, and where it should be fast.
 struct Task {
   std::string name;        ///< Its folder's.
@@ -74,6 +81,7 @@ struct Task {
   std::string category;  ///< The kind of operator, such as "reduction"; may be empty.
   SourceFile baseline;
   std::optional<SourceFile> reference;
+  std::vector<Rival> rivals;
   std::string call;
   std::vector<Axis> axes;
   std::vector<Tensor> tensors;

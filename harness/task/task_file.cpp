@@ -38,6 +38,11 @@ std::size_t choice_of(const TomlValue& value, const std::vector<std::string>& ch
   return found - choices.begin();
 }
 
+bool is_cpp_name(const std::string& name) {
+  const std::vector<Token> tokens = tokenize(name);
+  return tokens.size() == 1 && tokens[0].kind == Token::Kind::word && tokens[0] == name;
+}
+
 DType dtype_of(const TomlValue& value) {
   const std::optional<DType> dtype = dtype_named(value.text());
   if (!dtype) value.fail(fmt::format("unknown dtype \"{}\"", value.text()), suggestion(value.text(), dtype_names()));
@@ -89,7 +94,7 @@ class TaskReader {
   Task read() {
     root_.check_format(1);
     root_.allow_only({"format", "description", "category", "source", "reference", "call", "axes", "tensors", "scalars",
-                      "workloads", "cache", "compile_flags", "flops", "bytes", "longest_reduction"});
+                      "workloads", "cache", "compile_flags", "flops", "bytes", "longest_reduction", "rivals"});
     for (const TomlValue& entry : named_entries("axes")) task_.axes.push_back(read_axis(entry));
     read_workloads();
     for (const TomlValue& entry : named_entries("tensors")) task_.tensors.push_back(read_tensor(entry));
@@ -108,8 +113,7 @@ class TaskReader {
     if (table == nullptr) return {};
     for (const TomlValue& entry : table->entries()) {
       const std::string& name = entry.key();
-      const std::vector<Token> tokens = tokenize(name);
-      if (tokens.size() != 1 || tokens[0].kind != Token::Kind::word || tokens[0] != name) {
+      if (!is_cpp_name(name)) {
         entry.fail(fmt::format("`{}` is not a C++ name", name), "use letters, digits and underscores");
       }
       if (std::ranges::count(names_, name) > 0) entry.fail(fmt::format("`{}` is taken", name), "rename this one");
@@ -268,6 +272,23 @@ class TaskReader {
       if (reference->text().ends_with(".py")) reference->fail("a reference must be a .cu file in this version");
       task_.reference = source_named(*reference);
     }
+    if (const TomlValue* rivals = root_.find("rivals")) {
+      for (const TomlValue& entry : rivals->entries()) task_.rivals.push_back(read_rival(entry));
+    }
+  }
+
+  [[nodiscard]] Rival read_rival(const TomlValue& entry) const {
+    entry.allow_only({"source", "libraries"});
+    Rival rival{entry.key(), source_named(entry.at("source"))};
+    if (const TomlValue* libraries = entry.find("libraries")) {
+      for (const TomlValue& library : libraries->elements()) {
+        if (!is_cpp_name(library.text())) {
+          library.fail("that is not a library's name", R"(name one of the CUDA toolkit's, such as "cublas")");
+        }
+        rival.libraries.push_back(library.text());
+      }
+    }
+    return rival;
   }
 
   Path folder_;
@@ -279,7 +300,7 @@ class TaskReader {
 }  // namespace
 
 Path find_task(const std::string& name_or_path) {
-  const Path path = name_or_path;
+  Path path = name_or_path;
   if (fs::is_regular_file(path / "task.toml")) return path / "task.toml";
   if (fs::is_regular_file(path) && lower_case(path.extension().string()) != ".cu") return path;
   if (fs::is_regular_file(path)) {

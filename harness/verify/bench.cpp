@@ -1,6 +1,22 @@
 #include "harness/verify/bench.hpp"
 
+#include <fmt/core.h>
+
+#include "harness/base/error.hpp"
+
 namespace warpsmith {
+namespace {
+
+std::string size_text(double bytes) {
+  return bytes < 0x1p30 ? fmt::format("{:.1f} MiB", bytes / 0x1p20) : fmt::format("{:.2f} GiB", bytes / 0x1p30);
+}
+
+std::string need_text(const Axes& axes, double bytes) {
+  return fmt::format("checking {} needs {} of memory, the true results included",
+                     axes.empty() ? "the workload" : describe(axes), size_text(bytes));
+}
+
+}  // namespace
 
 Bench::Bench(Task judged, DeviceChoice chosen, const WaitListener& waited)
     : task(std::move(judged)),
@@ -14,7 +30,60 @@ Bench::Bench(Task judged, DeviceChoice chosen, const WaitListener& waited)
                     ? std::make_unique<TrustedProgram>(task, *task.reference, Precision::fp64, compiler, device())
                     : nullptr),
       budget(task, baseline, reference.get()),
-      oracle(task, baseline, reference.get(), budget, [this](const Axes& axes) { prepare(device(), axes); }) {}
+      host_oracle(make_oracle(make_host_processor())) {
+  if (choice.max_memory_bytes) {
+    for (const Workload& workload : task.workloads) require_allowed(shape_of(workload));
+  }
+  if (!gpu) return;
+  for (const Workload& workload : task.workloads) static_cast<void>(reserve_gpu(workload.axes));
+  gpu_oracle.emplace(make_oracle(make_device_processor(*gpu)));
+}
+
+Oracle Bench::make_oracle(std::unique_ptr<Processor> processor) {
+  return {task,
+          baseline,
+          reference.get(),
+          budget,
+          std::move(processor),
+          [this](const Axes& axes) { prepare(device(), axes); }};
+}
+
+Axes Bench::shape_of(const Workload& workload) { return budget.fit_workload(workload.axes, gpu != nullptr); }
+
+Case Bench::with_new_values(Case test) {
+  test.redraw = ++redraws_;
+  return test;
+}
+
+double Bench::bytes_needed(const Axes& axes) const {
+  double bytes = task.footprint(axes) + host_oracle.bytes_needed(axes);
+  // The copy of a timed run's outputs, or on the emulator the host's copy.
+  for (const Tensor& tensor : task.tensors) {
+    if (tensor.is_output())
+      bytes += static_cast<double>(tensor.elements(axes)) * static_cast<double>(info(tensor.dtype).bytes);
+  }
+  return bytes + (gpu ? 2 * gpu->spec().l2_mib * 0x1p20 : 0);  // To flush the cache with.
+}
+
+void Bench::require_allowed(const Axes& axes) const {
+  const double needed = bytes_needed(axes);
+  const auto allowed = static_cast<double>(choice.max_memory_bytes.value_or(UINT64_MAX));
+  if (needed <= allowed) return;
+  throw EnvironmentError(fmt::format("{}, and --max-memory allows {}\nhelp: raise it, or use smaller sizes with --set",
+                                     need_text(axes, needed), size_text(allowed)));
+}
+
+Gpu::Turn Bench::reserve_gpu(const Axes& axes) const {
+  require_allowed(axes);
+  Gpu::Turn turn = gpu->take_turn();
+  const double needed = bytes_needed(axes);
+  const auto free = static_cast<double>(gpu->free_bytes());
+  if (needed <= free) return turn;
+  throw EnvironmentError(
+      fmt::format("{}, and the {} has {} free\nhelp: use smaller sizes with --set, lower --jobs, or end other programs "
+                  "on the card (`nvidia-smi` lists them)",
+                  need_text(axes, needed), gpu->spec().name, size_text(free)));
+}
 
 void Bench::prepare(const Device& target, const Axes& axes) {
   if (&target == gpu.get()) {

@@ -10,13 +10,24 @@ namespace warpsmith {
 
 /// All that judging needs which depends on the task and the device, and not on the candidate.
 struct Bench {
+  /// Throws EnvironmentError, with the size needed, if a workload does not fit in the memory there is or is allowed.
   Bench(Task judged, DeviceChoice chosen, const WaitListener& waited = {});
 
-  /// The GPU if there is one. The oracle runs on it, and it gives the times.
+  /// The GPU if there is one. The task's own programs run on it, and it gives the times.
   [[nodiscard]] Device& device() const { return gpu ? static_cast<Device&>(*gpu) : *emulator; }
 
   /// Readies a device for one call at this shape, and drops the emulator's earlier counts.
   void prepare(const Device& target, const Axes& axes);
+
+  /// The shape at which a workload is checked and timed. Only the emulator scales it down.
+  [[nodiscard]] Axes shape_of(const Workload& workload);
+
+  /// Takes the GPU for work at this shape, so that no two workers hold large tensors at once. Throws as the
+  /// constructor does.
+  [[nodiscard]] Gpu::Turn reserve_gpu(const Axes& axes) const;
+
+  /// A case with the same shape and scalars, and tensors that this process has never drawn.
+  [[nodiscard]] Case with_new_values(Case test);
 
   const Task task;
   const DeviceChoice choice;
@@ -27,8 +38,16 @@ struct Bench {
   TrustedProgram faithful_baseline;
   const std::unique_ptr<TrustedProgram> reference;
   Budget budget;
-  Oracle oracle;
-  int threads = 1;  ///< For the emulator.
+  Oracle host_oracle;
+  std::optional<Oracle> gpu_oracle;  ///< For large tensors.
+  int threads = 1;                   ///< For the emulator.
+
+ private:
+  [[nodiscard]] Oracle make_oracle(std::unique_ptr<Processor> processor);
+  [[nodiscard]] double bytes_needed(const Axes& axes) const;
+  void require_allowed(const Axes& axes) const;
+
+  std::uint64_t redraws_ = 0;
 };
 
 }  // namespace warpsmith

@@ -14,7 +14,7 @@ constexpr double case_bytes = 1 * mib;
 constexpr double case_instructions = 300e3;
 constexpr double emulated_workload_bytes = 72 * mib;
 constexpr double emulated_workload_instructions = 48e6;
-constexpr double gpu_workload_bytes = 2048 * mib;
+constexpr double most_emulated_bytes = 2048 * mib;
 constexpr double most_emulated_instructions = 10e9;
 constexpr std::uint64_t probe_instructions = 100'000'000;
 
@@ -42,13 +42,15 @@ Case Budget::fit_case(const WantedCase& wanted) {
   return test;
 }
 
+bool Budget::is_small(const Axes& axes) {
+  constexpr double leeway = 8;
+  return affords(axes, leeway * case_bytes, leeway * case_instructions);
+}
+
 Axes Budget::fit_workload(const Axes& declared, bool on_gpu) {
   Axes axes = declared;
   while (const std::optional<Axes> smaller = smaller_workload(task_, axes)) {
-    if (on_gpu ? task_.footprint(axes) <= gpu_workload_bytes
-               : affords(axes, emulated_workload_bytes, emulated_workload_instructions)) {
-      break;
-    }
+    if (on_gpu || affords(axes, emulated_workload_bytes, emulated_workload_instructions)) break;
     axes = *smaller;
   }
   return axes;
@@ -69,7 +71,7 @@ std::uint64_t Budget::instruction_limit(const Axes& axes) {
                     "the smallest shape that the task allows is too large to emulate; let an axis "
                     "go lower, or use a GPU");
   };
-  if (task_.footprint(axes) > gpu_workload_bytes) refuse();
+  if (task_.footprint(axes) > most_emulated_bytes) refuse();
   double needed = 0;
   for (const Cost& cost : known_costs(axes)) needed = std::max(needed, cost.warp_instructions);
   if (needed > most_emulated_instructions) refuse();
@@ -78,6 +80,12 @@ std::uint64_t Budget::instruction_limit(const Axes& axes) {
 }
 
 Demand Budget::demand(const Axes& axes) {
+  const std::string key = describe(axes);
+  if (!demands_.contains(key)) demands_.emplace(key, count_demand(axes));
+  return demands_.at(key);
+}
+
+Demand Budget::count_demand(const Axes& axes) {
   Demand demand;
   double outputs = 0;
   double largest_input = 1;

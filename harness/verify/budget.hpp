@@ -21,7 +21,10 @@ class Budget {
 
   [[nodiscard]] Case fit_case(const WantedCase& wanted);
 
-  /// The workload's own shape, or a smaller one if that cannot be checked in full on the device.
+  /// Whether a case is cheap enough for every check. Only one whose axes cannot shrink is not.
+  [[nodiscard]] bool is_small(const Axes& axes);
+
+  /// The workload's own shape, or a smaller one if the emulator is to check it and cannot do so in full.
   [[nodiscard]] Axes fit_workload(const Axes& declared, bool on_gpu);
 
   /// Warp instructions beyond which a call at this shape is a `timeout`. `unsupported` if it is too large to emulate.
@@ -31,11 +34,13 @@ class Budget {
 
  private:
   [[nodiscard]] bool affords(const Axes& axes, double bytes, double instructions);
+  [[nodiscard]] Demand count_demand(const Axes& axes);
   [[nodiscard]] std::vector<Cost> known_costs(const Axes& axes);
 
   const Task& task_;
   TrustedProgram& baseline_;
   TrustedProgram* reference_;
+  std::map<std::string, Demand> demands_;
 };
 
 }  // namespace warpsmith

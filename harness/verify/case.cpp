@@ -6,6 +6,7 @@
 
 #include "harness/base/hash.hpp"
 #include "harness/base/random.hpp"
+#include "harness/verify/processor.hpp"
 
 namespace warpsmith {
 namespace {
@@ -36,112 +37,10 @@ std::optional<Limits> limits_of(const Tensor& tensor, const Case& test) {
   return Limits{std::max(type.lowest, -reach), std::min(type.highest, reach)};
 }
 
-/// Draws one tensor's elements, in order.
-class Drawer {
- public:
-  Drawer(const Tensor& tensor, const Case& test)
-      : random_(derive_seed(test.seed, tensor.name)),
-        values_(test.values),
-        type_(info(tensor.dtype)),
-        limits_(limits_of(tensor, test)),
-        row_length_(tensor.shape.empty() ? 1 : tensor.extents(test.axes).back()) {
-    for (double& tie : ties_) tie = random_.uniform();
-  }
-
-  void fill(std::span<double> values) {
-    for (double& value : values) {
-      if (column_ == 0) start_row();
-      value = limits_ ? bounded() : unbounded();
-      if (++column_ == row_length_) column_ = 0;
-    }
-  }
-
- private:
-  void start_row() {
-    // Narrow types would overflow in any product of the widest scales.
-    const int reach = values_ == Values::mixed ? 3 : type_.highest > 1e5 ? 13 : 4;
-    row_scale_ = std::ldexp(1.0, static_cast<int>(random_.below(2 * reach + 1)) - reach);
-    const std::size_t tile = std::size_t{16} << random_.below(7);
-    const std::size_t edge = random_.below(row_length_ / tile + 1) * tile;
-    spikes_ = {row_length_ - 1, edge - random_.below(2), random_.below(row_length_)};
-  }
-
-  [[nodiscard]] bool at_spike() const { return std::ranges::count(spikes_, column_) > 0; }
-
-  double unbounded() {
-    switch (values_) {
-      case Values::normal:
-        return random_.bell();
-      case Values::positive:
-        return random_.uniform();
-      case Values::large:
-        return 10 * random_.bell();
-      case Values::offset:
-        return 100 + random_.bell();
-      case Values::negative:
-        return -100 + random_.bell();
-      case Values::cancelling:
-        return last_ = column_ % 2 == 0 ? random_.bell() : -last_;
-      case Values::spiked:
-        return random_.bell() * (at_spike() ? 8 : 0x1p-7);
-      case Values::tied:
-        return static_cast<double>(random_.below(5)) - 2;
-      case Values::wide:
-      case Values::mixed:
-        break;
-    }
-    return row_scale_ * random_.bell();
-  }
-
-  /// From 0 for the low end to 1 for the high.
-  double position() {
-    const double draw = random_.uniform();
-    switch (values_) {
-      case Values::offset:
-        return 1 - draw / 16;
-      case Values::negative:
-        return draw * draw * draw * draw;
-      case Values::spiked:
-        return at_spike() ? std::round(draw) : ties_[0];
-      case Values::tied:
-        return random_.pick(ties_);
-      case Values::mixed:
-        return draw;
-      default:
-        return std::clamp(draw * 1.0625 - 0.03125, 0.0, 1.0);
-    }
-  }
-
-  double bounded() {
-    const auto [low, high] = *limits_;
-    const double at = position();
-    const double value = type_.is_float() ? low * (1 - at) + high * at : std::floor(low + at * (high - low + 1));
-    return std::clamp(value, low, high);
-  }
-
-  Random random_;
-  Values values_;
-  const DTypeInfo& type_;
-  std::optional<Limits> limits_;
-  std::size_t row_length_;
-  std::size_t column_ = 0;
-  double row_scale_ = 1;
-  double last_ = 0;
-  std::array<std::size_t, 3> spikes_{};
-  std::array<double, 3> ties_{};
-};
-
 Bytes draw_tensor(const Tensor& tensor, const Case& test) {
   const std::size_t count = tensor.elements(test.axes);
-  const std::size_t width = info(tensor.dtype).bytes;
-  Bytes data(count * width);
-  Drawer drawer(tensor, test);
-  std::array<double, 1024> chunk;
-  for (std::size_t at = 0; at < count; at += chunk.size()) {
-    const std::span values(chunk.data(), std::min(chunk.size(), count - at));
-    drawer.fill(values);
-    encode(tensor.dtype, values, &data[at * width]);
-  }
+  Bytes data(count * info(tensor.dtype).bytes);
+  make_host_processor()->run(sweep::Draw{source_of(tensor, test), Array::on_host(data, tensor.dtype).elements}, count);
   return data;
 }
 
@@ -170,11 +69,37 @@ std::string_view name_of(Values values) {
   return names.at(static_cast<std::size_t>(values));
 }
 
-Inputs draw_inputs(const Task& task, const Case& test) {
+sweep::Source source_of(const Tensor& tensor, const Case& test) {
+  const DTypeInfo& type = info(tensor.dtype);
+  const std::optional<Limits> limits = limits_of(tensor, test);
+  Random seeds(derive_seed(test.seed + test.redraw, tensor.name));
+  return {.declared = tensor.dtype,
+          .is_float = type.is_float(),
+          .is_bounded = limits.has_value(),
+          .low = limits ? limits->low : 0,
+          .high = limits ? limits->high : 0,
+          .values = test.values,
+          // Narrow types would overflow in any product of the widest scales.
+          .reach = test.values == Values::mixed ? 3
+                   : type.highest > 1e5         ? 13
+                                                : 4,
+          .row_length = tensor.shape.empty() ? 1 : static_cast<sweep::Index>(tensor.extents(test.axes).back()),
+          .element_seed = seeds.bits(),
+          .row_seed = seeds.bits(),
+          .tie_seed = seeds.bits()};
+}
+
+Inputs draw_scalars(const Task& task, const Case& test) {
   Inputs inputs{test.axes};
-  for (const Tensor& tensor : task.tensors)
-    inputs.tensors.push_back(tensor.is_input() ? draw_tensor(tensor, test) : Bytes());
   for (const Scalar& scalar : task.scalars) inputs.scalars.push_back(draw_scalar(scalar, test));
+  return inputs;
+}
+
+Inputs draw_inputs(const Task& task, const Case& test) {
+  Inputs inputs = draw_scalars(task, test);
+  for (const Tensor& tensor : task.tensors) {
+    inputs.tensors.push_back(tensor.is_input() ? draw_tensor(tensor, test) : Bytes());
+  }
   return inputs;
 }
 

@@ -6,22 +6,9 @@
 
 #include "harness/base/launch_shape.hpp"
 #include "harness/task/task.hpp"
+#include "harness/verify/sweeps/draw.hpp"
 
 namespace warpsmith {
-
-/// How input values are drawn. Each kind exposes faults that the others hide.
-enum class Values {
-  normal,
-  positive,    ///< Nothing cancels, so a lost term shows.
-  large,       ///< Overflows an exponential that is not shifted.
-  wide,        ///< Rows of very different scales.
-  offset,      ///< Far from zero, which breaks a one-pass variance.
-  negative,    ///< All below zero, which breaks a maximum that starts at zero.
-  cancelling,  ///< Neighbours are opposite.
-  spiked,      ///< A few elements, at ends and tile edges, carry most of the weight.
-  tied,        ///< Few distinct values.
-  mixed,       ///< Easy and hard rows together, for the workloads: no fast path fits them all.
-};
 
 [[nodiscard]] std::string_view name_of(Values values);
 
@@ -30,6 +17,7 @@ struct Case {
   Axes axes;
   Values values = Values::normal;
   std::uint64_t seed = 0;
+  std::uint64_t redraw = 0;  ///< Changes the tensors' values, and nothing else.
 
   bool operator==(const Case&) const = default;
 };
@@ -41,6 +29,12 @@ struct Inputs {
   std::vector<double> scalars;  ///< Already rounded to their types.
 };
 
+[[nodiscard]] sweep::Source source_of(const Tensor& tensor, const Case& test);
+
+/// With no tensors, which a Workspace draws for itself.
+[[nodiscard]] Inputs draw_scalars(const Task& task, const Case& test);
+
+/// With the tensors too, on the host.
 [[nodiscard]] Inputs draw_inputs(const Task& task, const Case& test);
 
 /// Scalars in the middle of their ranges and no tensors, for a run whose results do not matter.

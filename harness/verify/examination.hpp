@@ -16,15 +16,30 @@ class Examination {
   /// Progress is recorded in `evaluation`.
   Examination(Bench& bench, const Program& program, Device& device, Evaluation& evaluation);
 
-  /// Throws a Rejection that holds the case's shape.
-  CaseOutcome run(const Case& test, bool count = false);
+  /// Throws a Rejection that holds the case's shape, as does the next.
+  void run_case(const Case& test);
 
-  [[nodiscard]] LoadedProgram& loaded() { return loaded_; }
+  /// Only the emulator can `count`.
+  [[nodiscard]] CaseOutcome run_workload(const Case& test, bool count);
 
-  /// Judges what a workspace holds after a call on this case. False if the case proves nothing.
-  bool check(const Case& test, const Workspace& workspace);
+  /// Judges what a timed run on the GPU wrote. Throws a `wrong_result`.
+  void check_timed(const Case& test, const Outputs& outputs);
+
+  /// One call of the launcher, which nothing judges.
+  [[nodiscard]] LaunchPlan call(const CallArguments& arguments);
 
  private:
+  struct Manner {
+    bool is_large = false;  ///< Its tensors stay on the GPU, and the emulator does not look for races.
+    bool count = false;
+  };
+
+  CaseOutcome run(const Case& test, Manner manner);
+  [[nodiscard]] std::optional<CaseOutcome> attempt(const Case& test, Manner manner);
+
+  /// False if the case proves nothing.
+  bool check(Oracle& oracle, const Case& test, const Outputs& outputs);
+
   Bench& bench_;
   Device& device_;
   Evaluation& evaluation_;

@@ -1,76 +1,40 @@
 #include "harness/verify/score.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
-#include <cstring>
 
 namespace warpsmith {
-namespace {
 
-void note(Score& score, std::size_t index, double error, double limit) {
-  if (error > limit && score.over_limit++ == 0) score.first_over = index;
-  if (error > score.error) {
-    score.error = error;
-    score.worst = index;
+Score score(Processor& processor, const Array& got, const Expected& truth, double limit) {
+  const DTypeInfo& type = info(got.elements.dtype);
+  if (!type.is_float()) return processor.run(sweep::CompareExactly{got.elements, truth.values.elements}, got.count);
+  Array rows;
+  if (truth.row_length >= short_row) {
+    rows = processor.zeros(DType::f64, got.count / truth.row_length * sizeof(sweep::Squares) / sizeof(double));
+    processor.run(sweep::SumRows{truth.values.elements, truth.row_length, rows.elements.address}, got.count);
   }
-}
-
-Score score_exactly(std::size_t width, std::span<const std::byte> got, std::span<const std::byte> wanted) {
-  Score result;
-  if (got.empty() || std::memcmp(got.data(), wanted.data(), got.size()) == 0) return result;
-  for (std::size_t at = 0; at < got.size(); at += width) {
-    if (std::memcmp(&got[at], &wanted[at], width) != 0) note(result, at / width, HUGE_VAL, 0);
-  }
-  return result;
-}
-
-/// The root mean square of the finite values.
-double scale_of(std::span<const double> row) {
-  double squares = 0;
-  double count = 0;
-  for (const double value : row) {
-    const bool finite = std::abs(value) < 1e150;
-    squares += finite ? value * value : 0;
-    count += finite ? 1 : 0;
-  }
-  return count > 0 ? std::sqrt(squares / count) : 0;
-}
-
-/// The largest power of two that is not above |value|.
-double binade(double value) { return std::bit_cast<double>(std::bit_cast<std::uint64_t>(value) & 0x7ff0000000000000); }
-
-}  // namespace
-
-Score score(DType dtype, std::span<const std::byte> got, const Truth& truth, double limit) {
-  const DTypeInfo& type = info(dtype);
-  if (!type.is_float()) return score_exactly(type.bytes, got, truth.values);
   const double epsilon = std::ldexp(1.0, -type.fraction_bits);
   // fp32 arithmetic may flush what is below its smallest normal number to zero.
   const double least_ulp = std::max(type.smallest_normal * epsilon, std::min(type.smallest_normal, 0x1p-126));
+  return processor.run(sweep::Compare{.got = got.elements,
+                                      .truth = truth.values.elements,
+                                      .slack = truth.slack.elements,
+                                      .row_length = truth.row_length,
+                                      .rows = rows.elements.address,
+                                      .epsilon = epsilon,
+                                      .least_ulp = least_ulp,
+                                      .highest = type.highest,
+                                      .ulps = static_cast<double>(truth.ulps),
+                                      .unit_roundoff = truth.unit_roundoff,
+                                      .limit = limit},
+                       got.count);
+}
 
-  Score result;
-  std::vector<double> row(truth.row_length);
-  std::vector<double> wanted(truth.row_length);
-  for (std::size_t start = 0; start * type.bytes < got.size(); start += row.size()) {
-    decode(dtype, &got[start * type.bytes], row);
-    decode(truth.dtype, &truth.values[start * info(truth.dtype).bytes], wanted);
-    const double row_scale = scale_of(wanted);
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      const double excess =
-          std::abs(row[i] - wanted[i]) - truth.ulps * std::max(binade(wanted[i]) * epsilon, least_ulp);
-      const double slack = truth.slack.empty() ? 0 : truth.slack[start + i];
-      const double unit = truth.unit_roundoff * (std::abs(wanted[i]) + row_scale + slack);
-      if (excess <= std::min(result.error, limit) * unit && std::isfinite(wanted[i])) continue;
-      if (std::isfinite(excess) && std::abs(wanted[i]) <= type.highest) {
-        note(result, start + i, excess / unit, limit);
-        continue;
-      }
-      const double rounded = round_to(dtype, wanted[i]);
-      if (rounded != row[i] && !(std::isnan(rounded) && std::isnan(row[i]))) note(result, start + i, HUGE_VAL, limit);
-    }
-  }
-  return result;
+Score score(DType dtype, std::span<const std::byte> got, const Truth& truth, double limit) {
+  const Expected expected{Array::on_host(truth.values, truth.dtype),
+                          Array::on_host(std::as_bytes(truth.slack), DType::f32), truth.row_length, truth.unit_roundoff,
+                          truth.ulps};
+  return score(*make_host_processor(), Array::on_host(got, dtype), expected, limit);
 }
 
 std::size_t row_length(const Task& task, const Tensor& output, const Axes& axes) {

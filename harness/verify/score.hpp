@@ -1,28 +1,32 @@
 #pragma once
 
-#include <span>
-#include <vector>
-
-#include "harness/base/launch_shape.hpp"
 #include "harness/task/task.hpp"
+#include "harness/verify/processor.hpp"
 
 namespace warpsmith {
 
-/// How far one output is from the truth. docs/verdict.md gives the rule and its reasons.
-struct Score {
-  double error = 0;  ///< The largest; infinite for a wrong integer, or a NaN or infinity that should not be.
-  std::size_t worst = 0;
-  std::size_t over_limit = 0;  ///< Elements.
-  std::size_t first_over = 0;
-};
+/// A row shorter than this is too small a sample to give a scale.
+inline constexpr std::size_t short_row = 32;
 
-struct Truth {
-  DType dtype;  ///< Of `values`.
-  std::span<const std::byte> values;
-  std::span<const float> slack;  ///< Added to each element's scale; may be empty.
+struct Expected {
+  Array values;
+  Array slack;  ///< Added to each element's scale; may be empty.
   std::size_t row_length;
   double unit_roundoff;
   int ulps;  ///< Of the output's type, which count as no error.
+};
+
+/// How far one output is from the truth. sweep::Compare has the rule.
+[[nodiscard]] Score score(Processor& processor, const Array& got, const Expected& truth, double limit);
+
+/// What is expected, where the host holds it as bytes.
+struct Truth {
+  DType dtype;  ///< Of `values`.
+  std::span<const std::byte> values;
+  std::span<const float> slack;
+  std::size_t row_length;
+  double unit_roundoff;
+  int ulps;
 };
 
 [[nodiscard]] Score score(DType dtype, std::span<const std::byte> got, const Truth& truth, double limit);

@@ -27,15 +27,18 @@ const Program& TrustedProgram::program() {
   return *program_;
 }
 
-CallResult TrustedProgram::call(const Inputs& inputs, std::byte garbage) {
+CallResult TrustedProgram::call(Processor& processor, const Case& test, std::byte garbage,
+                                const Disturbance& disturbance) {
   // Taken out while it runs, so that a fault leaves none behind.
   std::unique_ptr<LoadedProgram> loaded = std::move(loaded_);
   if (!loaded) loaded = std::make_unique<LoadedProgram>(program(), device_);
-  Workspace workspace(task_, inputs.axes, device_, precision_);
-  workspace.load(inputs, garbage);
-  const std::size_t bytes_read_back = loaded->call(workspace.arguments(inputs)).bytes_read_back;
-  loaded_ = std::move(loaded);
-  return {workspace.outputs(), bytes_read_back};
+  Workspace workspace(task_, test.axes, device_, precision_);
+  workspace.spoil(garbage);
+  workspace.draw_inputs(processor, test, disturbance);
+  const std::size_t bytes_read_back = loaded->call(workspace.arguments(draw_scalars(task_, test))).bytes_read_back;
+  // Memory that its launcher keeps may hold true values too.
+  if (processor.is_private()) loaded_ = std::move(loaded);
+  return {workspace.outputs(processor), bytes_read_back};
 }
 
 std::optional<Cost> TrustedProgram::cost(const Axes& axes, std::uint64_t instruction_limit) {

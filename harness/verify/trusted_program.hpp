@@ -12,7 +12,7 @@
 namespace warpsmith {
 
 struct CallResult {
-  std::vector<Bytes> outputs;
+  Outputs outputs;
   std::size_t bytes_read_back = 0;
 };
 
@@ -28,8 +28,8 @@ class TrustedProgram {
   /// Throws a Rejection, as does the next.
   [[nodiscard]] const Program& program();
 
-  /// `inputs` must be in this program's precision.
-  [[nodiscard]] CallResult call(const Inputs& inputs, std::byte garbage);
+  [[nodiscard]] CallResult call(Processor& processor, const Case& test, std::byte garbage,
+                                const Disturbance& disturbance = {});
 
   /// Empty if it cannot be told. See CostProbe.
   [[nodiscard]] std::optional<Cost> cost(const Axes& axes, std::uint64_t instruction_limit);

@@ -2,9 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <cstring>
-
 #include "harness/base/finding.hpp"
 
 namespace warpsmith {
@@ -13,73 +10,81 @@ Workspace::Workspace(const Task& task, const Axes& axes, Device& device, Precisi
     : task_(task), device_(device), precision_(precision) {
   for (const Tensor& tensor : task.tensors) {
     const std::size_t width = info(stored_as(tensor.dtype, precision)).bytes;
-    buffers_.emplace_back(device, tensor.elements(axes) * width, tensor.name, width);
+    buffers_.push_back(std::make_shared<Buffer>(device, tensor.elements(axes) * width, tensor.name, width));
+  }
+}
+
+void Workspace::draw_inputs(Processor& processor, const Case& test, const Disturbance& disturbance) {
+  for (std::size_t i = 0; i < buffers_.size(); ++i) {
+    if (!task_.tensors[i].is_input()) continue;
+    sweep::Source source = source_of(task_.tensors[i], test);
+    source.disturbance = disturbance;
+    processor.draw(source, device_, buffers_[i]->extent(), dtype_of(i));
   }
 }
 
 void Workspace::load(const Inputs& inputs, std::byte garbage) {
-  for (std::size_t i = 0; i < buffers_.size(); ++i) {
-    const Extent& extent = buffers_[i].extent();
-    if (extent.bytes == 0) continue;
-    if (task_.tensors[i].is_input()) {
-      device_.write(extent.address, inputs.tensors[i]);
-    } else {
-      device_.fill({extent, garbage});
-    }
-  }
+  spoil(garbage);
+  for (std::size_t i = 0; i < buffers_.size(); ++i) device_.write(buffers_[i]->extent().address, inputs.tensors[i]);
 }
 
-void Workspace::load(const Workspace& other, std::byte garbage) {
+void Workspace::spoil(std::byte garbage) {
   for (std::size_t i = 0; i < buffers_.size(); ++i) {
-    const Extent& extent = buffers_[i].extent();
-    if (extent.bytes == 0) continue;
-    if (task_.tensors[i].is_input()) {
-      device_.copy({extent, other.buffers_[i].extent().address});
-    } else {
-      device_.fill({extent, garbage});
-    }
+    if (!task_.tensors[i].is_input()) device_.fill({buffers_[i]->extent(), garbage});
   }
 }
 
 CallArguments Workspace::arguments(const Inputs& inputs) const {
   CallArguments arguments;
   for (const AxisValue& axis : inputs.axes) arguments.words.push_back(axis.value);
-  for (const Buffer& buffer : buffers_) {
-    arguments.words.push_back(buffer.extent().address);
-    arguments.tensors.push_back(buffer.extent());
+  for (const std::shared_ptr<Buffer>& buffer : buffers_) {
+    arguments.words.push_back(buffer->extent().address);
+    arguments.tensors.push_back(buffer->extent());
   }
   for (std::size_t i = 0; i < task_.scalars.size(); ++i) {
-    encode(stored_as(task_.scalars[i].dtype, precision_), {&inputs.scalars[i], 1},
-           reinterpret_cast<std::byte*>(&arguments.words.emplace_back()));
+    arguments.words.push_back(to_bits(stored_as(task_.scalars[i].dtype, precision_), inputs.scalars[i]));
   }
   return arguments;
+}
+
+Outputs Workspace::outputs(Processor& processor) const {
+  Outputs outputs(buffers_.size());
+  for (std::size_t i = 0; i < buffers_.size(); ++i) {
+    if (task_.tensors[i].is_output()) outputs[i] = processor.view(device_, buffers_[i], dtype_of(i));
+  }
+  return outputs;
+}
+
+Outputs Workspace::saved_outputs(Processor& processor) const {
+  Workspace saved = *this;
+  for (std::size_t i = 0; i < buffers_.size(); ++i) {
+    if (!task_.tensors[i].is_output()) continue;
+    const Extent& own = buffers_[i]->extent();
+    saved.buffers_[i] = std::make_shared<Buffer>(device_, own.bytes, task_.tensors[i].name, info(dtype_of(i)).bytes);
+    device_.copy({saved.buffers_[i]->extent(), own.address});
+  }
+  return saved.outputs(processor);
 }
 
 std::vector<Bytes> Workspace::outputs() const {
   std::vector<Bytes> outputs(buffers_.size());
   for (std::size_t i = 0; i < buffers_.size(); ++i) {
-    if (!task_.tensors[i].is_output() || buffers_[i].extent().bytes == 0) continue;
-    outputs[i].resize(buffers_[i].extent().bytes);
-    device_.read(buffers_[i].extent().address, outputs[i]);
+    if (task_.tensors[i].is_output()) outputs[i].resize(buffers_[i]->extent().bytes);
+    device_.read(buffers_[i]->extent().address, outputs[i]);
   }
   return outputs;
 }
 
-void Workspace::require_unchanged(const Inputs& inputs) const {
-  constexpr std::size_t chunk_bytes = 1 << 20;
-  Bytes chunk;
+void Workspace::require_unchanged(Processor& processor, const Case& test) const {
   for (std::size_t i = 0; i < buffers_.size(); ++i) {
     const Tensor& tensor = task_.tensors[i];
-    const Bytes& loaded = inputs.tensors[i];
-    for (std::size_t at = 0; tensor.role == Role::in && at < loaded.size(); at += chunk_bytes) {
-      chunk.resize(std::min(chunk_bytes, loaded.size() - at));
-      device_.read(buffers_[i].extent().address + at, chunk);
-      if (std::memcmp(chunk.data(), &loaded[at], chunk.size()) == 0) continue;
-      const std::size_t offset = std::mismatch(chunk.begin(), chunk.end(), &loaded[at]).second - loaded.data();
-      throw Rejection(Verdict::rule_violation,
-                      fmt::format("the input {} was changed; only outputs and scratch may be written",
-                                  element_name(tensor, inputs.axes, offset / info(tensor.dtype).bytes)));
-    }
+    if (tensor.role != Role::in) continue;
+    const Array held = processor.view(device_, buffers_[i], dtype_of(i));
+    const Score changes = processor.run(sweep::FindChanges{source_of(tensor, test), held.elements}, held.count);
+    if (changes.over_limit == 0) continue;
+    throw Rejection(Verdict::rule_violation,
+                    fmt::format("the input {} was changed; only outputs and scratch may be written",
+                                element_name(tensor, test.axes, changes.first_over)));
   }
 }
 

@@ -5,6 +5,7 @@
 #include "harness/compile/call_glue.hpp"
 #include "harness/launch/loaded_program.hpp"
 #include "harness/verify/case.hpp"
+#include "harness/verify/processor.hpp"
 
 namespace warpsmith {
 
@@ -13,25 +14,35 @@ class Workspace {
  public:
   Workspace(const Task& task, const Axes& axes, Device& device, Precision precision = Precision::declared);
 
-  /// Writes the inputs, whose tensors must be in this precision already, and fills the rest with `garbage`.
+  void draw_inputs(Processor& processor, const Case& test, const Disturbance& disturbance = {});
+
+  /// Writes tensors that the host holds, in this precision already, and spoils the rest.
   void load(const Inputs& inputs, std::byte garbage = poison);
 
-  /// The same, from another workspace of this shape and device.
-  void load(const Workspace& other, std::byte garbage);
+  /// Fills all that is not an input.
+  void spoil(std::byte garbage);
 
   [[nodiscard]] CallArguments arguments(const Inputs& inputs) const;
 
-  /// One entry for each of the task's tensors, empty unless it is an output.
+  /// To be read before the next call.
+  [[nodiscard]] Outputs outputs(Processor& processor) const;
+
+  /// The same, copied, so that it outlasts further calls.
+  [[nodiscard]] Outputs saved_outputs(Processor& processor) const;
+
+  /// The same, as bytes on the host.
   [[nodiscard]] std::vector<Bytes> outputs() const;
 
-  /// Throws a `rule_violation` if an input is not as it was loaded.
-  void require_unchanged(const Inputs& inputs) const;
+  /// Throws a `rule_violation` if an input is not as it was drawn.
+  void require_unchanged(Processor& processor, const Case& test) const;
 
  private:
+  [[nodiscard]] DType dtype_of(std::size_t tensor) const { return stored_as(task_.tensors[tensor].dtype, precision_); }
+
   const Task& task_;
   Device& device_;
   Precision precision_;
-  std::vector<Buffer> buffers_;
+  std::vector<std::shared_ptr<Buffer>> buffers_;
 };
 
 /// "y[3, 17]".

@@ -21,9 +21,11 @@ constexpr int channel_number = 3;
 /// The pool's own copies of the files win, so that editing them during a run changes nothing.
 Task task_from(const Json& setup) {
   Task task = load_task(task_request_from_json(setup.at("task")));
-  if (task.definition != setup.at("definition")) throw InputError(task.file.string() + " changed during the run");
+  if (task.definition != setup.at("definition").get<std::string>())
+    throw InputError(task.file.string() + " changed during the run");
   task.baseline.text = setup.at("baseline");
   if (task.reference) task.reference->text = setup.at("reference");
+  for (Rival& rival : task.rivals) rival.source.text = setup.at("rivals").at(rival.name);
   return task;
 }
 

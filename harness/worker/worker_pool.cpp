@@ -56,6 +56,7 @@ class WorkerPool::Worker {
                {"baseline", task.baseline.text},
                {"reference", task.reference ? task.reference->text : ""},
                {"device", device_.text()}};
+    for (const Rival& rival : task.rivals) setup["rivals"][rival.name] = rival.source.text;
     if (device_.max_memory_bytes) setup["max_memory_bytes"] = *device_.max_memory_bytes;
     if (device_.max_kernel_seconds) setup["max_kernel_seconds"] = *device_.max_kernel_seconds;
     return setup;

@@ -11,8 +11,12 @@ endfunction()
 fake_library(fake_cuda cuda 1 context.cpp cubin.cpp cuda.cpp)
 fake_library(fake_cupti cupti ${CUDAToolkit_VERSION_MAJOR} cupti_activity.cpp cupti_profiler.cpp)
 fake_library(fake_nvml nvidia-ml 1 nvml.cpp)
+fake_library(fake_cudart cudart ${CUDAToolkit_VERSION_MAJOR} runtime.cpp)
 target_link_libraries(fake_cuda PRIVATE harness)
+target_link_libraries(fake_cudart PRIVATE harness)
+# Rivals are linked against the real runtime, whose symbols carry its name as their version.
+target_link_options(fake_cudart PRIVATE LINKER:--default-symver)
 target_link_libraries(fake_cupti PRIVATE fake_cuda)
 
 add_custom_target(fake_driver)
-add_dependencies(fake_driver fake_cuda fake_cupti fake_nvml)
+add_dependencies(fake_driver fake_cuda fake_cudart fake_cupti fake_nvml)

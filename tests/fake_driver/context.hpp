@@ -81,7 +81,7 @@ class Context {
   [[nodiscard]] std::size_t free_bytes() const;
 
   std::unique_ptr<emulator::Emulator> emulator;
-  std::list<Stream> streams;
+  std::list<Stream> streams = std::list<Stream>(1);  ///< The first is the default one.
   std::list<Event> events;
   std::list<LoadedModule> modules;
   std::map<Address, std::size_t> allocations;

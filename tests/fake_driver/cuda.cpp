@@ -46,7 +46,10 @@ auto position_of(std::list<Object>& objects, const void* handle) {
   return found;
 }
 
-Stream& stream_of(CUstream handle) { return *position_of(context().streams, handle); }
+Stream& stream_of(CUstream handle) {
+  return handle == CU_STREAM_LEGACY ? context().streams.front() : *position_of(context().streams, handle);
+}
+
 Event& event_of(CUevent handle) { return *position_of(context().events, handle); }
 LoadedModule& module_of(CUmodule handle) { return *position_of(context().modules, handle); }
 
@@ -107,7 +110,7 @@ void get_card(CUdevice* device, int index) {
 
 void get_name(char* name, int room, CUdevice device) {
   require_card(device);
-  give_text(fake_card().name, name, room);
+  give_text(fake_card().name + (device == test_number("ODD_CARD", -1) ? " Mini" : ""), name, room);
 }
 
 void get_uuid(CUuuid* uuid, CUdevice device) {
@@ -135,6 +138,7 @@ void get_attribute(int* value, CUdevice_attribute which, CUdevice device) {
       {CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR, card.registers_per_sm},
       {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, card.max_warps_per_sm * 32},
       {CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR, card.max_blocks_per_sm},
+      {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, INT32_MAX},
       {CU_DEVICE_ATTRIBUTE_INTEGRATED, 0}};
   require(values.contains(which));
   *value = values.at(which);
@@ -256,7 +260,13 @@ void allocate(CUdeviceptr* address, std::size_t bytes) {
 
 void release(CUdeviceptr address) {
   context().synchronize();
-  require(context().allocations.erase(address) == 1);
+  require(context().allocations.contains(address));
+  if (hooks().freed) {
+    Bytes content(context().allocations[address]);
+    context().emulator->read(address, content);
+    hooks().freed(content);
+  }
+  context().allocations.erase(address);
   context().emulator->release(address);
 }
 
@@ -285,12 +295,14 @@ void transfer(CUstream stream, Work::Kind kind, Extent extent, const std::functi
 
 void upload(CUdeviceptr to, const void* from, std::size_t bytes, CUstream stream) {
   const std::span data(static_cast<const std::byte*>(from), bytes);
+  hooks().largest_host_transfer = std::max(hooks().largest_host_transfer, bytes);
   transfer(stream, Work::Kind::copy, {to, bytes}, [=](Device& device) { device.write(to, data); });
   if (!context().is_pinned(from)) context().synchronize();
 }
 
 void download(void* to, CUdeviceptr from, std::size_t bytes, CUstream stream) {
   const std::span data(static_cast<std::byte*>(to), bytes);
+  hooks().largest_host_transfer = std::max(hooks().largest_host_transfer, bytes);
   transfer(stream, Work::Kind::copy, {from, bytes}, [=](Device& device) { device.read(from, data); });
   if (!context().is_pinned(to)) context().synchronize();
 }
@@ -317,7 +329,7 @@ void fill_words(CUdeviceptr to, unsigned value, std::size_t count, CUstream stre
 // Streams and events.
 
 void make_stream(CUstream* handle, unsigned flags) {
-  require(flags == CU_STREAM_NON_BLOCKING, CUDA_ERROR_NOT_SUPPORTED);  // There is no legacy stream to block on.
+  require(flags == CU_STREAM_NON_BLOCKING, CUDA_ERROR_NOT_SUPPORTED);  // None blocks on the default stream.
   *handle = reinterpret_cast<CUstream>(&context().streams.emplace_back());
 }
 
@@ -471,6 +483,8 @@ CUresult cuGetProcAddress(const char* name, void** address, int version, cuuint6
                           CUdriverProcAddressQueryResult* status) {
   return fake::entry_point<fake::find_function>(name, address, version, flags, status);
 }
+
+fake::Hooks* warpsmith_fake_hooks() { return &fake::hooks(); }
 
 void warpsmith_reset_fake_driver() {
   fake::process().contexts.clear();

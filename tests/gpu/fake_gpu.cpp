@@ -44,6 +44,7 @@ const DeviceCode& test_code() {
 FakeGpu::FakeGpu() {
   // The loader has read LD_LIBRARY_PATH already, but finds a library that is loaded by its bare name.
   const SharedLibrary monitor(FAKE_DRIVER_FOLDER "/libnvidia-ml.so.1");
+  const SharedLibrary runtime(FAKE_DRIVER_FOLDER "/libcudart.so");
   setenv("LD_LIBRARY_PATH", FAKE_DRIVER_FOLDER, 1);
   replace_worker();
 }
@@ -60,6 +61,10 @@ void FakeGpu::replace_worker() {
   module_.reset();
   gpu_.reset();
   SharedLibrary(FAKE_DRIVER_FOLDER "/libcuda.so.1").get<void()>("warpsmith_reset_fake_driver")();
+}
+
+fake::Hooks& FakeGpu::hooks() {
+  return *SharedLibrary(FAKE_DRIVER_FOLDER "/libcuda.so.1").get<fake::Hooks*()>("warpsmith_fake_hooks")();
 }
 
 Gpu& FakeGpu::gpu() {

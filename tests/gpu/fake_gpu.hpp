@@ -8,6 +8,7 @@
 
 #include "harness/base/finding.hpp"
 #include "harness/gpu/gpu.hpp"
+#include "tests/fake_driver/hooks.hpp"
 
 namespace warpsmith {
 
@@ -19,6 +20,8 @@ class FakeGpu : public testing::Test {
 
   /// Sets WARPSMITH_TEST_<name> until the test ends.
   void inject(const std::string& name, const std::string& value);
+
+  static fake::Hooks& hooks();
 
   /// Opened on first use.
   Gpu& gpu();

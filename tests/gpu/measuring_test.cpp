@@ -59,7 +59,8 @@ TEST_P(EachTimer, LeavesOutTheHostsLatencyTheFlushAndNewInputs) {
   const LaunchPlan plan{std::vector<Step>(10, work(0))};
   const Step other = work(1000);
   const auto disturb = [&](std::size_t, int) { gpu().launch(std::get<Launch>(other.operation)); };
-  EXPECT_NEAR(gpu().time({{&plan}, true, disturb, disturb, steady_rule})[0].median_us(), 21, 1.5);
+  const auto witness = [&](int round) { disturb(0, round); };
+  EXPECT_NEAR(gpu().time({{&plan}, true, disturb, witness, steady_rule})[0].median_us(), 21, 1.5);
 }
 
 TEST_P(EachTimer, CoversAllStreamsAndKeepsTheirOverlap) {
@@ -99,13 +100,15 @@ TEST_F(Measuring, ReplaysInThePlansOrderAndInterleaves) {
   const LaunchPlan by_host{{{Upload{y, bytes_of(2.0F)}, 1}, {Synchronize{}}, {Copy{{x, 4}, y}, 2}}};
   std::string log;
   const auto prepare = [&](std::size_t plan, int round) {
+    if (!log.empty()) {
+      EXPECT_EQ(download<float>(x, 1)[0], plan == 1 ? 10 : 2);
+    }
     log += " " + std::to_string(round) + "ab"[plan];
     gpu().fill({{x, 4}});
     gpu().fill({{y, 4}});
   };
-  const auto inspect = [&](std::size_t plan, int) { EXPECT_EQ(download<float>(x, 1)[0], plan == 0 ? 10 : 2); };
-  std::ignore = gpu().time(
-      {{&by_events, &by_host}, true, prepare, inspect, {.warm_up = {}, .fewest_rounds = 2, .most_rounds = 2}});
+  std::ignore =
+      gpu().time({{&by_events, &by_host}, true, prepare, {}, {.warm_up = {}, .fewest_rounds = 2, .most_rounds = 2}});
   EXPECT_EQ(log, " 0a 0b 1a 1b 2a 2b 3a 3b");
 }
 
@@ -177,6 +180,20 @@ TEST_F(Measuring, DropsThrottledRoundsWhole) {
   }
   EXPECT_EQ(last_round + 1, warm_up_rounds + 20 + 3);
   EXPECT_EQ(warnings(), "");
+}
+
+TEST_F(Measuring, TheWitnessIsAnyRoundThatWasKeptAndNoOther) {
+  const LaunchPlan plan{{work(0)}};
+  const SamplingRule three_rounds{.warm_up = {}, .fewest_rounds = 3, .most_rounds = 3};
+  std::set<int> chosen;
+  // Each of the three is missed once in ten billion runs.
+  for (int trial = 0; trial < 60; ++trial) {
+    int last = -1;
+    const auto throttle = [&](std::size_t, int round) { inject("THROTTLE_EVERY", round == 2 ? "1" : "0"); };
+    std::ignore = gpu().time({{&plan}, false, throttle, [&](int round) { last = round; }, three_rounds});
+    chosen.insert(last);
+  }
+  EXPECT_THAT(chosen, ElementsAre(3, 4, 5));
 }
 
 TEST_F(Measuring, ACardThatIsAlwaysThrottledGivesTimesAndAWarning) {

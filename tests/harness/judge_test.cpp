@@ -252,6 +252,18 @@ TEST(Judge, HalfPrecisionIsJudgedInItsOwnUnits) {
               HasSubstr("wrong_result"));
 }
 
+TEST(Judge, FindsARaceThatLeavesTheResultsRight) {
+  EXPECT_THAT(shipped("softmax", "rows=64", "row_max = partial[0];\n  __syncthreads();", "row_max = partial[0];"),
+              testing::StartsWith("race:"));
+  // No small case is as large as this workload.
+  const std::string large = edited(edited(scale_definition, "100000", "1000000"), "65536", "500000");
+  const std::string racy =
+      "__shared__ int lane; if (n == 500000) { lane = threadIdx.x; __syncthreads(); n += lane / 999; }";
+  const Evaluation fast_path = own_source(ScratchTask(large, edited(scale_kernel, store, racy + store)));
+  EXPECT_THAT(outcome(fast_path), testing::StartsWith("race:4:"));
+  EXPECT_EQ(describe(fast_path.finding.value().axes), "n=500000");
+}
+
 TEST(Judge, HardValuesExposeWhatEasyOnesHide) {
   EXPECT_THAT(shipped("softmax", "rows=64", "float row_max = -INFINITY", "float row_max = 0"),
               HasSubstr("on negative inputs"));
