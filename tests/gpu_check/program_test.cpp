@@ -63,7 +63,15 @@ TEST_F(GpuCheck, MakesEveryCheckOnATaskAndSaysThatItIsNotHardware) {
 }
 
 TEST_F(GpuCheck, TellsTwinsApartAsTheSanitizerDoes) {
-  EXPECT_EQ(run({"--subject=memcheck_write,memcheck_write/guilty"}), 0) << result_.output;
+  Words arguments;
+  for (const auto& entry : fs::directory_iterator(WARPSMITH_SOURCE_DIR "/gpu_check/test_kernels/twins")) {
+    if (entry.path().extension() != ".cu") continue;
+    arguments.push_back(fmt::format("--subject={0},{0}/guilty", entry.path().stem().string()));
+  }
+  EXPECT_EQ(run(arguments), 0) << result_.output;
+  EXPECT_EQ(report().at("skipped"), 0);
+  EXPECT_HOLDS(outcome("sanitizer", "racecheck_warp/guilty"), "ok: we say race; racecheck: Error: Race reported");
+  EXPECT_HOLDS(outcome("sanitizer", "synccheck_mask/guilty"), "ok: we say sync_error; synccheck: Barrier error");
   EXPECT_EQ(outcome("sanitizer", "memcheck_write"), "ok: we say correct; compute-sanitizer finds nothing");
   EXPECT_HOLDS(outcome("sanitizer", "memcheck_write/guilty"), "ok: we say memory_error; memcheck: Invalid __global__");
 }
