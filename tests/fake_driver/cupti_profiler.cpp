@@ -80,6 +80,9 @@ double value_of(const std::string& metric, const Work& work) {
       {"l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum", work.counters.global_store_sectors},
       {"l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum", work.counters.shared_bank_conflicts},
       {"l1tex__data_pipe_lsu_wavefronts_mem_shared.sum", work.counters.shared_wavefronts}};
+  if (metric.find("long_scoreboard") != std::string::npos) {
+    return static_cast<double>(work.counters.global_round_trips) / static_cast<double>(work.counters.warp_instructions);
+  }
   // Shares of a peak exist only when a test names the unit that is busy.
   if (const std::string busy = test_switch("BUSY_UNIT");
       !busy.empty() && metric.find("pct_of_peak") != std::string::npos) {

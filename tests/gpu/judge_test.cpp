@@ -3,6 +3,7 @@
 #include "harness/base/error.hpp"
 #include "harness/evaluation_json.hpp"
 #include "harness/evaluation_text.hpp"
+#include "harness/measure/card_profile.hpp"
 #include "harness/task/task_request.hpp"
 #include "harness/verify/examination.hpp"
 #include "tests/gpu/judging.hpp"
@@ -168,6 +169,18 @@ TEST_F(Judging, TheBoundFollowsTheCardsCounters) {
     EXPECT_EQ(profile.bound, bound);
     EXPECT_TRUE(profile.is_bound_measured);
   }
+}
+
+TEST(CardProfile, StandsInWhereTheEmulatorCannotRunTheCode) {
+  WorkloadProfile profile{.bound = "compute", .counter_source = CounterSource::card};
+  add_card_counters(profile, {{"warp_instructions", 10},
+                              {"threads_per_instruction", 16},
+                              {"global_load_sectors", 4},
+                              {"dram_throughput_percent", 59}});
+  EXPECT_EQ(profile.counters,
+            (NamedValues{{"thread_instructions", 160}, {"warp_instructions", 10}, {"global_load_sectors", 4}}));
+  EXPECT_EQ(profile.bound, "compute");
+  EXPECT_FALSE(profile.is_bound_measured);
 }
 
 TEST_F(Judging, ARivalIsCheckedAndTimedBesideOurs) {
