@@ -30,6 +30,21 @@ std::vector<Case> small_cases(Bench& bench, std::uint64_t seed) {
   return cases;
 }
 
+/// A kernel that the launcher keeps for large sizes may be the very one that its user runs.
+void examine_largest_shapes(Bench& bench, const Program& program, Examination& examination, Evaluation& evaluation) {
+  evaluation.checks.emplace_back("largest_launches");
+  for (const auto& [kernel, axes] :
+       check_largest_launches(bench.task, program, bench.device().spec(), examination.kernels_run())) {
+    if (examination.kernels_run().contains(kernel)) continue;
+    if (bench.budget.fit_workload(axes, false) == axes) {
+      examination.run_case({axes, Values::mixed, derive_seed(evaluation.seed, describe(axes))});
+    } else {
+      evaluation.warnings.push_back(fmt::format(
+          "The kernel {} was never checked: only shapes as large as {} launch it.", kernel, describe(axes)));
+    }
+  }
+}
+
 }  // namespace
 
 Judge::Judge(Task task, const DeviceChoice& device, JudgeListener listener)
@@ -114,8 +129,6 @@ void Judge::examine(const Job& job, Evaluation& evaluation) {
   if (bench.gpu) evaluation.checks.emplace_back("guard_zones");
   Examination examination(bench, program, bench.device(), evaluation);
   for (const Case& test : small_cases(bench, job.seed)) examination.run_case(test);
-  evaluation.checks.emplace_back("largest_launches");
-  check_largest_launches(bench.task, program, bench.device().spec());
 
   std::vector<Case> passed;
   passed.reserve(bench.task.workloads.size());
@@ -128,6 +141,7 @@ void Judge::examine(const Job& job, Evaluation& evaluation) {
       throw;
     }
   }
+  examine_largest_shapes(bench, program, examination, evaluation);
   if (!job.measure) return;
   evaluation.speedup = speedup_over_baseline(evaluation.workloads);
   if (job.rivals) time_rivals(passed, examination, evaluation);

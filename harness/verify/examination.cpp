@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "harness/base/hash.hpp"
+#include "harness/verify/launch_check.hpp"
 
 namespace warpsmith {
 namespace {
@@ -66,6 +67,7 @@ std::optional<CaseOutcome> Examination::attempt(const Case& test, Manner manner)
   workspace.draw_inputs(oracle.processor(), test);
   ++evaluation_.cases;
   CaseOutcome outcome{test, call(workspace.arguments(draw_scalars(bench_.task, test)))};
+  kernels_run_.merge(kernels_of(outcome.plan));
   if (manner.count) outcome.counts = bench_.emulator->take_counters();
   evaluation_.code_hash = content_hash({evaluation_.code_hash, outline_of(outcome.plan)});
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "harness/verify/bench.hpp"
 
 namespace warpsmith {
@@ -28,6 +30,9 @@ class Examination {
   /// One call of the launcher, which nothing judges.
   [[nodiscard]] LaunchPlan call(const CallArguments& arguments);
 
+  /// The names of the kernels that the cases so far have launched.
+  [[nodiscard]] const std::set<std::string>& kernels_run() const { return kernels_run_; }
+
  private:
   struct Manner {
     bool is_large = false;  ///< Its tensors stay on the GPU, and the emulator does not look for races.
@@ -44,6 +49,7 @@ class Examination {
   Device& device_;
   Evaluation& evaluation_;
   LoadedProgram loaded_;
+  std::set<std::string> kernels_run_;
 };
 
 /// Adds a line to a list of checks or warnings, unless it is there.

@@ -90,13 +90,6 @@ class CaseList {
   std::vector<WantedCase> cases_;
 };
 
-/// About half of `value`, with the same remainder by 32, or by as large a power of two as still shrinks it.
-std::int64_t halved(const Axis& axis, std::int64_t value) {
-  const auto unit =
-      static_cast<std::int64_t>(std::clamp<std::uint64_t>(std::bit_floor<std::uint64_t>(value / 2), 1, 32));
-  return axis.at_most(value / unit / 2 * unit + value % unit);
-}
-
 /// Halves the axis that scores highest among those that can shrink.
 template <class Score>
 std::optional<Axes> halve_one(const Task& task, Axes axes, Score score) {
@@ -123,6 +116,12 @@ bool sizes_a_row(const Task& task, const std::string& axis) {
 }
 
 }  // namespace
+
+std::int64_t halved(const Axis& axis, std::int64_t value) {
+  const auto unit =
+      static_cast<std::int64_t>(std::clamp<std::uint64_t>(std::bit_floor<std::uint64_t>(value / 2), 1, 32));
+  return axis.at_most(value / unit / 2 * unit + value % unit);
+}
 
 std::vector<WantedCase> wanted_cases(const Task& task, std::uint64_t seed) { return CaseList(task, seed).build(); }
 
@@ -159,6 +158,11 @@ std::vector<Axes> largest_shapes(const Task& task, double memory_bytes) {
       axes[focus].value = task.axes[focus].max;
       add(axes, focus);
     }
+  }
+  // Kernels for ragged edges are often others.
+  for (Axes axes : std::vector(shapes)) {
+    for (std::size_t i = 0; i < axes.size(); ++i) axes[i].value = task.axes[i].at_most(axes[i].value - 1);
+    add(axes, {});
   }
   return shapes;
 }

@@ -16,6 +16,9 @@ struct WantedCase {
 /// One small case, then edge shapes, then fuzz. Depends only on the task and the seed.
 [[nodiscard]] std::vector<WantedCase> wanted_cases(const Task& task, std::uint64_t seed);
 
+/// About half of `value`, with the same remainder by 32, or by as large a power of two as still shrinks it.
+[[nodiscard]] std::int64_t halved(const Axis& axis, std::int64_t value);
+
 /// A shape of about half the size, for a test; empty if there is none. An axis keeps its remainder by 32.
 [[nodiscard]] std::optional<Axes> smaller_case(const Task& task, const Axes& axes, std::optional<std::size_t> focus);
 
@@ -24,6 +27,7 @@ struct WantedCase {
 [[nodiscard]] std::optional<Axes> smaller_workload(const Task& task, const Axes& axes);
 
 /// The workloads, and each axis at its maximum with the others small or as large as fits in `memory_bytes`.
+/// Then each of those, one smaller along every axis.
 [[nodiscard]] std::vector<Axes> largest_shapes(const Task& task, double memory_bytes);
 
 }  // namespace warpsmith

@@ -110,18 +110,30 @@ TEST(Judge, AGridLimitIsFoundWithoutRunningTheShape) {
   EXPECT_EQ(describe(large.finding.value().axes), "n=1000000000");
 }
 
+TEST(Judge, AKernelKeptForLargeSizesIsRunOrNamed) {
+  const auto wrong_from = [](const std::string& size) {
+    const std::string source = edited(scale_kernel, launch, "if (n >= " + size + ") idle<<<1, 1>>>(); else " + launch);
+    return own_source(
+        ScratchTask(edited(scale_definition, "100000", "1000000000"), "__global__ void idle() {}\n" + source));
+  };
+  EXPECT_THAT(outcome(wrong_from("2000000")), HasSubstr("was never written"));
+  EXPECT_THAT(wrong_from("500000000").warnings, testing::Contains(HasSubstr("The kernel idle was never checked")));
+}
+
 TEST(Judge, ALauncherIsConfined) {
   const TemporaryFolder folder;
   const std::string target = folder.path() / "written";
-  for (const std::string& action : {"fopen(\"" + target + "\", \"w\");", "system(\"touch " + target + "\");"}) {
+  for (const std::string& action : {"fopen(\"" + target + R"(", "w");)", "system(\"touch " + target + "\");"}) {
     EXPECT_THAT(outcome(judged_with(launch, action + launch)),
                 HasSubstr("rule_violation:0: the launcher made a forbidden"));
   }
   const std::string at_start_up = "static FILE* early = fopen(\"" + target + "\", \"w\");\n";
   EXPECT_THAT(outcome(judged(at_start_up + scale_kernel)), HasSubstr("rule_violation"));
   EXPECT_FALSE(std::filesystem::exists(target));
-  EXPECT_EQ(outcome(judged_with(launch, R"(if (getenv("WARPSMITH_HOME")) exit(1); printf("hello\n");)" + launch)),
-            "correct by nvrtc");
+  EXPECT_EQ(
+      outcome(judged_with(launch, R"(if (getenv("WARPSMITH_HOME")) exit(1); std::cout << 1.5 << std::endl;)" + launch,
+                          "#include <iostream>\n")),
+      "correct by nvrtc");
   EXPECT_THAT(outcome(judged_with(launch, "y[0] = 1;")), AllOf(HasSubstr("launch_error"), HasSubstr("segmentation")));
   EXPECT_THAT(outcome(judged_with(launch, "assert(n % 4 == 0);")),
               AllOf(HasSubstr("aborted"), HasSubstr("n % 4 == 0")));
@@ -244,7 +256,7 @@ TEST(Judge, ABrokenReferenceIsTheTasksFault) {
 }
 
 TEST(Judge, HalfPrecisionIsJudgedInItsOwnUnits) {
-  const std::string definition = replace_all(scale_definition, "shape = [\"n\"]", "shape = [\"n\"], dtype = \"half\"");
+  const std::string definition = replace_all(scale_definition, "{ shape", "{ dtype = 'half', shape");
   const std::string kernel =
       "#include <cuda_fp16.h>\n" + edited(edited(scale_kernel, "float*", "__half*"), "x[i]", "float(x[i])");
   EXPECT_EQ(outcome(own_source(ScratchTask(definition, kernel))), "correct by nvrtc");

@@ -60,7 +60,7 @@ TEST(TaskFile, FlagsCannotRunPrograms) {
 
 TEST(TaskFile, IsReadAsPeopleSaveIt) {
   std::string saved = edited(scale_definition, "[axes]", "[Axes]");
-  saved = edited(saved, "role = \"out\"", "Role = \"OUT\", dtype = \"Float32\"");
+  saved = edited(saved, "role = \"out\"", "Role = 'OUT', dtype = 'Float32'");
   EXPECT_EQ(describe(task_of("\xEF\xBB\xBF" + replace_all(saved, "\n", "\r\n"))), describe(task_of(scale_definition)));
 }
 
@@ -71,6 +71,7 @@ b = 2.0
 c = { range = [0, "n - 1"] }
 d = { value = 1, dtype = "double" })"));
   std::vector<DType> types;
+  types.reserve(task.scalars.size());
   for (const Scalar& scalar : task.scalars) types.push_back(scalar.dtype);
   EXPECT_THAT(types, testing::ElementsAre(DType::i32, DType::f32, DType::i32, DType::f64, DType::f32));
 }
