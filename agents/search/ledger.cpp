@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "harness/base/hash.hpp"
@@ -50,6 +51,18 @@ RunRecord run_record(const SearchRequest& request, const DeviceName& device) {
 
 }  // namespace
 
+std::vector<Version> without_ties(std::vector<Version> versions) {
+  const auto speed = [](const Version& version) { return version.speedup().value_or(Speedup{}).ratio; };
+  std::ranges::sort(versions, {}, &Version::number);
+  std::vector<Version> kept;
+  for (Version& version : versions) {
+    const auto ties = [&](const Version& earlier) { return std::abs(speed(version) / speed(earlier) - 1) < 0.005; };
+    if (std::ranges::none_of(kept, ties)) kept.push_back(std::move(version));
+  }
+  std::ranges::sort(kept, std::greater(), speed);
+  return kept;
+}
+
 Job search_job(const SearchRequest& request, std::string source) {
   return {.source = std::move(source), .file_name = request.task.baseline.path.filename(), .seed = request.seed};
 }
@@ -59,7 +72,7 @@ Job finish_job(const SearchRequest& request, std::string source) {
   job.seed = derive_seed(request.seed, "finish") >> 33U;  // Short enough to type, and exact in any JSON reader.
   if (job.seed == request.seed) ++job.seed;
   job.faithful = true;
-  job.rivals = true;
+  job.rivals = request.rivals;
   return job;
 }
 
@@ -133,7 +146,8 @@ Version Ledger::settle(int number, const Evaluation& evaluation) {
 Version Ledger::with_full_counters(int number, const std::stop_token& stop) {
   Version parent = version(number);
   const auto has_quick_ones = [](const WorkloadProfile& workload) { return !workload.card_counters.empty(); };
-  if (parent.fully_counted || !parent.evaluation || std::ranges::none_of(parent.evaluation->workloads, has_quick_ones)) {
+  if (parent.fully_counted || !parent.evaluation ||
+      std::ranges::none_of(parent.evaluation->workloads, has_quick_ones)) {
     return parent;
   }
   announce(fmt::format("profiling #{}", number));

@@ -32,7 +32,7 @@ class Ledger {
   [[nodiscard]] std::optional<Evaluation> evaluate(const Version& version, const std::stop_token& stop);
   Version settle(int number, const Evaluation& evaluation);
   void settle_finish(int number, const Evaluation& evaluation);
-  
+
   /// A parent's profile is read closely, so on a GPU it gets all of the card's counters, once.
   [[nodiscard]] Version with_full_counters(int number, const std::stop_token& stop);
   void set_note(int number, const std::string& note);
@@ -75,6 +75,9 @@ class Ledger {
   bool asking_ended_ = false;
   bool at_speed_of_light_ = false;
 };
+
+/// Drops each file that an earlier, and so most likely simpler, one ties with. The fastest comes first.
+[[nodiscard]] std::vector<Version> without_ties(std::vector<Version> versions);
 
 /// The job that judges a file in the search, or in Finish.
 [[nodiscard]] Job search_job(const SearchRequest& request, std::string source);

@@ -53,10 +53,11 @@ struct SearchRequest {
   std::string command;                       ///< What to type to run this again.
   SearchListener* listener = nullptr;        ///< May be null.
   Clock::time_point started = Clock::now();  ///< `max_time` counts from here.
-  TaskRequest task_request;  ///< What `task` was loaded from, for the record.
+  TaskRequest task_request;                  ///< What `task` was loaded from, for the record.
 
   /// If there are any, these are judged and given Finish, and nothing is searched. See `finalists_to_retime`.
   std::vector<Candidate> given;
+  bool rivals = false;  ///< Whether Finish times the task's rivals.
 };
 
 struct SearchResult : RunResult {

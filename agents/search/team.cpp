@@ -1,7 +1,6 @@
 #include "agents/search/team.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "agents/search/learning.hpp"
 #include "harness/base/hash.hpp"
@@ -14,19 +13,6 @@ constexpr int lessons_for_coder = 2;
 
 /// A second opinion costs one call, and ending too soon costs the gain.
 constexpr int satisfied_to_stop = 2;
-
-/// Drops each file that an earlier, and so most likely simpler, one ties with.
-std::vector<Version> without_ties(std::vector<Version> population) {
-  const auto speed = [](const Version& version) { return version.speedup().value_or(Speedup{}).ratio; };
-  std::ranges::sort(population, {}, &Version::number);
-  std::vector<Version> kept;
-  for (Version& version : population) {
-    const auto ties = [&](const Version& earlier) { return std::abs(speed(version) / speed(earlier) - 1) < 0.005; };
-    if (std::ranges::none_of(kept, ties)) kept.push_back(std::move(version));
-  }
-  std::ranges::stable_sort(kept, std::greater(), speed);
-  return kept;
-}
 
 bool is_truncated(const llm::Reply& reply) { return reply.outcome == llm::Outcome::truncated; }
 
@@ -47,7 +33,8 @@ void Team::work(const std::stop_token& stop) {
 
 bool Team::can_go_on(const std::stop_token& stop) {
   const std::scoped_lock lock(mutex_);
-  return !stop.stop_requested() && times_satisfied_ < satisfied_to_stop && (!line_.closed_by() || !spare_files_.empty());
+  return !stop.stop_requested() && times_satisfied_ < satisfied_to_stop &&
+         (!line_.closed_by() || !spare_files_.empty());
 }
 
 std::optional<StopReason> Team::closed_by() {
@@ -121,9 +108,9 @@ void Team::attempt_plan(const std::stop_token& stop) {
   };
 
   if (is_satisfied(attempt)) {
- ledger_.return_proposal();
- return report("the planner saw nothing worth changing", attempt.plan.text);
-}
+    ledger_.return_proposal();
+    return report("the planner saw nothing worth changing", attempt.plan.text);
+  }
   const std::optional<Version> last = write_until_correct(attempt, stop);
   if (!last) return report("the coder gave no new file", "");
   learn_from_change(ledger_, attempt.plan.technique, attempt.parent, *last);

@@ -29,7 +29,9 @@ std::string versus_baseline(const Evaluation& evaluation) {
 std::string side_by_side(const std::vector<Compared>& files) {
   std::size_t width = 14;
   for (const Compared& file : files) width = std::max(width, file.job.file_name.size());
-  const auto row = [&](std::string_view label, std::string_view text) { return fmt::format("  {}  {}\n", column(label, width), text); };
+  const auto row = [&](std::string_view label, std::string_view text) {
+    return fmt::format("  {}  {}\n", column(label, width), text);
+  };
   const auto time_row = [&](std::string_view label, const Timing& time) {
     return row(label, fmt::format("{}{}", column(describe(time), 18), basis_of(time)));
   };
@@ -38,7 +40,8 @@ std::string side_by_side(const std::vector<Compared>& files) {
   const auto timed = std::ranges::find_if(files, [](const Compared& file) { return !file.evaluation.finding; });
   for (std::size_t i = 0; timed != files.end() && i < timed->evaluation.workloads.size(); ++i) {
     const WorkloadProfile& workload = timed->evaluation.workloads[i];
-    text += describe_shape(workload) + " on " + describe_device(timed->evaluation.device) + "\n" + time_row("baseline", workload.baseline_time);
+    text += describe_shape(workload) + " on " + describe_device(timed->evaluation.device) + "\n" +
+            time_row("baseline", workload.baseline_time);
     for (const auto& [job, evaluation] : files) {
       if (!evaluation.finding) text += time_row(job.file_name, evaluation.workloads.at(i).time);
     }
@@ -47,7 +50,8 @@ std::string side_by_side(const std::vector<Compared>& files) {
   }
   if (timed != files.end()) text += fmt::format("Speed-up over the baseline ({})\n", basis_of(timed->evaluation));
   for (const auto& [job, evaluation] : files) {
-    text += row(job.file_name, evaluation.finding ? std::string(name_of(evaluation.verdict())) : versus_baseline(evaluation));
+    text += row(job.file_name,
+                evaluation.finding ? std::string(name_of(evaluation.verdict())) : versus_baseline(evaluation));
   }
   for (const auto& [job, evaluation] : files) {
     if (evaluation.finding) text += "\n" + job.file_name + ": " + describe_failure(*evaluation.finding, job);
@@ -63,10 +67,15 @@ Exit compare(const Invocation& invocation) {
   const TaskRequest request = requested_task(options);
   const Task task = load_task(request);
   std::vector<Compared> files;
+  files.reserve(options.files.size());
   for (const std::string& name : options.files) {
-    files.push_back({{.source = read_source(name).text, .file_name = name, .seed = settings.seed, .faithful = options.nvcc, .rivals = true}});
+    files.push_back(
+        {{.source = read_source(name).text, .file_name = name, .seed = settings.seed, .faithful = options.nvcc}});
   }
   const DeviceChoice device = announce_device(settings, invocation.console);
+
+  const bool rivals = may_run_rivals(task, device, invocation);
+  for (Compared& file : files) file.job.rivals = rivals;
 
   WorkerPool pool(request, task, device, {.jobs = settings.jobs});
   std::vector<std::future<std::optional<Evaluation>>> pending;
@@ -85,7 +94,8 @@ Exit compare(const Invocation& invocation) {
     if (evaluation.finding) evaluation.finding->replay = save_case({request, device.text(), job});
     // A kernel that failed matters more than one that could not be judged.
     if (evaluation.finding && status != Exit::failed) status = exit_for(evaluation.verdict());
-    list.push_back({{"file", job.file_name}, {"speedup", evaluation.speedup ? Json(evaluation.speedup->ratio) : Json()}});
+    list.push_back(
+        {{"file", job.file_name}, {"speedup", evaluation.speedup ? Json(evaluation.speedup->ratio) : Json()}});
     list.back().update(evaluation_to_json(evaluation));
   }
   invocation.console.result({{"format", 1}, {"files", list}}, side_by_side(files));

@@ -32,7 +32,8 @@ std::string try_a_task(const std::string& device, bool faithful, const std::stop
   if (result->finding) throw EnvironmentError("a shipped task failed: " + result->finding->message);
   if (!faithful && result->compiler != "nvrtc")
     throw EnvironmentError("NVRTC failed on a shipped task; reinstall the toolkit");
-  std::string text = fmt::format("verified a shipped task, built by {}, on {}", result->compiler, describe_device(result->device));
+  std::string text =
+      fmt::format("verified a shipped task, built by {}, on {}", result->compiler, describe_device(result->device));
   for (const std::string& warning : result->warnings) text += "\n" + warning;
   return text;
 }

@@ -40,6 +40,17 @@ DeviceChoice announce_device(const Settings& settings, Console& console) {
   return device;
 }
 
+bool may_run_rivals(const Task& task, const DeviceChoice& device, const Invocation& invocation) {
+  if (task.rivals.empty() || invocation.options.rivals) return invocation.options.rivals;
+  if (!device.gpu) return false;
+  std::error_code missing;
+  if (std::filesystem::equivalent(task.file, shipped_folder() / "tasks" / task.name / "task.toml", missing))
+    return true;
+  invocation.console.warn(
+      "the task's rivals are not timed, since their code has no sandbox; read it, then pass --rivals");
+  return false;
+}
+
 Exit exit_for(Verdict verdict) {
   if (verdict == Verdict::correct) return Exit::done;
   return verdict == Verdict::unsupported ? Exit::cannot_judge : Exit::failed;
@@ -61,7 +72,9 @@ std::string describe_checks(const Evaluation& evaluation, std::string_view inden
                      indent, checks);
 }
 
-std::string describe_device(const DeviceName& device) { return (device.kind == "gpu" ? "" : "an emulated ") + device.name; }
+std::string describe_device(const DeviceName& device) {
+  return (device.kind == "gpu" ? "" : "an emulated ") + device.name;
+}
 
 std::string describe_failure(const Finding& finding, const Job& job) {
   return fmt::format("{}: {}  again: warpsmith replay {}\n", name_of(finding.verdict),

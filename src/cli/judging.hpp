@@ -14,6 +14,9 @@ namespace warpsmith::cli {
 /// As `choose_device`, with the user's limits. Tells the user if it passed over a GPU.
 [[nodiscard]] DeviceChoice announce_device(const Settings& settings, Console& console);
 
+/// A rival's code has no sandbox, and a task may be someone else's: only shipped ones run without --rivals.
+[[nodiscard]] bool may_run_rivals(const Task& task, const DeviceChoice& device, const Invocation& invocation);
+
 [[nodiscard]] Exit exit_for(Verdict verdict);
 
 /// "53 cases against the fp64 reference (largest error 3.1, limit 45)", then the checks on a line of their own.

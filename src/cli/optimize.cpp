@@ -83,9 +83,10 @@ Exit make_run(const Invocation& invocation, const Start& start) {
   WorkerPool pool(request, task, device, {.jobs = settings.jobs});
   SearchView view(settings.search, provider != nullptr, console);
   console.status("judging the baseline");
-  const SearchResult result = run_search({task, pool, knowledge, settings.search, settings.seed, provider.get(),
-                                          settings.model.model, options.command_line, &view, started, request, given},
-                                         interrupt);
+  const SearchResult result =
+      run_search({task, pool, knowledge, settings.search, settings.seed, provider.get(), settings.model.model,
+                  options.command_line, &view, started, request, given, may_run_rivals(task, device, invocation)},
+                 interrupt);
   if (!result.baseline) {
     if (interrupt.stop_requested()) return report_interrupt(console);
     throw EnvironmentError("the time ran out before the baseline was judged; raise --max-time");
@@ -101,7 +102,9 @@ Exit make_run(const Invocation& invocation, const Start& start) {
 }  // namespace
 
 Exit optimize(const Invocation& invocation) {
-  Start start{.settings = resolve_settings(invocation.options), .request = requested_task(invocation.options), .time = Clock::now()};
+  Start start{.settings = resolve_settings(invocation.options),
+              .request = requested_task(invocation.options),
+              .time = Clock::now()};
   start.task = load_task(start.request);
   return make_run(invocation, start);
 }
@@ -110,9 +113,13 @@ Exit retime(const Invocation& invocation) {
   const KnowledgeBase knowledge;
   const RunRecord run = knowledge.run(invocation.options.run);
   const std::vector<Candidate> candidates = knowledge.candidates(run.id);
-  Start start{.settings = resolve_settings(invocation.options), .request = run.task, .task = load_task(run.task), .time = Clock::now()};
+  Start start{.settings = resolve_settings(invocation.options),
+              .request = run.task,
+              .task = load_task(run.task),
+              .time = Clock::now()};
   if (plain_text(start.task.definition) != plain_text(run.task_definition)) {
-    throw InputError(run.task.file.string() + " has changed since " + run.id + "; put it back, or time the files with `compare`");
+    throw InputError(run.task.file.string() + " has changed since " + run.id +
+                     "; put it back, or time the files with `compare`");
   }
   // The user may have merged the result since.
   start.task.baseline.text = candidates.at(0).source;

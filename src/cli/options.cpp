@@ -73,6 +73,7 @@ CLI::App& add_command(CLI::App& program, Options& options, const char* name, con
   add(command, "--seed", options.seed, "N", "The same seed gives the same cases (default 1)");
   add(command, "-j,--jobs", options.jobs, "N", "Processor cores to use (default: all, up to 8)");
   add(command, "--max-memory", options.max_memory, "SIZE", "Refuse a task that needs more device memory, such as 8G");
+  command.add_flag("--rivals", options.rivals, "Time the task's rivals on a GPU. Their code runs with no sandbox");
   add(command, "--require", options.require, "measured", "Exit with 3 rather than give a modelled time");
   return command;
 }
@@ -156,8 +157,10 @@ Options parse_options(const std::vector<std::string>& arguments) {
   add_candidate(
       add_command(program, options, "profile", "Show time, counters, bottleneck and speed of light", profile_examples),
       options);
-  add_compare(add_command(program, options, "compare", "Verify and time files side by side", compare_examples), options);
-  add_retime(add_command(program, options, "retime", "Measure an earlier run's finalists on a GPU", retime_examples), options);
+  add_compare(add_command(program, options, "compare", "Verify and time files side by side", compare_examples),
+              options);
+  add_retime(add_command(program, options, "retime", "Measure an earlier run's finalists on a GPU", retime_examples),
+             options);
   add_command(program, options, "replay", "Run a saved failing case again")
       .add_option("CASE", options.file, "The file that a finding names")
       ->required()

@@ -12,7 +12,7 @@ struct Options {
   std::string command;
   std::string command_line;  ///< Quoted for a shell.
   std::string task;
-  std::string file;  ///< The candidate, or the case to replay.
+  std::string file;                ///< The candidate, or the case to replay.
   std::vector<std::string> files;  ///< To compare.
   std::string run;
   bool quiet = false;
@@ -26,6 +26,7 @@ struct Options {
   std::vector<std::string> include_folders;
   std::vector<std::string> macros;
   bool nvcc = false;
+  bool rivals = false;
 
   std::string output;
   std::optional<std::string> model;

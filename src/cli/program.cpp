@@ -37,9 +37,9 @@ std::stop_token watch_for_interrupts() {
 }
 
 Exit dispatch(const std::vector<std::string>& arguments, Console& console) {
-  const std::map<std::string, Exit (*)(const Invocation&)> commands{{"optimize", optimize}, {"verify", verify},
-                                                                    {"profile", profile},   {"compare", compare}, {"retime", retime}, {"replay", replay},
-                                                                    {"runs", runs},         {"doctor", doctor}};
+  const std::map<std::string, Exit (*)(const Invocation&)> commands{
+      {"optimize", optimize}, {"verify", verify}, {"profile", profile}, {"compare", compare},
+      {"retime", retime},     {"replay", replay}, {"runs", runs},       {"doctor", doctor}};
   const Options options = parse_options(arguments);
   if (!options.text_to_show.empty()) {
     std::fputs(options.text_to_show.c_str(), stdout);

@@ -51,7 +51,9 @@ std::string times_of(const WorkloadProfile& workload, int best) {
 }  // namespace
 
 void SearchView::started(const RunId& run, const Evaluation& baseline) {
-  console_.progress(fmt::format("{} on {}, seed {}\n", run, describe_device(baseline.device), baseline.seed));
+  console_.progress(fmt::format("{} on {}, seed {}", run, describe_device(baseline.device), baseline.seed));
+  // What the machine lacks, such as permission to read counters, is said only here.
+  for (const std::string& warning : baseline.warnings) console_.progress(warning);
   console_.progress(row("baseline", baseline, basis_of(baseline)));
 }
 

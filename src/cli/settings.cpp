@@ -56,8 +56,8 @@ void read_settings_file(const Path& path, bool trusted, Settings& settings) {
   const TomlValue file = TomlValue::read(path);
   file.check_format(1);
   std::vector<std::string> keys = search_setting_keys();
-  keys.insert(keys.end(), {"format", "max_memory", "require", "device", "seed", "jobs", "model", "base_url", "api_key_env", "reasoning_effort",
-                           "max_output_tokens"});
+  keys.insert(keys.end(), {"format", "max_memory", "require", "device", "seed", "jobs", "model", "base_url",
+                           "api_key_env", "reasoning_effort", "max_output_tokens"});
   file.allow_only(keys);
   if (!trusted) refuse_untrusted_keys(file);
 
@@ -108,7 +108,7 @@ Settings resolve_settings(const Options& options) {
   take(options.strategy, settings.search.strategy);
   take(options.max_candidates, settings.search.max_candidates);
   take(options.max_tunings, settings.search.max_tunings);
-  take(options.max_cost, settings.search.max_cost_usd);
+  if (options.max_cost) settings.search.max_cost_usd = options.max_cost;
   if (options.max_memory) settings.max_memory_bytes = parse_size(*options.max_memory);
   if (options.require) settings.require_measured = parse_requirement(*options.require);
   if (options.max_time) settings.search.max_time = parse_duration(*options.max_time);

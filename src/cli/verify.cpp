@@ -10,12 +10,12 @@
 #include "src/cli/judging.hpp"
 #include "src/cli/saved_case.hpp"
 
-
 namespace warpsmith::cli {
 namespace {
 
 std::string describe_correct(const Evaluation& evaluation, const Job& job, bool is_baseline) {
-  std::string text = fmt::format("correct: {} on {}, seed {}\n  {}\n", job.file_name, describe_device(evaluation.device), job.seed, describe_checks(evaluation, "  "));
+  std::string text = fmt::format("correct: {} on {}, seed {}\n  {}\n", job.file_name,
+                                 describe_device(evaluation.device), job.seed, describe_checks(evaluation, "  "));
   for (const std::string& warning : evaluation.warnings) text += "  " + warning + "\n";
   for (const WorkloadProfile& workload : evaluation.workloads) text += "\n" + describe(workload, job.source);
   if (evaluation.speedup && !is_baseline) {
@@ -25,9 +25,11 @@ std::string describe_correct(const Evaluation& evaluation, const Job& job, bool 
   return text;
 }
 
-Exit judge(const Invocation& invocation, const TaskRequest& request, const Task& task, const Settings& settings, const Job& job) {
+Exit judge(const Invocation& invocation, const TaskRequest& request, const Task& task, const Settings& settings,
+           Job job) {
   Console& console = invocation.console;
   const DeviceChoice device = announce_device(settings, console);
+  job.rivals = job.measure && may_run_rivals(task, device, invocation);
   console.status("judging " + job.file_name);
   const std::optional<Evaluation> evaluation =
       WorkerPool(request, task, device, {.jobs = settings.jobs}).evaluate(job, invocation.interrupt);
@@ -43,7 +45,13 @@ Exit judge_candidate(const Invocation& invocation, bool measure) {
   const TaskRequest request = requested_task(options);
   const Task task = load_task(request);
   const SourceFile file = options.file.empty() ? task.baseline : read_source(options.file);
-  return judge(invocation, request, task, settings, {.source = file.text, .file_name = file.path, .seed = settings.seed, .measure = measure, .faithful = options.nvcc, .full_counters = measure, .rivals = measure});
+  return judge(invocation, request, task, settings,
+               {.source = file.text,
+                .file_name = file.path,
+                .seed = settings.seed,
+                .measure = measure,
+                .faithful = options.nvcc,
+                .full_counters = measure});
 }
 
 }  // namespace

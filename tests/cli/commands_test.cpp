@@ -96,6 +96,19 @@ TEST_F(Commands, AModelledTimeCanBeRefused) {
   EXPECT_EQ(result.at("workloads").at(0).at("basis"), "measured");
 }
 
+TEST_F(Commands, AStrangersRivalRunsOnlyWhenAskedFor) {
+  program_.use_fake_gpu();
+  const Path mark = program_.folder() / "rival ran";
+  write_file(scratch_.file(), scale_definition + "[rivals]\ntheirs = { source = 'rival.cu' }\n");
+  write_file(scratch_.folder() / "rival.cu",
+             "#include <cstdio>\nstatic FILE* mark = fopen(\"" + mark.string() + R"(", "w");)" + scale_kernel);
+  EXPECT_THAT(program_.run({"profile", task_, "--set", "n=1024"}).errors, HasSubstr("pass --rivals"));
+  EXPECT_FALSE(std::filesystem::exists(mark));
+  const Json result = program_.json({"profile", task_, "--set", "n=1024", "--rivals"});
+  EXPECT_EQ(result.at("workloads").at(0).at("rivals").at(0).at("name"), "theirs");
+  EXPECT_TRUE(std::filesystem::exists(mark));
+}
+
 TEST_F(Commands, BadUsageSaysWhatToDo) {
   EXPECT_THAT(error({"optimise", "softmax"}), HasSubstr("did you mean `optimize`?"));
   EXPECT_THAT(error({"verify", "sofmax"}), HasSubstr("did you mean `softmax`?"));
