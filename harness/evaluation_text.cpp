@@ -35,7 +35,9 @@ std::string text_of(const KernelProfile& kernel) {
                       kernel.occupancy_limit, kernel.waves);
   std::vector<std::string> limits;
   for (const auto& [resource, time] : kernel.limits_us) {
-    if (limits.size() < 5 && time >= 0.05) limits.push_back(fmt::format("{} {:.1f}", resource, time));
+    // These two are terms of the time whatever their rank.
+    const bool always = resource == "latency" || resource == "launch";
+    if (always || (limits.size() < 5 && time >= 0.05)) limits.push_back(fmt::format("{} {:.1f}", resource, time));
   }
   if (!limits.empty()) text += "    modelled µs that each limit needs alone: " + join(limits, ", ") + "\n";
   return text;

@@ -127,9 +127,9 @@ RunId KnowledgeBase::start_run(const RunRecord& run) {
         "INSERT INTO runs (serial, id, version, command, task_name, task, task_definition, contract, source_file,"
         " seed, model, settings, device_kind, device_name, architecture, status)"
         " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        serial, id, WARPSMITH_VERSION, run.command, run.task_name, json_text(task_request_to_json(run.task)), run.task_definition,
-        run.contract, run.source_file.string(), run.seed, run.model, run.settings, run.device.kind, run.device.name,
-        run.device.architecture, name_of(RunStatus::running));
+        serial, id, WARPSMITH_VERSION, run.command, run.task_name, json_text(task_request_to_json(run.task)),
+        run.task_definition, run.contract, run.source_file.string(), run.seed, run.model, run.settings, run.device.kind,
+        run.device.name, run.device.architecture, name_of(RunStatus::running));
   });
   return id;
 }

@@ -25,7 +25,7 @@ enum class StopReason {
   cost,
   speed_of_light,
   exhausted,  ///< The tuner has nothing left to try, and there is no model.
-  planner,  ///< It sees nothing more to gain.
+  planner,    ///< It sees nothing more to gain.
   refused,
   provider_failed,
   interrupted,
@@ -50,7 +50,7 @@ struct RunRecord {
   std::string version;  ///< The program's.
   std::string command;  ///< As typed.
   std::string task_name;
-  TaskRequest task;  ///< Its file, and what the command line changed in it.
+  TaskRequest task;             ///< Its file, and what the command line changed in it.
   std::string task_definition;  ///< The text of its task.toml.
   std::string contract;         ///< The task in words.
   Path source_file;             ///< The baseline's; its text is candidate 0.

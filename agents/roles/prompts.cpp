@@ -33,7 +33,8 @@ std::string profile_of(const Version& version) {
     parts.emplace_back(trim(describe(workload, version.source)));
   }
   if (const auto& [error, limit] = version.evaluation->accuracy; error > 0) {
-    parts.push_back(fmt::format("Its error is at most {:.0f}% of what the harness allows.", std::ceil(100 * error / limit)));
+    parts.push_back(
+        fmt::format("Its error is at most {:.0f}% of what the harness allows.", std::ceil(100 * error / limit)));
   }
   return join(parts, "\n\n");
 }
@@ -76,6 +77,8 @@ std::string PromptWriter::lessons_text(std::span<const Lesson> lessons) const {
   std::vector<TemplateFields> rows;
   int diffs = 0;
   for (const Lesson& lesson : lessons) {
+    // A bare name, such as a constant that did not help some other kernel, teaches nothing.
+    if (lesson.diff.empty() && lesson.advice.empty()) continue;
     // A whole rewrite of another kind of operator is long, and its advice says as much.
     const bool is_apt = lesson.situation.category == category_ || lesson.diff.size() <= longest_foreign_diff;
     const bool with_diff = !lesson.diff.empty() && is_apt && diffs++ < most_diffs;
@@ -96,7 +99,8 @@ std::string PromptWriter::finding_of(const Version& version) const {
   return fenced("text", shortened(describe(finding, file_name_, version.source), longest_finding));
 }
 
-llm::Prompt PromptWriter::planner(const Version& parent, std::span<const Tried> tried, std::span<const Candidate> candidates, std::span<const Lesson> lessons,
+llm::Prompt PromptWriter::planner(const Version& parent, std::span<const Tried> tried,
+                                  std::span<const Candidate> candidates, std::span<const Lesson> lessons,
                                   std::span<const Technique> techniques) const {
   std::vector<TemplateFields> tried_rows;
   for (const Tried& plan : tried.last(std::min(tried.size(), most_tried))) {
@@ -118,7 +122,7 @@ llm::Prompt PromptWriter::planner(const Version& parent, std::span<const Tried> 
                             {"profile", profile_of(parent)},
                             switch_field("any_tried", !tried.empty()),
                             {"tried", tried_rows},
-{"tunings", tunings_of(parent, candidates)},
+                            {"tunings", tunings_of(parent, candidates)},
                             {"lessons", lessons_text(lessons)},
                             {"techniques", technique_rows}});
 }
@@ -139,16 +143,15 @@ llm::Prompt PromptWriter::verifier(const Attempt& attempt, const Version& judged
   // A rewrite's diff is the file again, with the old one mixed in.
   const std::string diff = unified_diff(attempt.parent.text, judged.text);
   const bool is_small = diff.size() < std::min(judged.text.size() / 2, longest_diff);
-  return prompt("verifier",
-                {{"source", fenced("cuda", judged.text)},
-                 {"plan", attempt.plan.text.empty() ? attempt.plan.technique : attempt.plan.text},
-                 {"verdict", judged.evaluation ? name_of(judged.evaluation->verdict()) : ""},
-                 {"finding", finding_of(judged)},
-                 {"diff", is_small ? fenced("diff", diff) : ""},
-                 {"standing_before", standing_of(attempt.parent)},
-                 {"profile_before", profile_of(attempt.parent)},
-                 {"standing", standing_of(judged)},
-                 {"profile", profile_of(judged)}});
+  return prompt("verifier", {{"source", fenced("cuda", judged.text)},
+                             {"plan", attempt.plan.text.empty() ? attempt.plan.technique : attempt.plan.text},
+                             {"verdict", judged.evaluation ? name_of(judged.evaluation->verdict()) : ""},
+                             {"finding", finding_of(judged)},
+                             {"diff", is_small ? fenced("diff", diff) : ""},
+                             {"standing_before", standing_of(attempt.parent)},
+                             {"profile_before", profile_of(attempt.parent)},
+                             {"standing", standing_of(judged)},
+                             {"profile", profile_of(judged)}});
 }
 
 }  // namespace warpsmith::agents

@@ -42,7 +42,9 @@ class PromptWriter {
  public:
   PromptWriter(const Task& task, const Evaluation& baseline, const std::vector<std::string>& names_used_outside);
 
-  [[nodiscard]] llm::Prompt planner(const Version& parent, std::span<const Tried> tried, std::span<const Candidate> candidates, std::span<const Lesson> lessons, std::span<const Technique> techniques) const;
+  [[nodiscard]] llm::Prompt planner(const Version& parent, std::span<const Tried> tried,
+                                    std::span<const Candidate> candidates, std::span<const Lesson> lessons,
+                                    std::span<const Technique> techniques) const;
   [[nodiscard]] llm::Prompt coder(const Attempt& attempt) const;
 
   /// Asks why the file was rejected, or else what its profile teaches.

@@ -96,8 +96,8 @@ StopReason search(Ledger& ledger, const Evaluation& baseline, TimeLimit deadline
   Cutoff cutoff(deadline, stop);
   StopReason reason = StopReason::candidates;
   if (!ledger.request().given.empty()) {
- judge_given(ledger, cutoff.token());
- } else if (ledger.request().provider == nullptr) {
+    judge_given(ledger, cutoff.token());
+  } else if (ledger.request().provider == nullptr) {
     agents::Tuning tuning(ledger);
     tuning.work(cutoff.token());
     reason = tuning.stopped_by();
@@ -111,6 +111,10 @@ StopReason search(Ledger& ledger, const Evaluation& baseline, TimeLimit deadline
 std::vector<Version> finalists_of(const Ledger& ledger) {
   std::vector<Version> finalists = ledger.fastest(ledger.request().settings.finalists, finalists_per_family);
   std::erase_if(finalists, [](const Version& version) { return !version.speedup().value_or(Speedup{}).is_gain(); });
+  if (finalists.empty()) return finalists;
+  // A change that gained nothing is only more for the user to review.
+  const auto simplest = std::ranges::find(finalists, without_ties(finalists).front().number, &Version::number);
+  std::rotate(finalists.begin(), simplest, simplest + 1);
   return finalists;
 }
 

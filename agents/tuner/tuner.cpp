@@ -135,6 +135,7 @@ std::optional<Tuner::Point> Tuner::destination(const Point& from, const Move& mo
 
 Tuner::Proposal Tuner::proposal_for(int parent, std::size_t move, const Point& point) const {
   std::vector<std::int64_t> values;
+  values.reserve(point.size());
   for (std::size_t i = 0; i < point.size(); ++i) values.push_back(knobs_[i].values[point[i]]);
   std::vector<std::string> changes;
   std::vector<std::string> techniques;

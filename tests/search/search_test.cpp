@@ -158,12 +158,14 @@ TEST_F(Search, ThePlannerCanEndTheAskingAndATieIsNoParent) {
   settings.strategy = "refine";
   std::vector<std::string> shown;
   provider.answer = [&](const llm::Prompt& prompt, std::size_t turn, Stop) {
-    if (prompt.role != "planner") return llm::Reply{.text = prompt.role == "coder" ? offer(kernel(turn == 0 ? 2 : 2.001)) : ""};
+    if (prompt.role != "planner")
+      return llm::Reply{.text = prompt.role == "coder" ? offer(kernel(turn == 0 ? 2 : 2.001)) : ""};
     shown.push_back(prompt.user.substr(prompt.user.find(": #") + 2, 2));
     return llm::Reply{.text = turn < 2 ? "Technique: wide loads" : "**Technique:** `none`.\nIt is at the DRAM limit."};
   };
   const SearchResult result = search();
   EXPECT_EQ(result.stopped_by, StopReason::planner);
+  EXPECT_EQ(result.best, 1);
   EXPECT_EQ(result.counts.proposals, 2);
   EXPECT_TRUE(result.had_finish);
   EXPECT_THAT(shown, ElementsAre("#0", "#1", "#1", "#1"));
