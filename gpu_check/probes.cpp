@@ -166,7 +166,7 @@ Json probe_kernels(const Json& request) {
     if (std::holds_alternative<Launch>(step.operation)) steps.push_back({{{step.operation}}});
   }
   TimingRequest timing{.cold_cache = bench.task.cold_cache};
-  for (const LaunchPlan& step : steps) timing.plans.push_back(&step);
+  for (const LaunchPlan& step : steps) timing.plans.emplace_back(&step);
   const std::vector<Measured> times = bench.gpu->time(timing);
 
   Json launches = Json::array();

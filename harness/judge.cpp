@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "harness/base/hash.hpp"
 #include "harness/base/text.hpp"
 #include "harness/compile/build.hpp"
@@ -30,13 +32,40 @@ std::vector<Case> small_cases(Bench& bench, std::uint64_t seed) {
   return cases;
 }
 
+/// Only those that reach beyond the workloads, which are run anyway.
+void examine_large_cases(Bench& bench, Examination& examination, std::uint64_t seed, CaseSize size) {
+  std::vector<Axes> covered;
+  covered.reserve(bench.task.workloads.size());
+  for (const Workload& workload : bench.task.workloads) covered.push_back(bench.shape_of(workload));
+  for (const WantedCase& wanted : wanted_large_cases(bench.task, seed)) {
+    const Case test = bench.budget.fit_case(wanted, size);
+    const auto holds = [&](const Axes& shape) {
+      return std::ranges::equal(test.axes, shape, std::less_equal(), &AxisValue::value, &AxisValue::value);
+    };
+    if (std::ranges::any_of(covered, holds) || !bench.is_allowed(test.axes)) continue;
+    examination.run_case(test);
+    covered.push_back(test.axes);
+  }
+}
+
+void note_sizes_not_reached(const Task& task, const Examination& examination, Evaluation& evaluation) {
+  std::vector<std::string> gaps;
+  for (std::size_t i = 0; i < task.axes.size(); ++i) {
+    const Axis& axis = task.axes[i];
+    if (examination.largest_run(i) < axis.max) {
+      gaps.push_back(fmt::format("{}={} of the {} allowed", axis.name, examination.largest_run(i), axis.max));
+    }
+  }
+  if (!gaps.empty()) evaluation.warnings.push_back("Outputs were checked only up to " + join(gaps, ", and ") + ".");
+}
+
 /// A kernel that the launcher keeps for large sizes may be the very one that its user runs.
 void examine_largest_shapes(Bench& bench, const Program& program, Examination& examination, Evaluation& evaluation) {
   evaluation.checks.emplace_back("largest_launches");
   for (const auto& [kernel, axes] :
        check_largest_launches(bench.task, program, bench.device().spec(), examination.kernels_run())) {
     if (examination.kernels_run().contains(kernel)) continue;
-    if (bench.budget.fit_workload(axes, false) == axes) {
+    if (bench.budget.fit_workload(axes, false) == axes && bench.is_allowed(axes)) {
       examination.run_case({axes, Values::mixed, derive_seed(evaluation.seed, describe(axes))});
     } else {
       evaluation.warnings.push_back(fmt::format(
@@ -141,7 +170,9 @@ void Judge::examine(const Job& job, Evaluation& evaluation) {
       throw;
     }
   }
+  examine_large_cases(bench, examination, job.seed, job.faithful ? CaseSize::workload : CaseSize::large);
   examine_largest_shapes(bench, program, examination, evaluation);
+  note_sizes_not_reached(bench.task, examination, evaluation);
   if (!job.measure) return;
   evaluation.speedup = speedup_over_baseline(evaluation.workloads);
   if (job.rivals) time_rivals(passed, examination, evaluation);

@@ -54,7 +54,19 @@ CandidateCounts count_candidates(std::span<const Candidate> candidates) {
 std::vector<std::string> changes_up_to(std::span<const Candidate> candidates, int number) {
   std::vector<std::string> changes;
   for (const Candidate* step = &candidates[number]; step->parent; step = &candidates[*step->parent]) {
-    if (step->origin != Origin::repair) changes.push_back(step->change);
+    if (step->origin == Origin::repair) continue;
+    // "N 4 → 8" after "N 2 → 4" is one change.
+    const std::size_t arrow = step->change.find(" → ");
+    const bool is_one_move =
+        step->origin == Origin::tuner && arrow != std::string::npos && !contains(step->change, ",");
+    const std::string next = is_one_move ? step->change.substr(0, step->change.find(' ')) +
+                                               step->change.substr(step->change.rfind(' ')) + " → "
+                                         : "";
+    if (is_one_move && !changes.empty() && changes.back().starts_with(next) && !contains(changes.back(), ",")) {
+      changes.back() = step->change.substr(0, arrow) + " → " + changes.back().substr(next.size());
+    } else {
+      changes.push_back(step->change);
+    }
   }
   std::ranges::reverse(changes);
   return changes;

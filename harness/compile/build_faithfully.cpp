@@ -39,6 +39,11 @@ int line_named(std::string_view message) {
     kept.emplace_back(line.substr(0, 400));
     if (first_line == 0 && contains(line, "error")) first_line = line_named(line);
   }
+  // An error inside a template is traced back to the line that instantiates it.
+  const std::size_t traced = log.find(fmt::format(" of {}", compiled_file_name));
+  if (first_line == 0 && traced != std::string::npos) {
+    std::from_chars(&log[log.rfind(' ', traced - 1) + 1], &log[traced], first_line);
+  }
   if (contains(log, "task call("))
     kept.emplace_back("help: the file must define the launcher that the task's `call` uses");
   throw Rejection(Verdict::compile_error, join(kept, "\n"), first_line);

@@ -65,12 +65,15 @@ double Bench::bytes_needed(const Axes& axes) const {
   return bytes + (gpu ? 2 * gpu->spec().l2_mib * 0x1p20 : 0);  // To flush the cache with.
 }
 
+bool Bench::is_allowed(const Axes& axes) const {
+  return bytes_needed(axes) <= static_cast<double>(choice.max_memory_bytes.value_or(UINT64_MAX));
+}
+
 void Bench::require_allowed(const Axes& axes) const {
-  const double needed = bytes_needed(axes);
-  const auto allowed = static_cast<double>(choice.max_memory_bytes.value_or(UINT64_MAX));
-  if (needed <= allowed) return;
+  if (is_allowed(axes)) return;
+  const auto allowed = static_cast<double>(choice.max_memory_bytes.value_or(0));
   throw EnvironmentError(fmt::format("{}, and --max-memory allows {}\nhelp: raise it, or use smaller sizes with --set",
-                                     need_text(axes, needed), size_text(allowed)));
+                                     need_text(axes, bytes_needed(axes)), size_text(allowed)));
 }
 
 Gpu::Turn Bench::reserve_gpu(const Axes& axes) const {

@@ -16,6 +16,9 @@ struct Bench {
   /// The GPU if there is one. The task's own programs run on it, and it gives the times.
   [[nodiscard]] Device& device() const { return gpu ? static_cast<Device&>(*gpu) : *emulator; }
 
+  /// Whether the user's limit on memory admits this shape.
+  [[nodiscard]] bool is_allowed(const Axes& axes) const;
+
   /// Readies a device for one call at this shape, and drops the emulator's earlier counts.
   void prepare(const Device& target, const Axes& axes);
 

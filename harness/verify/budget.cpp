@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace warpsmith {
@@ -12,6 +13,8 @@ namespace {
 constexpr double mib = 1 << 20;
 constexpr double case_bytes = 1 * mib;
 constexpr double case_instructions = 300e3;
+constexpr double large_case_bytes = 20 * mib;
+constexpr double large_case_instructions = 4e6;
 constexpr double emulated_workload_bytes = 72 * mib;
 constexpr double emulated_workload_instructions = 48e6;
 constexpr double most_emulated_bytes = 2048 * mib;
@@ -33,10 +36,13 @@ bool Budget::affords(const Axes& axes, double bytes, double instructions) {
          within(reference_, reference_allowance * instructions);
 }
 
-Case Budget::fit_case(const WantedCase& wanted) {
+Case Budget::fit_case(const WantedCase& wanted, CaseSize size) {
+  constexpr std::array bytes{case_bytes, large_case_bytes, emulated_workload_bytes};
+  constexpr std::array instructions{case_instructions, large_case_instructions, emulated_workload_instructions};
+  const auto rank = static_cast<std::size_t>(size);
   Case test = wanted.test;
   while (const std::optional<Axes> smaller = smaller_case(task_, test.axes, wanted.focus)) {
-    if (affords(test.axes, case_bytes, case_instructions)) break;
+    if (affords(test.axes, bytes.at(rank), instructions.at(rank))) break;
     test.axes = *smaller;
   }
   return test;

@@ -12,6 +12,8 @@ struct Demand {
   double longest_reduction = 1;
 };
 
+enum class CaseSize { small, large, workload };
+
 /// Sizes cases by what the task's own files cost, never by the candidate, so that all candidates meet the same ones.
 class Budget {
  public:
@@ -19,7 +21,7 @@ class Budget {
   Budget(const Task& task, TrustedProgram& baseline, TrustedProgram* reference)
       : task_(task), baseline_(baseline), reference_(reference) {}
 
-  [[nodiscard]] Case fit_case(const WantedCase& wanted);
+  [[nodiscard]] Case fit_case(const WantedCase& wanted, CaseSize size = CaseSize::small);
 
   /// Whether a case is cheap enough for every check. Only one whose axes cannot shrink is not.
   [[nodiscard]] bool is_small(const Axes& axes);

@@ -68,6 +68,7 @@ std::optional<CaseOutcome> Examination::attempt(const Case& test, Manner manner)
   ++evaluation_.cases;
   CaseOutcome outcome{test, call(workspace.arguments(draw_scalars(bench_.task, test)))};
   kernels_run_.merge(kernels_of(outcome.plan));
+  for (std::size_t i = 0; i < test.axes.size(); ++i) largest_run_[i] = std::max(largest_run_[i], test.axes[i].value);
   if (manner.count) outcome.counts = bench_.emulator->take_counters();
   evaluation_.code_hash = content_hash({evaluation_.code_hash, outline_of(outcome.plan)});
 

@@ -33,6 +33,9 @@ class Examination {
   /// The names of the kernels that the cases so far have launched.
   [[nodiscard]] const std::set<std::string>& kernels_run() const { return kernels_run_; }
 
+  /// The largest value that a case has given the axis at this position.
+  [[nodiscard]] std::int64_t largest_run(std::size_t axis) const { return largest_run_.at(axis); }
+
  private:
   struct Manner {
     bool is_large = false;  ///< Its tensors stay on the GPU, and the emulator does not look for races.
@@ -50,6 +53,7 @@ class Examination {
   Evaluation& evaluation_;
   LoadedProgram loaded_;
   std::set<std::string> kernels_run_;
+  std::vector<std::int64_t> largest_run_ = std::vector<std::int64_t>(bench_.task.axes.size());
 };
 
 /// Adds a line to a list of checks or warnings, unless it is there.

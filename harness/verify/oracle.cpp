@@ -25,6 +25,9 @@ std::uint64_t garbage_bits(std::byte garbage, int width) {
   return 0x0101010101010101 * std::to_integer<std::uint64_t>(garbage) >> (64 - 8 * width);
 }
 
+/// Kernels for 16-bit types often round to the output's type twice, as in `half(x * scale) * weight`.
+int free_ulps(DType dtype) { return info(dtype).bytes == 2 ? 2 : 1; }
+
 double unit_roundoff(const Task& task) {
   const auto is_narrow = [](const Tensor& tensor) {
     return info(tensor.dtype).is_float() && tensor.dtype != DType::f64;
@@ -105,7 +108,7 @@ Oracle::Worst Oracle::worst_score(const Known& known, const Outputs& outputs, do
                          .slack = known.slack.empty() ? Array() : known.slack[i],
                          .row_length = row_length(task_, tensor, known.test.axes),
                          .unit_roundoff = unit_roundoff(task_),
-                         .ulps = &truth_ == &baseline_ ? 2 : 1};
+                         .ulps = free_ulps(tensor.dtype) * (&truth_ == &baseline_ ? 2 : 1)};
     if (const Score found = score(*processor_, outputs[i], truth, limit); found.error > worst.score.error) {
       worst = {i, found};
     }

@@ -75,7 +75,7 @@ class CaseList {
     if (!axis.values.empty()) sizes = axis.values;
     for (std::int64_t& size : sizes) size = axis.at_most(size);
     std::ranges::sort(sizes);
-    sizes.erase(std::unique(sizes.begin(), sizes.end()), sizes.end());
+    sizes.erase(std::ranges::unique(sizes).begin(), sizes.end());
     for (const std::int64_t size : sizes) {
       const auto other = [&](std::size_t i) {
         return 2 + static_cast<std::int64_t>(random_.below(18)) * task_.axes[i].multiple_of;
@@ -124,6 +124,19 @@ std::int64_t halved(const Axis& axis, std::int64_t value) {
 }
 
 std::vector<WantedCase> wanted_cases(const Task& task, std::uint64_t seed) { return CaseList(task, seed).build(); }
+
+std::vector<WantedCase> wanted_large_cases(const Task& task, std::uint64_t seed) {
+  Random random(derive_seed(seed, "large cases"));
+  std::vector<WantedCase> cases(1, {{{}, Values::mixed, random.bits()}, {}});
+  for (const Axis& axis : task.axes) cases[0].test.axes.push_back({axis.name, axis.at_most(axis.max - 1)});
+  for (std::size_t focus = 0; focus < task.axes.size(); ++focus) {
+    Axes axes;
+    for (const Axis& axis : task.axes) axes.push_back({axis.name, axis.at_most(3)});
+    axes[focus].value = task.axes[focus].max;
+    cases.push_back({{axes, Values::mixed, random.bits()}, focus});
+  }
+  return cases;
+}
 
 std::optional<Axes> smaller_case(const Task& task, const Axes& axes, std::optional<std::size_t> focus) {
   return halve_one(task, axes, [&](std::size_t i) {

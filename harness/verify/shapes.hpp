@@ -16,6 +16,9 @@ struct WantedCase {
 /// One small case, then edge shapes, then fuzz. Depends only on the task and the seed.
 [[nodiscard]] std::vector<WantedCase> wanted_cases(const Task& task, std::uint64_t seed);
 
+/// All axes large, then each alone at its maximum: where a capped grid or a scratch buffer of fixed size gives out.
+[[nodiscard]] std::vector<WantedCase> wanted_large_cases(const Task& task, std::uint64_t seed);
+
 /// About half of `value`, with the same remainder by 32, or by as large a power of two as still shrinks it.
 [[nodiscard]] std::int64_t halved(const Axis& axis, std::int64_t value);
 

@@ -120,6 +120,25 @@ TEST(Judge, AKernelKeptForLargeSizesIsRunOrNamed) {
   EXPECT_THAT(wrong_from("500000000").warnings, testing::Contains(HasSubstr("The kernel idle was never checked")));
 }
 
+TEST(Judge, ACappedGridFailsBeyondTheWorkload) {
+  const std::string capped = edited(scale_kernel, "(n + BLOCK - 1) / BLOCK,", "min((n + BLOCK - 1) / BLOCK, 4096),");
+  EXPECT_THAT(judged(capped).warnings, testing::IsEmpty());
+  EXPECT_THAT(outcome(own_source(ScratchTask(edited(scale_definition, "100000", "2000000"), capped))),
+              HasSubstr("the first y[1048576]"));
+  EXPECT_THAT(own_source(ScratchTask(edited(scale_definition, "100000", "1000000000"))).warnings,
+              testing::Contains(HasSubstr("Outputs were checked only up to n=")));
+}
+
+TEST(Judge, TheUsersMacrosDoNotReachTheCall) {
+  EXPECT_EQ(outcome(judged(scale_kernel + "#define A 1\n#define B 2\n#define T 3\n#define n 4\n")), "correct by nvrtc");
+}
+
+TEST(Judge, AnErrorInAHeaderIsTracedToTheUsersLine) {
+  EXPECT_THAT(outcome(judged_with("  scale_kernel<<<", "  std::max(dim3(), dim3()); scale_kernel<<<",
+                                  "#include <algorithm>\n")),
+              HasSubstr("compile_error:8:"));
+}
+
 TEST(Judge, ALauncherIsConfined) {
   const TemporaryFolder folder;
   const std::string target = folder.path() / "written";
@@ -260,6 +279,9 @@ TEST(Judge, HalfPrecisionIsJudgedInItsOwnUnits) {
   const std::string kernel =
       "#include <cuda_fp16.h>\n" + edited(edited(scale_kernel, "float*", "__half*"), "x[i]", "float(x[i])");
   EXPECT_EQ(outcome(own_source(ScratchTask(definition, kernel))), "correct by nvrtc");
+  const std::string rounds_twice =
+      edited(kernel, "factor * float(x[i])", "__half(factor * float(x[i]) / 3) * __half(3)");
+  EXPECT_EQ(outcome(own_source(ScratchTask(definition, rounds_twice))), "correct by nvrtc");
   EXPECT_THAT(outcome(own_source(ScratchTask(definition, edited(kernel, "factor * ", "1.004f * factor * ")))),
               HasSubstr("wrong_result"));
 }

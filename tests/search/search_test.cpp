@@ -364,6 +364,14 @@ TEST_F(Search, WithNoConstantsAndNoModelNothingIsTried) {
   EXPECT_EQ(evaluator.jobs.size(), 1U);
 }
 
+TEST(Changes, StepsOfOneConstantAreShownAsOne) {
+  std::vector<Candidate> line(1);
+  for (const char* change : {"N 2 → 4", "N 4 → 8", "N 8 → 16", "M 16 → 1"}) {
+    line.push_back({.parent = static_cast<int>(line.size()) - 1, .origin = Origin::tuner, .change = change});
+  }
+  EXPECT_THAT(changes_up_to(line, 4), ElementsAre("N 2 → 16", "M 16 → 1"));
+}
+
 TEST_F(Search, TheModelsBestIsTunedToo) {
   script({offer(kernel(2, "f(N);", "constexpr int N = 2;\n"))});
   evaluator.judge = [](const Job& job, Stop) {

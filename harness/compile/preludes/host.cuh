@@ -21,10 +21,9 @@ namespace nvcuda::wmma {}
 
 // nvcc's overloads take two of a width, and no mix of integers and floats.
 template <class A, class B>
-using warpsmith_extreme =
-    std::enable_if_t<std::is_floating_point_v<A> == std::is_floating_point_v<B> &&
-                         (std::is_floating_point_v<A> || sizeof(+A()) == sizeof(+B())),
-                     decltype(A() + B())>;
+using warpsmith_extreme = std::enable_if_t<std::is_floating_point_v<A> == std::is_floating_point_v<B> &&
+                                               (std::is_floating_point_v<A> || sizeof(+A()) == sizeof(+B())),
+                                           decltype(A() + B())>;
 
 template <class A, class B>
 warpsmith_extreme<A, B> min(A a, B b) {
