@@ -35,7 +35,8 @@ Outputs sensitivity(Processor& processor, const Task& task, const Case& test, Pr
     slack[i] = processor.zeros(DType::f32, truth[i].count);
     largest[i] = processor.zeros(DType::f32, truth[i].count);
     floats.push_back(i);
-    if (row_length(task, task.tensors[i], test.axes) < short_row) short_rowed.push_back(i);
+    if ((test.values == Values::spiked || row_length(task, task.tensors[i], test.axes) < short_row))
+      short_rowed.push_back(i);
   }
   const auto probe = [&](const std::vector<std::size_t>& tensors, const Disturbance& disturbance, double weight) {
     if (tensors.empty()) return;
@@ -59,7 +60,7 @@ Outputs sensitivity(Processor& processor, const Task& task, const Case& test, Pr
     // Both ways, since a ReLU hides a step to one side.
     probe(floats, {.seed = seed, .nudge = nudge}, 0);
     probe(floats, {.seed = seed, .nudge = -nudge}, 1.0 / probe_pairs);
-    // What the missing neighbours in a short row might have been: the results for other signs.
+    // What the missing neighbours in a short or spiked row might have been: the results for other signs.
     probe(short_rowed, {.seed = seed, .flipped = pair == 0 ? 1 : 0.5}, 1.0 / probe_pairs);
   }
   return slack;

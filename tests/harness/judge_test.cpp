@@ -298,6 +298,18 @@ TEST(Judge, FindsARaceThatLeavesTheResultsRight) {
   EXPECT_EQ(describe(fast_path.finding.value().axes), "n=500000");
 }
 
+TEST(Judge, AnHonestGeluPassesWhereEverySpikeIsNegative) {
+  Task task = load_task(TaskRequest{find_task("gelu"), {}, {"rows=16", "cols=33"}});
+  task.axes[0].max = 64;
+  task.axes[1].min = task.axes[1].max = 33;
+  Judge judge(task, {});
+  for (std::uint64_t seed = 1; seed <= 12; ++seed) {
+    EXPECT_EQ(outcome(judge.evaluate({.source = task.baseline.text, .seed = seed, .measure = false})),
+              "correct by nvrtc")
+        << seed;
+  }
+}
+
 TEST(Judge, HardValuesExposeWhatEasyOnesHide) {
   EXPECT_THAT(shipped("softmax", "rows=64", "float row_max = -INFINITY", "float row_max = 0"),
               HasSubstr("on negative inputs"));
