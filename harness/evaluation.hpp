@@ -99,6 +99,10 @@ struct Evaluation {
   int cases = 0;
   std::vector<std::string> checks;  ///< Those that ran.
   Accuracy accuracy;
+  std::string precision;  ///< A lower one that the file uses and the task allows, such as "tf32"; else empty.
+  std::vector<int> unreached_lines;  ///< Of device code that no case ran.
+  std::vector<Finding> accepted;     ///< Findings that the baseline has too, and the task allows.
+  std::string printed;               ///< The start of what its kernels printed.
   std::vector<std::string> warnings;
   std::string code_hash;  ///< Equal for two files that run the same device code with the same launches.
 

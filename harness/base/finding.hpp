@@ -32,6 +32,7 @@ struct Finding {
   int line = 0;        ///< In the file judged; 0 if there is none.
   Axes axes;           ///< The failing case's shape; empty if none ran.
   std::string replay;  ///< The saved case's path.
+  std::string place;   ///< The tensor or variable that a checker's finding is about, if any.
 };
 
 /// Carries a finding from where it is seen up to `evaluate`, which returns it as a value.

@@ -18,11 +18,13 @@ struct Dim3 {
   bool operator==(const Dim3&) const = default;
 };
 
-/// What stands between <<< and >>>, less the stream.
+/// What stands between <<< and >>>, less the stream, and the attributes that decide which blocks run together.
 struct LaunchShape {
   Dim3 grid;
   Dim3 block;
   std::uint32_t dynamic_shared_bytes = 0;
+  Dim3 cluster;                 ///< In blocks.
+  bool is_cooperative = false;  ///< All blocks run at once, and may synchronise.
 
   bool operator==(const LaunchShape&) const = default;
 };

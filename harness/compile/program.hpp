@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "harness/base/files.hpp"
+#include "harness/base/launch_shape.hpp"
 
 namespace warpsmith {
 
@@ -17,6 +18,7 @@ struct KernelInfo {
   int stack_bytes = 0;
   int spill_bytes = 0;     ///< Stores and loads, as ptxas counts them: in the code, not as executed.
   int max_threads = 1024;  ///< From __launch_bounds__.
+  Dim3 cluster{0, 0, 0};   ///< From __cluster_dims__; zeros if the launch decides.
   int instructions = 0;    ///< In its PTX.
 };
 

@@ -89,6 +89,7 @@ struct Instruction {
   std::array<Operand, 4> out;
   std::array<Operand, 5> in;
   int line = 0;
+  std::uint32_t more = 0;       ///< Its further operands, in Kernel::operand_lists.
   std::uint64_t immediate = 0;  ///< An address's displacement, or what else the handler needs.
   union {
     Locator locate = nullptr;
@@ -102,6 +103,12 @@ struct Instruction {
   bool is_copy = false;       ///< Of in[0] to out[0].
 };
 
+/// The operands for which an Instruction has no room, such as the registers of a matrix.
+struct OperandList {
+  std::vector<Operand> out;
+  std::vector<Operand> in;
+};
+
 /// What one PTX instruction costs a GPU.
 struct Cost {
   std::uint8_t fp32 = 0;
@@ -111,6 +118,7 @@ struct Cost {
   std::uint8_t special = 0;
   std::uint8_t shuffle = 0;
   std::uint8_t flops = 0;
+  std::uint16_t tensor_flops = 0;  ///< For each lane, as are the others.
   std::uint8_t latency = 0;
   bool is_folded = false;  ///< ptxas makes it part of another instruction.
   bool adds_floats = false;
@@ -224,6 +232,7 @@ using ShapeValues = std::array<std::uint32_t, 10>;
 
 struct Kernel {
   std::vector<Instruction> code;
+  std::vector<OperandList> operand_lists{1};  ///< Number 0 is empty.
   std::vector<Segment> segments;
   std::vector<Charge> charges;
   std::vector<Function> functions;  ///< As numbered in the module.
@@ -258,5 +267,17 @@ struct Kernel {
     }
   }
 };
+
+template <class KernelType, class InstructionType, class Visit>
+void for_each_source(KernelType& kernel, InstructionType& instruction, Visit visit) {
+  for (auto& operand : instruction.in) visit(operand);
+  for (auto& operand : kernel.operand_lists[instruction.more].in) visit(operand);
+}
+
+template <class KernelType, class InstructionType, class Visit>
+void for_each_result(KernelType& kernel, InstructionType& instruction, Visit visit) {
+  for (auto& operand : instruction.out) visit(operand);
+  for (auto& operand : kernel.operand_lists[instruction.more].out) visit(operand);
+}
 
 }  // namespace warpsmith::emulator

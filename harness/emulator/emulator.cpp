@@ -6,6 +6,7 @@
 #include <cstring>
 #include <utility>
 
+#include "harness/emulator/checker.hpp"
 #include "harness/emulator/decode/loaded_module.hpp"
 #include "harness/emulator/run/grid_runner.hpp"
 
@@ -36,7 +37,7 @@ Bytes pack_parameters(const std::string& name, const Kernel& kernel, const std::
 }
 
 void fill_launch_values(const Grid& grid, const DeviceSpec& spec) {
-  const auto& [blocks, threads, dynamic_bytes] = grid.shape;
+  const auto& [blocks, threads, dynamic_bytes, cluster, is_cooperative] = grid.shape;
   const ShapeValues shape{threads.x,     threads.y,
                           threads.z,     blocks.x,
                           blocks.y,      blocks.z,
@@ -62,7 +63,8 @@ class PtxEmulator final : public Emulator {
 
   [[nodiscard]] std::vector<std::string> checks() const override {
     std::vector<std::string> names{"bounds", "alignment", "barriers", "warp_masks", "deadlock", "instruction_limit"};
-    if (settings_.check_races) names.insert(names.end(), {"shared_races", "global_races"});
+    each_checker(
+        [&](const Checker& checker) { std::ranges::copy(checker.checks(settings_), std::back_inserter(names)); });
     return names;
   }
 
@@ -71,27 +73,49 @@ class PtxEmulator final : public Emulator {
   }
 
   [[nodiscard]] Address allocate(std::size_t bytes, const std::string& name, std::size_t element_bytes) override {
-    return memory_.allocate(bytes, name, element_bytes);
+    const Address address = memory_.allocate(bytes, name, element_bytes);
+    each_checker([&](Checker& checker) { checker.allocate({address, bytes}); });
+    return address;
   }
 
-  void release(Address address) noexcept override { memory_.release(address); }
+  void release(Address address) noexcept override {
+    each_checker([&](Checker& checker) { checker.release(address); });
+    memory_.release(address);
+  }
 
   void write(Address to, std::span<const std::byte> data) override {
     std::ranges::copy(data, memory_.range(to, data.size()).data());
+    each_checker([&](Checker& checker) { checker.write({to, data.size()}); });
   }
 
   void read(Address from, std::span<std::byte> data) override {
     std::ranges::copy(memory_.range(from, data.size()), data.data());
+    each_checker([&](Checker& checker) { checker.read({from, data.size()}); });
   }
 
   void fill(const Fill& fill) override {
-    if (fill.to.bytes == 0) return;
-    std::memset(memory_.range(fill.to.address, fill.to.bytes).data(), static_cast<int>(fill.value), fill.to.bytes);
+    if (set_bytes(fill)) each_checker([&](Checker& checker) { checker.write(fill.to); });
+  }
+
+  void spoil(const Fill& garbage) override {
+    if (set_bytes(garbage)) each_checker([&](Checker& checker) { checker.spoil(garbage.to); });
+  }
+
+  void begin_call() override {
+    each_checker([](Checker& checker) { checker.begin_call(); });
+  }
+  void begin_step(const Step& step) override {
+    each_checker([&](Checker& checker) { checker.begin_step(step); });
+  }
+  void end_call() override {
+    each_checker([](Checker& checker) { checker.end_call(); });
   }
 
   void copy(const Copy& copy) override {
     const auto [to, bytes] = copy.to;
-    if (bytes > 0) std::memmove(memory_.range(to, bytes).data(), memory_.range(copy.from, bytes).data(), bytes);
+    if (bytes == 0) return;
+    std::memmove(memory_.range(to, bytes).data(), memory_.range(copy.from, bytes).data(), bytes);
+    each_checker([&](Checker& checker) { checker.copy(copy); });
   }
 
   void launch(const Launch& launch) override {
@@ -99,21 +123,39 @@ class PtxEmulator final : public Emulator {
     Kernel& kernel = dynamic_cast<LoadedModule&>(*launch.module).kernel(info.symbol);
     const std::string name = info.name.empty() ? source_name(info.symbol) : info.name;
     check_shape(name, launch.shape);
-    const Grid grid{kernel,
-                    memory_,
-                    name,
-                    launch.shape,
-                    pack_parameters(name, kernel, launch.arguments),
-                    static_cast<std::uint32_t>(std::max(spec_.sms, 1)),
-                    &printed_};
+    Grid grid{kernel,
+              memory_,
+              name,
+              launch.shape,
+              pack_parameters(name, kernel, launch.arguments),
+              static_cast<std::uint32_t>(std::max(spec_.sms, 1)),
+              &printed_,
+              settings_};
     fill_launch_values(grid, spec_);
+    each_checker([&](Checker& checker) {
+      if (checker.begin_launch(grid)) grid.checkers.push_back(&checker);
+    });
     counters_.push_back(run_grid(grid, spec_, settings_, runners_));
   }
 
  private:
+  template <class Visit>
+  void each_checker(Visit visit) const {
+    for (const auto& checker : checkers_) visit(*checker);
+    for (Checker* checker : settings_.extra_checkers) visit(*checker);
+  }
+
+  /// False if there are none.
+  bool set_bytes(const Fill& fill) {
+    if (fill.to.bytes == 0) return false;
+    std::memset(memory_.range(fill.to.address, fill.to.bytes).data(), static_cast<int>(fill.value), fill.to.bytes);
+    return true;
+  }
+
   DeviceSpec spec_;
   Settings settings_;
   Memory memory_;
+  std::vector<std::unique_ptr<Checker>> checkers_ = make_checkers(memory_, settings_);
   std::vector<std::unique_ptr<BlockRunner>> runners_;
   std::vector<LaunchCounters> counters_;
   std::string printed_;

@@ -1,13 +1,17 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <vector>
 
+#include "harness/base/finding.hpp"
 #include "harness/emulator/counters.hpp"
 #include "harness/launch/device.hpp"
 
 namespace warpsmith::emulator {
+
+class Checker;
 
 struct Settings {
   int threads = 1;  ///< Host threads that share a launch's blocks.
@@ -23,6 +27,15 @@ struct Settings {
 
   /// Look for races in shared and global memory. The launch then runs on one host thread, and 5 to 30 times slower.
   bool check_races = false;
+
+  /// Look for values never written that reach an output, an address or a branch.
+  bool check_unwritten = false;
+
+  /// Asked, from any host thread, about each finding after which a kernel can go on. True lets it.
+  std::function<bool(const Finding&)> accepts;
+
+  /// The caller's own, beside the emulator's.
+  std::vector<Checker*> extra_checkers;
 
   /// Use no vector instructions beyond the build's own, in modules loaded from now on. Results are the same.
   bool portable = false;

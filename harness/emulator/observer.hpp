@@ -54,6 +54,7 @@ class Observer {
   virtual ~Observer() = default;
 
   virtual void begin_block(const Block& /*block*/) {}
+  virtual void end_block(const Block& /*block*/) {}
   virtual void access(const Warp& /*warp*/, const Access& /*access*/) {}
   virtual void fence(const Warp& /*warp*/, Mask /*lanes*/, Ordering /*ordering*/) {}
 

@@ -66,7 +66,7 @@ ReadyLaunch::ReadyLaunch(Card& card, const Launch& launch)
 }
 
 void ReadyLaunch::enqueue(CUstream stream) {
-  const auto& [grid, block, shared_bytes] = launch_.shape;
+  const auto& [grid, block, shared_bytes, cluster, is_cooperative] = launch_.shape;
   const CUresult result = card_.driver().cuLaunchKernel(function_, grid.x, grid.y, grid.z, block.x, block.y, block.z,
                                                         shared_bytes, stream, arguments_.data(), nullptr);
   if (result == CUDA_ERROR_INVALID_VALUE || result == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES ||

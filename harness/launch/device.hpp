@@ -93,6 +93,14 @@ class Device {
   virtual void fill(const Fill& fill) = 0;
   virtual void copy(const Copy& copy) = 0;
   virtual void launch(const Launch& launch) = 0;
+
+  /// A fill whose bytes count as never written.
+  virtual void spoil(const Fill& garbage) { fill(garbage); }
+
+  // For a device that checks the order of a call's steps. Each is announced before it runs.
+  virtual void begin_call() {}
+  virtual void begin_step(const Step& /*step*/) {}
+  virtual void end_call() {}
 };
 
 }  // namespace warpsmith

@@ -11,7 +11,7 @@ namespace warpsmith {
 
 void check_launch(const DeviceSpec& device, const KernelInfo& kernel, const LaunchShape& shape,
                   std::size_t dynamic_shared_allowed, int line) {
-  const auto& [grid, block, shared] = shape;
+  const auto& [grid, block, shared, cluster, is_cooperative] = shape;
   const auto refuse = [&](const std::string& reason) {
     throw Rejection(
         Verdict::launch_error,

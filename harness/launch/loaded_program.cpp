@@ -210,7 +210,7 @@ Address LoadedProgram::allocate(std::uint64_t bytes) {
   }
   Buffer buffer(device_, bytes, "a cudaMalloc buffer", 1);
   const Extent extent = buffer.extent();
-  device_.fill({extent, poison});
+  device_.spoil({extent, poison});
   allocations_.emplace(extent.address, std::move(buffer));
   return extent.address;
 }

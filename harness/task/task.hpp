@@ -7,6 +7,7 @@
 
 #include "harness/base/axes.hpp"
 #include "harness/base/files.hpp"
+#include "harness/base/finding.hpp"
 #include "harness/task/dtype.hpp"
 #include "harness/task/expression.hpp"
 
@@ -87,6 +88,7 @@ struct Task {
   std::vector<Tensor> tensors;
   std::vector<Scalar> scalars;
   std::vector<Workload> workloads;
+  std::vector<Verdict> allowed;  ///< Kinds of finding to accept where the baseline has them too.
   bool cold_cache = true;
   std::vector<std::string> compile_flags;  ///< -D, -I with an absolute path, and options for device code.
 

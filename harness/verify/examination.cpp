@@ -17,7 +17,7 @@ std::string outline_of(const LaunchPlan& plan) {
     text += fmt::format("{} {};", operation.index(), stream);
     const auto* launch = std::get_if<Launch>(&operation);
     if (launch == nullptr) continue;
-    const auto& [grid, block, shared] = launch->shape;
+    const auto& [grid, block, shared, cluster, is_cooperative] = launch->shape;
     text += fmt::format("{} {} {} {} {} {} {} {}", launch->kernel->symbol, grid.x, grid.y, grid.z, block.x, block.y,
                         block.z, shared);
     for (const Bytes& argument : launch->arguments) {

@@ -30,7 +30,7 @@ void Workspace::load(const Inputs& inputs, std::byte garbage) {
 
 void Workspace::spoil(std::byte garbage) {
   for (std::size_t i = 0; i < buffers_.size(); ++i) {
-    if (!task_.tensors[i].is_input()) device_.fill({buffers_[i]->extent(), garbage});
+    if (!task_.tensors[i].is_input()) device_.spoil({buffers_[i]->extent(), garbage});
   }
 }
 

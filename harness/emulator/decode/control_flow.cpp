@@ -111,18 +111,18 @@ void find_critical_paths(const Kernel& kernel, std::span<Charge> charges, std::s
     const auto code = std::span(kernel.code).subspan(charge.first, charge.end - charge.first);
     Ready ready = charge.cost.follows_stores ? last_store : Ready{};
     for (const Instruction& instruction : code) {
-      for (const Operand source : instruction.in) {
+      for_each_source(kernel, instruction, [&](Operand source) {
         if (source.is_register()) ready.wait_for(registers[source.offset]);
-      }
+      });
     }
     if (charge.cost.stores_global) last_store.wait_for(ready);
     ready = {ready.round_trips + (charge.cost.waits_for_global ? 1 : 0), ready.cycles + charge.cost.latency};
     for (const Instruction& instruction : code) {
-      for (const Operand result : instruction.out) {
-        if (!result.is_register()) continue;
+      for_each_result(kernel, instruction, [&](Operand result) {
+        if (!result.is_register()) return;
         registers[result.offset] = ready;
         written.push_back(result.offset);
-      }
+      });
     }
     const Ready before = longest;
     longest.wait_for(ready);

@@ -214,6 +214,11 @@ Instruction& Decoder::emit(Handler handler, Operands out, Operands in) {
   return instruction;
 }
 
+void Decoder::add_operands(OperandList more) {
+  last_emitted().more = static_cast<std::uint32_t>(kernel_.operand_lists.size());
+  kernel_.operand_lists.push_back(std::move(more));
+}
+
 void Decoder::emit_checked(Handler handler, Operand to, Operands from, std::initializer_list<Width> widths) {
   const bool fits = to.width == *widths.begin() && std::ranges::equal(from, std::span(widths).subspan(1), {},
                                                                       [](Operand operand) { return operand.width; });

@@ -75,6 +75,9 @@ class Decoder {
   // Output.
   Instruction& emit(Handler handler, Operands out, Operands in);
 
+  /// Gives the last instruction further operands.
+  void add_operands(OperandList more);
+
   /// `widths` and `types` are what the handler expects: of its result, then of its sources.
   void emit_checked(Handler handler, Operand to, Operands from, std::initializer_list<Width> widths);
   void emit_as_written(Handler handler, std::initializer_list<Type> types);

@@ -35,17 +35,17 @@ std::vector<Life> find_uses(const Kernel& kernel, const Function& function, std:
   std::vector<Life> lives(register_count);
   for (std::uint32_t segment = function.first_segment; segment < function.end_segment; ++segment) {
     for (std::uint32_t at = kernel.segments[segment].first; at <= kernel.segments[segment].last; ++at) {
-      for (const Operand source : kernel.code[at].in) {
-        if (!source.is_register()) continue;
+      for_each_source(kernel, kernel.code[at], [&](Operand source) {
+        if (!source.is_register()) return;
         Life& life = lives[source.offset];
         life.cover(at);
         if (life.written_in.empty() || life.written_in.back() != segment) life.read_first_in.push_back(segment);
-      }
-      for (const Operand result : kernel.code[at].out) {
-        if (!result.is_register()) continue;
+      });
+      for_each_result(kernel, kernel.code[at], [&](Operand result) {
+        if (!result.is_register()) return;
         lives[result.offset].cover(at);
         lives[result.offset].written_in.push_back(segment);
-      }
+      });
     }
   }
   return lives;
@@ -107,9 +107,9 @@ std::size_t place_width(Width width, std::size_t offset, const std::vector<Width
 void remove_copies(Kernel& kernel, const Function& function, std::size_t register_count) {
   std::vector<std::uint32_t> writes(register_count);
   for (const Instruction& instruction : code_of(kernel, function)) {
-    for (const Operand result : instruction.out) {
+    for_each_result(kernel, instruction, [&](Operand result) {
       if (result.is_register()) ++writes[result.offset];
-    }
+    });
   }
   std::vector<Operand> originals(register_count);
   const auto original_of = [&](Operand operand) {
@@ -127,7 +127,7 @@ void remove_copies(Kernel& kernel, const Function& function, std::size_t registe
     for (std::uint32_t at = segment.first; at <= segment.last; ++at) {
       Instruction instruction = kernel.code[at];
       if (instruction.is_copy && originals[instruction.out[0].offset].exists()) continue;
-      std::ranges::transform(instruction.in, instruction.in.begin(), original_of);
+      for_each_source(kernel, instruction, [&](Operand& source) { source = original_of(source); });
       kernel.code[kept++] = instruction;
     }
     segment.first = first;
@@ -146,8 +146,9 @@ void find_kept_spreads(Kernel& kernel, const Function& function) {
         instruction.keeps_spread =
             std::exchange(measured_for[instruction.spread], instruction.in[0]) == instruction.in[0];
       }
-      std::erase_if(measured_for,
-                    [&](const auto& entry) { return std::ranges::count(instruction.out, entry.second) > 0; });
+      for_each_result(kernel, instruction, [&](Operand result) {
+        if (result.exists()) std::erase_if(measured_for, [&](const auto& entry) { return entry.second == result; });
+      });
     }
   }
 }
@@ -166,10 +167,12 @@ void place_registers(Kernel& kernel, Function& function, const std::vector<Width
   for (std::size_t number = 0; number < lives.size(); ++number) {
     if (lives[number].is_live_at_entry) function.unset_registers.push_back(places[number]);
   }
-  const auto place_of = [&](Operand operand) { return operand.is_register() ? places[operand.offset] : operand; };
+  const auto place = [&](Operand& operand) {
+    if (operand.is_register()) operand = places[operand.offset];
+  };
   for (Instruction& instruction : code_of(kernel, function)) {
-    std::ranges::transform(instruction.in, instruction.in.begin(), place_of);
-    std::ranges::transform(instruction.out, instruction.out.begin(), place_of);
+    for_each_source(kernel, instruction, place);
+    for_each_result(kernel, instruction, place);
   }
 }
 

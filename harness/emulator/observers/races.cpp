@@ -193,7 +193,28 @@ class Request {
   std::uint32_t offset_ = 0;
 };
 
+class LaunchRaces final : public Checker {
+ public:
+  [[nodiscard]] std::vector<std::string> checks(const Settings& settings) const override {
+    if (!settings.check_races) return {};
+    return {"shared_races", "global_races"};
+  }
+
+  [[nodiscard]] bool begin_launch(const Grid& grid) override {
+    history_ = {};
+    return grid.settings.check_races;
+  }
+
+  [[nodiscard]] bool needs_one_thread() const override { return true; }
+  [[nodiscard]] std::unique_ptr<Observer> make_observer() override { return std::make_unique<RaceChecker>(history_); }
+
+ private:
+  RaceHistory history_;
+};
+
 }  // namespace
+
+std::unique_ptr<Checker> make_race_checker() { return std::make_unique<LaunchRaces>(); }
 
 void Shadow::turn_to(std::uint64_t key) {
   std::unique_ptr<Page>& page = pages_[key];

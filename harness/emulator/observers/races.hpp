@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "harness/emulator/checker.hpp"
 #include "harness/emulator/observers/address_map.hpp"
 #include "harness/emulator/observers/happens_before.hpp"
 
@@ -66,5 +67,7 @@ class RaceChecker final : public Observer {
   HappensBefore order_;
   Shadow shared_;
 };
+
+[[nodiscard]] std::unique_ptr<Checker> make_race_checker();
 
 }  // namespace warpsmith::emulator

@@ -108,6 +108,7 @@ BlockRunner::State BlockRunner::run(std::uint64_t instructions) {
     if (block.instructions == before && !can_run && block.live_warps != 0) report_deadlock(block);
   }
   for (const Warp& warp : block.warps) longest_float_chain_ = std::max(longest_float_chain_, warp.float_additions);
+  for (Observer* observer : block.observers) observer->end_block(block);
   return State::finished;
 }
 

@@ -8,8 +8,8 @@
 #include <thread>
 #include <utility>
 
+#include "harness/emulator/checker.hpp"
 #include "harness/emulator/observers/counting.hpp"
-#include "harness/emulator/observers/races.hpp"
 
 namespace warpsmith::emulator {
 namespace {
@@ -24,7 +24,7 @@ constexpr std::size_t runners_kept = 64;
 struct Seat {
   BlockRunner* runner = nullptr;
   std::unique_ptr<TrafficCounter> traffic;
-  std::unique_ptr<RaceChecker> races;
+  std::vector<std::unique_ptr<Observer>> checks;
 };
 
 /// Consecutive blocks that one thread runs.
@@ -63,6 +63,7 @@ class GridRunner {
     } else {
       run_independently();
     }
+    for (Checker* checker : grid_.checkers) checker->end_launch();
     return counters();
   }
 
@@ -77,10 +78,8 @@ class GridRunner {
       seat.traffic = std::make_unique<TrafficCounter>(grid_.kernel);
       observers.push_back(seat.traffic.get());
     }
-    if (settings_.check_races) {
-      seat.races = std::make_unique<RaceChecker>(race_history_);
-      observers.push_back(seat.races.get());
-    }
+    for (Checker* checker : grid_.checkers)
+      observers.push_back(seat.checks.emplace_back(checker->make_observer()).get());
     seat.runner->prepare(grid_, std::move(observers));
     return *seats_.emplace_back(std::move(seat)).runner;
   }
@@ -148,10 +147,10 @@ class GridRunner {
 
   void run_independently() {
     BlockRunner& runner = add_seat();
+    const bool may_share = settings_.threads > 1 && std::ranges::none_of(grid_.checkers, &Checker::needs_one_thread);
     for (std::uint64_t index = 0; index < blocks_; ++index) {
       const std::uint64_t left = blocks_ - index;
-      if (settings_.threads > 1 && !settings_.check_races && index > 0 && left > 1 &&
-          instructions_ / index >= instructions_worth_a_thread / left + 1) {
+      if (may_share && index > 0 && left > 1 && instructions_ / index >= instructions_worth_a_thread / left + 1) {
         return run_in_parallel(index);
       }
       run_alone(runner, index, [] { return false; });
@@ -295,7 +294,6 @@ class GridRunner {
   const Settings& settings_;
   std::vector<std::unique_ptr<BlockRunner>>& runners_;
   std::uint64_t blocks_;
-  RaceHistory race_history_;
   std::vector<Seat> seats_;
   std::uint64_t instructions_ = 0;
 };

@@ -4,6 +4,8 @@
 
 #include <cstring>
 
+#include "harness/emulator/emulator.hpp"
+
 namespace warpsmith::emulator {
 
 std::string coordinates(std::uint64_t number, Dim3 extent) {
@@ -26,6 +28,17 @@ void fail(const Warp& warp, const Instruction& instruction, unsigned lane, Verdi
                               coordinates(warp.block->number, grid.shape.grid),
                               coordinates(warp.index * warp_size + lane, grid.shape.block)),
                   source_line(warp, instruction));
+}
+
+void report(const Warp& warp, const Instruction& instruction, unsigned lane, Verdict verdict, const std::string& place,
+            const std::string& what) {
+  try {
+    fail(warp, instruction, lane, verdict, what);
+  } catch (Rejection& rejection) {
+    rejection.finding.place = place;
+    const auto& accepts = warp.block->grid.settings.accepts;
+    if (!accepts || !accepts(rejection.finding)) throw;
+  }
 }
 
 void fill_with_garbage(std::byte* data, std::size_t bytes) {

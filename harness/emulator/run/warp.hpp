@@ -12,6 +12,10 @@
 /// The state of a running launch.
 namespace warpsmith::emulator {
 
+class Checker;
+class ValueFollower;
+struct Settings;
+
 /// What all blocks of a launch share.
 struct Grid {
   Kernel& kernel;
@@ -21,6 +25,8 @@ struct Grid {
   Bytes parameters;
   std::uint32_t sms = 1;
   std::string* printed = nullptr;
+  const Settings& settings;
+  std::vector<Checker*> checkers;  ///< Those that watch this launch.
 };
 
 /// One call of a function by some lanes of a warp.
@@ -130,7 +136,8 @@ struct Block {
   std::vector<Spread> spreads;      ///< By Instruction::spread, and one more for addresses that are found singly.
   std::uint64_t spreads_made = 0;
   std::vector<Observer*> observers;
-  std::vector<Tally> tallies;  ///< By segment, over all blocks that ran here.
+  ValueFollower* follower = nullptr;  ///< If set, it sees every instruction run.
+  std::vector<Tally> tallies;         ///< By segment, over all blocks that ran here.
   std::uint64_t instructions = 0;
   std::uint64_t pause_at = 0;  ///< The count of instructions at which warps hand back control.
   std::uint64_t changes = 0;   ///< To memory. While it stands still, no waiting thread can be freed.
@@ -148,6 +155,10 @@ struct Block {
 /// Throws a Rejection that says "kernel `k` `what`; block (..), thread (..)".
 [[noreturn]] void fail(const Warp& warp, const Instruction& instruction, unsigned lane, Verdict verdict,
                        const std::string& what);
+
+/// As `fail`, about the tensor or variable named `place`, but returns if the settings accept the finding.
+void report(const Warp& warp, const Instruction& instruction, unsigned lane, Verdict verdict, const std::string& place,
+            const std::string& what);
 
 void fill_with_garbage(std::byte* data, std::size_t bytes);
 
