@@ -4,6 +4,7 @@
 #include <elf.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cstring>
 #include <memory>
@@ -38,6 +39,16 @@ int number_before(std::string_view line, std::string_view label) {
   return leading_number(line.substr(line.find_last_not_of("0123456789", end - 1) + 1));
 }
 
+/// Reads `4, 2` as 4 by 2 by 1.
+Dim3 extents_at(const std::vector<Token>& tokens, std::size_t at) {
+  std::array<std::uint32_t, 3> extents{1, 1, 1};
+  for (std::size_t i = 0; i < extents.size() && at < tokens.size(); ++i, at += 2) {
+    extents.at(i) = leading_number(tokens[at].text);
+    if (at + 1 == tokens.size() || tokens[at + 1] != ",") break;
+  }
+  return {extents[0], extents[1], extents[2]};
+}
+
 /// Reads `.entry name(.param .u64 a, .param .align 8 .b8 b[24]) .maxntid 256, 1, 1`.
 KernelInfo read_entry(std::string_view header) {
   const std::vector<Token> tokens = tokenize(header);
@@ -51,12 +62,10 @@ KernelInfo read_entry(std::string_view header) {
     if (next == "param") sizes.push_back(0);
     if (!sizes.empty() && sizes.back() == 0) sizes.back() = leading_number(next.substr(1)) / 8;
     if (next == "maxntid" || next == "reqntid") {
-      kernel.max_threads = 1;
-      for (std::size_t i = at + 2; i < tokens.size() && tokens[i] != "."; i += 2) {
-        kernel.max_threads *= leading_number(tokens[i].text);
-        if (i + 1 == tokens.size() || tokens[i + 1] != ",") break;
-      }
+      const Dim3 block = extents_at(tokens, at + 2);
+      kernel.max_threads = static_cast<int>(block.x * block.y * block.z);
     }
+    if (next == "reqnctapercluster") kernel.cluster = extents_at(tokens, at + 2);
   }
   return kernel;
 }
