@@ -10,7 +10,7 @@ namespace {
 
 using sql::Statement;
 
-constexpr std::string_view select_lessons =
+const std::string select_lessons =
     "SELECT lessons.id, kind, architecture, category, dtype, bottleneck, basis, technique, symptom, advice,"
     " iif(won, diff, ''), tries, wins, mean_log_gain FROM lessons JOIN trials ON trials.id = best_trial ";
 
@@ -82,7 +82,7 @@ void KnowledgeBase::withdraw_trials(const RunId& run, int candidate) {
 std::vector<Lesson> KnowledgeBase::recall(const RunId& run, LessonKind kind, const Situation& situation, int limit) {
   // A repair is of use only if it worked, and only for the same verdict.
   const std::string order = " ORDER BY" + std::string(rank);
-  const std::string query = std::string(select_lessons) +
+  const std::string query = select_lessons +
                             "WHERE lessons.id IN (SELECT id FROM lessons WHERE kind = ?1 AND basis = ?2 AND"
                             " first_run != ?7 AND (kind = 'speed' OR (wins > 0 AND bottleneck = ?4))" +
                             order + "LIMIT ?8)" + order;
@@ -98,13 +98,13 @@ std::vector<Lesson> KnowledgeBase::recall(const RunId& run, LessonKind kind, con
 }
 
 std::vector<Lesson> KnowledgeBase::lessons_recalled(const RunId& run) const {
-  return database_->select(
-      read_lesson, std::string(select_lessons) + "WHERE lessons.id IN (SELECT lesson FROM recalls WHERE run = ?)", run);
+  return database_->select(read_lesson,
+                           select_lessons + "WHERE lessons.id IN (SELECT lesson FROM recalls WHERE run = ?)", run);
 }
 
 std::vector<Lesson> KnowledgeBase::lessons_learned(const RunId& run) const {
   return database_->select(read_lesson,
-                           std::string(select_lessons) +
+                           select_lessons +
                                "WHERE lessons.id IN (SELECT lesson FROM trials WHERE run = ?)"
                                " ORDER BY wins > 0 DESC, mean_log_gain DESC, lessons.id",
                            run);
