@@ -47,6 +47,7 @@ class Replay {
   [[nodiscard]] Action action_for(const RecordEvent& record, CUstream stream);
   [[nodiscard]] Action action_for(const WaitForEvent& wait, CUstream stream);
   [[nodiscard]] static Action action_for(const Synchronize& /*wait*/, CUstream /*stream*/) { return {}; }
+  [[nodiscard]] static Action action_for(const auto& /*other*/, CUstream /*stream*/) { return {}; }
 
   [[nodiscard]] CUstream stream_numbered(std::uint32_t number);
   [[nodiscard]] CUevent event_numbered(std::uint32_t number);

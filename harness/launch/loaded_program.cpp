@@ -62,8 +62,10 @@ LaunchPlan LoadedProgram::call(const CallArguments& arguments) {
   arguments_ = arguments;
   freed_.clear();
   recorder_ = {};
+  device_.begin_call();
   launcher_.reply({.payload = bytes_of(std::span(arguments.words))});
   serve_until_idle();
+  device_.end_call();
   return std::move(recorder_.plan);
 }
 
@@ -148,6 +150,7 @@ Packet LoadedProgram::serve(Packet& packet) {
 }
 
 void LoadedProgram::run(Operation operation, std::uint64_t stream) {
+  device_.begin_step({operation, narrow(stream)});
   if (const auto* kernel = std::get_if<Launch>(&operation)) device_.launch(*kernel);
   if (const auto* fill = std::get_if<Fill>(&operation)) device_.fill(*fill);
   if (const auto* copy = std::get_if<Copy>(&operation)) device_.copy(*copy);

@@ -151,7 +151,8 @@ double model_transfers_us(const DeviceSpec& device, const LaunchPlan& plan) {
   double time = transfer_us(static_cast<double>(plan.bytes_read_back), host_gb_per_s);
   bool host_waited = false;
   bool device_worked = false;
-  for (const auto& [operation, stream] : plan.steps) {
+  for (const Step& step : plan.steps) {
+    const Operation& operation = step.operation;
     host_waited = host_waited || (device_worked && std::holds_alternative<Synchronize>(operation));
     if (const auto* fill = std::get_if<Fill>(&operation)) {
       time += device.launch_us + transfer_us(static_cast<double>(fill->to.bytes), dram_rate);

@@ -13,7 +13,7 @@ namespace {
 /// The launches and their sizes. Addresses are left out, since they differ from run to run.
 std::string outline_of(const LaunchPlan& plan) {
   std::string text;
-  for (const auto& [operation, stream] : plan.steps) {
+  for (const auto& [operation, stream, line, may_overlap] : plan.steps) {
     text += fmt::format("{} {};", operation.index(), stream);
     const auto* launch = std::get_if<Launch>(&operation);
     if (launch == nullptr) continue;

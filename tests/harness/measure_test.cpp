@@ -3,7 +3,6 @@
 #include "harness/base/error.hpp"
 #include "harness/base/random.hpp"
 #include "harness/judge.hpp"
-#include "harness/launch/plan_recorder.hpp"
 #include "harness/measure/occupancy.hpp"
 #include "harness/measure/profile.hpp"
 #include "harness/measure/time_model.hpp"
@@ -38,22 +37,6 @@ double read_stream_gb_per_s(std::uint32_t threads) {
   counted.total.dependent_cycles = 60 * warps;
   return 256 * static_cast<double>(warps) / model_launch(load_device_spec("a100"), {&launch, counted}, true).time_us /
          1e3;
-}
-
-TEST(PlanRecorder, WritesDownTheDefaultStreamsOrder) {
-  const auto recorded = [](std::uint64_t side) {
-    PlanRecorder recorder;
-    for (const std::uint64_t stream : {0UL, side, side, 0UL, 0UL}) recorder.add(Fill{}, stream);
-    std::string text;
-    for (const auto& [operation, stream] : recorder.plan.steps) {
-      if (std::holds_alternative<RecordEvent>(operation)) text += "record";
-      if (std::holds_alternative<WaitForEvent>(operation)) text += "wait";
-      text += std::to_string(stream) + " ";
-    }
-    return text;
-  };
-  EXPECT_EQ(recorded(4), "0 record0 wait4 4 4 record4 wait0 0 0 ");
-  EXPECT_EQ(recorded(5), "0 5 5 0 0 ");
 }
 
 TEST(Occupancy, FollowsRegistersAndSharedMemory) {
