@@ -4,6 +4,7 @@
 #include <optional>
 #include <stop_token>
 #include <string>
+#include <vector>
 
 #include "harness/evaluation.hpp"
 
@@ -19,6 +20,12 @@ struct Job {
   // Only on a GPU, and only if it is measured.
   bool full_counters = false;  ///< All of the card's counters rather than the quick ones: a dozen more replays.
   bool rivals = false;         ///< Time the task's rivals beside it. Their code is trusted, and has no sandbox.
+
+  bool check_task = false;  ///< Warn if the task would pass zeros, a constant or a copy of its input.
+
+  // Each as Evaluation::failing_calls.
+  std::string only_calls;                ///< If any, these are made and no others.
+  std::vector<std::string> first_calls;  ///< What other files failed. They leave no trace on a file that passes.
 };
 
 /// Judges files for one task on one device.
