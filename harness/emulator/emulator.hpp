@@ -22,14 +22,20 @@ struct Settings {
   /// Run only this many blocks of a launch, evenly spread, first and last included. Counters cover those run.
   std::uint64_t max_blocks = std::numeric_limits<std::uint64_t>::max();
 
+  /// If set, names the blocks of each launch to run, by number, in the order to run them. It overrides max_blocks.
+  std::function<std::vector<std::uint64_t>(const LaunchShape&)> choose_blocks;
+
   /// Off, only the two instruction counts, flops, blocks_run and longest_float_chain are kept, which is faster.
   bool count = false;
 
   /// Look for races in shared and global memory. The launch then runs on one host thread, and 5 to 30 times slower.
   bool check_races = false;
 
-  /// Look for values never written that reach an output, an address or a branch.
+  /// Look for values never written that reach an output, an address or a branch. Set it before memory is spoiled.
   bool check_unwritten = false;
+
+  /// The allocations that must hold no such value when a call ends.
+  std::vector<Address> outputs;
 
   /// Asked, from any host thread, about each finding after which a kernel can go on. True lets it.
   std::function<bool(const Finding&)> accepts;
