@@ -25,7 +25,7 @@ std::map<std::string, std::string> shipped_sources() {
   for (const auto& entry : fs::recursive_directory_iterator(root, fs::directory_options::follow_directory_symlink)) {
     if (entry.is_regular_file()) sources[entry.path().lexically_relative(root)] = read_file(entry.path());
   }
-  for (const char* standard : {"algorithm", "bit", "cmath", "cstdint", "limits"}) {
+  for (const char* standard : {"algorithm", "array", "bit", "cmath", "cstdint", "limits"}) {
     sources[standard] = "#include \"harness/verify/sweeps/standard.cuh\"\n";
   }
   return sources;

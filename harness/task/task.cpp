@@ -41,9 +41,24 @@ std::string text_of(const Tensor& tensor) {
   for (const Expression& extent : tensor.shape) extents.push_back(extent.text);
   std::string text = fmt::format("{}[{}], {}", info(tensor.dtype).cpp_type, join(extents, ", "),
                                  roles.at(static_cast<std::size_t>(tensor.role)));
-  if (tensor.range) return text + ", values " + text_of(*tensor.range);
-  if (!tensor.is_input()) return text;
-  return text + (info(tensor.dtype).is_float() ? ", finite values of any sign and scale" : ", any values");
+  if (tensor.range) {
+    text += ", values " + text_of(*tensor.range);
+  } else if (tensor.is_input()) {
+    text += info(tensor.dtype).is_float() ? ", finite values of any sign and scale" : ", any values";
+  }
+  if (!tensor.non_finite.empty()) text += fmt::format(", and also {}", fmt::join(tensor.non_finite, ", "));
+  return text + (tensor.ties == Ties::lowest ? "; of equal values, the lowest index comes first" : "");
+}
+
+/// What the task permits beyond the usual rules.
+std::string permissions_of(const Task& task) {
+  std::string text;
+  if (task.precision) text += fmt::format("Operands may be rounded to {}.\n", name_of(*task.precision));
+  if (task.accumulator) text += fmt::format("Sums may be kept in {}.\n", name_of(*task.accumulator));
+  for (const Verdict verdict : task.allowed) {
+    text += fmt::format("A `{}` is accepted only where the baseline has it too.\n", name_of(verdict));
+  }
+  return text;
 }
 
 }  // namespace
@@ -94,7 +109,7 @@ std::string describe(const Task& task) {
   for (const Scalar& scalar : task.scalars) {
     text += fmt::format("  {}: {}, {}\n", scalar.name, info(scalar.dtype).cpp_type, text_of(scalar.range));
   }
-  text += "To be fast at:\n";
+  text += permissions_of(task) + "To be fast at:\n";
   for (const Workload& workload : task.workloads) {
     text += "  " + describe(workload.axes) + (workload.weight == 1 ? "" : fmt::format(" (weight {})", workload.weight));
     text += "\n";

@@ -10,6 +10,7 @@
 #include "harness/base/finding.hpp"
 #include "harness/task/dtype.hpp"
 #include "harness/task/expression.hpp"
+#include "harness/task/float_format.hpp"
 
 namespace warpsmith {
 
@@ -37,12 +38,17 @@ struct Range {
 
 enum class Role { in, out, inout, scratch };
 
+/// Which of several equal values an output of indices may pick.
+enum class Ties { any, lowest };
+
 struct Tensor {
   std::string name;
   std::vector<Expression> shape;
   DType dtype = DType::f32;
   Role role = Role::in;
   std::optional<Range> range;
+  std::vector<double> non_finite;  ///< Which of NaN and the infinities an input may hold.
+  Ties ties = Ties::any;
 
   [[nodiscard]] bool is_input() const { return role == Role::in || role == Role::inout; }
   [[nodiscard]] bool is_output() const { return role == Role::out || role == Role::inout; }
@@ -88,7 +94,10 @@ struct Task {
   std::vector<Tensor> tensors;
   std::vector<Scalar> scalars;
   std::vector<Workload> workloads;
-  std::vector<Verdict> allowed;  ///< Kinds of finding to accept where the baseline has them too.
+  std::vector<Verdict> allowed;            ///< Kinds of finding to accept where the baseline has them too.
+  bool may_be_weak = false;                ///< A search may start though a trivial answer passes.
+  std::optional<FloatFormat> precision;    ///< The lowest that operands may be rounded to, if below the tensors' own.
+  std::optional<FloatFormat> accumulator;  ///< The lowest that sums may be kept in, if below fp32.
   bool cold_cache = true;
   std::vector<std::string> compile_flags;  ///< -D, -I with an absolute path, and options for device code.
 

@@ -11,6 +11,7 @@
 #include "harness/base/text.hpp"
 #include "harness/base/toml_value.hpp"
 #include "harness/compile/tokens.hpp"
+#include "harness/task/judging_keys.hpp"
 
 namespace warpsmith {
 namespace {
@@ -28,14 +29,6 @@ auto blaming(const TomlValue& place, Read read) {
   } catch (const InputError& error) {
     place.fail(error.what());
   }
-}
-
-std::size_t choice_of(const TomlValue& value, const std::vector<std::string>& choices) {
-  const auto found = std::ranges::find(choices, lower_case(trim(value.text())));
-  if (found == choices.end()) {
-    value.fail(fmt::format("unknown {} \"{}\"", value.key(), value.text()), suggestion(value.text(), choices));
-  }
-  return found - choices.begin();
 }
 
 bool is_cpp_name(const std::string& name) {
@@ -94,7 +87,8 @@ class TaskReader {
   Task read() {
     root_.check_format(1);
     root_.allow_only({"format", "description", "category", "source", "reference", "call", "axes", "tensors", "scalars",
-                      "workloads", "cache", "compile_flags", "flops", "bytes", "longest_reduction", "rivals"});
+                      "workloads", "cache", "compile_flags", "flops", "bytes", "longest_reduction", "rivals", "allow",
+                      "precision", "accumulator"});
     for (const TomlValue& entry : named_entries("axes")) task_.axes.push_back(read_axis(entry));
     read_workloads();
     for (const TomlValue& entry : named_entries("tensors")) task_.tensors.push_back(read_tensor(entry));
@@ -103,6 +97,7 @@ class TaskReader {
       root_.at("tensors").fail("no tensor is an output", R"(give the result role = "out" or role = "inout")");
     }
     read_options();
+    read_judging_keys(root_, task_);
     read_sources();
     return std::move(task_);
   }
@@ -166,7 +161,7 @@ class TaskReader {
   }
 
   [[nodiscard]] Tensor read_tensor(const TomlValue& entry) const {
-    entry.allow_only({"shape", "dtype", "role", "range"});
+    entry.allow_only({"shape", "dtype", "role", "range", "non_finite", "ties"});
     Tensor tensor{.name = entry.key()};
     for (const TomlValue& extent : entry.at("shape").elements()) tensor.shape.push_back(read_expression(extent));
     try_out(entry.at("shape"), [&](const Axes& axes) { return tensor.extents(axes); });
@@ -175,6 +170,7 @@ class TaskReader {
       tensor.role = static_cast<Role>(choice_of(*role, {"in", "out", "inout", "scratch"}));
     }
     if (const TomlValue* range = entry.find("range")) tensor.range = read_range(*range, tensor.dtype);
+    read_judging_keys(entry, tensor);
     return tensor;
   }
 

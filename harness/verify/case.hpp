@@ -11,13 +11,29 @@
 namespace warpsmith {
 
 [[nodiscard]] std::string_view name_of(Values values);
+[[nodiscard]] std::optional<Values> values_named(std::string_view name);
+
+/// The kinds that every candidate of the task should meet, each at several shapes.
+[[nodiscard]] std::vector<Values> fuzzed_values(const Task& task);
+
+/// A share of one tensor's elements, at least one; or all of every tensor.
+struct Part {
+  int tensor = -1;  ///< Its position; negative for all.
+  double from = 0;
+  double to = 1;
+
+  bool operator==(const Part&) const = default;
+};
 
 /// One test. The same case gives the same inputs on every machine.
 struct Case {
   Axes axes;
   Values values = Values::normal;
   std::uint64_t seed = 0;
-  std::uint64_t redraw = 0;  ///< Changes the tensors' values, and nothing else.
+  std::uint64_t redraw = 0;                             ///< Changes the tensors' values, and nothing else.
+  Part redrawn;                                         ///< What `redraw` changes.
+  std::vector<std::pair<std::string, double>> scalars;  ///< Set by name, as near as their ranges and types allow.
+  std::vector<double> planted;  ///< One input element in 8 takes one of the first 16 that its tensor may hold.
 
   bool operator==(const Case&) const = default;
 };
@@ -29,10 +45,12 @@ struct Inputs {
   std::vector<double> scalars;  ///< Already rounded to their types.
 };
 
-[[nodiscard]] sweep::Source source_of(const Tensor& tensor, const Case& test);
+/// For the input at this position among the task's tensors.
+[[nodiscard]] sweep::Source source_of(const Task& task, std::size_t position, const Case& test,
+                                      const Disturbance& disturbance = {});
 
 /// With no tensors, which a Workspace draws for itself.
-[[nodiscard]] Inputs draw_scalars(const Task& task, const Case& test);
+[[nodiscard]] Inputs draw_scalars(const Task& task, const Case& test, const Disturbance& disturbance = {});
 
 /// With the tensors too, on the host.
 [[nodiscard]] Inputs draw_inputs(const Task& task, const Case& test);

@@ -129,6 +129,16 @@ std::size_t Oracle::baseline_reads_back(const Case& test) {
   return baseline_result(test).value_or(CallResult()).bytes_read_back;
 }
 
+StreamConduct Oracle::baseline_conduct(const Case& test) {
+  return baseline_result(test).value_or(CallResult()).conduct;
+}
+
+std::optional<double> Oracle::tolerance(const Tensor& output, const Axes& axes) {
+  if (!info(output.dtype).is_float()) return std::nullopt;
+  return 2 * error_floor(budget_.demand(axes).longest_reduction) * unit_roundoff(task_) +
+         std::ldexp(free_ulps(output.dtype), -info(output.dtype).fraction_bits);
+}
+
 std::optional<Accuracy> Oracle::judge(const Case& test, const Outputs& outputs) {
   Known passing{test};
   Known& entry = processor_->is_private() ? known(test) : passing;

@@ -28,6 +28,11 @@ class Oracle {
   [[nodiscard]] std::optional<Accuracy> judge(const Case& test, const Outputs& outputs);
 
   [[nodiscard]] std::size_t baseline_reads_back(const Case& test);
+  [[nodiscard]] StreamConduct baseline_conduct(const Case& test);
+
+  /// The share of an element's scale that honest code stays under: 0 for exact integers, and empty where elements
+  /// cannot be judged one by one.
+  [[nodiscard]] std::optional<double> tolerance(const Tensor& output, const Axes& axes);
 
   /// The most memory that `judge` takes.
   [[nodiscard]] double bytes_needed(const Axes& axes) const;

@@ -35,10 +35,10 @@ CallResult TrustedProgram::call(Processor& processor, const Case& test, std::byt
   Workspace workspace(task_, test.axes, device_, precision_);
   workspace.spoil(garbage);
   workspace.draw_inputs(processor, test, disturbance);
-  const std::size_t bytes_read_back = loaded->call(workspace.arguments(draw_scalars(task_, test))).bytes_read_back;
+  const LaunchPlan plan = loaded->call(workspace.arguments(draw_scalars(task_, test, disturbance)));
   // Memory that its launcher keeps may hold true values too.
   if (processor.is_private()) loaded_ = std::move(loaded);
-  return {workspace.outputs(processor), bytes_read_back};
+  return {workspace.outputs(processor), plan.bytes_read_back, plan.conduct};
 }
 
 std::optional<Cost> TrustedProgram::cost(const Axes& axes, std::uint64_t instruction_limit) {

@@ -14,6 +14,7 @@ namespace warpsmith {
 struct CallResult {
   Outputs outputs;
   std::size_t bytes_read_back = 0;
+  StreamConduct conduct;
 };
 
 /// One of the task's own files, the baseline or the reference, built when it is first needed. It is sandboxed like a

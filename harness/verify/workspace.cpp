@@ -17,9 +17,7 @@ Workspace::Workspace(const Task& task, const Axes& axes, Device& device, Precisi
 void Workspace::draw_inputs(Processor& processor, const Case& test, const Disturbance& disturbance) {
   for (std::size_t i = 0; i < buffers_.size(); ++i) {
     if (!task_.tensors[i].is_input()) continue;
-    sweep::Source source = source_of(task_.tensors[i], test);
-    source.disturbance = disturbance;
-    processor.draw(source, device_, buffers_[i]->extent(), dtype_of(i));
+    processor.draw(source_of(task_, i, test, disturbance), device_, buffers_[i]->extent(), dtype_of(i));
   }
 }
 
@@ -75,16 +73,19 @@ std::vector<Bytes> Workspace::outputs() const {
   return outputs;
 }
 
-void Workspace::require_unchanged(Processor& processor, const Case& test) const {
+void Workspace::require_unchanged(Processor& processor, const Case& test,
+                                  const std::function<bool(const Finding&)>& accepts) const {
   for (std::size_t i = 0; i < buffers_.size(); ++i) {
     const Tensor& tensor = task_.tensors[i];
     if (tensor.role != Role::in) continue;
     const Array held = processor.view(device_, buffers_[i], dtype_of(i));
-    const Score changes = processor.run(sweep::FindChanges{source_of(tensor, test), held.elements}, held.count);
+    const Score changes = processor.run(sweep::FindChanges{source_of(task_, i, test), held.elements}, held.count);
     if (changes.over_limit == 0) continue;
-    throw Rejection(Verdict::rule_violation,
-                    fmt::format("the input {} was changed; only outputs and scratch may be written",
-                                element_name(tensor, test.axes, changes.first_over)));
+    Rejection rejection(Verdict::rule_violation,
+                        fmt::format("the input {} was changed; only outputs and scratch may be written",
+                                    element_name(tensor, test.axes, changes.first_over)));
+    rejection.finding.place = tensor.name;
+    if (!accepts || !accepts(rejection.finding)) throw Rejection(rejection);
   }
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
+#include "harness/base/finding.hpp"
 #include "harness/compile/call_glue.hpp"
 #include "harness/launch/loaded_program.hpp"
 #include "harness/verify/case.hpp"
@@ -33,8 +35,9 @@ class Workspace {
   /// The same, as bytes on the host.
   [[nodiscard]] std::vector<Bytes> outputs() const;
 
-  /// Throws a `rule_violation` if an input is not as it was drawn.
-  void require_unchanged(Processor& processor, const Case& test) const;
+  /// Throws a `rule_violation` if an input is not as it was drawn, unless `accepts` takes that finding.
+  void require_unchanged(Processor& processor, const Case& test,
+                         const std::function<bool(const Finding&)>& accepts = {}) const;
 
  private:
   [[nodiscard]] DType dtype_of(std::size_t tensor) const { return stored_as(task_.tensors[tensor].dtype, precision_); }

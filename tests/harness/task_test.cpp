@@ -51,6 +51,23 @@ TEST(TaskFile, ErrorsGiveTheLineAndTheLikelyFix) {
   EXPECT_THAT(complaint("reference.cu", "gone.cu"), AllOf(HasSubstr("gone.cu"), HasSubstr("task.toml:2")));
 }
 
+TEST(TaskFile, TellsModelsWhatItPermits) {
+  std::string definition = edited(scale_definition, "format = 1", R"(allow = ["Race", "weak_task"]
+precision = "TF32"
+accumulator = "half")");
+  definition = edited(definition, "x = { ", "x = { non_finite = ['-inf', 'nan'], ");
+  const Task task = task_of(edited(definition, "y = { ", "y = { ties = 'lowest', "));
+  EXPECT_THAT(task.allowed, testing::ElementsAre(Verdict::race));
+  EXPECT_TRUE(task.may_be_weak);
+  EXPECT_THAT(describe(task), AllOf(HasSubstr("rounded to tf32"), HasSubstr("kept in f16"), HasSubstr("`race`"),
+                                    HasSubstr("and also -inf, nan"), HasSubstr("the lowest index")));
+  EXPECT_THAT(complaint("format = 1", "allow = ['races']"), HasSubstr("did you mean `race`?"));
+  EXPECT_THAT(complaint("format = 1", "allow = ['wrong_result']"), HasSubstr("unknown allow"));
+  EXPECT_THAT(complaint("format = 1", "precision = 'i8'"), HasSubstr("unknown precision"));
+  EXPECT_THAT(complaint("y = { ", "y = { non_finite = ['nan'], "), HasSubstr("only an input of floats"));
+  EXPECT_THAT(complaint("x = { ", "x = { dtype = 'e4m3', non_finite = 'inf', "), HasSubstr("no infinity"));
+}
+
 TEST(TaskFile, FlagsCannotRunPrograms) {
   for (const std::string flag : {"-ccbin=/bin/sh", "-Xcompiler=-fplugin=x", "-DA=$(id)", "-DA=`id`"}) {
     EXPECT_THAT(complaint("format = 1", "compile_flags = ['" + flag + "']"), HasSubstr("the flag")) << flag;

@@ -35,6 +35,12 @@ T clamp(T value, T low, T high) {
   return min(max(value, low), high);
 }
 
+template <class T, unsigned long count>
+struct array {
+  T elements[count];
+  const T& operator[](unsigned long i) const { return elements[i]; }
+};
+
 using ::abs;
 using ::floor;
 using ::isfinite;

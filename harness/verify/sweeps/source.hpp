@@ -1,0 +1,215 @@
+#pragma once
+
+#include <array>
+
+#include "harness/verify/sweeps/values.hpp"
+
+namespace warpsmith::sweep {
+
+/// A few values that now and then replace a drawn one.
+struct Palette {
+  static constexpr Index capacity = 16;
+  std::array<double, capacity> values{};
+  Index count = 0;
+
+  [[nodiscard]] double pick(Random& random) const { return values[random.below(count)]; }
+};
+
+/// The values of one input tensor, each a function of the seeds and its index.
+struct Source {
+  DType declared = DType::f32;
+  bool is_float = true;
+  bool is_bounded = false;
+  bool is_mild = false;  ///< The task has a type so narrow that any product of wide scales would overflow it.
+  double low = 0;        ///< Of the range, or else of the type.
+  double high = 0;
+  Values values = Values::normal;
+  Index row_length = 1;
+  std::uint64_t element_seed = 0;
+  std::uint64_t row_seed = 0;
+  std::uint64_t tie_seed = 0;
+  std::uint64_t redrawn_seed = 0;  ///< Takes the place of `element_seed` from the next to before the one after.
+  Index redrawn_first = 0;
+  Index redrawn_end = 0;
+  Palette planted;
+  Disturbance disturbance;
+
+  /// Calls `use(index, value)`.
+  template <class Use>
+  void each(const Walk& walk, Use use) const {
+    walk.each_row(row_length, [&](Index number, const Walk& part) {
+      const Row row = row_numbered(number);
+      part.each([&](Index i) { use(i, disturbed(i, round_to(declared, drawn(row, i)))); });
+    });
+  }
+
+ private:
+  struct Row {
+    Index start = 0;
+    Index manner = 0;  ///< From 0 to 7. Each kind of value has its own use for it.
+    double scale = 1;
+    double offset = 0;
+    Index edge = 0;  ///< A column on or before a tile's edge.
+    Index anywhere = 0;
+  };
+
+  [[nodiscard]] Row row_numbered(Index number) const {
+    Random random = nth(row_seed, number);
+    Row row{number * row_length, random.below(8)};
+    if (values == Values::spiked || values == Values::non_finite) {
+      const Index tile = Index{16} << random.below(7);
+      const Index edge = random.below(row_length / tile + 1) * tile;
+      row.edge = edge - random.below(2);
+      row.anywhere = random.below(row_length);
+    } else if (values == Values::mixed && row.manner == 0) {
+      row.offset = is_mild ? 8 : 48;
+    } else if (values == Values::mixed && row.manner == 1) {
+      row.scale = is_mild ? 16 : 64;
+    } else if (values == Values::wide || values == Values::mixed) {
+      const int reach = values == Values::mixed ? 3 : is_mild ? 4 : 13;
+      row.scale = static_cast<double>(1 << random.below(2 * reach + 1)) / (1 << reach);
+    }
+    return row;
+  }
+
+  [[nodiscard]] bool is_spike(const Row& row, Index i) const {
+    const Index column = i - row.start;
+    return column == row_length - 1 || column == row.edge || column == row.anywhere;
+  }
+
+  /// The element whose draw this one takes.
+  [[nodiscard]] Index leader(const Row& row, Index i) const {
+    const Index column = i - row.start;
+    if (values == Values::cancelling && !is_bounded) return i - column % 2;
+    if (values != Values::runs) return i;
+    return row.manner < 2 ? row.start : i - column % (Index{1} << row.manner);
+  }
+
+  [[nodiscard]] double drawn(const Row& row, Index i) const {
+    const std::uint64_t seed = i >= redrawn_first && i < redrawn_end ? redrawn_seed : element_seed;
+    Random random = nth(seed, leader(row, i));
+    const double value = is_bounded ? std::clamp(bounded(row, i, random), low, high) : unbounded(row, i, random);
+    if (planted.count == 0) return value;
+    Random chance = nth(~seed, i);
+    return takes_planted(row, i, chance) ? planted.pick(chance) : value;
+  }
+
+  /// One NaN can fill a row's results, so rows have none, one, a few, a start that is masked, or nothing else.
+  [[nodiscard]] bool takes_planted(const Row& row, Index i, Random& chance) const {
+    const Index column = i - row.start;
+    if (values != Values::non_finite || row.manner < 2) return chance.below(8) == 0;
+    if (row.manner < 4) return column == row.anywhere;
+    if (row.manner < 6) return column < row.anywhere;
+    return row.manner == 6;
+  }
+
+  /// From 0 to 1 along the row, or back.
+  [[nodiscard]] double ramp(const Row& row, Index i, double jitter) const {
+    const double along = (static_cast<double>(i - row.start) + jitter) / static_cast<double>(row_length);
+    return row.manner < 5 ? along : 1 - along;
+  }
+
+  /// Sets the bits below those of bf16 and of tf32 to 01, so that both round down by a quarter of a step or more.
+  [[nodiscard]] static double lopsided(double value) {
+    constexpr int place = 40;
+    const std::uint64_t others = std::bit_cast<std::uint64_t>(value) & ~(std::uint64_t{0b11111} << place);
+    return std::bit_cast<double>(others | std::uint64_t{0b01001} << place);
+  }
+
+  [[nodiscard]] double unbounded(const Row& row, Index i, Random& random) const {
+    switch (values) {
+      case Values::positive:
+        return random.uniform();
+      case Values::large:
+        return 10 * random.bell();
+      case Values::offset:
+        return 100 + random.bell();
+      case Values::negative:
+        return -100 + random.bell();
+      case Values::cancelling:
+        return (i - row.start) % 2 == 0 ? random.bell() : -random.bell();
+      case Values::spiked:
+        return random.bell() * (is_spike(row, i) ? 8 : 0x1p-7);
+      case Values::tied:
+        return static_cast<double>(random.below(5)) - 2;
+      case Values::sparse:
+        return (row.manner < 2 || random.below(4) != 0 ? 0.0 : 1.0) * nth(random.bits(), 0).bell();
+      case Values::runs:
+        return (static_cast<double>(random.below(17)) - 8) / 4;
+      case Values::sorted:
+        return 4 * ramp(row, i, random.uniform());
+      case Values::skewed: {
+        const double draw = random.bell();
+        return draw * draw * draw * draw * draw / 8;
+      }
+      case Values::ends:
+        return (static_cast<double>(random.below(13)) - 6) / 2;
+      case Values::huge:
+        return (row.manner < 4 ? low : random.below(2) == 0 ? low : high) * (0.5 + nth(random.bits(), 0).uniform() / 2);
+      case Values::lopsided:
+        return lopsided(0.25 + random.uniform());
+      case Values::mixed:
+        return row.manner == 2 ? -row.scale * std::abs(random.bell()) : row.offset + row.scale * random.bell();
+      default:
+        return row.scale * random.bell();
+    }
+  }
+
+  /// At `position` from 0 to 1.
+  [[nodiscard]] double between(double from, double to, double position) const {
+    return is_float ? from * (1 - position) + to * position : std::floor(from + position * (to - from + 1));
+  }
+
+  [[nodiscard]] double near_an_end(Random& random) const {
+    const double inward = is_float ? 0 : static_cast<double>(random.below(3) == 0);
+    const Index place = random.below(3);
+    if (place == 2) return static_cast<double>(random.below(3)) - 1;
+    return place == 0 ? low + inward : high - inward;
+  }
+
+  /// May lie a little outside the range.
+  [[nodiscard]] double bounded(const Row& row, Index i, Random& random) const {
+    const double draw = random.uniform();
+    const double fourth_power = draw * draw * draw * draw;
+    const bool spans_zero = low < 0 && high > 0;
+    switch (values) {
+      case Values::positive:
+        return between(spans_zero ? 0 : low, high, draw);
+      case Values::offset:
+        return between(low, high, 1 - draw / 16);
+      case Values::negative:
+        return spans_zero ? between(low, is_float ? 0 : -1, draw) : between(low, high, fourth_power);
+      case Values::spiked:
+        return between(low, high, is_spike(row, i) ? std::floor(2 * draw) : nth(tie_seed, 0).uniform());
+      case Values::tied:
+        return between(low, high, nth(tie_seed, random.below(3)).uniform());
+      case Values::sparse:
+        return row.manner < 2 || random.below(4) != 0 ? 0 : between(low, high, draw);
+      case Values::sorted:
+        return between(spans_zero && is_float ? 0 : low, high, ramp(row, i, draw));
+      case Values::skewed:
+        return between(low, high, fourth_power * fourth_power);
+      case Values::ends:
+        return near_an_end(random);
+      case Values::lopsided:
+        return is_float ? lopsided(between(low, high, draw)) : between(low, high, draw);
+      case Values::mixed:
+        return between(low, high, row.manner == 0 ? fourth_power : draw);
+      default:
+        return between(low, high, std::clamp(draw * 1.0625 - 0.03125, 0.0, 1.0));
+    }
+  }
+
+  [[nodiscard]] double disturbed(Index i, double value) const {
+    if (disturbance.seed == 0 || !is_float || !std::isfinite(value)) return value;
+    if (disturbance.lone_tensor >= 0 && i != disturbance.lone_element) return value;
+    constexpr double unbounded_size = 4;
+    Random random = nth(element_seed ^ disturbance.seed, i);
+    const bool flips = random.uniform() < disturbance.flipped;
+    const double moved = value + disturbance.step(value, is_bounded ? std::max(-low, high) : unbounded_size, random);
+    if (is_bounded) return std::clamp(flips ? low + high - moved : moved, low, high);
+    return flips ? -moved : moved;
+  }
+};
+
+}  // namespace warpsmith::sweep
