@@ -10,6 +10,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 option(WARPSMITH_WERROR "Treat compiler warnings as errors" OFF)
 option(WARPSMITH_TESTS "Build the tests" ON)
 option(WARPSMITH_BENCHMARKS "Build the benchmarks, which need Google Benchmark" OFF)
+option(WARPSMITH_FUZZ "Build the libFuzzer targets, which need clang" OFF)
 
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
@@ -39,4 +40,8 @@ endif()
 
 if(WARPSMITH_BENCHMARKS)
   add_subdirectory(benchmarks)
+endif()
+
+if(WARPSMITH_FUZZ)
+  add_subdirectory(fuzz)
 endif()

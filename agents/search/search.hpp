@@ -58,6 +58,9 @@ struct SearchRequest {
   /// If there are any, these are judged and given Finish, and nothing is searched. See `finalists_to_retime`.
   std::vector<Candidate> given;
   bool rivals = false;  ///< Whether Finish times the task's rivals.
+
+  /// Whether a model's code may be built and run on a machine that cannot confine it. Only a flag may set it.
+  bool allow_unconfined = false;
 };
 
 struct SearchResult : RunResult {

@@ -90,7 +90,7 @@ Slice::Slice(std::string_view file, std::string_view call) : file_(file) {
 
 std::string Slice::splice(std::string_view rewritten) const {
   std::string slice = plain_text(rewritten);
-  if (slice == text_) return file_;
+  if (rewritten == text_ || slice == text_) return file_;
   if (!slice.ends_with('\n') && !set_aside_.empty()) slice += '\n';
   if (uses_crlf(file_)) slice = replace_all(slice, "\n", "\r\n");
 
