@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/base/launch_shape.hpp"
 #include "harness/emulator/lanes.hpp"
 
 /// A kernel, decoded: all that is known before it runs.
@@ -39,7 +40,11 @@ enum class Bank : std::uint8_t {
 inline constexpr std::size_t bank_count = 5;
 
 enum class ThreadRow : std::uint8_t { x, y, z, warp, count };
-enum class BlockRow : std::uint8_t { x, y, z, sm, count };
+enum class BlockRow : std::uint8_t {
+  // clang-format off
+  x, y, z, sm, cluster_x, cluster_y, cluster_z, x_in_cluster, y_in_cluster, z_in_cluster, rank, count,
+  // clang-format on
+};
 
 struct Operand {
   static constexpr std::uint32_t largest_offset = (1U << 27) - 1;
@@ -76,6 +81,7 @@ struct Ordering {
   bool acquires : 1 = false;
   bool releases : 1 = false;
   bool is_block_scoped : 1 = false;
+  bool is_tested : 1 = false;  ///< What it reads is compared, so it may be a flag.
 };
 
 /// Runs an instruction for some lanes, at least one.
@@ -84,8 +90,11 @@ using Handler = void (*)(Warp&, const Instruction&, Mask);
 /// Checks the addresses of `access.lanes` and finds them on the host. Narrows the lanes to those of one allocation.
 using Locator = void (*)(Warp&, Access&);
 
+enum class Flow : std::uint8_t;  // In flow.hpp.
+
 struct Instruction {
   Handler run = nullptr;
+  std::uint64_t rows = 0;  ///< Sums up its registers, to be tested against Warp::followed_rows.
   std::array<Operand, 4> out;
   std::array<Operand, 5> in;
   int line = 0;
@@ -101,6 +110,7 @@ struct Instruction {
   bool polls = false;         ///< A loop may be waiting for this value to change.
   bool keeps_spread = false;  ///< Its address register has not changed since an earlier access in its segment.
   bool is_copy = false;       ///< Of in[0] to out[0].
+  Flow flow{};                ///< How its results follow from its sources.
 };
 
 /// The operands for which an Instruction has no room, such as the registers of a matrix.
@@ -108,6 +118,9 @@ struct OperandList {
   std::vector<Operand> out;
   std::vector<Operand> in;
 };
+
+/// What tensor cores multiply, as far as their rate depends on it.
+enum class TensorType : std::uint8_t { fp16, tf32, fp8, int8, int4, bit, fp64 };
 
 /// What one PTX instruction costs a GPU.
 struct Cost {
@@ -119,6 +132,8 @@ struct Cost {
   std::uint8_t shuffle = 0;
   std::uint8_t flops = 0;
   std::uint16_t tensor_flops = 0;  ///< For each lane, as are the others.
+  TensorType tensor_type = TensorType::fp16;
+  std::uint8_t operand_wavefronts = 0;  ///< Of shared memory, for operands that tensor cores read from there.
   std::uint8_t latency = 0;
   bool is_folded = false;  ///< ptxas makes it part of another instruction.
   bool adds_floats = false;
@@ -199,6 +214,8 @@ struct Function {
   std::uint32_t local_alignment = 16;
   std::vector<Slot> parameters;
   std::vector<Slot> results;
+  std::vector<Slot> arrays;              ///< Its local arrays, each with bounds of its own.
+  std::uint32_t first_array = 0;         ///< The number of arrays[0] in the kernel.
   std::vector<Operand> unset_registers;  ///< May be read before they are written.
 };
 
@@ -210,25 +227,24 @@ struct Call {
 
 // A shared address is a variable's number in its upper bits, and the offset in the block's memory in its lower ones.
 // So each variable has its own bounds, while banks and alignment are those of the packed layout.
+// Above the number stands 0 for the thread's own block, or else the rank in the cluster plus one.
 inline constexpr int shared_slot_bits = 20;
-inline constexpr std::uint32_t dynamic_shared_offset = 64 * 1024;
+inline constexpr int shared_rank_shift = 27;
 
 struct SharedVariable {
   std::string name;
   std::uint32_t offset = 0;
   std::uint32_t bytes = 0;
+  bool is_reserved = false;  ///< The scratch of cooperative groups, which is not the kernel's to initialise.
 };
 
 /// A row of the launch bank that each launch fills.
 struct LaunchValue {
   Operand row;
-  Slot slot;  ///< In the parameters, or in ShapeValues.
+  Slot slot;  ///< In the parameters, or in the values of run/launch_values.hpp.
   bool is_parameter = false;
   bool is_signed = false;
 };
-
-/// The block's size, the grid's size, the bytes of dynamic and of all shared memory, the SMs and the warps of each.
-using ShapeValues = std::array<std::uint32_t, 10>;
 
 struct Kernel {
   std::vector<Instruction> code;
@@ -247,8 +263,13 @@ struct Kernel {
   std::uint32_t parameter_bytes = 0;
 
   /// Number 0 is unused, so that null is out of bounds. Number 1 is dynamic shared memory.
-  std::vector<SharedVariable> shared{{}, {"dynamic shared memory", dynamic_shared_offset}};
+  std::vector<SharedVariable> shared{{}, {"dynamic shared memory"}};
   std::uint32_t static_shared_bytes = 0;
+
+  Dim3 cluster;                     ///< What __cluster_dims__ demands.
+  Address grid_workspace = 0;       ///< Where a grid sync counts its blocks; 0 if the kernel has none.
+  bool has_signals = false;         ///< It has an mbarrier or a cluster barrier.
+  std::uint32_t smallest_copy = 0;  ///< Of its asynchronous copies, in bytes; 0 if there is none.
 
   /// Its outcome may depend on the order of its blocks, so they all run on one host thread.
   bool is_order_sensitive = false;
@@ -256,6 +277,8 @@ struct Kernel {
 
   std::uint32_t smallest_shared_store = 0;  ///< In bytes; 0 if there is none.
   std::uint32_t smallest_global_store = 0;
+  std::vector<Operand> store_bases;  ///< The launch rows from which its global stores take their addresses.
+  bool stores_anywhere = false;      ///< Some store takes its address from elsewhere.
 
   /// Gives all lanes of a row in the launch bank one value.
   void broadcast(Operand row, std::uint64_t bits) {

@@ -9,6 +9,7 @@
 #include "harness/emulator/checker.hpp"
 #include "harness/emulator/decode/loaded_module.hpp"
 #include "harness/emulator/run/grid_runner.hpp"
+#include "harness/emulator/run/launch_values.hpp"
 
 namespace warpsmith::emulator {
 namespace {
@@ -34,22 +35,6 @@ Bytes pack_parameters(const std::string& name, const Kernel& kernel, const std::
     std::ranges::copy(arguments[i], packed.begin() + kernel.parameters[i].offset);
   }
   return packed;
-}
-
-void fill_launch_values(const Grid& grid, const DeviceSpec& spec) {
-  const auto& [blocks, threads, dynamic_bytes, cluster, is_cooperative] = grid.shape;
-  const ShapeValues shape{threads.x,     threads.y,
-                          threads.z,     blocks.x,
-                          blocks.y,      blocks.z,
-                          dynamic_bytes, dynamic_bytes + grid.kernel.static_shared_bytes,
-                          grid.sms,      static_cast<std::uint32_t>(spec.max_warps_per_sm)};
-  for (const LaunchValue& value : grid.kernel.launch_values) {
-    const std::byte* from = value.is_parameter ? grid.parameters.data() : std::as_bytes(std::span(shape)).data();
-    std::uint64_t bits = 0;
-    std::memcpy(&bits, from + value.slot.offset, value.slot.bytes);
-    const std::uint64_t sign = value.is_signed ? std::uint64_t{1} << (8 * value.slot.bytes - 1) : 0;
-    grid.kernel.broadcast(value.row, (bits ^ sign) - sign);
-  }
 }
 
 class PtxEmulator final : public Emulator {
@@ -131,7 +116,7 @@ class PtxEmulator final : public Emulator {
               static_cast<std::uint32_t>(std::max(spec_.sms, 1)),
               &printed_,
               settings_};
-    fill_launch_values(grid, spec_);
+    prepare_launch(grid, spec_);
     each_checker([&](Checker& checker) {
       if (checker.begin_launch(grid)) grid.checkers.push_back(&checker);
     });

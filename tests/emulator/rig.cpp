@@ -16,7 +16,10 @@ int Compiled::line_of(std::string_view mark) const {
 Compiled compile(std::string source, const std::vector<std::string>& options) {
   NvrtcInput input{.source = "#define KERNEL extern \"C\" __global__ void\n#line 1 \"kernel.cu\"\n" + source,
                    .options = options};
-  input.options.insert(input.options.end(), {"-arch=compute_90", "-lineinfo", "-std=c++17"});
+  input.options.insert(input.options.end(), {"-lineinfo", "-std=c++17"});
+  if (std::ranges::none_of(options, [](const std::string& option) { return option.starts_with("-arch"); })) {
+    input.options.emplace_back("-arch=compute_90");
+  }
   NvrtcOutput output = run_nvrtc(input);
   if (!output.succeeded) throw std::logic_error(output.log);
   return {std::move(source), {.ptx = std::move(output.ptx)}};

@@ -6,11 +6,16 @@
 
 #include "harness/base/finding.hpp"
 #include "harness/emulator/decode/function_builder.hpp"
+#include "harness/emulator/run/launch_values.hpp"
 
 namespace warpsmith::emulator {
 namespace {
 
 constexpr std::uint64_t most_parameter_bytes = 32768;
+constexpr std::uint64_t most_static_shared = 64 * 1024;
+constexpr std::uint32_t swizzle_period = 1024;
+constexpr std::string_view reserved_shared_register = "%reserved_smem_offset_1";
+constexpr std::uint32_t reserved_shared_bytes = 288;  // What cooperative groups count on.
 
 template <std::size_t size>
 std::optional<std::size_t> index_of(const std::array<std::string_view, size>& names, std::string_view name) {
@@ -23,10 +28,9 @@ std::optional<std::size_t> index_of(const std::array<std::string_view, size>& na
 
 Kernel KernelBuilder::build(std::size_t entry) {
   const std::vector<ptx::Function>& functions = module_.unit().functions;
-  if (!functions[entry].launch_demand.empty()) {
-    throw Rejection(Verdict::unsupported,
-                    fmt::format("the emulator does not support clusters (`{}`)", functions[entry].launch_demand));
-  }
+  const auto [x, y, z] = functions[entry].cluster;
+  kernel_.cluster = {x, y, z};
+  kernel_.shared[1].offset = static_cast<std::uint32_t>(round_up(static_shared_bound(entry), swizzle_period));
   kernel_.entry = entry;
   kernel_.uses_avx2 = module_.uses_avx2();
   kernel_.functions.resize(functions.size());
@@ -37,6 +41,34 @@ Kernel KernelBuilder::build(std::size_t entry) {
     kernel_.functions[number] = FunctionBuilder(*this, functions[number]).build();
   }
   return std::move(kernel_);
+}
+
+/// Dynamic shared memory follows the static variables, which are laid out only as decoding meets them.
+std::uint64_t KernelBuilder::static_shared_bound(std::size_t entry) const {
+  const ptx::Unit& unit = module_.unit();
+  const auto room_for = [](const ptx::Variable& variable) {
+    const bool is_static = variable.storage == ptx::Storage::shared && !variable.is_extern;
+    return is_static ? variable.bytes + variable.alignment - 1 : 0;
+  };
+  std::uint64_t bytes = 0;
+  std::set<std::string_view> names;
+  std::set<std::size_t> seen = module_.pointed_to();
+  seen.insert(entry);
+  for (std::vector pending(seen.begin(), seen.end()); !pending.empty();) {
+    const ptx::Function& function = unit.functions[pending.back()];
+    pending.pop_back();
+    for (const ptx::Variable& variable : function.variables) bytes += room_for(variable);
+    const auto note = [&](const ptx::Argument& argument) {
+      if (argument.name.starts_with('%') && argument.name != reserved_shared_register) return;
+      names.insert(argument.name);
+      const std::optional<std::size_t> callee = module_.function_number(argument.name);
+      if (callee && seen.insert(*callee).second) pending.push_back(*callee);
+    };
+    for (const ptx::Statement& statement : function.body) std::ranges::for_each(statement.arguments, note);
+  }
+  for (const ptx::Variable& variable : unit.variables) bytes += names.contains(variable.name) ? room_for(variable) : 0;
+  if (names.contains(reserved_shared_register)) bytes += 2 * reserved_shared_bytes;
+  return std::min(bytes, most_static_shared);
 }
 
 void KernelBuilder::require(std::size_t function) {
@@ -88,17 +120,29 @@ std::optional<Operand> KernelBuilder::lane_register(std::string_view name) {
   return operand;
 }
 
+Operand KernelBuilder::reserved_shared() {
+  Symbol& symbol = symbols_[reserved_shared_register];
+  if (symbol.address == 0) {
+    symbol = add_shared({.name = "scratch of cooperative groups", .alignment = 16, .bytes = reserved_shared_bytes});
+    kernel_.shared.back().is_reserved = true;
+  }
+  return literal(symbol.address, Width::word);
+}
+
 std::optional<Operand> KernelBuilder::special_register(std::string_view name) {
   constexpr std::array<std::string_view, 4> of_thread{"%tid.x", "%tid.y", "%tid.z", "%warpid"};
-  constexpr std::array<std::string_view, 4> of_block{"%ctaid.x", "%ctaid.y", "%ctaid.z", "%smid"};
-  constexpr std::array<std::string_view, std::tuple_size_v<ShapeValues>> of_launch{
-      "%ntid.x",          "%ntid.y", "%ntid.z", "%nctaid.x", "%nctaid.y", "%nctaid.z", "%dynamic_smem_size",
-      "%total_smem_size", "%nsmid",  "%nwarpid"};
+  constexpr std::array<std::string_view, static_cast<std::size_t>(BlockRow::count)> of_block{
+      "%ctaid.x",         "%ctaid.y",         "%ctaid.z",        "%smid",
+      "%clusterid.x",     "%clusterid.y",     "%clusterid.z",    "%cluster_ctaid.x",
+      "%cluster_ctaid.y", "%cluster_ctaid.z", "%cluster_ctarank"};
   if (const auto row = index_of(of_thread, name)) return make_operand(Bank::warp, Width::word, *row * sizeof(Row));
   if (const auto row = index_of(of_block, name)) return make_operand(Bank::block, Width::word, *row * sizeof(Row));
-  if (const auto value = index_of(of_launch, name)) {
-    return launch_value({.slot = {static_cast<std::uint32_t>(*value * 4), 4}}, Width::word);
+  if (const auto value = index_of(launch_registers, name)) {
+    if (name.starts_with("%envreg")) kernel_.grid_workspace = module_.grid_workspace();
+    const Width width = name == "%is_explicit_cluster" ? Width::predicate : Width::word;
+    return launch_value({.slot = {static_cast<std::uint32_t>(*value * 4), 4}}, width);
   }
+  if (name == reserved_shared_register) return reserved_shared();
   return lane_register(name);
 }
 
@@ -114,16 +158,22 @@ std::optional<Symbol> KernelBuilder::module_symbol(std::string_view name) {
 }
 
 Symbol KernelBuilder::add_shared(const ptx::Variable& variable) {
-  if (variable.is_extern) return {.space = Space::shared, .address = (1U << shared_slot_bits) + dynamic_shared_offset};
+  constexpr std::size_t most_slots = (1U << (shared_rank_shift - shared_slot_bits)) - 1;
+  const std::uint32_t dynamic_offset = kernel_.shared[1].offset;
+  if (variable.is_extern) return {.space = Space::shared, .address = (1U << shared_slot_bits) + dynamic_offset};
   const std::uint64_t offset = round_up(kernel_.static_shared_bytes, variable.alignment);
-  const std::uint64_t slot = kernel_.shared.size();
-  if (offset + variable.bytes > dynamic_shared_offset || slot >> (32 - shared_slot_bits) != 0) {
+  if (offset + variable.bytes > dynamic_offset) {
     throw Rejection(Verdict::launch_error, "the kernel declares more static shared memory than a GPU allows");
   }
   kernel_.static_shared_bytes = static_cast<std::uint32_t>(offset + variable.bytes);
-  kernel_.shared.push_back({fmt::format("shared `{}`", source_name(variable.name)), static_cast<std::uint32_t>(offset),
-                            static_cast<std::uint32_t>(variable.bytes)});
-  return {.space = Space::shared, .address = (slot << shared_slot_bits) + offset};
+  if (kernel_.shared.size() < most_slots) {
+    kernel_.shared.push_back(
+        {fmt::format("shared `{}`", source_name(variable.name)), static_cast<std::uint32_t>(offset)});
+  } else {
+    kernel_.shared.back().name = "the last shared variables";
+  }
+  kernel_.shared.back().bytes = kernel_.static_shared_bytes - kernel_.shared.back().offset;
+  return {.space = Space::shared, .address = ((kernel_.shared.size() - 1) << shared_slot_bits) + offset};
 }
 
 Symbol KernelBuilder::add_parameter(const ptx::Variable& variable) {

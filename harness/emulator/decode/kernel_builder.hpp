@@ -36,6 +36,8 @@ class KernelBuilder {
   [[nodiscard]] Symbol add_parameter(const ptx::Variable& variable);
 
  private:
+  [[nodiscard]] std::uint64_t static_shared_bound(std::size_t entry) const;
+  [[nodiscard]] Operand reserved_shared();
   [[nodiscard]] Operand add_rows(Width width);
   [[nodiscard]] std::optional<Operand> lane_register(std::string_view name);
 

@@ -8,6 +8,7 @@
 
 #include "harness/base/finding.hpp"
 #include "harness/emulator/decode/kernel_builder.hpp"
+#include "harness/emulator/run/launch_values.hpp"
 
 namespace warpsmith::emulator {
 namespace {
@@ -49,6 +50,10 @@ LoadedModule::LoadedModule(std::string_view ptx, Memory& memory, bool use_avx2)
   }
   for (const ptx::Variable& variable : unit_.variables) {
     if (needs_memory(variable)) initialise(variable);
+  }
+  if (ptx.find("%envreg") != std::string_view::npos) {
+    const Address address = memory.allocate(grid_workspace_bytes, std::string(workspace_name), sizeof(std::uint32_t));
+    variables_.extents[workspace_name] = {address, grid_workspace_bytes};
   }
 }
 

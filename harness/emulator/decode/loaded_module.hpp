@@ -26,10 +26,15 @@ class LoadedModule final : public Module {
   /// Of a function, or of a variable in global or constant memory.
   [[nodiscard]] std::optional<Address> address_of(std::string_view name) const;
 
+  /// The memory that the driver would give a cooperative launch; 0 if no kernel asks for it.
+  [[nodiscard]] Address grid_workspace() const { return address_of(workspace_name).value_or(0); }
+
   /// The functions that initialisers point to.
   [[nodiscard]] const std::set<std::size_t>& pointed_to() const { return pointed_to_; }
 
  private:
+  static constexpr std::string_view workspace_name = "grid barrier";
+
   /// A member of its own, so that memory is released even if the constructor throws.
   struct Variables {
     explicit Variables(Memory& in) : memory(in) {}

@@ -99,7 +99,10 @@ void sleep(Decoder& decoder) {
 }
 
 /// Launches run one after another, so the one before has always finished.
-void grid_dependency(Decoder& decoder) { std::ignore = decoder.require_one_of({"wait", "launch_dependents"}); }
+void grid_dependency(Decoder& decoder) {
+  if (decoder.require_one_of({"wait", "launch_dependents"}) != 0) return;
+  decoder.emit([](Warp& warp, const Instruction&, Mask) { warp.block->has_waited_for_grids = true; }, {}, {});
+}
 
 constexpr auto opcodes = std::to_array<Opcode>({
     {"bra", branch},

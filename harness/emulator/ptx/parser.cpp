@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <charconv>
 #include <map>
 #include <set>
 
@@ -43,7 +44,7 @@ class Parser {
     if (lexer_.accept(".version")) {
       lexer_.expect(Kind::number, "a version");
     } else if (lexer_.accept(".target")) {
-      do lexer_.expect(Kind::word, "a target");
+      do target(lexer_.expect(Kind::word, "a target"));
       while (lexer_.accept(","));
     } else if (lexer_.accept(".address_size")) {
       lexer_.expect("64");
@@ -56,6 +57,10 @@ class Parser {
     } else {
       definition();
     }
+  }
+
+  void target(std::string_view name) {
+    if (name.starts_with("sm_")) std::from_chars(name.data() + 3, name.data() + name.size(), unit_.target);
   }
 
   void skip_past(std::string_view text) {
@@ -188,7 +193,7 @@ class Parser {
     function.parameters = parameter_list();
     while (lexer_.at(Kind::dotted)) {
       const std::string_view directive = lexer_.next().text;
-      if (directive == ".explicitcluster" || directive == ".reqnctapercluster") function.launch_demand = directive;
+      if (directive == ".reqnctapercluster") cluster_size(function);
       if (directive == ".pragma") skip_past(";");
       while (lexer_.at(Kind::number) || lexer_.at(",")) lexer_.next();
     }
@@ -199,6 +204,13 @@ class Parser {
       unit_.functions.push_back(std::move(function));
     } else if (function.has_body) {
       unit_.functions[known->second] = std::move(function);
+    }
+  }
+
+  void cluster_size(Function& function) {
+    for (std::uint32_t& extent : function.cluster) {
+      extent = static_cast<std::uint32_t>(count());
+      if (!lexer_.accept(",")) return;
     }
   }
 
@@ -296,7 +308,7 @@ class Parser {
   Argument address() {
     Argument address = scalar();
     address.kind = Argument::Kind::address;
-    // Textures and tensor maps have coordinates here. Reading them lets the instruction be refused by name.
+    // Textures and tensor maps have coordinates here.
     while (lexer_.accept(",")) {
       address.parts.push_back(lexer_.accept("{") ? group(Argument::Kind::vector, "}") : scalar());
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -83,7 +84,7 @@ struct Function {
   std::string_view name;
   bool is_kernel = false;
   bool has_body = false;
-  std::string_view launch_demand;  ///< A directive that plain launches cannot meet, such as `.explicitcluster`.
+  std::array<std::uint32_t, 3> cluster{1, 1, 1};  ///< From `.reqnctapercluster`.
   std::vector<Variable> results;
   std::vector<Variable> parameters;
   std::vector<Variable> variables;
@@ -91,6 +92,7 @@ struct Function {
 };
 
 struct Unit {
+  int target = 0;  ///< 90 for `.target sm_90a`.
   std::vector<Variable> variables;
   std::vector<Function> functions;
 };

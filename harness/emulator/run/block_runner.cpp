@@ -4,6 +4,8 @@
 #include <functional>
 #include <string_view>
 
+#include "harness/emulator/run/follower.hpp"
+
 namespace warpsmith::emulator {
 namespace {
 
@@ -24,12 +26,16 @@ void BlockRunner::prepare(const Grid& grid, std::vector<Observer*> observers) {
   block_ = std::make_unique<Block>(grid);
   Block& block = *block_;
   block.observers = std::move(observers);
+  block.follower = follower_among(block.observers);
+  alone_ = &block;
+  block.cluster = {&alone_, 1};
   block.spreads.resize(grid.kernel.spread_count + 1);
   block.tallies.resize(grid.kernel.segments.size());
   longest_float_chain_ = 0;
 
   const std::uint32_t dynamic_bytes = grid.shape.dynamic_shared_bytes;
-  const std::size_t bytes = dynamic_bytes > 0 ? dynamic_shared_offset + dynamic_bytes : grid.kernel.static_shared_bytes;
+  const std::size_t bytes =
+      dynamic_bytes > 0 ? grid.kernel.shared[1].offset + dynamic_bytes : grid.kernel.static_shared_bytes;
   shared_.resize(std::max(shared_.size(), bytes / sizeof(Row) + 1));
   block.shared = reinterpret_cast<std::byte*>(shared_.data());
   for (const SharedVariable& variable : grid.kernel.shared)
@@ -73,6 +79,7 @@ void BlockRunner::start(std::uint64_t number) {
   block.number = number;
   block.instructions = 0;
   block.polled_global = false;
+  block.has_waited_for_grids = false;
   block.barriers = {};
   block.live_warps = all_lanes >> (warp_size - block.warps.size());
   words_of(block.block_rows, BlockRow::x).fill(static_cast<std::uint32_t>(number % size.x));
@@ -82,7 +89,10 @@ void BlockRunner::start(std::uint64_t number) {
   for (const Slot variable : block.shared_bounds) {
     if (variable.bytes > 0) fill_with_garbage(block.shared + variable.offset, variable.bytes);
   }
-  for (Warp& warp : block.warps) start_warp(warp);
+  for (Warp& warp : block.warps) {
+    warp.matrix_queue.reset();
+    start_warp(warp);
+  }
   for (Observer* observer : block.observers) observer->begin_block(block);
   next_warp_ = 0;
 }

@@ -30,6 +30,7 @@ class BlockRunner {
   void prepare_warp(Warp& warp, unsigned index);
 
   std::unique_ptr<Block> block_;
+  Block* alone_ = nullptr;
   std::vector<Row> shared_;
   unsigned next_warp_ = 0;
   std::uint64_t longest_float_chain_ = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/emulator/run/follower.hpp"
 #include "harness/emulator/run/scheduler.hpp"
 
 namespace warpsmith::emulator {
@@ -33,6 +34,7 @@ void release(Warp& warp, Wait wait, Mask lanes) {
 }
 
 void copy_lanes(const Warp& warp, Operand from, Operand to, Mask lanes) {
+  follow_lanes(warp, from, to, lanes);
   if (from.width == Width::predicate) return warp.set_predicate(to, lanes, warp.predicate(from));
   for (const unsigned lane : Lanes(from.exists() ? lanes : 0)) {
     if (from.width == Width::wide) {
@@ -44,7 +46,7 @@ void copy_lanes(const Warp& warp, Operand from, Operand to, Mask lanes) {
 }
 
 void run_collective(Warp& warp, const Instruction& instruction, Mask lanes) {
-  instruction.run(warp, instruction, lanes);
+  execute(warp, instruction, lanes);
   for (Observer* observer : warp.block->observers) observer->sync_lanes(warp, lanes);
 }
 

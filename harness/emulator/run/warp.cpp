@@ -36,9 +36,15 @@ void report(const Warp& warp, const Instruction& instruction, unsigned lane, Ver
     fail(warp, instruction, lane, verdict, what);
   } catch (Rejection& rejection) {
     rejection.finding.place = place;
-    const auto& accepts = warp.block->grid.settings.accepts;
-    if (!accepts || !accepts(rejection.finding)) throw;
+    report(warp.block->grid, rejection.finding);
   }
+}
+
+void report(const Grid& grid, const Finding& finding) {
+  if (grid.settings.accepts && grid.settings.accepts(finding)) return;
+  Rejection rejection(finding.verdict, finding.message);
+  rejection.finding = finding;
+  throw rejection;
 }
 
 void fill_with_garbage(std::byte* data, std::size_t bytes) {

@@ -14,6 +14,8 @@ namespace warpsmith::emulator {
 
 class Checker;
 class ValueFollower;
+struct AsyncState;
+struct MatrixQueue;
 struct Settings;
 
 /// What all blocks of a launch share.
@@ -70,6 +72,7 @@ struct SpinDetector {
 
 struct Warp {
   std::array<std::byte*, bank_count> banks{};
+  std::uint64_t followed_rows = 0;  ///< Instructions with one of these `rows` run through Block::follower.
   Block* block = nullptr;
   Frame* frame = nullptr;  ///< Whose registers are in `banks`.
   unsigned index = 0;
@@ -80,7 +83,8 @@ struct Warp {
   SpinDetector spin;
   std::vector<Group> groups;
   std::vector<std::unique_ptr<Frame>> frames;
-  Bytes local;  ///< Each lane's stack, one after another.
+  std::shared_ptr<MatrixQueue> matrix_queue;  ///< Its wgmma in flight; null until the first.
+  Bytes local;                                ///< Each lane's stack, one after another.
   std::uint32_t local_stride = 0;
   std::array<Row, static_cast<std::size_t>(ThreadRow::count)> thread_rows{};
 
@@ -129,6 +133,9 @@ struct Block {
 
   const Grid& grid;
   std::uint64_t number = 0;
+  std::span<Block* const> cluster;  ///< By rank. Without clusters, this block alone.
+  unsigned rank = 0;
+  AsyncState* async = nullptr;
   std::vector<Warp> warps;
   Mask live_warps = 0;
   std::byte* shared = nullptr;
@@ -136,12 +143,13 @@ struct Block {
   std::vector<Spread> spreads;      ///< By Instruction::spread, and one more for addresses that are found singly.
   std::uint64_t spreads_made = 0;
   std::vector<Observer*> observers;
-  ValueFollower* follower = nullptr;  ///< If set, it sees every instruction run.
+  ValueFollower* follower = nullptr;  ///< One of the observers, or null.
   std::vector<Tally> tallies;         ///< By segment, over all blocks that ran here.
   std::uint64_t instructions = 0;
   std::uint64_t pause_at = 0;  ///< The count of instructions at which warps hand back control.
   std::uint64_t changes = 0;   ///< To memory. While it stands still, no waiting thread can be freed.
   bool polled_global = false;
+  bool has_waited_for_grids = false;  ///< By `griddepcontrol.wait`.
   std::array<Barrier, Barrier::count> barriers;
   std::array<Row, static_cast<std::size_t>(BlockRow::count)> block_rows{};
 };
@@ -159,6 +167,9 @@ struct Block {
 /// As `fail`, about the tensor or variable named `place`, but returns if the settings accept the finding.
 void report(const Warp& warp, const Instruction& instruction, unsigned lane, Verdict verdict, const std::string& place,
             const std::string& what);
+
+/// Throws a Rejection, unless the settings accept the finding.
+void report(const Grid& grid, const Finding& finding);
 
 void fill_with_garbage(std::byte* data, std::size_t bytes);
 
