@@ -87,6 +87,7 @@ struct WorkloadProfile {
 struct Accuracy {
   double error = 0;
   double limit = 0;
+  std::optional<double> baseline_error;  ///< In the same case.
 };
 
 /// All that the harness found out about one file on one device.
