@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <charconv>
+#include <set>
 
 #include "harness/base/finding.hpp"
 #include "harness/emulator/decode/decoder.hpp"
 #include "harness/emulator/decode/passes.hpp"
+#include "harness/emulator/run/regions.hpp"
 
 namespace warpsmith::emulator {
 namespace {
@@ -14,6 +16,18 @@ namespace {
 using Kind = ptx::Statement::Kind;
 
 constexpr std::uint64_t largest_frame = 512 * std::uint64_t{1024};
+constexpr std::uint64_t most_local_arrays = 2047;  // Their addresses must fit in 32 bits.
+
+/// NVVM puts all of a function's local variables in one, and takes the address of each as `add.u64 x, %SPL, offset`.
+/// Any further offset is added by an `add.s64`.
+std::optional<std::uint64_t> start_of_local_array(const ptx::Statement& statement) {
+  const std::vector<ptx::Argument>& operands = statement.arguments;
+  const bool matches = statement.kind == Kind::instruction && statement.name == "add" && operands.size() == 3 &&
+                       (operands[1].name == "%SPL" || operands[1].name == "%SP") &&
+                       operands[2].kind == ptx::Argument::Kind::number &&
+                       statement.modifiers == std::vector<std::string_view>{"u64"};
+  return matches ? std::optional(operands[2].number.bits) : std::nullopt;
+}
 
 }  // namespace
 
@@ -30,7 +44,8 @@ Function FunctionBuilder::build() {
   for (const ptx::Variable& result : source_.results) function_.results.push_back(add_to_frame(result));
   for (const ptx::Variable& parameter : source_.parameters) {
     if (is_kernel()) {
-      scopes_[0].symbols[std::string(parameter.name)] = owner_.add_parameter(parameter);
+      Symbol& symbol = scopes_[0].symbols[std::string(parameter.name)] = owner_.add_parameter(parameter);
+      symbol.address += tag_of(kernel_.parameters.size());
     } else {
       function_.parameters.push_back(add_to_frame(parameter));
     }
@@ -54,6 +69,7 @@ Function FunctionBuilder::build() {
   remove_copies(kernel_, function_, registers_.size());
   find_kept_spreads(kernel_, function_);
   place_registers(kernel_, function_, registers_);
+  sum_up_rows(kernel_, function_);
   return std::move(function_);
 }
 
@@ -86,20 +102,27 @@ const std::vector<ptx::Argument>* FunctionBuilder::find_targets(std::string_view
   }
 }
 
+std::optional<Symbol> FunctionBuilder::find_in_ranges(Scope& scope, std::string_view name) {
+  const bool is_half = name.ends_with(".x") || name.ends_with(".y");
+  const std::string_view whole = is_half ? name.substr(0, name.size() - 2) : name;
+  for (std::size_t split = whole.find_last_not_of("0123456789") + 1; split < whole.size(); ++split) {
+    const auto range = scope.ranges.find(whole.substr(0, split));
+    std::uint64_t number = ~std::uint64_t{0};
+    std::from_chars(whole.data() + split, whole.data() + whole.size(), number);
+    if (range == scope.ranges.end() || number >= range->second->range) continue;
+    if (is_half && range->second->type != ptx::Type::b128) continue;
+    const ptx::Type type = is_half ? ptx::Type::b64 : range->second->type;
+    return scope.symbols[std::string(name)] = {.operand = new_register(width_of(type)), .bytes = bytes_of(type)};
+  }
+  return std::nullopt;
+}
+
 std::optional<Symbol> FunctionBuilder::find(std::string_view name) {
   const std::string key(name);
-  const std::size_t digits = name.find_last_not_of("0123456789") + 1;
   for (std::size_t index = scope_;; index = scopes_[index].parent) {
     Scope& scope = scopes_[index];
     if (const auto found = scope.symbols.find(key); found != scope.symbols.end()) return found->second;
-    for (std::size_t split = digits; split < name.size(); ++split) {
-      const auto range = scope.ranges.find(name.substr(0, split));
-      std::uint64_t number = ~std::uint64_t{0};
-      std::from_chars(name.data() + split, name.data() + name.size(), number);
-      if (range == scope.ranges.end() || number >= range->second->range) continue;
-      return scope.symbols[key] = {.operand = new_register(width_of(range->second->type)),
-                                   .bytes = bytes_of(range->second->type)};
-    }
+    if (const std::optional<Symbol> found = find_in_ranges(scope, name)) return found;
     if (index == 0) break;
   }
   if (const std::optional<Operand> special = owner_.special_register(name)) return Symbol{*special};
@@ -154,18 +177,50 @@ void FunctionBuilder::declare(const ptx::Variable& variable, int line) {
   if (variable.storage == ptx::Storage::shared) {
     scope.symbols[name] = owner_.add_shared(variable);
   } else if (variable.storage == ptx::Storage::local || variable.storage == ptx::Storage::param) {
-    std::ignore = add_to_frame(variable);
+    const Slot slot = add_to_frame(variable);
+    if (variable.name.starts_with("__local_depot")) find_local_arrays(slot);
   } else if (variable.storage != ptx::Storage::reg) {
     throw Rejection(Verdict::unsupported,
                     fmt::format("the emulator does not support the global `{}` in a function", name), line);
   } else if (variable.range > 0) {
     scope.ranges[variable.name] = &variable;
   } else {
-    for (std::uint32_t i = 0; i < variable.vector_size; ++i) {
-      const std::string element = variable.vector_size == 1 ? name : name + '.' + "xyzw"[i];
-      scope.symbols[element] = {.operand = new_register(width_of(variable.type)), .bytes = bytes_of(variable.type)};
+    // A 128-bit register is a vector of two.
+    const bool is_pair = variable.type == ptx::Type::b128;
+    const ptx::Type type = is_pair ? ptx::Type::b64 : variable.type;
+    const std::uint32_t count = is_pair ? 2 : variable.vector_size;
+    for (std::uint32_t i = 0; i < count; ++i) {
+      const std::string element = count == 1 ? name : name + '.' + "xyzw"[i];
+      scope.symbols[element] = {.operand = new_register(width_of(type)), .bytes = bytes_of(type)};
     }
   }
+}
+
+void FunctionBuilder::find_local_arrays(Slot depot) {
+  std::set<std::uint64_t> starts;
+  for (const ptx::Statement& statement : source_.body) {
+    if (const auto start = start_of_local_array(statement); start && *start < depot.bytes) starts.insert(*start);
+  }
+  std::size_t first = 1;
+  for (const Function& other : kernel_.functions) first = std::max(first, other.first_array + other.arrays.size());
+  if (!function_.arrays.empty() || first + starts.size() > most_local_arrays) return;
+  function_.first_array = static_cast<std::uint32_t>(first);
+  depot_offset_ = depot.offset;
+  for (auto start = starts.begin(); start != starts.end(); ++start) {
+    const std::uint64_t end = std::next(start) != starts.end() ? *std::next(start) : depot.bytes;
+    function_.arrays.push_back(
+        {static_cast<std::uint32_t>(depot.offset + *start), static_cast<std::uint32_t>(end - *start)});
+  }
+}
+
+std::optional<ptx::Statement> FunctionBuilder::with_array_number(const ptx::Statement& statement) const {
+  const std::optional<std::uint64_t> start = start_of_local_array(statement);
+  if (!start) return std::nullopt;
+  const auto array = std::ranges::find(function_.arrays, depot_offset_ + *start, &Slot::offset);
+  if (array == function_.arrays.end()) return std::nullopt;
+  ptx::Statement numbered = statement;
+  numbered.arguments[2].number.bits += tag_of(function_.first_array + (array - function_.arrays.begin()));
+  return numbered;
 }
 
 void FunctionBuilder::add(const ptx::Statement& statement) {
@@ -183,6 +238,9 @@ void FunctionBuilder::add(const ptx::Statement& statement) {
       starts_basic_block_ = true;
       return place(scopes_[scope_].labels.at(statement.name));
     case Kind::instruction:
+      if (const std::optional<ptx::Statement> numbered = with_array_number(statement)) {
+        return add_instruction(*numbered);
+      }
       return add_instruction(statement);
     case Kind::targets:
       break;
@@ -204,6 +262,7 @@ void FunctionBuilder::add_instruction(const ptx::Statement& statement) {
   decoder.decode();
   charge.cost = decoder.cost;
   charge.end = static_cast<std::uint32_t>(kernel_.code.size());
+  find_flows(kernel_, statement, std::span(kernel_.code).subspan(charge.first));
   starts_basic_block_ = open_segment() != charge.runs_in && kernel_.segments.back().ending != Ending::collective;
   kernel_.charges.push_back(charge);
   if (after) place(*after);

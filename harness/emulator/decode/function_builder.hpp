@@ -55,6 +55,9 @@ class FunctionBuilder {
   void collect_labels();
   void declare(const ptx::Variable& variable, int line);
   [[nodiscard]] Slot add_to_frame(const ptx::Variable& variable);
+  void find_local_arrays(Slot depot);
+  [[nodiscard]] std::optional<ptx::Statement> with_array_number(const ptx::Statement& statement) const;
+  [[nodiscard]] std::optional<Symbol> find_in_ranges(Scope& scope, std::string_view name);
   void add(const ptx::Statement& statement);
   void add_instruction(const ptx::Statement& statement);
   [[nodiscard]] Label new_label();
@@ -73,6 +76,7 @@ class FunctionBuilder {
   Operand carry_;
   std::map<std::pair<Bank, std::uint32_t>, std::uint16_t> spreads_;
   std::unordered_map<std::string_view, int> mentions_;
+  std::uint32_t depot_offset_ = 0;  ///< Of the variable that holds the local arrays.
   std::uint32_t segment_start_ = 0;
   std::uint32_t after_barrier_ = 0;
   bool starts_basic_block_ = true;

@@ -3,9 +3,13 @@
 #include <span>
 
 #include "harness/emulator/code.hpp"
+#include "harness/emulator/ptx/syntax.hpp"
 
 /// What is worked out for a function once its instructions are decoded, in the order in which it is done.
 namespace warpsmith::emulator {
+
+/// Gives a Flow to those of a statement's instructions that have none yet.
+void find_flows(const Kernel& kernel, const ptx::Statement& statement, std::span<Instruction> code);
 
 /// Gives each charge what it adds to the longest chain of dependent instructions in its basic block.
 void find_critical_paths(const Kernel& kernel, std::span<Charge> charges, std::size_t register_count);
@@ -23,5 +27,8 @@ void find_kept_spreads(Kernel& kernel, const Function& function);
 
 /// Lets registers that are never live together share a row. PTX has thousands, which would not fit in a cache.
 void place_registers(Kernel& kernel, Function& function, const std::vector<Width>& registers);
+
+/// Fills in Instruction::rows.
+void sum_up_rows(Kernel& kernel, const Function& function);
 
 }  // namespace warpsmith::emulator

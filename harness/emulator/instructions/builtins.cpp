@@ -5,6 +5,7 @@
 
 #include "harness/emulator/instructions/families.hpp"
 #include "harness/emulator/run/addresses.hpp"
+#include "harness/emulator/run/follower.hpp"
 
 // The functions that the driver gives to device code: printf and assert.
 namespace warpsmith::emulator {
@@ -72,12 +73,13 @@ std::string convert(const Caller& caller, std::string_view options, char letter,
   const auto is_one_of = [letter](std::string_view letters) { return letters.find(letter) != std::string_view::npos; };
   if (is_one_of("fFeEgGaA")) return formatted(conversion + letter, caller.next<double>(arguments));
   if (letter == 's') return formatted(conversion + letter, caller.string(caller.next<Address>(arguments)).c_str());
-  if (letter == 'p') return fmt::format("{:#x}", caller.next<Address>(arguments));
+  if (letter == 'p') return formatted(conversion + 's', fmt::format("{:#x}", caller.next<Address>(arguments)).c_str());
   if (letter == '%') return "%";
   if (!is_one_of("diouxXc")) return fmt::format("%{}{}", options, letter);
   if (letter != 'c' && options.find_first_of("lz") != std::string_view::npos) {
     return formatted(conversion + "ll" + letter, caller.next<long long>(arguments));
   }
+  if (letter != 'c') conversion += options.ends_with("hh") ? "hh" : options.ends_with('h') ? "h" : "";
   return formatted(conversion + letter, caller.next<int>(arguments));
 }
 
@@ -102,6 +104,9 @@ void print(Warp& warp, const Instruction& instruction, Mask lanes) {
     printed.resize(std::min(printed.size(), most_printed));
     for (const Slot result : caller.site().results) {
       std::memcpy(caller.place(result), &conversions, std::min<std::size_t>(result.bytes, sizeof conversions));
+      if (ValueFollower* follower = warp.block->follower) {
+        follower->fill_local(warp, Mask{1} << lane, {warp.frame->local_start + result.offset, result.bytes});
+      }
     }
   }
 }

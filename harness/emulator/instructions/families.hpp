@@ -55,6 +55,10 @@ void round_last(Decoder& decoder, Rounding rounding);
 [[nodiscard]] Ordering take_ordering(Decoder& decoder);
 void take_cache_hints(Decoder& decoder, std::size_t policy_index);
 
+// A plain access to 1, 2 or 4 elements. Narrow ones are loaded with zeros above them.
+void emit_load(Decoder& decoder, Type type, std::span<const Operand> results, const Reference& from);
+void emit_store(Decoder& decoder, Type type, std::span<const Operand> values, const Reference& to);
+
 /// Makes an instruction an access of `bytes` to an address.
 void set_address(Decoder& decoder, Instruction& instruction, const Reference& reference, std::size_t bytes);
 

@@ -1,9 +1,11 @@
 #include <cstring>
 
 #include "harness/emulator/decode/function_builder.hpp"
+#include "harness/emulator/flow.hpp"
 #include "harness/emulator/instructions/families.hpp"
 #include "harness/emulator/instructions/lanewise.hpp"
 #include "harness/emulator/run/addresses.hpp"
+#include "harness/emulator/run/regions.hpp"
 
 namespace warpsmith::emulator {
 namespace {
@@ -142,9 +144,12 @@ Handler with_layout(Type type, std::size_t count, Visit visit) {
 
 /// The modifiers that loads and stores share.
 struct Transfer {
-  explicit Transfer(Decoder& decoder)
-      : type(decoder.take_type()),
-        count(take_vector_size(decoder)),
+  explicit Transfer(Decoder& decoder) : Transfer(decoder, decoder.take("b128")) {}
+
+  /// A 128-bit register is a vector of two.
+  Transfer(Decoder& decoder, bool is_128_bits)
+      : type(is_128_bits ? Type::b64 : decoder.take_type()),
+        count(is_128_bits ? 2 : take_vector_size(decoder)),
         space(take_space(decoder)),
         ordering(take_ordering(decoder)) {
     if (type == Type::pred) decoder.refuse(type);
@@ -162,13 +167,11 @@ struct Transfer {
 /// A parameter at a fixed place is the same for the whole launch, and so a row of the launch bank.
 bool load_fixed_parameter(Decoder& decoder, const Transfer& transfer, const Reference& from) {
   const std::uint32_t size = bytes_of(transfer.type);
-  const std::uint64_t offset = from.displacement - parameter_window;
-  const std::uint64_t total = decoder.kernel().parameter_bytes;
-  if (from.space != Space::parameter || from.base.bank != Bank::launch || offset >= total ||
-      size * transfer.count > total - offset || offset % size != 0) {
-    return false;
-  }
-  auto at = static_cast<std::uint32_t>(offset);
+  if (from.space != Space::parameter || from.base.bank != Bank::launch) return false;
+  const std::optional<std::uint32_t> offset =
+      parameter_offset(decoder.kernel(), from.displacement, size * transfer.count);
+  if (!offset || *offset % size != 0) return false;
+  std::uint32_t at = *offset;
   for (const ptx::Argument& element : decoder.elements(0, transfer.count)) {
     const Type held_as = decoder.register_bytes(element) == 8 ? Type::b64 : transfer.type;
     const LaunchValue value{.slot = {at, size}, .is_parameter = true, .is_signed = is_signed(transfer.type)};
@@ -199,20 +202,16 @@ void decode_load(Decoder& decoder) {
   const auto needs_extending = [&](const ptx::Argument& element) {
     return bytes_of(type) < 8 && (decoder.register_bytes(element) == 8 || (is_signed(type) && bytes_of(type) < 4));
   };
-  const Handler handler = with_layout(type, transfer.count, [&]<class T>(T, auto count) {
-    return Vectorised<load<T, count>>::pick(decoder.kernel().uses_avx2);
-  });
   decltype(Instruction::out) results{};
   for (std::size_t i = 0; i < elements.size(); ++i) {
     results.at(i) =
         needs_extending(elements[i]) ? decoder.temporary(Width::word) : decoder.destination(elements[i], type);
   }
-  Instruction& instruction = decoder.emit(handler, {}, {});
-  instruction.out = results;
+  emit_load(decoder, type, std::span(results).first(transfer.count), from);
+  Instruction& instruction = decoder.last_emitted();
   instruction.ordering = transfer.ordering;
   instruction.polls = transfer.ordering.is_strong || bypasses_l1;
   decoder.kernel().is_order_sensitive |= instruction.polls && transfer.may_be_global();
-  set_address(decoder, instruction, from, bytes_of(type) * transfer.count);
   for (std::size_t i = 0; i < elements.size(); ++i) {
     if (!needs_extending(elements[i])) continue;
     decoder.assign_extended(elements[i], is_signed(type) ? extended(decoder, results.at(i), type) : results.at(i),
@@ -225,19 +224,12 @@ void decode_store(Decoder& decoder) {
   const Reference to = decoder.reference(0, transfer.space);
   decoder.cost =
       to.space == Space::frame ? costs::folded : Cost{.latency = 4, .stores_global = transfer.may_be_global()};
-  decltype(Instruction::in) sources{};
-  std::size_t used = 1;
+  std::vector<Operand> values;
   for (const ptx::Argument& element : decoder.elements(1, transfer.count))
-    sources.at(used++) = decoder.low_part(element, transfer.type);
-  const Handler handler = with_layout(transfer.type, transfer.count, [&]<class T>(T, auto count) {
-    return Vectorised<store<T, count>>::pick(decoder.kernel().uses_avx2);
-  });
-  Instruction& instruction = decoder.emit(handler, {}, {});
-  instruction.in = sources;
-  instruction.ordering = transfer.ordering;
+    values.push_back(decoder.low_part(element, transfer.type));
+  emit_store(decoder, transfer.type, values, to);
+  decoder.last_emitted().ordering = transfer.ordering;
   decoder.kernel().is_order_sensitive |= transfer.ordering.is_strong && transfer.may_be_global();
-  set_address(decoder, instruction, to, bytes_of(transfer.type) * transfer.count);
-  note_store(decoder, to.space, instruction.bytes);
 }
 
 /// A GPU drops a prefetch of a bad address, so there is nothing to check either.
@@ -270,11 +262,32 @@ constexpr auto opcodes = std::to_array<Opcode>({
 
 }  // namespace
 
+void emit_load(Decoder& decoder, Type type, std::span<const Operand> results, const Reference& from) {
+  const Handler handler = with_layout(type, results.size(), [&]<class T>(T, auto count) {
+    return Vectorised<load<T, count>>::pick(decoder.kernel().uses_avx2);
+  });
+  Instruction& instruction = decoder.emit(handler, {}, {});
+  std::ranges::copy(results, instruction.out.begin());
+  instruction.flow = Flow::loads;
+  set_address(decoder, instruction, from, bytes_of(type) * results.size());
+}
+
+void emit_store(Decoder& decoder, Type type, std::span<const Operand> values, const Reference& to) {
+  const Handler handler = with_layout(type, values.size(), [&]<class T>(T, auto count) {
+    return Vectorised<store<T, count>>::pick(decoder.kernel().uses_avx2);
+  });
+  Instruction& instruction = decoder.emit(handler, {}, {});
+  std::ranges::copy(values, instruction.in.begin() + 1);
+  instruction.flow = Flow::stores;
+  set_address(decoder, instruction, to, bytes_of(type) * values.size());
+  note_store(decoder, to.space, instruction.bytes);
+}
+
 Space take_space(Decoder& decoder) {
-  constexpr std::array spaces{Space::global,   Space::shared,    Space::shared,    Space::local,
+  constexpr std::array spaces{Space::global,   Space::shared,    Space::shared,    Space::shared,   Space::local,
                               Space::constant, Space::parameter, Space::parameter, Space::parameter};
   const auto index = decoder.take_one_of(
-      {"global", "shared", "shared::cta", "local", "const", "param", "param::entry", "param::func"});
+      {"global", "shared", "shared::cta", "shared::cluster", "local", "const", "param", "param::entry", "param::func"});
   return index ? spaces.at(*index) : Space::generic;
 }
 

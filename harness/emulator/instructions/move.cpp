@@ -1,6 +1,7 @@
 #include "harness/emulator/decode/function_builder.hpp"
 #include "harness/emulator/instructions/families.hpp"
 #include "harness/emulator/instructions/lanewise.hpp"
+#include "harness/emulator/run/regions.hpp"
 
 namespace warpsmith::emulator {
 namespace {
@@ -63,9 +64,10 @@ void unpack(Decoder& decoder, Type type) {
 }
 
 void move(Decoder& decoder) {
-  const Type type = decoder.take_type();
+  const bool is_128_bits = decoder.take("b128");
+  const Type type = is_128_bits ? Type::b64 : decoder.take_type();
   decoder.cost = costs::folded;
-  if (const std::size_t count = take_vector_size(decoder); count > 1) {
+  if (const std::size_t count = is_128_bits ? 2 : take_vector_size(decoder); count > 1) {
     std::vector<Operand> saved;
     for (const ptx::Argument& from : decoder.elements(1, count)) {
       decoder.copy(saved.emplace_back(decoder.temporary(width_of(type))), decoder.source(from, type));
@@ -98,6 +100,7 @@ void convert_address(Decoder& decoder) {
               {from, decoder.literal(is_to_space ? -window : window, Width::wide)});
 }
 
+template <bool in_whole_cluster>
 void is_in_space(Warp& warp, const Instruction& instruction, Mask lanes) {
   Mask holds = 0;
   for (const unsigned lane : Lanes(lanes)) {
@@ -107,15 +110,17 @@ void is_in_space(Warp& warp, const Instruction& instruction, Mask lanes) {
     if (slot_of(address) == slot_of(shared_window)) space = Space::shared;
     if (slot_of(address) == slot_of(local_window)) space = Space::local;
     if (slot_of(address) == slot_of(parameter_window)) space = Space::parameter;
+    if (!in_whole_cluster && shared_region(*warp.block, shared_window, address).owner != nullptr) continue;
     holds |= space == static_cast<Space>(instruction.immediate) ? Mask{1} << lane : 0;
   }
   warp.set_predicate(instruction.out[0], lanes, holds);
 }
 
 void test_space(Decoder& decoder) {
-  const Space space = take_space(decoder);
+  const bool in_whole_cluster = decoder.take("shared::cluster");
+  const Space space = in_whole_cluster ? Space::shared : take_space(decoder);
   decoder.cost = costs::integer;
-  decoder.emit_as_written(is_in_space, {Type::pred, Type::u64});
+  decoder.emit_as_written(in_whole_cluster ? is_in_space<true> : is_in_space<false>, {Type::pred, Type::u64});
   decoder.last_emitted().immediate = static_cast<uint64_t>(space);
 }
 

@@ -4,143 +4,31 @@
 
 #include <algorithm>
 #include <cstring>
-#include <optional>
+
+#include "harness/emulator/run/follower.hpp"
+#include "harness/emulator/run/regions.hpp"
 
 namespace warpsmith::emulator {
 namespace {
 
 constexpr std::int32_t widest_spread = 1 << 29;
 
-/// The memory that an address is meant for. Offsets from `low` to `high` are valid.
-struct Region {
-  Space space = Space::global;
-  std::byte* host = nullptr;
-  Address origin = 0;
-  std::uint64_t low = 0;
-  std::uint64_t high = 0;
-
-  [[nodiscard]] bool holds(Address address, std::uint64_t bytes) const {
-    const std::uint64_t offset = address - origin;
-    return offset >= low && offset < high && bytes <= high - offset;
-  }
-};
-
-std::uint64_t shared_slot_of(Address address) { return (address + (1U << (shared_slot_bits - 1))) >> shared_slot_bits; }
-
-Region shared_region(const Block& block, Address window, Address address) {
-  const std::uint64_t slot = shared_slot_of(address - window);
-  const Slot bounds = slot < block.shared_bounds.size() ? block.shared_bounds[slot] : Slot{};
-  return {Space::shared, block.shared, window + (slot << shared_slot_bits), bounds.offset,
-          std::uint64_t{bounds.offset} + bounds.bytes};
+void require_sound(const Warp& warp, const Instruction& instruction, unsigned lane, const Attempt& attempt) {
+  if (attempt.is_sound()) return;
+  fail(warp, instruction, lane, Verdict::memory_error, describe_fault(warp.block->grid, attempt));
 }
 
-Region local_region(Warp& warp, Address window) {
-  return {Space::local, warp.local.data(), window, 0, warp.frame->local_end};
+Attempt attempt_of(Warp& warp, const Access& access, Space space, unsigned lane) {
+  const Instruction& instruction = access.instruction;
+  const bool is_short = space == Space::shared || instruction.in[0].width == Width::word;
+  const Address sum = warp.value(instruction.in[0], lane) + instruction.immediate;
+  const Address address = is_short ? static_cast<std::uint32_t>(sum) : sum;
+  return {region_of(warp, space, address), address, instruction.bytes, instruction.bytes, access.kind};
 }
 
-Region parameter_region(const Grid& grid) {
-  // Stores to this space are refused before any pointer is used.
-  return {Space::parameter, const_cast<std::byte*>(grid.parameters.data()), parameter_window, 0,
-          grid.parameters.size()};
+std::byte* host_of(Warp& warp, unsigned lane, const Region& region, Address address) {
+  return (is_per_thread(region.space) ? warp.stack(lane) : region.host) + (address - region.origin);
 }
-
-Region global_region(const Memory& memory, Address address) {
-  const Allocation* allocation = memory.near(address);
-  if (allocation == nullptr) return {};
-  return {allocation->is_constant ? Space::constant : Space::global, allocation->pages.data(),
-          start_of_slot(slot_of(address)), 0, allocation->bytes};
-}
-
-inline Region region_of(Warp& warp, Space space, Address address) {
-  const Block& block = *warp.block;
-  switch (space) {
-    case Space::shared:
-      return shared_region(block, 0, address);
-    case Space::local:
-      return local_region(warp, 0);
-    case Space::frame:
-      return {Space::frame, warp.local.data(), -Address{warp.frame->local_start}, 0, warp.frame->local_end};
-    case Space::parameter:
-      return parameter_region(block.grid);
-    case Space::generic:
-      if (slot_of(address) == slot_of(shared_window)) return shared_region(block, shared_window, address);
-      if (slot_of(address) == slot_of(local_window)) return local_region(warp, local_window);
-      if (slot_of(address) == slot_of(parameter_window)) return parameter_region(block.grid);
-      [[fallthrough]];
-    default:
-      return global_region(block.grid.memory, address);
-  }
-}
-
-bool permits(Space space, AccessKind kind) {
-  if (kind == AccessKind::atomic) return space == Space::global || space == Space::shared;
-  return kind == AccessKind::load || (space != Space::constant && space != Space::parameter);
-}
-
-/// What a region is called, and the unit that it is counted in.
-struct Naming {
-  std::string name;
-  const char* unit = "byte";
-  std::int64_t unit_bytes = 1;
-};
-
-std::optional<Naming> naming_of(const Grid& grid, const Region& region, Address address, std::uint32_t bytes) {
-  if (region.space == Space::parameter) return Naming{"its parameters"};
-  if (region.space == Space::local || region.space == Space::frame) return Naming{"its local memory"};
-  if (region.space == Space::shared) {
-    const std::uint64_t slot = shared_slot_of(static_cast<std::uint32_t>(address));
-    if (slot == 0 || slot >= grid.kernel.shared.size()) return std::nullopt;
-    // PTX declares every array as bytes, so the size of a scalar access is the best guess at an element's.
-    const std::string& name = grid.kernel.shared[slot].name;
-    const bool is_whole = bytes > 1 && (address - region.origin - region.low) % bytes == 0 && bytes <= 4;
-    return is_whole ? Naming{name, "element", bytes} : Naming{name};
-  }
-  const Allocation* allocation = grid.memory.near(address);
-  if (allocation == nullptr) return std::nullopt;
-  return Naming{"`" + allocation->name + "`", allocation->element_bytes > 1 ? "element" : "byte",
-                static_cast<std::int64_t>(allocation->element_bytes)};
-}
-
-std::string describe_fault(const Grid& grid, const Region& region, Address address, std::uint32_t bytes,
-                           AccessKind kind) {
-  const char* verb = kind == AccessKind::load ? "reads" : kind == AccessKind::store ? "writes" : "atomically updates";
-  const std::optional<Naming> naming = naming_of(grid, region, address, bytes);
-  if (!naming) {
-    if (region.space == Space::shared)
-      return fmt::format("{} shared address {:#x}, which is in no variable", verb, address);
-    return fmt::format("{} address {:#x}, which is {}", verb, address,
-                       slot_of(address) == 0 ? "null or near it" : "in no allocation");
-  }
-  if (region.space == Space::global || region.space == Space::constant) {
-    if (grid.memory.near(address)->is_released) return fmt::format("{} {} after it was freed", verb, naming->name);
-  }
-  if (!permits(region.space, kind)) return fmt::format("{} {}, which that memory does not allow", verb, naming->name);
-  const auto offset = static_cast<std::int64_t>(address - region.origin - region.low);
-  const auto size = static_cast<std::int64_t>(region.high - region.low);
-  if (region.holds(address, bytes)) {
-    return fmt::format(
-        "{} {} at a misaligned address: {} bytes at byte offset {}, which needs an address that is a "
-        "multiple of {}",
-        verb, naming->name, bytes, offset, bytes);
-  }
-  if (size == 0) return fmt::format("{} {}, which has a size of 0", verb, naming->name);
-  const std::int64_t unit = naming->unit_bytes;
-  const std::int64_t index = offset < 0 ? (offset + 1) / unit - 1 : std::max(offset, size) / unit;
-  return fmt::format("{} {} of {}: {} {}; valid range is 0..{}", verb, offset < 0 ? "before the start" : "past the end",
-                     naming->name, naming->unit, index, size / unit - 1);
-}
-
-Region checked_region(Warp& warp, const Instruction& instruction, unsigned lane, Space space, Address address,
-                      std::uint32_t bytes, AccessKind kind) {
-  const Region region = region_of(warp, space, address);
-  if (!region.holds(address, bytes) || (address & (bytes - 1)) != 0 || !permits(region.space, kind)) {
-    fail(warp, instruction, lane, Verdict::memory_error,
-         describe_fault(warp.block->grid, region, address, bytes, kind));
-  }
-  return region;
-}
-
-bool is_per_thread(Space space) { return space == Space::local || space == Space::frame; }
 
 /// Offsets are 32 bits wide, so in a larger allocation they count from 2 GiB before the first lane's address.
 std::uint64_t skipped_bytes(std::uint64_t first_offset) {
@@ -150,6 +38,7 @@ std::uint64_t skipped_bytes(std::uint64_t first_offset) {
 
 void set_region(Access& access, const Warp& warp, const Region& region, std::uint64_t skipped) {
   access.space = region.space;
+  access.owner = region.owner;
   access.host = region.host + skipped;
   access.origin = region.origin + skipped;
   access.lane_stride = is_per_thread(region.space) ? warp.local_stride : 0;
@@ -162,23 +51,54 @@ Spread& loose_spread(Block& block, Mask lanes) {
   return spread;
 }
 
+/// Only a plain read that is aligned, and beside memory that exists, is harmless enough to go on after.
+bool may_be_accepted(const Access& access, const Attempt& attempt) {
+  return access.instruction.flow == Flow::loads && attempt.is_aligned() && attempt.region.high > attempt.region.low;
+}
+
+/// Reports a lane's read out of bounds. If that is accepted, gives it garbage, as it does all that miss the same way.
+void locate_outside(Warp& warp, Access& access, Space space, unsigned leader) {
+  const Instruction& instruction = access.instruction;
+  const Attempt first = attempt_of(warp, access, space, leader);
+  const std::string place = place_meant(warp.block->grid, first);
+  report(warp, instruction, leader, Verdict::memory_error, place, describe_fault(warp.block->grid, first));
+
+  thread_local Bytes served;
+  served.resize(std::size_t{warp_size} * first.bytes);
+  fill_with_garbage(served.data(), served.size());
+  Spread& spread = loose_spread(*warp.block, 0);
+  for (const unsigned lane : Lanes(access.lanes)) {
+    const Attempt attempt = attempt_of(warp, access, space, lane);
+    const Region& region = attempt.region;
+    if (attempt.is_sound() || !attempt.is_aligned() || region.origin != first.region.origin) continue;
+    spread.lanes |= Mask{1} << lane;
+    spread.distances[lane] = static_cast<std::int32_t>((lane - leader) * first.bytes);
+    // A vector may begin inside.
+    const std::uint32_t inside = region.holds(attempt.address, 1) ? region.origin + region.high - attempt.address : 0;
+    if (inside > 0) std::memcpy(&served[lane * first.bytes], host_of(warp, lane, region, attempt.address), inside);
+    if (ValueFollower* follower = warp.block->follower) follower->load_outside(warp, instruction, lane, inside, place);
+  }
+  set_region(access, warp, {.space = Space::generic, .host = served.data()}, 0);
+  access.offsets = {leader * first.bytes, &spread};
+  access.lanes = spread.lanes;
+}
+
 /// Lane by lane: for lanes that are far apart or in several regions, and to find the lane at fault.
 [[gnu::noinline]] void locate_singly(Warp& warp, Access& access, Space space) {
-  const Instruction& instruction = access.instruction;
-  const Address width_mask =
-      space == Space::shared || instruction.in[0].width == Width::word ? 0xffffffff : ~Address{0};
   Spread& spread = loose_spread(*warp.block, 0);
   std::byte* host = nullptr;
   std::uint64_t skipped = 0;
   for (const unsigned lane : Lanes(access.lanes)) {
-    const Address address = (warp.value(instruction.in[0], lane) + instruction.immediate) & width_mask;
-    const Region region = checked_region(warp, instruction, lane, space, address, instruction.bytes, access.kind);
+    const Attempt attempt = attempt_of(warp, access, space, lane);
+    if (!attempt.is_sound() && may_be_accepted(access, attempt)) return locate_outside(warp, access, space, lane);
+    require_sound(warp, access.instruction, lane, attempt);
+    const Region& region = attempt.region;
     if (spread.lanes == 0) {
       host = region.host;
-      skipped = skipped_bytes(address - region.origin);
+      skipped = skipped_bytes(attempt.address - region.origin);
       set_region(access, warp, region, skipped);
     }
-    const std::uint64_t offset = address - region.origin - skipped + std::uint64_t{lane} * access.lane_stride;
+    const std::uint64_t offset = attempt.address - region.origin - skipped + std::uint64_t{lane} * access.lane_stride;
     if (spread.lanes == 0) access.offsets = {static_cast<std::uint32_t>(offset), &spread};
     const auto distance = static_cast<std::int64_t>(offset - access.offsets.first);
     if (region.host != host || distance < -widest_spread || distance >= widest_spread) continue;
@@ -313,22 +233,36 @@ void note_poll(Warp& warp, const Access& access) {
 }
 
 const std::byte* peek(Warp& warp, const Instruction& instruction, unsigned lane, Address address, std::uint32_t bytes) {
-  const Region region = checked_region(warp, instruction, lane, Space::generic, address, bytes, AccessKind::load);
-  return (is_per_thread(region.space) ? warp.stack(lane) : region.host) + (address - region.origin);
+  return locate_range(warp, instruction, lane, Space::generic, address, bytes, bytes, AccessKind::load).host;
+}
+
+Located locate_range(Warp& warp, const Instruction& instruction, unsigned lane, Space space, Address address,
+                     std::uint32_t bytes, std::uint32_t alignment, AccessKind kind) {
+  if (space == Space::shared) address = static_cast<std::uint32_t>(address);
+  const Region region = region_of(warp, space, address);
+  require_sound(warp, instruction, lane, {region, address, bytes, alignment, kind});
+  std::byte* host = host_of(warp, lane, region, address);
+  if (region.space != Space::shared) return {region.space, nullptr, address, host};
+  return {Space::shared, region.owner != nullptr ? region.owner : warp.block, address - region.origin, host};
+}
+
+const SharedVariable& shared_variable_at(const Block& block, std::uint32_t offset) {
+  const auto bounds =
+      std::ranges::find_if(block.shared_bounds, [&](Slot slot) { return offset - slot.offset < slot.bytes; });
+  return block.grid.kernel.shared.at(bounds - block.shared_bounds.begin());
+}
+
+std::string describe_shared(const Block& block, std::uint32_t offset) {
+  const SharedVariable& variable = shared_variable_at(block, offset);
+  return fmt::format("byte {} of {}", offset - variable.offset, variable.name);
 }
 
 std::string describe_place(const Warp& warp, const Access& access, std::uint32_t offset) {
-  const Block& block = *warp.block;
-  if (access.space != Space::shared) {
-    const Address address = access.origin + offset;
-    const Allocation& allocation = *block.grid.memory.near(address);
-    return fmt::format("{} {} of `{}`", allocation.element_bytes > 1 ? "element" : "byte",
-                       (address - start_of_slot(slot_of(address))) / allocation.element_bytes, allocation.name);
-  }
-  const auto bounds =
-      std::ranges::find_if(block.shared_bounds, [&](Slot slot) { return offset - slot.offset < slot.bytes; });
-  const SharedVariable& variable = block.grid.kernel.shared.at(bounds - block.shared_bounds.begin());
-  return fmt::format("byte {} of {}", offset - variable.offset, variable.name);
+  if (access.space == Space::shared) return describe_shared(*warp.block, offset);
+  const Address address = access.origin + offset;
+  const Allocation& allocation = *warp.block->grid.memory.near(address);
+  return fmt::format("{} {} of `{}`", allocation.element_bytes > 1 ? "element" : "byte",
+                     (address - start_of_slot(slot_of(address))) / allocation.element_bytes, allocation.name);
 }
 
 }  // namespace warpsmith::emulator

@@ -17,7 +17,10 @@ inline void for_each_part(Warp& warp, Access& access, Mask lanes, Perform perfor
     access.instruction.locate(warp, access);
     access.continues = has_lane(spaces_seen, static_cast<unsigned>(access.space));
     spaces_seen |= 1U << static_cast<unsigned>(access.space);
-    for (Observer* observer : warp.block->observers) observer->access(warp, access);
+    // A read out of bounds that was accepted is in no space.
+    if (access.space != Space::generic) {
+      for (Observer* observer : warp.block->observers) observer->access(warp, access);
+    }
     perform();
     lanes &= ~access.lanes;
   }
@@ -29,6 +32,20 @@ void note_poll(Warp& warp, const Access& access);
 /// One lane's checked read through a generic address, unseen by observers.
 [[nodiscard]] const std::byte* peek(Warp& warp, const Instruction& instruction, unsigned lane, Address address,
                                     std::uint32_t bytes);
+
+struct Located {
+  Space space = Space::global;
+  Block* owner = nullptr;  ///< Of shared memory, be it the warp's own block.
+  Address start = 0;       ///< A global address, or an offset in the owner's shared memory.
+  std::byte* host = nullptr;
+};
+
+/// Checks one lane's access to a range of any length, unseen by observers.
+[[nodiscard]] Located locate_range(Warp& warp, const Instruction& instruction, unsigned lane, Space space,
+                                   Address address, std::uint32_t bytes, std::uint32_t alignment, AccessKind kind);
+
+[[nodiscard]] const SharedVariable& shared_variable_at(const Block& block, std::uint32_t offset);
+[[nodiscard]] std::string describe_shared(const Block& block, std::uint32_t offset);
 
 /// "element 3 of `x`", or "byte 12 of shared `tile`".
 [[nodiscard]] std::string describe_place(const Warp& warp, const Access& access, std::uint32_t offset);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "harness/emulator/run/follower.hpp"
 #include "harness/emulator/run/scheduler.hpp"
 
 namespace warpsmith::emulator {
@@ -25,11 +26,12 @@ bool have_same_sizes(const std::vector<Slot>& a, const std::vector<Slot>& b) {
 void copy_slots(Warp& warp, Mask lanes, const Frame& from, const std::vector<Slot>& sources, const Frame& to,
                 const std::vector<Slot>& targets) {
   for (std::size_t i = 0; i < targets.size(); ++i) {
+    const Slot source{from.local_start + sources[i].offset, targets[i].bytes};
+    const std::uint32_t target = to.local_start + targets[i].offset;
     for (const unsigned lane : Lanes(lanes)) {
-      std::byte* stack = warp.stack(lane);
-      std::copy_n(stack + from.local_start + sources[i].offset, targets[i].bytes,
-                  stack + to.local_start + targets[i].offset);
+      std::copy_n(warp.stack(lane) + source.offset, source.bytes, warp.stack(lane) + target);
     }
+    if (ValueFollower* follower = warp.block->follower) follower->copy_local(warp, lanes, source, target);
   }
 }
 
@@ -80,6 +82,7 @@ Frame* open_frame(Warp& warp, const Function& function, Frame* caller, Mask lane
     for (const unsigned lane : Lanes(lanes))
       fill_with_garbage(warp.stack(lane) + frame.local_start, function.local_bytes);
   }
+  if (ValueFollower* follower = warp.block->follower) follower->open_frame(warp);
   return &frame;
 }
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "harness/emulator/run/follower.hpp"
+
 namespace warpsmith::emulator {
 namespace {
 
@@ -86,7 +88,10 @@ void run_group(Warp& warp, Group group) {
 
     const Instruction* last = code + segment.last;
     for (const Instruction* instruction = code + segment.first; instruction != last; ++instruction) {
-      instruction->run(warp, *instruction, lanes);
+      execute(warp, *instruction, lanes);
+    }
+    if (is_followed(warp, *last)) [[unlikely]] {
+      block.follower->end_segment(warp, segment, lanes);
     }
 
     const Edge* edge = &segment.next;
@@ -144,6 +149,7 @@ void start_warp(Warp& warp) {
   warp.alive = warp.launched;
   warp.float_additions = 0;
   warp.spin = {};
+  warp.followed_rows = 0;
   warp.groups.push_back({open_frame(warp, entry, nullptr, warp.launched), entry.first_segment, 0, warp.launched});
 }
 
