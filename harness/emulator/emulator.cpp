@@ -132,9 +132,8 @@ class PtxEmulator final : public Emulator {
 
   /// False if there are none.
   bool set_bytes(const Fill& fill) {
-    if (fill.to.bytes == 0) return false;
-    std::memset(memory_.range(fill.to.address, fill.to.bytes).data(), static_cast<int>(fill.value), fill.to.bytes);
-    return true;
+    memory_.fill(fill.to.address, fill.to.bytes, fill.value);
+    return fill.to.bytes > 0;
   }
 
   DeviceSpec spec_;

@@ -31,6 +31,9 @@ class ZeroPages {
 
   [[nodiscard]] std::byte* data() const { return data_.get(); }
 
+  /// A huge range still costs nothing until touched.
+  void fill(std::size_t offset, std::size_t bytes, std::byte value) const;
+
  private:
   struct Release {
     std::size_t bytes;
@@ -63,6 +66,11 @@ class Memory {
 
   /// Throws Rejection(memory_error) unless one allocation holds all of the range.
   [[nodiscard]] std::span<std::byte> range(Address address, std::size_t bytes) const;
+
+  void fill(Address address, std::size_t bytes, std::byte value) const;
+
+  /// Every allocation is in a slot below this.
+  [[nodiscard]] std::uint64_t slots() const { return first_slot + allocations_.size(); }
 
  private:
   static constexpr std::uint64_t first_slot = 16;

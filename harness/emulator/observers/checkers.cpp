@@ -1,11 +1,13 @@
 #include "harness/emulator/checker.hpp"
 #include "harness/emulator/observers/races.hpp"
+#include "harness/emulator/observers/unwritten/checker.hpp"
 
 namespace warpsmith::emulator {
 
-std::vector<std::unique_ptr<Checker>> make_checkers(const Memory& /*memory*/, const Settings& /*settings*/) {
+std::vector<std::unique_ptr<Checker>> make_checkers(const Memory& memory, const Settings& settings) {
   std::vector<std::unique_ptr<Checker>> checkers;
   checkers.push_back(make_race_checker());
+  checkers.push_back(make_unwritten_checker(memory, settings));
   return checkers;
 }
 

@@ -34,6 +34,9 @@ class ValueFollower : public Observer {
   /// Once the warp has entered a new frame.
   virtual void open_frame(Warp& warp) = 0;
 
+  /// A warp has met a fault. The follower may throw one that explains it.
+  virtual void before_fault(const Finding& finding) = 0;
+
   virtual void copy_lanes(const Warp& warp, Operand from, Operand to, Mask lanes) = 0;
 
   /// Offsets count from the start of a lane's stack.
@@ -81,7 +84,8 @@ inline void follow_lanes(const Warp& warp, Operand from, Operand to, Mask lanes)
 
 inline void follow_copy(const Warp& warp, const Instruction& instruction, unsigned lane, Place to, Place from,
                         std::uint32_t bytes, bool combines = false) {
-  if (ValueFollower* follower = warp.block->follower) follower->copy(warp, instruction, lane, to, from, bytes, combines);
+  if (ValueFollower* follower = warp.block->follower)
+    follower->copy(warp, instruction, lane, to, from, bytes, combines);
 }
 
 inline void follow_fill(const Warp& warp, Place to, std::uint32_t bytes) {

@@ -166,7 +166,12 @@ Stop run_warp(Warp& warp) {
     }
     *next = warp.groups.back();
     warp.groups.pop_back();
-    run_group(warp, group);
+    try {
+      run_group(warp, group);
+    } catch (const Rejection& rejection) {
+      if (warp.block->follower != nullptr) warp.block->follower->before_fault(rejection.finding);
+      throw;
+    }
   }
   return Stop::blocked;
 }

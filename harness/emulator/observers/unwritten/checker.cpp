@@ -1,0 +1,116 @@
+#include "harness/emulator/observers/unwritten/checker.hpp"
+
+#include <fmt/core.h>
+
+#include "harness/emulator/observers/unwritten/follower.hpp"
+#include "harness/emulator/run/regions.hpp"
+
+namespace warpsmith::emulator {
+namespace {
+
+/// A longer copy leaves blank bytes blank, rather than keep a record for each word of where it came from.
+constexpr std::size_t longest_traced_copy = std::size_t{4} << 20;
+
+class UnwrittenChecker final : public Checker {
+ public:
+  UnwrittenChecker(const Memory& memory, const Settings& settings)
+      : memory_(memory), settings_(settings), global_(memory) {}
+
+  [[nodiscard]] std::vector<std::string> checks(const Settings& settings) const override {
+    if (!settings.check_unwritten) return {};
+    return {"uninitialized_reads"};
+  }
+
+  [[nodiscard]] bool begin_launch(const Grid& grid) override {
+    // What the blocks that are not watched would write is unknown.
+    const std::uint64_t blocks = grid.shape.grid.count();
+    const bool is_sample =
+        settings_.choose_blocks ? settings_.choose_blocks(grid.shape).size() < blocks : settings_.max_blocks < blocks;
+    if (!settings_.check_unwritten || is_sample) global_.forget_all();
+    if (!settings_.check_unwritten) return false;
+    global_.make_room();
+    grid_ = &grid;
+    is_sample_ = is_sample;
+    return true;
+  }
+
+  [[nodiscard]] std::unique_ptr<Observer> make_observer() override {
+    return std::make_unique<UnwrittenFollower>(*grid_, global_, sites_);
+  }
+
+  void end_launch() override {
+    if (is_sample_) global_.forget_all();
+  }
+
+  void release(Address address) noexcept override { global_.forget(address); }
+
+  void write(const Extent& to) override {
+    Marks* marks = global_.find(to.address);
+    if (marks == nullptr) return;
+    if (to.bytes == marks->size()) return global_.forget(to.address);
+    marks->clear(offset_in_slot(to.address), to.bytes);
+  }
+
+  void spoil(const Extent& to) override {
+    if (!settings_.check_unwritten) return write(to);
+    global_.make_room();
+    global_.require(to.address).blank(offset_in_slot(to.address), to.bytes);
+  }
+
+  void copy(const Copy& copy) override {
+    const auto [to, bytes] = copy.to;
+    const Marks* source = global_.find(copy.from);
+    const std::uint64_t from = offset_in_slot(copy.from);
+    if (source == nullptr || !source->any(from, bytes)) return write(copy.to);
+    global_.make_room();
+    Marks& target = global_.require(to);
+    if (bytes > longest_traced_copy) return target.move(offset_in_slot(to), *source, from, bytes);
+    const std::uint32_t site = site_of_copy(copy.from);
+    const auto blame = [&](std::uint64_t offset) { return Origin::at(site, offset); };
+    target.copy(offset_in_slot(to), *source, from, bytes, blame, {site_of_copy(to)});
+  }
+
+  void end_call() override {
+    for (const Address output : settings_.outputs) {
+      const Marks* marks = global_.find(output);
+      if (marks == nullptr) continue;
+      for (const Marks::Carried& carried : marks->carried()) report_output(*memory_.near(output), carried);
+    }
+  }
+
+ private:
+  [[nodiscard]] std::uint32_t site_of_copy(Address address) {
+    return sites_.number_of(site_in(*memory_.near(address), "", 0));
+  }
+
+  void report_output(const Allocation& output, const Marks::Carried& carried) const {
+    const auto& [number, thread, block] = carried.writer;
+    const Site writer = sites_[number];
+    const std::string where = describe_offset(site_in(output, "", 0), carried.offset);
+    const std::string what = sites_.describe(carried.origin, writer.kernel);
+    Rejection rejection(Verdict::uninitialized_read, fmt::format("the launcher leaves in {} {}", where, what),
+                        writer.line);
+    if (!writer.kernel.empty()) {
+      rejection.finding.message =
+          fmt::format("kernel `{}` leaves in {} {}; block ({},{},{}), thread ({},{},{})", writer.kernel, where, what,
+                      block.x, block.y, block.z, thread[0], thread[1], thread[2]);
+    }
+    rejection.finding.place = unquoted(sites_[carried.origin.site()].place);
+    if (!settings_.accepts || !settings_.accepts(rejection.finding)) throw std::move(rejection);
+  }
+
+  const Memory& memory_;
+  const Settings& settings_;
+  GlobalMarks global_;
+  Sites sites_;
+  const Grid* grid_ = nullptr;
+  bool is_sample_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Checker> make_unwritten_checker(const Memory& memory, const Settings& settings) {
+  return std::make_unique<UnwrittenChecker>(memory, settings);
+}
+
+}  // namespace warpsmith::emulator

@@ -1,0 +1,220 @@
+#include "harness/emulator/observers/unwritten/marks.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace warpsmith::emulator {
+namespace {
+
+constexpr std::uint64_t cell_bytes = 64;  // That one cell has the marks of.
+constexpr std::uint64_t all_bits = ~std::uint64_t{0};
+constexpr auto relaxed = std::memory_order_relaxed;
+
+/// Beyond this, looking at each lane is quicker than looking at all that lies between them.
+constexpr std::int32_t widest_span = 1024;
+
+/// Calls `visit` with the index of each cell that a range touches, and the range's bits in it, until it gives true.
+template <class Visit>
+inline bool any_cell(std::uint64_t offset, std::uint64_t bytes, Visit visit) {
+  if (bytes == 0) return false;
+  const std::uint64_t last = offset + bytes - 1;
+  std::uint64_t bits = all_bits << offset % cell_bytes;
+  for (std::uint64_t index = offset / cell_bytes; index < last / cell_bytes; ++index, bits = all_bits) {
+    if (visit(index, bits)) return true;
+  }
+  return visit(last / cell_bytes, bits & all_bits >> (cell_bytes - 1 - last % cell_bytes));
+}
+
+/// Calls `visit` for the pieces of a copy in which neither side crosses a word.
+template <class Visit>
+void for_each_piece(std::uint64_t to, std::uint64_t from, std::uint64_t bytes, Visit visit) {
+  for (std::uint64_t done = 0; done < bytes;) {
+    const std::uint64_t piece = std::min({4 - (to + done) % 4, 4 - (from + done) % 4, bytes - done});
+    visit(to + done, from + done, static_cast<std::uint32_t>(piece));
+    done += piece;
+  }
+}
+
+}  // namespace
+
+Marks::Marks(std::uint64_t bytes, bool is_global)
+    : bytes_(bytes),
+      is_global_(is_global),
+      count_(is_global ? 1 : 0),
+      cells_((bytes / cell_bytes + 1) * sizeof(std::uint64_t)) {}
+
+bool Marks::is_marked(std::uint64_t offset) const {
+  return (cell(offset / cell_bytes).load(relaxed) >> offset % cell_bytes & 1) != 0;
+}
+
+bool Marks::any(std::uint64_t offset, std::uint64_t bytes) const {
+  return !is_known_empty() && any_cell(offset, bytes, [&](std::uint64_t index, std::uint64_t bits) {
+    return (cell(index).load(relaxed) & bits) != 0;
+  });
+}
+
+void Marks::clear(std::uint64_t offset, std::uint64_t bytes) {
+  any_cell(offset, bytes, [&](std::uint64_t index, std::uint64_t bits) {
+    const std::uint64_t old = cell(index).load(relaxed);
+    if ((old & bits) == 0) return false;
+    if (!is_global_) count_ -= (old & bits) == all_bits ? cell_bytes : std::popcount(old & bits);
+    if (is_global_ && bits != all_bits) {
+      cell(index).fetch_and(~bits, relaxed);
+    } else {
+      cell(index).store(old & ~bits, relaxed);
+    }
+    return false;
+  });
+}
+
+void Marks::set(std::uint64_t offset, std::uint64_t bytes) {
+  any_cell(offset, bytes, [&](std::uint64_t index, std::uint64_t bits) {
+    const std::uint64_t old = cell(index).load(relaxed);
+    if (!is_global_) count_ += (~old & bits) == all_bits ? cell_bytes : std::popcount(~old & bits);
+    if (is_global_ && bits != all_bits) {
+      cell(index).fetch_or(bits, relaxed);
+    } else {
+      cell(index).store(old | bits, relaxed);
+    }
+    return false;
+  });
+}
+
+void Marks::blank(std::uint64_t offset, std::uint64_t bytes) {
+  const std::uint64_t end = offset + bytes;
+  const std::uint64_t first_cell = (offset + cell_bytes - 1) / cell_bytes;
+  if (is_global_ && first_cell < end / cell_bytes) {
+    set(offset, first_cell * cell_bytes - offset);
+    cells_.fill(first_cell * sizeof(std::uint64_t), (end / cell_bytes - first_cell) * sizeof(std::uint64_t),
+                std::byte{0xff});
+    set(end - end % cell_bytes, end % cell_bytes);
+  } else {
+    set(offset, bytes);
+  }
+  if (pages_.empty()) return;
+  if (bytes == bytes_) return pages_.clear();
+  for (std::uint64_t number = offset / page_bytes; number * page_bytes < end; ++number) {
+    const auto page = pages_.find(number);
+    if (page == pages_.end()) continue;
+    for (std::uint64_t at = std::max(offset, number * page_bytes); at < std::min(end, (number + 1) * page_bytes);
+         ++at) {
+      page->second[at % page_bytes / 4].bits[at % 4] = 0;
+    }
+  }
+}
+
+inline bool Marks::spans_no_mark(std::uint64_t base, const Access& access) const {
+  const Spread& spread = *access.offsets.spread;
+  const std::int32_t span = spread.highest - spread.lowest;
+  return span <= widest_span && !any(base + access.offsets.first + spread.lowest, span + access.instruction.bytes);
+}
+
+Mask Marks::marked_lanes(std::uint64_t base, const Access& access) const {
+  if (spans_no_mark(base, access)) return 0;
+  // An access is aligned to its size, so no lane's bytes straddle two cells.
+  const std::uint64_t bits = all_bits >> (cell_bytes - access.instruction.bytes);
+  Mask marked = 0;
+  for (const unsigned lane : Lanes(access.lanes)) {
+    const std::uint64_t offset = base + access.offsets[lane];
+    marked |= Mask{(cell(offset / cell_bytes).load(relaxed) >> offset % cell_bytes & bits) != 0} << lane;
+  }
+  return marked;
+}
+
+void Marks::clear_lanes(std::uint64_t base, const Access& access) {
+  const std::int32_t bytes = access.instruction.bytes;
+  const Spread& spread = *access.offsets.spread;
+  if (spread.step == bytes) return clear(base + access.offsets.first, warp_size * bytes);
+  if (spread.run_step == bytes) {
+    for (unsigned lane = 0; lane < warp_size; lane += Spread::run_lanes) {
+      clear(base + access.offsets[lane], Spread::run_lanes * bytes);
+    }
+    return;
+  }
+  for (const unsigned lane : Lanes(marked_lanes(base, access))) clear(base + access.offsets[lane], bytes);
+}
+
+Marks::Word Marks::word_at(std::uint64_t offset) const {
+  const std::scoped_lock lock(mutex_);
+  const auto page = pages_.find(offset / page_bytes);
+  return page != pages_.end() ? page->second[offset % page_bytes / 4] : Word{};
+}
+
+Taint Marks::read(std::uint64_t offset, std::uint32_t bytes, const Blame& blame) const {
+  Taint taint;
+  std::optional<Word> word;
+  for (std::uint64_t at = offset; at < offset + bytes; ++at) {
+    if (at % 4 == 0) word.reset();
+    if (!is_marked(at)) continue;
+    if (!word) word = word_at(at);
+    const std::uint64_t carried = word->bits[at % 4];
+    if (taint.bits == 0) taint.origin = carried != 0 ? word->origin : blame(at);
+    taint.bits |= (carried != 0 ? carried : 0xff) << 8 * (at - offset);
+  }
+  return taint;
+}
+
+void Marks::write(std::uint64_t offset, std::uint32_t bytes, const Taint& taint, const Writer& writer) {
+  clear(offset, bytes);
+  if (taint.bits == 0) return;
+  const std::scoped_lock lock(mutex_);
+  Word* word = nullptr;
+  for (std::uint64_t at = offset; at < offset + bytes; ++at) {
+    if (at % 4 == 0) word = nullptr;
+    const auto bits = static_cast<std::uint8_t>(taint.bits >> 8 * (at - offset));
+    if (bits == 0) continue;
+    if (word == nullptr) {
+      word = &pages_[at / page_bytes][at % page_bytes / 4];
+      word->origin = taint.origin;
+      word->writer = writer;
+    }
+    word->bits[at % 4] = bits;
+    set(at, 1);
+  }
+}
+
+void Marks::copy(std::uint64_t to, const Marks& source, std::uint64_t from, std::uint64_t bytes, const Blame& blame,
+                 const Writer& writer, bool combines) {
+  if (!source.any(from, bytes)) return combines ? void() : clear(to, bytes);
+  for_each_piece(to, from, bytes, [&](std::uint64_t here, std::uint64_t there, std::uint32_t piece) {
+    const Taint taint = source.read(there, piece, blame);
+    if (taint.bits != 0 || !combines) write(here, piece, taint, writer);
+  });
+}
+
+void Marks::move(std::uint64_t to, const Marks& source, std::uint64_t from, std::uint64_t bytes) {
+  if (!source.any(from, bytes)) return clear(to, bytes);
+  for_each_piece(to, from, bytes, [&](std::uint64_t here, std::uint64_t there, std::uint32_t piece) {
+    const Word word = source.any(there, piece) ? source.word_at(there) : Word{};
+    for (std::uint32_t i = 0; i < piece; ++i) {
+      const std::uint8_t carried = word.bits[(there + i) % 4];
+      if (!source.is_marked(there + i)) {
+        clear(here + i, 1);
+      } else if (carried == 0) {
+        blank(here + i, 1);
+      } else {
+        write(here + i, 1, {carried, word.origin}, word.writer);
+      }
+    }
+  });
+}
+
+std::vector<Marks::Carried> Marks::carried() const {
+  std::map<std::uint32_t, Carried> by_site;
+  for (const auto& [number, page] : pages_) {
+    for (std::uint64_t at = number * page_bytes; at < std::min((number + 1) * page_bytes, bytes_); ++at) {
+      const Word& word = page[at % page_bytes / 4];
+      if (word.bits[at % 4] == 0 || !is_marked(at)) continue;
+      const Carried here{at, word.origin, word.writer};
+      Carried& first = by_site.try_emplace(word.origin.site(), here).first->second;
+      if (at < first.offset) first = here;
+    }
+  }
+  std::vector<Carried> found;
+  found.reserve(by_site.size());
+  for (const auto& [site, first] : by_site) found.push_back(first);
+  std::ranges::sort(found, {}, &Carried::offset);
+  return found;
+}
+
+}  // namespace warpsmith::emulator
