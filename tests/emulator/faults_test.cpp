@@ -37,6 +37,18 @@ KERNEL local_at(float* y, int i, int j) {
   own[i] = 1;
   *y = own[j];
 }
+__device__ __noinline__ float item(const float* items, int i, int depth) {
+  float own[2] = {1, 2};
+  return depth == 0 ? items[i] : item(items, i, depth - 1) + item(own, depth % 2, 0);
+}
+KERNEL neighbours(float* y, int i, int j, int k) {
+  float first[4] = {}, second[4] = {}, third[4] = {};
+  first[i] = second[j] = 1;
+  *y = first[j & 3] + item(second, k, 2) + item(third, 0, 0);
+}
+__device__ float totals[4], counts[4];
+KERNEL variable_at(int i) { totals[i] = counts[i & 3]; }
+KERNEL formats(int i) { printf("%hhx|%-4hd|%5p|%.*f|%llu|%c%%|%3s", i, i, (void*)16, 2, 0.5, ~0ULL, 'a', "b"); }
 __constant__ float weights[4];
 KERNEL constant_at(float* y, int i) { *y = weights[i]; }
 struct List { int items[4]; };
@@ -111,13 +123,29 @@ TEST_F(Bounds, SharedMemoryIsCheckedByVariable) {
 
 TEST_F(Bounds, LocalConstantAndParameterMemory) {
   EXPECT_TRUE(says(rig_.judge("local_at", shape(1, 32), y_, 7, 7), "correct"));
-  EXPECT_TRUE(says(rig_.judge("local_at", shape(1, 32), y_, 8, 7), "writes past the end of its local memory"));
+  EXPECT_TRUE(says(rig_.judge("local_at", shape(1, 32), y_, 8, 7), "writes past the end of a local array: element 8;"));
   EXPECT_TRUE(says(rig_.judge("constant_at", shape(1, 32), y_, 3), "correct"));
   EXPECT_TRUE(says(rig_.judge("constant_at", shape(1, 32), y_, 4), "reads past the end of `weights`"));
   EXPECT_TRUE(
       says(rig_.judge("write_at", shape(1, 1), rig_.module().variable("weights")->address, 0), "does not allow"));
   EXPECT_TRUE(says(rig_.judge("parameter_at", shape(1, 32), y_, 3, std::array<int, 4>{}), "correct"));
-  EXPECT_TRUE(says(rig_.judge("parameter_at", shape(1, 32), y_, 4, std::array<int, 4>{}), "of its parameters"));
+  EXPECT_TRUE(says(rig_.judge("parameter_at", shape(1, 32), y_, 4, std::array<int, 4>{}), "of its parameter number 3"));
+}
+
+TEST_F(Bounds, AnArrayIsNotExcusedByItsNeighbour) {
+  const auto neighbours = [&](int i, int j, int k) { return rig_.judge("neighbours", shape(1, 32), y_, i, j, k); };
+  EXPECT_TRUE(says(neighbours(3, 3, 3), "correct"));
+  EXPECT_TRUE(says(neighbours(4, 0, 0), "writes past the end of a local array: element 4; valid range is 0..3"));
+  EXPECT_TRUE(says(neighbours(0, -1, 0), "writes before the start of a local array: element -1"));
+  EXPECT_TRUE(says(neighbours(0, 0, 4), "reads past the end of a local array"));
+  EXPECT_TRUE(says(rig_.judge("parameter_at", shape(1, 1), y_, -1, std::array<int, 4>{}), "before the start of its"));
+  EXPECT_TRUE(says(rig_.judge("variable_at", shape(1, 1), 3), "correct"));
+  EXPECT_TRUE(says(rig_.judge("variable_at", shape(1, 1), 4), "writes past the end of `totals`"));
+}
+
+TEST_F(Bounds, PrintfTakesTheUsualFormats) {
+  rig_.run("formats", shape(1, 1), 0x101ff);
+  EXPECT_EQ(rig_.device().take_printed(), "ff|511 | 0x10|0.50|18446744073709551615|a%|  b");
 }
 
 TEST_F(Bounds, Calls) {

@@ -235,6 +235,7 @@ void decode_store(Decoder& decoder) {
 /// A GPU drops a prefetch of a bad address, so there is nothing to check either.
 void prefetch(Decoder& decoder) {
   decoder.take_one_of({"L1", "L2", "L2::evict_last", "L2::evict_normal"});
+  decoder.take("tensormap");
   std::ignore = decoder.reference(0, take_space(decoder));
   if (decoder.opcode() == "applypriority") decoder.argument(1);
 }
