@@ -20,8 +20,20 @@ struct Counters {
   std::uint64_t integer_instructions = 0;
   std::uint64_t special_instructions = 0;  ///< Transcendentals, conversions, popc and the like.
   std::uint64_t shuffle_instructions = 0;
+  std::uint64_t tensor_instructions = 0;  ///< mma, wmma.mma and wgmma.mma_async.
 
-  std::uint64_t flops = 0;  ///< Per thread, of any width: an add or a multiply is 1, a fused one 2.
+  /// Per thread, of any width: an add or a multiply is 1, a fused one 2. Those of tensor cores are among them.
+  std::uint64_t flops = 0;
+
+  // What tensor cores did, 2mnk for each product, by the type of its factors.
+  std::uint64_t tensor_fp16_flops = 0;  ///< bf16 too.
+  std::uint64_t tensor_tf32_flops = 0;
+  std::uint64_t tensor_fp8_flops = 0;
+  std::uint64_t tensor_fp64_flops = 0;
+  std::uint64_t tensor_int8_operations = 0;
+  std::uint64_t tensor_int4_operations = 0;
+  std::uint64_t tensor_bit_operations = 0;
+  std::uint64_t warpgroup_operations = 0;  ///< Those of the above that wgmma did.
 
   std::uint64_t global_load_requests = 0;
   std::uint64_t global_load_sectors = 0;
@@ -32,6 +44,7 @@ struct Counters {
   std::uint64_t global_atomic_operations = 0;  ///< Per thread.
   std::uint64_t global_bytes_requested = 0;    ///< Distinct bytes of each load and store request.
   std::uint64_t global_wavefronts = 0;         ///< Distinct 128-byte lines of each request.
+  std::uint64_t bulk_copy_bytes = 0;  ///< In global memory. They have sectors, but no requests or wavefronts there.
 
   std::uint64_t shared_requests = 0;
   std::uint64_t shared_wavefronts = 0;      ///< Atomics on one word go one after another.

@@ -41,6 +41,13 @@ constexpr std::array<Key<double>, 12> real_keys{{
     {"dram_latency_cycles", &DeviceSpec::dram_latency_cycles},
 }};
 
+constexpr std::array<Key<double>, 4> optional_keys{{
+    {"tensor_tf32_tflops", &DeviceSpec::tensor_tf32_tflops},
+    {"tensor_fp8_tflops", &DeviceSpec::tensor_fp8_tflops},
+    {"tensor_int8_tops", &DeviceSpec::tensor_int8_tops},
+    {"tensor_fp64_tflops", &DeviceSpec::tensor_fp64_tflops},
+}};
+
 }  // namespace
 
 DeviceSpec load_device_spec(const std::string& name) {
@@ -53,6 +60,7 @@ DeviceSpec load_device_spec(const std::string& name) {
   std::vector<std::string> keys{"format", "name"};
   for (const auto& key : whole_keys) keys.emplace_back(key.first);
   for (const auto& key : real_keys) keys.emplace_back(key.first);
+  for (const auto& key : optional_keys) keys.emplace_back(key.first);
   file.allow_only(keys);
 
   const auto checked = [&](std::string_view key) -> const TomlValue& {
@@ -65,6 +73,9 @@ DeviceSpec load_device_spec(const std::string& name) {
   DeviceSpec spec{.name = file.at("name").text()};
   for (const auto& [key, member] : whole_keys) spec.*member = static_cast<int>(checked(key).integer());
   for (const auto& [key, member] : real_keys) spec.*member = checked(key).number();
+  for (const auto& [key, member] : optional_keys) {
+    if (file.find(key) != nullptr) spec.*member = checked(key).number();
+  }
   return spec;
 }
 

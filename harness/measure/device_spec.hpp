@@ -27,6 +27,12 @@ struct DeviceSpec {
   double tensor_fp16_tflops = 0;  ///< Dense, with fp32 accumulation.
   double launch_us = 0;           ///< Between back-to-back kernels.
 
+  // Tensor cores' other dense rates. Where one is 0, the time model takes its usual ratio to the rates above.
+  double tensor_tf32_tflops = 0;
+  double tensor_fp8_tflops = 0;
+  double tensor_int8_tops = 0;
+  double tensor_fp64_tflops = 0;
+
   // For the time model only.
   double l2_gb_per_s = 0;
   double l1_latency_cycles = 0;

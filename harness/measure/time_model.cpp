@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "harness/measure/occupancy.hpp"
+#include "harness/measure/tensor_rates.hpp"
 
 namespace warpsmith {
 namespace {
@@ -11,6 +12,7 @@ namespace {
 // From published microbenchmarks.
 constexpr double dram_efficiency = 0.92;    // Streams reach 87 to 98% of the peak.
 constexpr double block_start_cycles = 300;  // What a read stream at low occupancy takes beyond its load's latency.
+constexpr double hopper_mma_share = 0.65;   // Of the tensor cores' peak, which only wgmma reaches.
 
 // Assumed, and not yet fitted to any measurement.
 constexpr double barrier_cycles = 30;
@@ -69,6 +71,7 @@ class LaunchModel {
         {"fp32", "compute", on_busiest_sm(whole(total_.fp32_instructions + total_.fp16_instructions) * fp32_cycles)},
         {"fp64", "compute",
          on_busiest_sm(whole(total_.fp64_instructions) * cycles_per_instruction(device_.fp64_tflops))},
+        {"tensor cores", "compute", on_busiest_sm(tensor_cycles())},
         {"integer", "compute", on_busiest_sm(whole(total_.integer_instructions) / 3)},
         {"special functions", "compute", on_busiest_sm(whole(total_.special_instructions) * 2)},
         {"atomics on one address", "latency", whole(counted_.hottest_atomic) * cycles_per_atomic / device_.clock_mhz},
@@ -92,6 +95,22 @@ class LaunchModel {
 
   [[nodiscard]] double cycles_per_instruction(double tflops) const {
     return 64.0 * device_.sms * device_.clock_mhz / (tflops * 1e6);
+  }
+
+  /// Summed over the SMs.
+  [[nodiscard]] double tensor_cycles() const {
+    double cycles = 0;
+    for (const TensorRate& rate : tensor_rates(device_)) {
+      const double own = whole(total_.*rate.counter);
+      if (own == 0 || rate.tera_per_s == 0) continue;
+      const bool is_fp64 = rate.counter == &emulator::Counters::tensor_fp64_flops;
+      cycles += own / 64 * cycles_per_instruction(rate.tera_per_s) * (is_fp64 ? 1 : slowdown_without_wgmma());
+    }
+    return cycles;
+  }
+
+  [[nodiscard]] double slowdown_without_wgmma() const {
+    return device_.compute_capability == 90 && total_.warpgroup_operations == 0 ? 1 / hopper_mma_share : 1;
   }
 
   /// Blocks do not divide, so some SM gets the share rounded up.
@@ -158,6 +177,10 @@ double model_transfers_us(const DeviceSpec& device, const LaunchPlan& plan) {
       time += device.launch_us + transfer_us(static_cast<double>(fill->to.bytes), dram_rate);
     } else if (const auto* copy = std::get_if<Copy>(&operation)) {
       time += device.launch_us + transfer_us(2 * static_cast<double>(copy->to.bytes), dram_rate);
+    } else if (const auto* rows = std::get_if<Rows>(&operation)) {
+      const auto* row = std::get_if<Fill>(&rows->first);
+      const std::size_t row_bytes = row != nullptr ? row->to.bytes : 2 * std::get<Copy>(rows->first).to.bytes;
+      time += device.launch_us + transfer_us(static_cast<double>(rows->count * row_bytes), dram_rate);
     } else if (const auto* upload = std::get_if<Upload>(&operation)) {
       time += device.launch_us + transfer_us(static_cast<double>(upload->data.size()), host_gb_per_s);
     } else if (!std::holds_alternative<Launch>(operation)) {

@@ -8,6 +8,7 @@
 #include "harness/base/finding.hpp"
 #include "harness/emulator/decode/decoder.hpp"
 #include "harness/emulator/decode/passes.hpp"
+#include "harness/emulator/instructions/matrix/warpgroup.hpp"
 #include "harness/emulator/run/regions.hpp"
 
 namespace warpsmith::emulator {
@@ -66,6 +67,7 @@ Function FunctionBuilder::build() {
   }
   find_critical_paths(kernel_, charges, registers_.size());
   rank_edges(kernel_, function_);
+  guard_matrix_results(kernel_, function_, registers_.size());
   remove_copies(kernel_, function_, registers_.size());
   find_kept_spreads(kernel_, function_);
   place_registers(kernel_, function_, registers_);

@@ -20,6 +20,7 @@ using Family = std::span<const Opcode>;
 [[nodiscard]] Family atomic_opcodes();
 [[nodiscard]] Family warp_opcodes();
 [[nodiscard]] Family control_opcodes();
+[[nodiscard]] Family matrix_opcodes();
 
 // Opcodes such as `add` serve every type. Their rows are among the integers', which hand other types on.
 void decode_float(Decoder& decoder, Type type);

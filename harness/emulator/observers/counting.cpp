@@ -56,6 +56,20 @@ std::uint32_t phase_wavefronts(const Access& access, Mask lanes) {
   return std::ranges::max(load);
 }
 
+void count_tensor_work(const Cost& cost, const Tally& ran, Counters& counters) {
+  if (cost.tensor_flops == 0) return;
+  constexpr std::array by_type{&Counters::tensor_fp16_flops,      &Counters::tensor_tf32_flops,
+                               &Counters::tensor_fp8_flops,       &Counters::tensor_int8_operations,
+                               &Counters::tensor_int4_operations, &Counters::tensor_bit_operations,
+                               &Counters::tensor_fp64_flops};
+  const std::uint64_t operations = ran.lanes * cost.tensor_flops;
+  const bool is_float = cost.tensor_type < TensorType::int8 || cost.tensor_type == TensorType::fp64;
+  counters.tensor_instructions += ran.warps;
+  counters.*by_type.at(static_cast<std::size_t>(cost.tensor_type)) += operations;
+  counters.flops += is_float ? operations : 0;
+  counters.warpgroup_operations += cost.operand_wavefronts > 0 ? operations : 0;
+}
+
 }  // namespace
 
 Counters count_briefly(const Kernel& kernel, const std::vector<Tally>& tallies) {
@@ -65,6 +79,7 @@ Counters count_briefly(const Kernel& kernel, const std::vector<Tally>& tallies) 
     total.thread_instructions += tallies[i].lanes * kernel.segments[i].instructions;
     total.flops += tallies[i].lanes * kernel.segments[i].flops;
   }
+  for (const Charge& charge : kernel.charges) count_tensor_work(charge.cost, tallies[charge.runs_in], total);
   return total;
 }
 
@@ -85,6 +100,8 @@ void count_by_line(const Kernel& kernel, const std::vector<Tally>& tallies, std:
     line.special_instructions += warps * cost.special;
     line.shuffle_instructions += warps * cost.shuffle;
     line.flops += ran.lanes * cost.flops;
+    count_tensor_work(cost, ran, line);
+    line.shared_wavefronts += ran.warps * cost.operand_wavefronts;
     line.barriers += cost.is_barrier ? ran.warps : 0;
     line.global_round_trips += warps * charge.round_trips;
     line.dependent_cycles += warps * charge.cycles;
@@ -108,7 +125,7 @@ TrafficCounter::Site& TrafficCounter::site_of(const Instruction& instruction) {
   return sites_[number];
 }
 
-void TrafficCounter::find_stretches(const Access& access, Site& site) {
+void TrafficCounter::find_runs(const Access& access, Site& site) {
   const Spread& spread = *access.offsets.spread;
   const std::int32_t bytes = access.instruction.bytes;
   PerLane<std::int32_t> starts = spread.distances;
@@ -116,15 +133,15 @@ void TrafficCounter::find_stretches(const Access& access, Site& site) {
   for (const unsigned lane : Lanes(access.lanes)) starts[count++] = spread.distances[lane];
   const std::span<std::int32_t> used = std::span(starts).first(count);
   if (!std::ranges::is_sorted(used)) std::ranges::sort(used);
-  site.stretches.clear();
-  Stretch open{used[0], used[0] + bytes - 1};
+  site.runs.clear();
+  Run open{used[0], used[0] + bytes - 1};
   for (const std::int32_t start : used) {
-    if (start > open.last + 1) site.stretches.push_back(std::exchange(open, {start}));
+    if (start > open.last + 1) site.runs.push_back(std::exchange(open, {start}));
     open.last = start + bytes - 1;
   }
-  site.stretches.push_back(open);
+  site.runs.push_back(open);
   site.distinct_bytes = 0;
-  for (const Stretch stretch : site.stretches) site.distinct_bytes += stretch.last + 1 - stretch.first;
+  for (const Run run : site.runs) site.distinct_bytes += run.last + 1 - run.first;
   site.global_version = spread.version;
 }
 
@@ -166,19 +183,19 @@ void TrafficCounter::mark_sectors(Address line, std::uint64_t sectors, AccessKin
 
 void TrafficCounter::count_global(const Access& access, Site& site) {
   Counters& counters = *site.counters;
-  if (site.global_version != access.offsets.spread->version) find_stretches(access, site);
+  if (site.global_version != access.offsets.spread->version) find_runs(access, site);
 
   std::uint64_t sectors = 0;
-  std::uint32_t open_line = (access.offsets.first + site.stretches.front().first) / line_bytes;
+  std::uint32_t open_line = (access.offsets.first + site.runs.front().first) / line_bytes;
   std::uint32_t open_sectors = 0;
   const auto close_line = [&] {
     ++counters.global_wavefronts;
     sectors += count_of(open_sectors);
     mark_sectors(access.origin + Address{open_line} * line_bytes, std::exchange(open_sectors, 0), access.kind);
   };
-  for (const Stretch stretch : site.stretches) {
-    const std::uint32_t last = (access.offsets.first + stretch.last) / sector_bytes;
-    for (std::uint32_t sector = (access.offsets.first + stretch.first) / sector_bytes; sector <= last; ++sector) {
+  for (const Run run : site.runs) {
+    const std::uint32_t last = (access.offsets.first + run.last) / sector_bytes;
+    for (std::uint32_t sector = (access.offsets.first + run.first) / sector_bytes; sector <= last; ++sector) {
       if (sector / sectors_per_line != open_line) close_line();
       open_line = sector / sectors_per_line;
       open_sectors |= 1U << (sector % sectors_per_line);
@@ -217,6 +234,26 @@ void TrafficCounter::count(TrafficCounter& self, const Access& access) {
   } else {
     counters.constant_wavefronts += count_of(distinct_lanes(access.offsets.spread->distances, access.lanes));
   }
+}
+
+void TrafficCounter::transfer(const Warp& /*warp*/, const Stretch& stretch) {
+  // A warpgroup's warps share what they read, which Cost::operand_wavefronts allows for.
+  if (stretch.completion == Completion::matrix_group || stretch.bytes == 0) return;
+  Counters& counters = *site_of(stretch.instruction).counters;
+  if (stretch.space == Space::shared) {
+    counters.shared_wavefronts += (stretch.bytes + line_bytes - 1) / line_bytes;
+    return;
+  }
+  const Address first = stretch.start / sector_bytes;
+  const Address end = (stretch.start + stretch.bytes - 1) / sector_bytes + 1;
+  for (Address sector = first; sector < end; ++sector) mark_sectors(sector * sector_bytes, 1, stretch.kind);
+  counters.bulk_copy_bytes += stretch.bytes;
+  if (stretch.kind == AccessKind::atomic) {
+    counters.global_atomic_sectors += end - first;
+    return;
+  }
+  (stretch.kind == AccessKind::load ? counters.global_load_sectors : counters.global_store_sectors) += end - first;
+  counters.global_bytes_requested += stretch.bytes;
 }
 
 void TrafficCounter::merge(const TrafficCounter& other) {

@@ -19,6 +19,7 @@ class TrafficCounter final : public Observer {
 
   void begin_block(const Block& /*block*/) override { ++block_; }
   void access(const Warp& /*warp*/, const Access& access) override { count_(*this, access); }
+  void transfer(const Warp& warp, const Stretch& stretch) override;
 
   void merge(const TrafficCounter& other);
   void report(LaunchCounters& counters) const;
@@ -33,7 +34,7 @@ class TrafficCounter final : public Observer {
   };
 
   /// Neighbouring bytes that a request touches, counted from its first lane's address.
-  struct Stretch {
+  struct Run {
     std::int32_t first = 0;
     std::int32_t last = 0;
   };
@@ -42,7 +43,7 @@ class TrafficCounter final : public Observer {
   struct Site {
     Counters* counters = nullptr;
     std::uint64_t global_version = 0;
-    std::vector<Stretch> stretches;  ///< In ascending order.
+    std::vector<Run> runs;  ///< In ascending order.
     std::uint32_t distinct_bytes = 0;
     std::uint64_t shared_version = 0;
     std::uint32_t phase = 0;  ///< The first lane's byte within its bank.
@@ -52,7 +53,7 @@ class TrafficCounter final : public Observer {
 
   static void count(TrafficCounter& self, const Access& access);
   [[nodiscard]] Site& site_of(const Instruction& instruction);
-  static void find_stretches(const Access& access, Site& site);
+  static void find_runs(const Access& access, Site& site);
   static void count_shared(const Access& access, Site& site);
   void count_global(const Access& access, Site& site);
   void mark_sectors(Address line, std::uint64_t sectors, AccessKind kind);
