@@ -56,21 +56,28 @@ std::uint32_t phase_wavefronts(const Access& access, Mask lanes) {
   return std::ranges::max(load);
 }
 
+constexpr std::array by_tensor_type{&Counters::tensor_fp16_flops,      &Counters::tensor_tf32_flops,
+                                    &Counters::tensor_fp8_flops,       &Counters::tensor_int8_operations,
+                                    &Counters::tensor_int4_operations, &Counters::tensor_bit_operations,
+                                    &Counters::tensor_fp64_flops};
+
 void count_tensor_work(const Cost& cost, const Tally& ran, Counters& counters) {
   if (cost.tensor_flops == 0) return;
-  constexpr std::array by_type{&Counters::tensor_fp16_flops,      &Counters::tensor_tf32_flops,
-                               &Counters::tensor_fp8_flops,       &Counters::tensor_int8_operations,
-                               &Counters::tensor_int4_operations, &Counters::tensor_bit_operations,
-                               &Counters::tensor_fp64_flops};
   const std::uint64_t operations = ran.lanes * cost.tensor_flops;
   const bool is_float = cost.tensor_type < TensorType::int8 || cost.tensor_type == TensorType::fp64;
   counters.tensor_instructions += ran.warps;
-  counters.*by_type.at(static_cast<std::size_t>(cost.tensor_type)) += operations;
+  counters.*by_tensor_type.at(static_cast<std::size_t>(cost.tensor_type)) += operations;
   counters.flops += is_float ? operations : 0;
   counters.warpgroup_operations += cost.operand_wavefronts > 0 ? operations : 0;
 }
 
 }  // namespace
+
+std::uint64_t work_of(const Counters& counters) {
+  std::uint64_t operations = 0;
+  for (const auto counter : by_tensor_type) operations += counters.*counter;
+  return counters.warp_instructions + operations / tensor_operations_per_instruction;
+}
 
 Counters count_briefly(const Kernel& kernel, const std::vector<Tally>& tallies) {
   Counters total;

@@ -6,6 +6,12 @@
 
 namespace warpsmith::emulator {
 
+/// A product on tensor cores uses up the budget as the fused multiply-adds would that it stands for.
+inline constexpr unsigned tensor_operations_per_instruction = 2 * warp_size;
+
+/// What the counted launch took of Settings::instruction_budget.
+[[nodiscard]] std::uint64_t work_of(const Counters& counters);
+
 /// The instruction counts and flops, from how often each segment ran.
 [[nodiscard]] Counters count_briefly(const Kernel& kernel, const std::vector<Tally>& tallies);
 

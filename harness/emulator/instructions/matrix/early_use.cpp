@@ -5,10 +5,11 @@
 #include "harness/emulator/flow.hpp"
 #include "harness/emulator/instructions/matrix/arithmetic.hpp"
 #include "harness/emulator/instructions/matrix/warpgroup.hpp"
-#include "harness/emulator/run/warp.hpp"
+#include "harness/emulator/run/addresses.hpp"
 
-// Compilers copy the results of a running wgmma from register to register, and ptxas removes those copies. So a copy
-// is no use of a result: it hands on the number of the operation that produces it.
+// The compiler does not know that a wgmma runs on. It copies the results, keeps them in local memory, and moves
+// arithmetic on them from after a wait to the end of the basic block before. ptxas puts all that right, so none of it
+// is a use. Such copies and arithmetic hand on the number of the operation that they need.
 namespace warpsmith::emulator {
 namespace {
 
@@ -35,10 +36,12 @@ void note_results(Warp& warp, const Instruction& instruction, Mask /*lanes*/) {
   std::fill_n(&producers[range.first], range.second + 1 - range.first, is_running ? matrix_queue(warp).issued : 0);
 }
 
-void note_copy(Warp& warp, const Instruction& instruction, Mask /*lanes*/) {
+/// The first register is about to get a value that is made from the second.
+template <bool has_other_sources>
+void note_source(Warp& warp, const Instruction& instruction, Mask /*lanes*/) {
   const auto [to, from] = std::bit_cast<Pair>(instruction.immediate);
   std::vector<uint32_t>& producers = producers_of(warp, {to, from});
-  producers[to] = producers[from];
+  producers[to] = std::max(has_other_sources ? producers[to] : 0, producers[from]);
 }
 
 void check_use(Warp& warp, const Instruction& instruction, Mask lanes) {
@@ -64,14 +67,22 @@ class Guard {
         segments_(std::span(kernel.segments).subspan(function.first_segment)),
         start_(segments_.front().first),
         code_(kernel.code.begin() + start_, kernel.code.end()),
-        is_watched_(register_count) {}
+        is_watched_(register_count),
+        varies_(register_count) {}
 
   void insert() {
-    find_watched();
+    for (const Instruction& instruction : code_) {
+      if (instruction.is_copy && !instruction.in[0].is_register()) continue;
+      for_each_result(kernel_, instruction, [&](Operand result) {
+        if (result.is_register()) varies_[result.offset] = true;
+      });
+    }
+    while (watch_more()) {
+    }
     kernel_.code.resize(start_);
     for (Segment& segment : segments_) {
       const auto first = static_cast<uint32_t>(kernel_.code.size());
-      for (uint32_t at = segment.first; at <= segment.last; ++at) add(code_[at - start_]);
+      for (uint32_t at = segment.first; at <= segment.last; ++at) add(code_[at - start_], segment);
       segment.first = first;
       segment.last = static_cast<uint32_t>(kernel_.code.size() - 1);
     }
@@ -80,11 +91,24 @@ class Guard {
  private:
   [[nodiscard]] bool is_watched(Operand operand) const { return operand.is_register() && is_watched_[operand.offset]; }
 
-  /// The results of wgmma, and all that they are copied to.
-  void find_watched() {
-    for (bool has_grown = true; std::exchange(has_grown, false);) {
-      for (const Instruction& instruction : code_) {
-        if (!is_warpgroup_product(instruction) && !(instruction.is_copy && is_watched(instruction.in[0]))) continue;
+  [[nodiscard]] bool hands_on(const Instruction& instruction, const Segment& segment) const {
+    if (instruction.is_copy) return is_watched(instruction.in[0]);
+    const bool may_have_moved = instruction.flow >= Flow::floats && instruction.flow <= Flow::numbers &&
+                                (segment.ending == Ending::jump || segment.ending == Ending::branch);
+    const auto is_foreign = [&](Operand source) {
+      return source.is_register() && varies_[source.offset] && !is_watched(source);
+    };
+    return may_have_moved && std::ranges::none_of(instruction.in, is_foreign) &&
+           std::ranges::any_of(instruction.in, [&](Operand source) { return is_watched(source); });
+  }
+
+  /// The results of wgmma, and all that they are handed on to. False once there are no more.
+  bool watch_more() {
+    bool has_grown = false;
+    for (const Segment& segment : segments_) {
+      for (const Instruction& instruction :
+           std::span(code_).subspan(segment.first - start_, segment.last - segment.first)) {
+        if (!is_warpgroup_product(instruction) && !hands_on(instruction, segment)) continue;
         for_each_result(kernel_, instruction, [&](Operand result) {
           if (!result.is_register() || is_watched(result)) return;
           is_watched_[result.offset] = true;
@@ -92,20 +116,31 @@ class Guard {
         });
       }
     }
+    return has_grown;
   }
 
   void add_note(Handler handler, Pair pair, int line) {
     kernel_.code.push_back({.run = handler, .line = line, .immediate = std::bit_cast<std::uint64_t>(pair)});
   }
 
-  void add(const Instruction& instruction) {
-    if (instruction.is_copy && is_watched(instruction.in[0])) {
-      add_note(note_copy, {instruction.out[0].offset, instruction.in[0].offset}, instruction.line);
+  void add(const Instruction& instruction, const Segment& segment) {
+    if (hands_on(instruction, segment)) {
+      for (const Operand result : instruction.out) add_sources(instruction, result);
     } else {
-      add_checks(instruction);
+      if (instruction.locate != locator_for(Space::local, Width::wide, kernel_.uses_avx2)) add_checks(instruction);
       add_results(instruction);
     }
     kernel_.code.push_back(instruction);
+  }
+
+  void add_sources(const Instruction& instruction, Operand result) {
+    if (!result.is_register()) return;
+    bool has_others = std::ranges::find(instruction.in, result) != instruction.in.end();
+    for (const Operand source : instruction.in) {
+      if (!is_watched(source)) continue;
+      add_note(std::exchange(has_others, true) ? note_source<true> : note_source<false>, {result.offset, source.offset},
+               instruction.line);
+    }
   }
 
   void add_checks(const Instruction& instruction) {
@@ -134,6 +169,7 @@ class Guard {
   uint32_t start_;
   std::vector<Instruction> code_;
   std::vector<bool> is_watched_;
+  std::vector<bool> varies_;  ///< False for a register that only ever holds a constant.
 };
 
 }  // namespace

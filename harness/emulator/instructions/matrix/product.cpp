@@ -8,10 +8,12 @@
 #include "harness/emulator/decode/function_builder.hpp"
 #include "harness/emulator/flow.hpp"
 #include "harness/emulator/instructions/families.hpp"
-#include "harness/emulator/run/warp.hpp"
+#include "harness/emulator/observers/counting.hpp"
 
 namespace warpsmith::emulator {
 namespace {
+
+unsigned operations_of(const Product& product) { return 2U * product.m * product.n * product.k; }
 
 /// Meeting is all there is to it.
 void meet(Warp& /*warp*/, const Instruction& /*instruction*/, Mask /*lanes*/) {}
@@ -26,6 +28,13 @@ void require_whole_warp(Warp& warp, const Instruction& instruction, Mask lanes) 
                    !has_lane(warp.launched, absent) ? "lies beyond the block"
                    : has_lane(warp.alive, absent)   ? "is elsewhere"
                                                     : "has exited"));
+}
+
+/// Apart from the product, which a checker may run several times.
+void count_work(Warp& warp, const Instruction& instruction, Mask /*lanes*/) {
+  const Product product = Product::unpacked(instruction.immediate);
+  warp.float_additions += is_integer(product.a) ? 0 : product.k;
+  warp.block->instructions += operations_of(product) / tensor_operations_per_instruction;
 }
 
 /// Where element (line, place) of a matrix lies in an array.
@@ -214,13 +223,10 @@ std::vector<Operand> result_registers(Decoder& decoder, std::size_t index, Eleme
 
 void emit_product(Decoder& decoder, const Product& product, ProductOperands operands, Handler handler) {
   constexpr std::uint8_t latency = 32;  // Of m16n8k16, from Ampere to Hopper.
-  decoder.cost = {.tensor_flops = static_cast<std::uint16_t>(2U * product.m * product.n * product.k / warp_size),
+  decoder.cost = {.tensor_flops = static_cast<std::uint16_t>(operations_of(product) / warp_size),
                   .tensor_type = tensor_type_of(product.a),
                   .latency = latency};
-  const Handler count_additions = [](Warp& warp, const Instruction& instruction, Mask /*lanes*/) {
-    warp.float_additions += instruction.immediate;
-  };
-  if (!is_integer(product.a)) decoder.emit(count_additions, {}, {}).immediate = product.k;
+  decoder.emit(count_work, {}, {}).immediate = product.packed();
   operands.a.insert(operands.a.end(), operands.b.begin(), operands.b.end());
   operands.a.insert(operands.a.end(), operands.c.begin(), operands.c.end());
   decoder.emit(handler, {}, {}).immediate = product.packed();
