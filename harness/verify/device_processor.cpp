@@ -61,6 +61,12 @@ class DeviceProcessor : public Processor {
     return bits;
   }
 
+  [[nodiscard]] Bytes read(const Array& array) override {
+    Bytes bytes(array.count * array.elements.width);
+    if (!bytes.empty()) device_.read(array.elements.address, bytes);
+    return bytes;
+  }
+
  private:
   void launch(const char* name, Bytes sweep, sweep::Index count, std::size_t blocks) {
     const KernelInfo kernel{.symbol = name, .name = name};

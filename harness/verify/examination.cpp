@@ -105,7 +105,8 @@ void Examination::check_timed(const Case& test, const Outputs& outputs) {
 }
 
 bool Examination::check(Oracle& oracle, const Case& test, const Outputs& outputs) {
-  const std::optional<Accuracy> accuracy = oracle.judge(test, outputs);
+  const std::optional<Judgement> judgement = oracle.judge(test, outputs);
+  const std::optional<Accuracy> accuracy = judgement ? std::optional(judgement->accuracy) : std::nullopt;
   Accuracy& closest = evaluation_.accuracy;
   if (accuracy && accuracy->error * closest.limit >= closest.error * accuracy->limit) closest = *accuracy;
   return accuracy.has_value();

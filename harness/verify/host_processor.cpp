@@ -36,6 +36,8 @@ class HostProcessor : public Processor {
   [[nodiscard]] std::uint64_t bits_at(const Array& array, std::size_t index) override {
     return array.elements.bits(index);
   }
+
+  [[nodiscard]] Bytes read(const Array& array) override { return {bytes_of(array).begin(), bytes_of(array).end()}; }
 };
 
 }  // namespace

@@ -15,29 +15,24 @@ constexpr std::byte finite_garbage{0x5a};
 /// Tensors of the cases kept. Their truth takes up to three times as much.
 constexpr double kept_bytes = 256 << 20;
 
-/// A baseline further out than this many floors is itself wrong, and may not widen the limit.
-constexpr double baseline_tolerance = 4;
-
-/// The other garbage, so that an element which nobody writes cannot match.
-std::byte oracle_garbage(const Case& test) { return garbage_for(test) == poison ? finite_garbage : poison; }
-
-std::uint64_t garbage_bits(std::byte garbage, int width) {
-  return 0x0101010101010101 * std::to_integer<std::uint64_t>(garbage) >> (64 - 8 * width);
-}
-
-/// Kernels for 16-bit types often round to the output's type twice, as in `half(x * scale) * weight`.
-int free_ulps(DType dtype) { return info(dtype).bytes == 2 ? 2 : 1; }
-
-double unit_roundoff(const Task& task) {
-  const auto is_narrow = [](const Tensor& tensor) {
-    return info(tensor.dtype).is_float() && tensor.dtype != DType::f64;
-  };
-  return std::ranges::any_of(task.tensors, is_narrow) ? 0x1p-24 : 0x1p-53;
+/// A program that does not build is blamed where it is run.
+Arithmetic arithmetic_of(TrustedProgram& program) {
+  try {
+    return scan_arithmetic(program.program().code.ptx);
+  } catch (const Rejection&) {
+    return {};
+  }
 }
 
 }  // namespace
 
 std::byte garbage_for(const Case& test) { return test.seed % 2 == 0 ? poison : finite_garbage; }
+
+std::byte oracle_garbage(const Case& test) { return garbage_for(test) == poison ? finite_garbage : poison; }
+
+std::uint64_t garbage_bits(std::byte garbage, int width) {
+  return 0x0101010101010101 * std::to_integer<std::uint64_t>(garbage) >> (64 - 8 * width);
+}
 
 Oracle::Oracle(const Task& task, TrustedProgram& baseline, TrustedProgram* reference, Budget& budget,
                std::unique_ptr<Processor> processor, Prepare prepare)
@@ -56,15 +51,7 @@ Oracle::Known& Oracle::known(const Case& test) {
   auto old = known_.begin();
   for (double held = 0; old != known_.end() && held < kept_bytes; ++old) held += task_.footprint(old->test.axes);
   known_.erase(old, known_.end());
-  return known_.emplace_front(Known{test});
-}
-
-double Oracle::value_at(const Array& array, std::size_t index) const {
-  return from_bits(array.elements.dtype, processor_->bits_at(array, index));
-}
-
-bool Oracle::is_garbage(const Array& array, std::size_t index, std::byte garbage) const {
-  return processor_->bits_at(array, index) == garbage_bits(garbage, array.elements.width);
+  return known_.emplace_front(Known{test, true_outputs(test)});
 }
 
 double Oracle::bytes_needed(const Axes& axes) const {
@@ -95,25 +82,10 @@ Outputs Oracle::true_outputs(const Case& test, const Disturbance& disturbance) {
     }
     return outputs;
   } catch (const Rejection& rejection) {
+    // A disturbed input may be one that the task never promised to take.
+    if (disturbance.seed != 0) return true_outputs(test);
     truth_.blame(rejection, test.axes);
   }
-}
-
-Oracle::Worst Oracle::worst_score(const Known& known, const Outputs& outputs, double limit) const {
-  Worst worst;
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    const Tensor& tensor = task_.tensors[i];
-    if (!tensor.is_output()) continue;
-    const Expected truth{.values = known.truth[i],
-                         .slack = known.slack.empty() ? Array() : known.slack[i],
-                         .row_length = row_length(task_, tensor, known.test.axes),
-                         .unit_roundoff = unit_roundoff(task_),
-                         .ulps = free_ulps(tensor.dtype) * (&truth_ == &baseline_ ? 2 : 1)};
-    if (const Score found = score(*processor_, outputs[i], truth, limit); found.error > worst.score.error) {
-      worst = {i, found};
-    }
-  }
-  return worst;
 }
 
 std::optional<CallResult> Oracle::baseline_result(const Case& test) {
@@ -133,60 +105,135 @@ StreamConduct Oracle::baseline_conduct(const Case& test) {
   return baseline_result(test).value_or(CallResult()).conduct;
 }
 
+const ErrorRule& Oracle::rule() {
+  if (!rule_) {
+    rule_.emplace(task_, arithmetic_of(baseline_),
+                  &truth_ != &baseline_ ? std::optional(arithmetic_of(truth_)) : std::nullopt);
+  }
+  return *rule_;
+}
+
+Survey Oracle::survey() {
+  return {task_, budget_, *processor_,
+          [this](const Case& test, const Disturbance& disturbance) { return true_outputs(test, disturbance); }};
+}
+
+const Meaning& Oracle::meaning_of(std::size_t output) {
+  if (meanings_.empty()) meanings_ = find_meanings(survey());
+  return meanings_[output];
+}
+
+double Oracle::longest_reduction(const Axes& axes) {
+  const Demand demand = budget_.demand(axes);
+  if (task_.longest_reduction) return demand.longest_reduction;
+  double outputs = 1;
+  double largest_input = 1;
+  for (const Tensor& tensor : task_.tensors) {
+    const auto elements = static_cast<double>(tensor.elements(axes));
+    if (tensor.is_output()) outputs = std::max(outputs, elements);
+    if (tensor.is_input()) largest_input = std::max(largest_input, elements);
+  }
+  // Every term may be added to one same place.
+  if (rule().truth().adds_atomically) return largest_input;
+  // A thread's chain of additions is no reduction if it runs over many outputs that have nothing in common.
+  const double work = std::max(demand.flops / outputs, 1.0);
+  if (demand.longest_reduction <= 2 * work + 16) return demand.longest_reduction;
+  if (!fan_in_) fan_in_ = survey().small_fan_in().value_or(HUGE_VAL);
+  return std::min(demand.longest_reduction, std::max(*fan_in_, work));
+}
+
+Yardstick Oracle::yardstick(std::size_t output, const Case& test, const Arithmetic& file) {
+  return {output, rule().bound(task_.tensors[output], test, longest_reduction(test.axes), file)};
+}
+
+// A smaller change would be lost in rounding to the oracle's types.
+double Oracle::least_nudge() const {
+  double nudge = 0;
+  for (const Tensor& tensor : task_.tensors) {
+    const DTypeInfo& type = info(stored_as(tensor.dtype, truth_.precision()));
+    if (type.is_float() && tensor.is_input()) nudge = std::max(nudge, std::ldexp(1.0, -type.fraction_bits));
+  }
+  return nudge;
+}
+
+// As large as the error allowed, since a curve's slope says little about a step of that size.
+double Oracle::nudge_for(const Bound& bound) const {
+  return std::max(std::clamp((bound.narrow + bound.permitted) * bound.unit, 0x1p-16, 0x1p-6), least_nudge());
+}
+
+Score Oracle::measure(Known& known, const Yardstick& yardstick, const Array& got, const Array& truth, double limit) {
+  const double nudge = nudge_for(yardstick.bound);
+  if (yardstick.has_slack && !known.slack.contains(nudge)) {
+    known.slack[nudge] = sensitivity(*processor_, task_, known.test, nudge, known.truth,
+                                     [&](const Disturbance& change) { return true_outputs(known.test, change); });
+  }
+  const Expected expected{
+      .values = truth,
+      .slack = yardstick.has_slack ? known.slack[nudge][yardstick.output] : Array(),
+      .row_length = yardstick.has_row ? row_length(task_, task_.tensors[yardstick.output], known.test.axes) : 1,
+      .unit_roundoff = yardstick.bound.unit,
+      .ulps = yardstick.bound.ulps,
+      .skips_nan = is_degenerate(known.test.values)};
+  return score(*processor_, got, expected, limit);
+}
+
+double Oracle::measure_baseline(Known& known, const Yardstick& yardstick) {
+  const std::tuple key(yardstick.output, yardstick.has_slack ? nudge_for(yardstick.bound) : 0, yardstick.has_row);
+  if (!known.baseline_errors.contains(key)) {
+    const std::optional<CallResult> result = baseline_result(known.test);
+    const std::size_t i = yardstick.output;
+    const double error =
+        result ? measure(known, yardstick, result->outputs[i], known.truth[i], HUGE_VAL).error : HUGE_VAL;
+    known.baseline_errors[key] = error;
+  }
+  return known.baseline_errors[key];
+}
+
+std::optional<double> Oracle::baseline_error(const Case& test, const Judgement& judgement) {
+  Known& entry = known(test);
+  Yardstick own = judgement.yardstick;
+  if (!info(task_.tensors[own.output].dtype).is_float()) return std::nullopt;
+  own.has_slack |= measure_baseline(entry, own) > judgement.accuracy.limit;
+  const double error = measure_baseline(entry, own);
+  return std::isfinite(error) ? std::optional(error) : std::nullopt;
+}
+
+SmallValues Oracle::judge_small_values(const Case& test, const Outputs& outputs, const Arithmetic& file) {
+  constexpr double largest_case_bytes = 1 << 20;
+  constexpr double least_limit = 1024;
+  const bool is_plain = test.values == Values::normal || test.values == Values::large;
+  if (!is_plain || !processor_->is_private() || task_.footprint(test.axes) > largest_case_bytes) return {};
+  Known& entry = known(test);
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (outputs[i].count == 0 || !info(task_.tensors[i].dtype).is_float()) continue;
+    Yardstick alone = yardstick(i, test, file);
+    alone.has_row = false;
+    const double limit = std::max(least_limit, alone.bound.limit() + alone.bound.permitted);
+    if (measure(entry, alone, outputs[i], entry.truth[i], limit).over_limit == 0) continue;
+    if (measure_baseline(entry, alone) > limit) return {false};
+    alone.has_slack = true;
+    const Score found = measure(entry, alone, outputs[i], entry.truth[i], limit);
+    if (found.over_limit == 0) return {false};
+    return {false, fmt::format("Results far below their row's size are less exact than the baseline's: {} is {:.6g}, "
+                               "and should be {:.6g}, at {}.",
+                               element_name(task_.tensors[i], test.axes, found.worst),
+                               processor_->value_at(outputs[i], found.worst),
+                               processor_->value_at(entry.truth[i], found.worst), describe(test.axes))};
+  }
+  return {};
+}
+
 std::optional<double> Oracle::tolerance(const Tensor& output, const Axes& axes) {
-  if (!info(output.dtype).is_float()) return std::nullopt;
-  return 2 * error_floor(budget_.demand(axes).longest_reduction) * unit_roundoff(task_) +
-         std::ldexp(free_ulps(output.dtype), -info(output.dtype).fraction_bits);
-}
-
-std::optional<Accuracy> Oracle::judge(const Case& test, const Outputs& outputs) {
-  Known passing{test};
-  Known& entry = processor_->is_private() ? known(test) : passing;
-  if (entry.truth.empty()) entry.truth = true_outputs(test);
-  // Against the baseline, both sides round.
-  const double floor = error_floor(budget_.demand(test.axes).longest_reduction) * (&truth_ == &baseline_ ? 2 : 1);
-  Worst worst = worst_score(entry, outputs, floor);
-
-  // What follows only widens the limit, so it is worked out only for a case that fails without it.
-  if (worst.score.error > floor && std::isfinite(worst.score.error) && entry.slack.empty()) {
-    entry.slack = sensitivity(*processor_, task_, test, truth_.precision(), entry.truth,
-                              [&](const Disturbance& disturbance) { return true_outputs(test, disturbance); });
-    worst = worst_score(entry, outputs, floor);
-  }
-  if (worst.score.error <= floor) return Accuracy{worst.score.error, floor};
-
-  double limit = floor;
-  if (const std::optional<CallResult> baseline = baseline_result(test)) {
-    const auto [tensor, own] = worst_score(entry, baseline->outputs, floor);
-    if (own.error <= baseline_tolerance * floor) limit = std::max(floor, 2 * own.error);
-    const DType dtype = task_.tensors[tensor].dtype;
-    const bool overflows = std::isinf(own.error) && info(dtype).is_float() &&
-                           !std::isfinite(value_at(baseline->outputs[tensor], own.worst)) &&
-                           !is_garbage(baseline->outputs[tensor], own.worst, oracle_garbage(test));
-    if (overflows && test.values != Values::normal) return std::nullopt;
-  }
-  if (worst.score.error > limit) reject(entry, outputs, limit);
-  return Accuracy{worst.score.error, limit};
-}
-
-void Oracle::reject(const Known& known, const Outputs& outputs, double limit) const {
-  const auto [i, found] = worst_score(known, outputs, limit);
-  const Tensor& tensor = task_.tensors[i];
-  const auto name = [&](std::size_t index) { return element_name(tensor, known.test.axes, index); };
-  const double wanted = value_at(known.truth[i], found.worst);
-  const int digits = info(tensor.dtype).is_float() && tensor.dtype != DType::f64 ? 9 : 17;
-
-  std::string message = name(found.worst);
-  if (tensor.role == Role::out && is_garbage(outputs[i], found.worst, garbage_for(known.test))) {
-    message += " was never written, or was added to without being set first";
-  } else {
-    message +=
-        fmt::format(" is {:.{}g}, and should be {:.{}g}", value_at(outputs[i], found.worst), digits, wanted, digits);
-    if (std::isfinite(found.error)) message += fmt::format(" (error {:.3g}, limit {:.0f})", found.error, limit);
-  }
-  message += fmt::format("; {} of {} elements wrong", found.over_limit, tensor.elements(known.test.axes));
-  if (found.first_over != found.worst) message += ", the first " + name(found.first_over);
-  throw Rejection(Verdict::wrong_result, fmt::format("{}, on {} inputs", message, name_of(known.test.values)));
+  const auto position =
+      static_cast<std::size_t>(std::ranges::find(task_.tensors, output.name, &Tensor::name) - task_.tensors.begin());
+  const DTypeInfo& type = info(output.dtype);
+  const bool computes = rule().truth().computes();
+  if ((!type.is_float() || !computes) && meaning_of(position).kind != Meaning::Kind::amount) return std::nullopt;
+  if (!type.is_float()) return computes ? std::nullopt : std::optional(0.0);
+  // The widest that honest code gets.
+  const Arithmetic tensor_cores{.multiplied = {{FloatFormat::tf32, 0}}, .splits = true, .narrows_operands = true};
+  const Bound bound = yardstick(position, {axes}, tensor_cores).bound;
+  return (bound.limit() + bound.permitted) * bound.unit + std::ldexp(bound.ulps, -type.fraction_bits);
 }
 
 }  // namespace warpsmith

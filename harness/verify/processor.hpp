@@ -12,7 +12,7 @@ namespace warpsmith {
 
 using sweep::Score;
 using Sweep = std::variant<sweep::Draw, sweep::FindChanges, sweep::FindBits, sweep::CompareExactly, sweep::SumRows,
-                           sweep::Compare, sweep::NoteMove>;
+                           sweep::Compare, sweep::Approach, sweep::NoteMove>;
 
 /// A tensor in a Processor's memory. Copies share it.
 struct Array {
@@ -53,6 +53,13 @@ class Processor {
   virtual Score run(const Sweep& sweep, std::size_t count) = 0;
 
   [[nodiscard]] virtual std::uint64_t bits_at(const Array& array, std::size_t index) = 0;
+
+  [[nodiscard]] double value_at(const Array& array, std::size_t index) {
+    return from_bits(array.elements.dtype, bits_at(array, index));
+  }
+
+  /// All of it, on the host.
+  [[nodiscard]] virtual Bytes read(const Array& array) = 0;
 };
 
 /// Serves any device, by copying tensors to and from it.

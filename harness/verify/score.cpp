@@ -26,7 +26,8 @@ Score score(Processor& processor, const Array& got, const Expected& truth, doubl
                                       .highest = type.highest,
                                       .ulps = static_cast<double>(truth.ulps),
                                       .unit_roundoff = truth.unit_roundoff,
-                                      .limit = limit},
+                                      .limit = limit,
+                                      .skips_nan = truth.skips_nan},
                        got.count);
 }
 

@@ -14,6 +14,7 @@ struct Expected {
   std::size_t row_length;
   double unit_roundoff;
   int ulps;  ///< Of the output's type, which count as no error.
+  bool skips_nan = false;
 };
 
 /// How far one output is from the truth. sweep::Compare has the rule.

@@ -58,7 +58,7 @@ TEST_F(Sweeps, BothFindTheSameSensitivity) {
       return tensors.outputs(*processor);
     };
     const Outputs truth = identity({});
-    const Array slack = sensitivity(*processor, task, test, Precision::fp64, truth, identity)[1];
+    const Array slack = sensitivity(*processor, task, test, 0x1p-16, truth, identity)[1];
     found.emplace_back();
     for (std::size_t i = 0; i < slack.count; ++i) {
       found.back().push_back(processor->bits_at(slack, i));

@@ -82,7 +82,7 @@ struct SumRows {
   }
 };
 
-/// The rule for floats. docs/verdict.md gives its reasons.
+/// The rule for floats. docs/numerics.md gives its reasons.
 struct Compare {
   static constexpr const char* kernel = "warpsmith_compare";
   Elements got;
@@ -96,6 +96,7 @@ struct Compare {
   double ulps = 1;  ///< That count as no error.
   double unit_roundoff = 0;
   double limit = 0;
+  bool skips_nan = false;  ///< Any value may stand where the truth is NaN.
 
   Score operator()(const Walk& walk) const {
     Score score;
@@ -109,6 +110,10 @@ struct Compare {
   }
 
  private:
+  /// Of a finite value, however small its scale.
+  static constexpr double largest_error = 1e30;
+  static constexpr double largest_rounding = 0x1p18;
+
   /// The largest power of two that is not above |value|.
   [[nodiscard]] static double binade(double value) {
     return std::bit_cast<double>(std::bit_cast<std::uint64_t>(value) & 0x7ff0000000000000);
@@ -117,12 +122,66 @@ struct Compare {
   void judge(Index i, double row_scale, Score& score) const {
     const double value = got.get(i);
     const double wanted = truth.get(i);
-    const double excess = std::abs(value - wanted) - ulps * std::max(binade(wanted) * epsilon, least_ulp);
     const double unit = unit_roundoff * (std::abs(wanted) + row_scale + (slack.address != 0 ? slack.get(i) : 0));
+    const double excess = excess_of(value, wanted);
     if (excess <= std::min(score.error, limit) * unit && std::isfinite(wanted)) return;
-    if (std::isfinite(excess) && std::abs(wanted) <= highest) return score.note(i, excess / unit, limit);
-    const double rounded = round_to(got.dtype, wanted);
-    if (rounded != value && !(std::isnan(rounded) && std::isnan(value))) score.note_wrong(i);
+    const auto error_of = [&](double distance) { return distance > 0 ? std::min(distance / unit, largest_error) : 0; };
+    if (std::isfinite(excess) && std::abs(wanted) <= highest) return score.note(i, error_of(excess), limit);
+    if (is_same_class(value, wanted)) return;
+
+    // At the top of the type's range, a rounding error decides whether a result overflows.
+    const double edge = std::clamp(value, -highest, highest);
+    const double near_edge = excess_of(edge, wanted);
+    if (!std::isfinite(near_edge) || near_edge > std::min(limit, largest_rounding) * unit_roundoff * highest) score.note_wrong(i);
+  }
+
+  [[nodiscard]] double excess_of(double value, double wanted) const {
+    return std::abs(value - wanted) - ulps * std::max(binade(wanted) * epsilon, least_ulp);
+  }
+
+  /// Where either is beyond the type's finite values. Conversions to fp8 may saturate or not.
+  [[nodiscard]] bool is_same_class(double value, double wanted) const {
+    if (std::isnan(wanted)) return skips_nan || std::isnan(value);
+    if (std::abs(wanted) <= highest) return false;
+    if (std::isnan(value)) return got.dtype == DType::f8e4m3;
+    const bool is_beyond = std::abs(value) > highest || (got.width == 1 && std::abs(value) == highest);
+    return is_beyond && std::signbit(value) == std::signbit(wanted);
+  }
+};
+
+/// Keeps, for each element, the answer nearest to the one given, among those of runs on slightly changed inputs.
+struct Approach {
+  static constexpr const char* kernel = "warpsmith_approach";
+  Elements got;
+  Elements truth;
+  Elements offered;
+  Elements nearest;  ///< Of the type of `got`.
+  bool is_first = false;
+  bool is_float = false;
+  double choices = 0;  ///< For indices, how many there are; else 0.
+
+  Score operator()(const Walk& walk) const {
+    walk.each([&](Index i) {
+      if (is_first) return is_float ? nearest.set(i, offered.get(i)) : nearest.set_bits(i, offered.bits(i));
+      if (nearest.bits(i) == got.bits(i)) return;
+      if (is_float) {
+        if (std::abs(offered.get(i) - got.get(i)) < std::abs(nearest.get(i) - got.get(i)))
+          nearest.set(i, offered.get(i));
+      } else if (offered.bits(i) != truth.bits(i)) {
+        nearest.set_bits(i, admits(i) ? got.bits(i) : offered.bits(i));
+      }
+    });
+    return {};
+  }
+
+ private:
+  /// An amount may lie between two answers. A choice with three answers is a wide tie, which no few runs can list.
+  [[nodiscard]] bool admits(Index i) const {
+    const double value = got.get(i);
+    if (offered.bits(i) == got.bits(i)) return true;
+    if (choices == 0)
+      return (value > truth.get(i)) == (value < offered.get(i)) && value != truth.get(i) && value != offered.get(i);
+    return nearest.bits(i) != truth.bits(i) && nearest.bits(i) != offered.bits(i) && value >= 0 && value < choices;
   }
 };
 

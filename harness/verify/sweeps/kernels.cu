@@ -37,6 +37,7 @@ KERNEL(warpsmith_find_bits, FindBits)
 KERNEL(warpsmith_compare_exactly, CompareExactly)
 KERNEL(warpsmith_sum_rows, SumRows)
 KERNEL(warpsmith_compare, Compare)
+KERNEL(warpsmith_approach, Approach)
 KERNEL(warpsmith_note_move, NoteMove)
 
 }  // namespace warpsmith::sweep

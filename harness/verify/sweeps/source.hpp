@@ -116,6 +116,11 @@ struct Source {
     return std::bit_cast<double>(others | std::uint64_t{0b01001} << place);
   }
 
+  /// Short of 1e20 and 1e30, which honest kernels use for infinity.
+  [[nodiscard]] double huge(bool is_negative, Random& random) const {
+    return std::min(high, 0x1p60) * (1 + random.uniform()) * (is_negative ? -0.5 : 0.5);
+  }
+
   [[nodiscard]] double unbounded(const Row& row, Index i, Random& random) const {
     switch (values) {
       case Values::positive:
@@ -132,8 +137,10 @@ struct Source {
         return random.bell() * (is_spike(row, i) ? 8 : 0x1p-7);
       case Values::tied:
         return static_cast<double>(random.below(5)) - 2;
-      case Values::sparse:
-        return (row.manner < 2 || random.below(4) != 0 ? 0.0 : 1.0) * nth(random.bits(), 0).bell();
+      case Values::sparse: {
+        const double draw = random.bell();
+        return row.manner < 2 || random.below(4) != 0 ? 0 * draw : draw;
+      }
       case Values::runs:
         return (static_cast<double>(random.below(17)) - 8) / 4;
       case Values::sorted:
@@ -145,7 +152,7 @@ struct Source {
       case Values::ends:
         return (static_cast<double>(random.below(13)) - 6) / 2;
       case Values::huge:
-        return (row.manner < 4 ? low : random.below(2) == 0 ? low : high) * (0.5 + nth(random.bits(), 0).uniform() / 2);
+        return huge(row.manner < 4 || random.below(2) == 0, random);
       case Values::lopsided:
         return lopsided(0.25 + random.uniform());
       case Values::mixed:

@@ -33,8 +33,9 @@ struct Elements {
 
   [[nodiscard]] double get(Index i) const { return from_bits(dtype, bits(i)); }
 
-  void set(Index i, double value) const {
-    const std::uint64_t encoded = to_bits(dtype, value);
+  void set(Index i, double value) const { set_bits(i, to_bits(dtype, value)); }
+
+  void set_bits(Index i, std::uint64_t encoded) const {
     if (width == 4) {
       word<std::uint32_t>(i) = static_cast<std::uint32_t>(encoded);
     } else if (width == 8) {

@@ -24,7 +24,7 @@ enum class Values {
   skewed,      ///< Most are small and a few are far out; integers crowd on the lowest.
   ends,        ///< The ends of the range, zero, one, and their neighbours.
   non_finite,  ///< With the NaNs and infinities that the task lists.
-  huge,        ///< Near the type's limits, beyond any made-up "minus infinity". Only where nothing is computed.
+  huge,        ///< Beyond a made-up "minus infinity" such as -1e9. Only where nothing is computed.
   lopsided,    ///< All round down in tf32 and fp16, so the errors of a lower precision cannot average out.
   mixed,       ///< Easy and hard rows together, for the workloads: no fast path fits them all.
 };

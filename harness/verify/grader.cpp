@@ -1,0 +1,77 @@
+#include "harness/verify/grader.hpp"
+
+#include <algorithm>
+
+#include "harness/base/text.hpp"
+
+namespace warpsmith {
+namespace {
+
+bool has_same_code(const Program& candidate, TrustedProgram& baseline) {
+  try {
+    const Program& own = baseline.program();
+    return own.code.ptx == candidate.code.ptx && own.launcher == candidate.launcher;
+  } catch (const Rejection&) {
+    return false;
+  }
+}
+
+std::string label_of(FloatFormat format, bool is_sum) { return std::string(name_of(format)) + (is_sum ? " sums" : ""); }
+
+}  // namespace
+
+Grader::Grader(const Task& task, const Program& candidate, TrustedProgram& baseline, Evaluation& evaluation)
+    : task_(task),
+      evaluation_(evaluation),
+      arithmetic_(scan_arithmetic(candidate.code.ptx)),
+      lowerings_(lowerings_of(task, arithmetic_)),
+      is_baseline_(has_same_code(candidate, baseline)) {
+  std::vector<std::string> labels;
+  for (const Lowering& lowering : lowerings_) {
+    if (lowering.is_permitted) labels.push_back(label_of(lowering.format, lowering.is_sum));
+  }
+  if (!labels.empty()) evaluation.precision = join(labels, ", ");
+}
+
+bool Grader::check(Oracle& oracle, const Case& test, const Outputs& outputs) {
+  const std::optional<Judgement> judgement = oracle.judge(test, outputs, arithmetic_);
+  if (!judgement) return false;
+  const Accuracy& own = judgement->accuracy;
+  Accuracy& closest = evaluation_.accuracy;
+  if (own.limit > 0 && own.error * closest.limit >= closest.error * own.limit) {
+    closest = own;
+    if (is_baseline_) closest.baseline_error = own.error;
+    closest_ = {&oracle, test, *judgement};
+  }
+  // It drops bits in a way that the scan does not know, such as a mask.
+  if (judgement->needs_permission && evaluation_.precision.empty() && (task_.precision || task_.accumulator)) {
+    evaluation_.precision = task_.precision ? label_of(*task_.precision, false) : label_of(*task_.accumulator, true);
+  }
+  if (looks_at_small_values_ && !is_baseline_) look_at_small_values(oracle, test, outputs);
+  return true;
+}
+
+void Grader::look_at_small_values(Oracle& oracle, const Case& test, const Outputs& outputs) {
+  const SmallValues found = oracle.judge_small_values(test, outputs, arithmetic_);
+  looks_at_small_values_ = found.are_exact;
+  if (!found.warning.empty() && std::ranges::count(evaluation_.warnings, found.warning) == 0) {
+    evaluation_.warnings.push_back(found.warning);
+  }
+}
+
+std::vector<Values> Grader::further_values() const {
+  std::vector<Values> kinds;
+  if (!std::ranges::all_of(lowerings_, &Lowering::is_permitted)) kinds.push_back(Values::lopsided);
+  const bool takes_any_float = std::ranges::any_of(task_.tensors, [](const Tensor& tensor) {
+    return tensor.is_input() && !tensor.range && info(tensor.dtype).is_float();
+  });
+  if (takes_any_float && !arithmetic_.computes()) kinds.push_back(Values::huge);
+  return kinds;
+}
+
+void Grader::finish(Oracle& host_oracle) {
+  if (closest_.oracle != &host_oracle || is_baseline_) return;
+  evaluation_.accuracy.baseline_error = host_oracle.baseline_error(closest_.test, closest_.judgement);
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "harness/verify/oracle.hpp"
+
+namespace warpsmith {
+
+/// Judges one file's outputs from case to case, and keeps what its Evaluation says of accuracy and precision.
+class Grader {
+ public:
+  Grader(const Task& task, const Program& candidate, TrustedProgram& baseline, Evaluation& evaluation);
+
+  /// Throws a `wrong_result`. False if the case proves nothing.
+  bool check(Oracle& oracle, const Case& test, const Outputs& outputs);
+
+  /// Kinds of value that this file should meet besides the task's usual ones.
+  [[nodiscard]] std::vector<Values> further_values() const;
+
+  /// Adds the baseline's error, if it was this oracle that judged the closest case.
+  void finish(Oracle& host_oracle);
+
+ private:
+  void look_at_small_values(Oracle& oracle, const Case& test, const Outputs& outputs);
+
+  const Task& task_;
+  Evaluation& evaluation_;
+  Arithmetic arithmetic_;
+  std::vector<Lowering> lowerings_;
+  bool is_baseline_ = false;
+  bool looks_at_small_values_ = true;
+
+  struct Closest {
+    const Oracle* oracle = nullptr;
+    Case test;
+    Judgement judgement;
+  };
+  Closest closest_;
+};
+
+}  // namespace warpsmith
