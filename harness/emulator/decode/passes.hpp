@@ -14,6 +14,9 @@ void find_flows(const Kernel& kernel, const ptx::Statement& statement, std::span
 /// Gives each charge what it adds to the longest chain of dependent instructions in its basic block.
 void find_critical_paths(const Kernel& kernel, std::span<Charge> charges, std::size_t register_count);
 
+/// Finds which loads may be of flags, and where the addresses of global stores come from, for the race checker.
+void find_memory_roles(Kernel& kernel, std::span<const Charge> charges, std::size_t register_count);
+
 /// Ranks segments so that each comes after all that can lead to it, loops are unbroken, and a loop's backward edges
 /// come after its body. Lanes that run lowest rank first then meet where a GPU's would, however the compiler has
 /// laid out the code.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <vector>
@@ -11,12 +12,25 @@ template <class Value>
 class AddressMap {
  public:
   Value& operator[](std::uint64_t key) {
-    std::size_t index = (key * 0x9e3779b97f4a7c15) >> shift_;
-    while (entries_[index].key != key) {
-      if (entries_[index].key == 0) return insert(index, key);
-      index = (index + 1) & (entries_.size() - 1);
+    Entry& entry = entry_for(key);
+    return entry.key == key ? entry.value : insert(entry, key);
+  }
+
+  /// Null if the key is absent.
+  [[nodiscard]] Value* find(std::uint64_t key) {
+    Entry& entry = entry_for(key);
+    return entry.key == key ? &entry.value : nullptr;
+  }
+
+  /// Keeps its room, unless that is far more than was used.
+  void clear() {
+    const std::size_t room = std::max<std::size_t>(std::bit_ceil(4 * size_), 16);
+    if (entries_.size() > 4 * room) {
+      entries_.resize(room);
+      shift_ = 64 - std::countr_zero(room);
     }
-    return entries_[index].value;
+    for (Entry& entry : entries_) entry = {};
+    size_ = 0;
   }
 
   template <class Visit>
@@ -37,14 +51,21 @@ class AddressMap {
     Value value{};
   };
 
-  [[gnu::noinline]] Value& insert(std::size_t index, std::uint64_t key) {
+  /// The key's entry, or the empty one that it would take.
+  Entry& entry_for(std::uint64_t key) {
+    std::size_t index = (key * 0x9e3779b97f4a7c15) >> shift_;
+    while (entries_[index].key != key && entries_[index].key != 0) index = (index + 1) & (entries_.size() - 1);
+    return entries_[index];
+  }
+
+  [[gnu::noinline]] Value& insert(Entry& empty, std::uint64_t key) {
     if (2 * size_ >= entries_.size()) {
       grow();
       return (*this)[key];
     }
     ++size_;
-    entries_[index].key = key;
-    return entries_[index].value;
+    empty.key = key;
+    return empty.value;
   }
 
   void grow() {

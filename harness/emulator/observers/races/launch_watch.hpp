@@ -1,0 +1,51 @@
+#pragma once
+
+#include "harness/emulator/observers/races/ledger.hpp"
+#include "harness/emulator/observers/races/reporter.hpp"
+
+namespace warpsmith::emulator::races {
+
+/// What the observers of one launch share.
+class LaunchWatch {
+ public:
+  /// The ledger outlives launches, to keep its memory.
+  LaunchWatch(const Grid& of, Ledger& kept_ledger);
+
+  /// False of an allocation that no store of the kernel can reach. Reading it is safe.
+  [[nodiscard]] bool may_be_written(Address address) const {
+    return grid.kernel.stores_anywhere || std::ranges::find(written_slots_, slot_of(address)) != written_slots_.end();
+  }
+
+  /// What a warp's access is, as far as races go.
+  [[nodiscard]] Deed deed_of(const Access& access) const {
+    const Ordering ordering = access.instruction.ordering;
+    if (access.kind == AccessKind::load) return may_poll(access.instruction) ? Deed::poll : Deed::read;
+    return ordering.is_strong && !(ordering.is_volatile && is_data(access)) ? Deed::update : Deed::write;
+  }
+
+  const Grid& grid;
+  Reporter reporter;
+  Ledger& ledger;
+  std::uint32_t team_blocks;  ///< In a cluster.
+  bool has_wgmma = false;
+
+  /// Its blocks can synchronise. They then run on one host thread, and use what follows in place of the ledger.
+  bool is_linked = false;
+  Shadow global;
+  AddressMap<Flag> flags;                    ///< By cell.
+  std::vector<std::uint64_t> block_numbers;  ///< By Moment::block.
+
+ private:
+  /// `volatile` does not make a flag of a value that is never tested.
+  [[nodiscard]] static bool may_poll(const Instruction& load) {
+    return (load.ordering.is_strong && !load.ordering.is_volatile) || (load.polls && load.ordering.is_tested);
+  }
+
+  /// Whether a volatile store is no flag, but a hope that threads run in some order.
+  [[nodiscard]] bool is_data(const Access& store) const;
+
+  std::vector<std::uint64_t> written_slots_;
+  bool has_polls_ = false;
+};
+
+}  // namespace warpsmith::emulator::races

@@ -1,0 +1,137 @@
+#include "harness/emulator/observers/races/reporter.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace warpsmith::emulator::races {
+namespace {
+
+struct Place {
+  std::string name;         ///< "tile"
+  std::string description;  ///< "byte 12 of shared `tile`"
+};
+
+Place place_of(const Grid& grid, Space space, Address address) {
+  if (space == Space::shared) {
+    const SharedVariable& variable = variable_at(grid.kernel, address);
+    const std::size_t quote = variable.name.find('`');
+    const bool is_quoted = quote != std::string::npos;
+    return {is_quoted ? variable.name.substr(quote + 1, variable.name.size() - quote - 2) : variable.name,
+            fmt::format("byte {} of {}", address - variable.offset, variable.name)};
+  }
+  const Allocation& allocation = *grid.memory.near(address);
+  return {allocation.name,
+          fmt::format("{} {} of `{}`", allocation.element_bytes > 1 ? "element" : "byte",
+                      (address - start_of_slot(slot_of(address))) / allocation.element_bytes, allocation.name)};
+}
+
+std::string thread_of(const Grid& grid, const Witness& witness) {
+  return coordinates(witness.moment.warp * warp_size + witness.lane, grid.shape.block);
+}
+
+std::string earlier_thread(const Grid& grid, const Race& race, const Circumstances& circumstances) {
+  const std::string thread = "thread " + thread_of(grid, race.earlier);
+  if (circumstances.earlier_block == circumstances.later_block) return thread;
+  return thread + " of block " + coordinates(circumstances.earlier_block, grid.shape.grid);
+}
+
+std::string deed_of(const Moment& moment) {
+  const char* deed = moment.reads() ? "reads it" : moment.is_atomic ? "atomically updates it" : "writes it";
+  if (moment.is_async()) deed = moment.reads() ? "starts a copy from it" : "starts a copy to it";
+  if (moment.channel() == Channel::matrices) deed = "starts a wgmma that reads it";
+  return fmt::format("{} at line {}", deed, moment.line);
+}
+
+std::string wait_for(const Moment& moment) {
+  switch (moment.channel()) {
+    case Channel::copies:
+      return "cp.async.wait_group";
+    case Channel::bulk_reads:
+      return "cp.async.bulk.wait_group.read";
+    case Channel::bulk_writes:
+      return "cp.async.bulk.wait_group (without .read)";
+    case Channel::matrices:
+      return "wgmma.wait_group";
+    default:
+      return "wait on the copy's mbarrier";
+  }
+}
+
+std::string barrier_for(const Race& race, const Circumstances& circumstances) {
+  if (circumstances.earlier_block != circumstances.later_block) {
+    return circumstances.space == Space::shared ? "cluster barrier" : "fence and flag";
+  }
+  return race.earlier.moment.warp == race.later.moment.warp ? "__syncwarp or __syncthreads" : "__syncthreads";
+}
+
+/// Warps run in one order of many, so the access that came first here may be the one that was meant to come second.
+std::string lack_of(const Race& race, const Circumstances& circumstances) {
+  if (!circumstances.lack.empty()) return fmt::format("no {} between them", circumstances.lack);
+  const Moment& earlier = race.earlier.moment;
+  const Moment& later = race.later.moment;
+  const std::string barrier = barrier_for(race, circumstances);
+  const bool is_one_thread = circumstances.earlier_block == circumstances.later_block && earlier.warp == later.warp &&
+                             race.earlier.lane == race.later.lane;
+  const auto full_wait = [&](const Moment& moment) {
+    const bool is_enough = is_one_thread || moment.channel() == Channel::signals;
+    return is_enough ? wait_for(moment) : fmt::format("{} and then a barrier", wait_for(moment));
+  };
+  if (earlier.is_async()) {
+    const bool may_be_reversed = later.is_async() && later.channel() != earlier.channel() && !is_one_thread;
+    return fmt::format("no {} between them{}", full_wait(earlier),
+                       may_be_reversed ? fmt::format(", nor a {} in the other order", full_wait(later)) : "");
+  }
+  if (later.is_async()) {
+    return fmt::format("no {} or mbarrier between them, nor a {} in the other order", barrier, full_wait(later));
+  }
+  const auto is_strong = [](const Moment& moment) { return moment.deed == Deed::poll || moment.deed == Deed::update; };
+  if (is_strong(earlier) && is_strong(later)) return "a scope too narrow for two blocks";
+  return fmt::format("no {} between them", barrier);
+}
+
+}  // namespace
+
+const SharedVariable& variable_at(const Kernel& kernel, Address offset) {
+  const auto found = std::ranges::find_if(
+      kernel.shared, [&](const SharedVariable& variable) { return offset - variable.offset < variable.bytes; });
+  return found != kernel.shared.end() ? *found : kernel.shared[1];
+}
+
+void Reporter::report(const Race& race, const Circumstances& circumstances) {
+  send(circumstances.space, race.address,
+       fmt::format("{} {} and this thread {}, with {}", earlier_thread(grid_, race, circumstances),
+                   deed_of(race.earlier.moment), deed_of(race.later.moment), lack_of(race, circumstances)),
+       race.later, circumstances.later_block);
+}
+
+void Reporter::report_early_use(const Race& race, const Circumstances& circumstances) {
+  send(Space::shared, race.address,
+       fmt::format("{} initialises that mbarrier at line {} and this thread uses it, with no {} between them",
+                   earlier_thread(grid_, race, circumstances), race.earlier.moment.line,
+                   barrier_for(race, circumstances)),
+       race.later, circumstances.later_block);
+}
+
+void Reporter::report_late_visit(const Witness& visitor, std::uint64_t its_block, Address offset, std::uint64_t owner) {
+  send(Space::shared, offset,
+       fmt::format("this thread {} and block {}, whose memory it is, exits, with no cluster barrier between them",
+                   deed_of(visitor.moment), coordinates(owner, grid_.shape.grid)),
+       visitor, its_block);
+}
+
+void Reporter::send(Space space, Address address, const std::string& what, const Witness& culprit,
+                    std::uint64_t block) {
+  const Place place = place_of(grid_, space, address);
+  const std::scoped_lock lock(mutex_);
+  if (accepted_.contains(place.name)) return;
+  emulator::report(grid_, {.verdict = Verdict::race,
+                           .message = fmt::format("kernel `{}` has a race on {}: {}; block {}, thread {}", grid_.name,
+                                                  place.description, what, coordinates(block, grid_.shape.grid),
+                                                  thread_of(grid_, culprit)),
+                           .line = culprit.moment.line,
+                           .place = place.name});
+  accepted_.insert(place.name);
+}
+
+}  // namespace warpsmith::emulator::races

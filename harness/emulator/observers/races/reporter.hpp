@@ -1,0 +1,43 @@
+#pragma once
+
+#include <mutex>
+#include <set>
+
+#include "harness/emulator/observers/races/access_log.hpp"
+#include "harness/emulator/run/warp.hpp"
+
+namespace warpsmith::emulator::races {
+
+/// What is known of a race beyond its two accesses.
+struct Circumstances {
+  Space space = Space::global;
+  std::uint64_t earlier_block = 0;
+  std::uint64_t later_block = 0;
+  std::string_view lack;  ///< What is missing, if the accesses do not tell.
+};
+
+/// The shared variable at an offset in a block's memory.
+[[nodiscard]] const SharedVariable& variable_at(const Kernel& kernel, Address offset);
+
+/// Turns races into findings, for one launch. Its methods throw, unless the settings accept races at that place.
+class Reporter {
+ public:
+  explicit Reporter(const Grid& grid) : grid_(grid) {}
+
+  void report(const Race& race, const Circumstances& circumstances);
+
+  /// For an mbarrier that the later thread uses, though it may not have been initialised yet.
+  void report_early_use(const Race& race, const Circumstances& circumstances);
+
+  /// For an access to the shared memory of a block that does not wait for it.
+  void report_late_visit(const Witness& visitor, std::uint64_t its_block, Address offset, std::uint64_t owner);
+
+ private:
+  void send(Space space, Address address, const std::string& what, const Witness& culprit, std::uint64_t block);
+
+  const Grid& grid_;
+  std::mutex mutex_;
+  std::set<std::string> accepted_;
+};
+
+}  // namespace warpsmith::emulator::races
