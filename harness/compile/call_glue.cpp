@@ -19,8 +19,9 @@ template <class warpsmith_a, class warpsmith_b> struct warpsmith_either {
   operator warpsmith_b*() const { return (warpsmith_b*)warpsmith_pointer; }
 };
 #undef stream
+extern "C" cudaStream_t warpsmith_stream();
 extern "C" void warpsmith_call(const unsigned long* warpsmith_words) {
-  const cudaStream_t stream = 0;
+  const cudaStream_t stream = warpsmith_stream();
 )";
 
 std::string_view twin_of(DType dtype) {

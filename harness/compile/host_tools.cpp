@@ -1,5 +1,7 @@
 #include "harness/compile/host_tools.hpp"
 
+#include <set>
+
 #include "harness/base/error.hpp"
 #include "harness/base/folders.hpp"
 #include "harness/base/hash.hpp"
@@ -13,6 +15,14 @@ constexpr int compile_seconds = 180;
 
 std::string shipped_text(const char* name) { return read_file(shipped_folder() / name); }
 
+std::set<Path> stand_in_files() { return {std::filesystem::directory_iterator(shipped_folder() / "stand_in"), {}}; }
+
+std::string stand_in_text() {
+  std::string text;
+  for (const Path& file : stand_in_files()) text += read_file(file);
+  return text;
+}
+
 Path find_compiler() {
   for (const char* name : {"g++", "c++"}) {
     if (const auto path = find_program(name)) return *path;
@@ -24,8 +34,7 @@ Path find_compiler() {
 
 HostTools::HostTools() : compiler_(find_compiler()) {
   identity_ = content_hash({WARPSMITH_VERSION, run_process({{compiler_, "--version"}}).output, toolkit().nvcc.string(),
-                            std::to_string(toolkit().version), shipped_text("stand_in/runtime.cpp"),
-                            shipped_text("stand_in/protocol.hpp"), shipped_text("preludes/host.cuh"),
+                            std::to_string(toolkit().version), stand_in_text(), shipped_text("preludes/host.cuh"),
                             shipped_text("preludes/device.cuh")});
   folder_ = cache_folder() / "toolchains" / identity_;
 }
@@ -51,7 +60,13 @@ Path HostTools::built_once(const std::string& name, std::initializer_list<std::s
 }
 
 ProcessResult HostTools::link(const Path& folder, std::vector<std::string> command) const {
-  const Path runtime = built_once("runtime.o", {"-c", shipped_folder() / "stand_in/runtime.cpp"});
+  const Path unit = folder_ / "runtime.cpp";
+  if (!std::filesystem::exists(unit)) {
+    std::string includes;
+    for (const Path& file : stand_in_files()) includes += "#include <" + file.filename().string() + ">\n";
+    write_file(unit, includes);
+  }
+  const Path runtime = built_once("runtime.o", {"-c", unit, "-I", shipped_folder() / "stand_in"});
   // Static, since the sandbox lets it open no library. Unused code goes, and its calls into libraries with it.
   command.insert(command.end(), {runtime, "-static", "-Wl,--gc-sections,--wrap=main,--wrap=abort", "-o", "launcher"});
   ProcessResult result = run_compiler(folder, std::move(command));

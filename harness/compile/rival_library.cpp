@@ -20,6 +20,7 @@ constexpr std::size_t max_message_bytes = 1500;
 constexpr std::string_view entry_source = R"(
 #include <exception>
 #include <string>
+extern "C" cudaStream_t warpsmith_stream() { return nullptr; }
 extern "C" const char* warpsmith_call_rival(const unsigned long* words) {
   static std::string message;
   try {

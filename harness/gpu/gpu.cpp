@@ -60,6 +60,20 @@ class CudaGpu : public Gpu {
     transfer([&] { enqueue(card_, copy, card_.stream()); });
   }
 
+  void repeat(const Rows& rows) override {
+    transfer([&] { enqueue(card_, rows, card_.stream()); });
+  }
+
+  [[nodiscard]] TensorMapBytes encode(const TensorMap& map) override {
+    const Card::Turn turn(card_);
+    return encode_tensor_map(card_, map);
+  }
+
+  [[nodiscard]] std::uint64_t resident_clusters(const Launch& launch) override {
+    const Card::Turn turn(card_);
+    return ReadyLaunch(card_, launch).resident_clusters();
+  }
+
   void launch(const Launch& launch) override {
     const Card::Turn turn(card_);
     const std::string suspect = "`" + launch.kernel->name + "`";

@@ -69,6 +69,26 @@ void enqueue(Card& card, const Copy& copy, CUstream stream) {
   card.check(card.driver().cuMemcpyDtoDAsync(copy.to.address, copy.from, copy.to.bytes, stream), "copying memory");
 }
 
+void enqueue(Card& card, const Rows& rows, CUstream stream) {
+  const Driver& driver = card.driver();
+  if (const auto* fill = std::get_if<Fill>(&rows.first)) {
+    const auto value = std::to_integer<unsigned char>(fill->value);
+    return card.check(
+        driver.cuMemsetD2D8Async(fill->to.address, rows.to_pitch, value, fill->to.bytes, rows.count, stream),
+        "filling rows of memory");
+  }
+  const auto& [to, from] = std::get<Copy>(rows.first);
+  const CUDA_MEMCPY2D copy{.srcMemoryType = CU_MEMORYTYPE_DEVICE,
+                           .srcDevice = from,
+                           .srcPitch = rows.from_pitch,
+                           .dstMemoryType = CU_MEMORYTYPE_DEVICE,
+                           .dstDevice = to.address,
+                           .dstPitch = rows.to_pitch,
+                           .WidthInBytes = to.bytes,
+                           .Height = rows.count};
+  card.check(driver.cuMemcpy2DAsync(&copy, stream), "copying rows of memory");
+}
+
 Address GuardedMemory::allocate(std::size_t bytes, const std::string& name, std::size_t element_bytes) {
   // No card has this much, and the sum below must not wrap.
   const std::size_t words = (std::min(bytes, std::size_t{1} << 60) + word - 1) / word;
@@ -149,7 +169,9 @@ void CacheFlusher::flush() {
     const auto cache_bytes = static_cast<std::size_t>(card_.attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE));
     scratch_.emplace(card_, 2 * std::max<std::size_t>(cache_bytes, 1), "flushing the L2 cache");
   }
-  // Lines that a kernel marked as persisting would survive the writes. Cards that have none refuse the call.
+  // Lines that a kernel marked as persisting would survive the writes, in a part of L2 that a rival may have set aside.
+  // Cards that have none refuse the calls.
+  static_cast<void>(card_.driver().cuCtxSetLimit(CU_LIMIT_PERSISTING_L2_CACHE_SIZE, 0));
   static_cast<void>(card_.driver().cuCtxResetPersistingL2Cache());
   enqueue(card_, Fill{{scratch_->address(), scratch_->bytes()}}, card_.stream());
   card_.finish_transfers();

@@ -27,6 +27,7 @@ class Buffer {
 
 void enqueue(Card& card, const Fill& fill, CUstream stream);
 void enqueue(Card& card, const Copy& copy, CUstream stream);
+void enqueue(Card& card, const Rows& rows, CUstream stream);
 
 /// Allocations with a guard zone right before the first byte and right after the last.
 class GuardedMemory {

@@ -15,8 +15,8 @@ class CubinModule : public Module {
 
   [[nodiscard]] std::optional<Extent> variable(const std::string& symbol) override;
 
-  /// The kernel, opted in to at least this much dynamic shared memory.
-  [[nodiscard]] CUfunction function(const KernelInfo& kernel, std::uint32_t dynamic_shared_bytes);
+  /// The kernel, opted in to the dynamic shared memory and the cluster of this shape.
+  [[nodiscard]] CUfunction function(const KernelInfo& kernel, const LaunchShape& shape);
 
  private:
   Card& card_;
@@ -30,12 +30,20 @@ class ReadyLaunch {
   ReadyLaunch(Card& card, const Launch& launch);
 
   void enqueue(CUstream stream);
+  [[nodiscard]] std::uint64_t resident_clusters();
 
  private:
+  [[nodiscard]] CUlaunchConfig configuration(CUstream stream);
+  void check(CUresult result, std::string_view doing);
+
   Card& card_;
   const Launch& launch_;
   CUfunction function_;
   std::vector<void*> arguments_;
+  std::vector<CUlaunchAttribute> attributes_;
 };
+
+/// The driver's own bytes for it.
+[[nodiscard]] TensorMapBytes encode_tensor_map(Card& card, const TensorMap& map);
 
 }  // namespace warpsmith::gpu

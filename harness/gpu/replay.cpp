@@ -5,6 +5,7 @@
 #include "harness/base/text.hpp"
 #include "harness/gpu/memory.hpp"
 #include "harness/gpu/module.hpp"
+#include "harness/launch/stream_order.hpp"
 
 namespace warpsmith::gpu {
 namespace {
@@ -17,7 +18,7 @@ bool is_device_work(const Step& step) {
   if (const auto* fill = std::get_if<Fill>(&operation)) return fill->to.bytes > 0;
   if (const auto* copy = std::get_if<Copy>(&operation)) return copy->to.bytes > 0;
   if (const auto* upload = std::get_if<Upload>(&operation)) return !upload->data.empty();
-  return std::holds_alternative<Launch>(operation);
+  return is_work(operation);
 }
 
 bool is_ordering(const Step& step) {
@@ -56,6 +57,7 @@ Replay::Replay(Card& card, const LibraryCall& call)
 
 Replay::Action Replay::action_for(const Launch& launch, CUstream stream) {
   ++launches_;
+  starts_early_ = starts_early_ || launch.starts_early;
   if (const std::string name = "`" + launch.kernel->name + "`"; !contains(suspect_, name)) {
     suspect_ += (suspect_.empty() ? "" : " or ") + name;
   }
@@ -72,10 +74,23 @@ Replay::Action Replay::action_for(const Copy& copy, CUstream stream) {
   return [this, copy, stream] { gpu::enqueue(card_, copy, stream); };
 }
 
+Replay::Action Replay::action_for(const Rows& rows, CUstream stream) {
+  ++transfers_;
+  return [this, rows, stream] { gpu::enqueue(card_, rows, stream); };
+}
+
+Replay::Action Replay::action_for(const Download& download, CUstream stream) {
+  ++transfers_;
+  void* pinned = pinned_.emplace_back(card_.make_pinned(download.from.bytes)).get();
+  return [this, from = download.from, pinned, stream] {
+    card_.check(card_.driver().cuMemcpyDtoHAsync(pinned, from.address, from.bytes, stream), "downloading");
+  };
+}
+
 Replay::Action Replay::action_for(const Upload& upload, CUstream stream) {
   ++transfers_;
   // A copy from ordinary memory may block the host until the stream is idle.
-  void* pinned = uploads_.emplace_back(card_.make_pinned(upload.data.size())).get();
+  void* pinned = pinned_.emplace_back(card_.make_pinned(upload.data.size())).get();
   std::memcpy(pinned, upload.data.data(), upload.data.size());
   return [this, &upload, pinned, stream] {
     card_.check(card_.driver().cuMemcpyHtoDAsync(upload.to, pinned, upload.data.size(), stream), "uploading");

@@ -29,7 +29,7 @@ class Replay {
 
   [[nodiscard]] std::size_t launches() const { return launches_; }
   [[nodiscard]] std::size_t transfers() const { return transfers_; }
-  [[nodiscard]] bool has_side_streams() const { return !side_streams_.empty() && !is_opaque_; }
+  [[nodiscard]] bool has_overlaps() const { return (!side_streams_.empty() && !is_opaque_) || starts_early_; }
 
   /// It is a library's call, whose launches and transfers we cannot count.
   [[nodiscard]] bool is_opaque() const { return is_opaque_; }
@@ -43,11 +43,15 @@ class Replay {
   [[nodiscard]] Action action_for(const Launch& launch, CUstream stream);
   [[nodiscard]] Action action_for(const Fill& fill, CUstream stream);
   [[nodiscard]] Action action_for(const Copy& copy, CUstream stream);
+  [[nodiscard]] Action action_for(const Rows& rows, CUstream stream);
+  [[nodiscard]] Action action_for(const Download& download, CUstream stream);
   [[nodiscard]] Action action_for(const Upload& upload, CUstream stream);
   [[nodiscard]] Action action_for(const RecordEvent& record, CUstream stream);
   [[nodiscard]] Action action_for(const WaitForEvent& wait, CUstream stream);
   [[nodiscard]] static Action action_for(const Synchronize& /*wait*/, CUstream /*stream*/) { return {}; }
-  [[nodiscard]] static Action action_for(const auto& /*other*/, CUstream /*stream*/) { return {}; }
+  [[nodiscard]] static Action action_for(const Lifetime& /*kept*/, CUstream /*stream*/) {
+    return [] {};
+  }
 
   [[nodiscard]] CUstream stream_numbered(std::uint32_t number);
   [[nodiscard]] CUevent event_numbered(std::uint32_t number);
@@ -58,12 +62,13 @@ class Replay {
   std::map<std::uint32_t, Owned<CUstream>> side_streams_;
   std::map<std::uint32_t, Owned<CUevent>> events_;
   Owned<CUevent> link_;
-  std::vector<Owned<void*>> uploads_;
+  std::vector<Owned<void*>> pinned_;
   std::vector<Action> actions_;
   std::size_t launches_ = 0;
   std::size_t transfers_ = 0;
   std::string suspect_;
   bool is_opaque_ = false;
+  bool starts_early_ = false;  ///< Some kernel does.
 };
 
 }  // namespace warpsmith::gpu

@@ -43,7 +43,7 @@ class Sampler::Session {
   }
 
   [[nodiscard]] bool has_library() const { return std::ranges::any_of(replays_, &Replay::is_opaque); }
-  [[nodiscard]] bool has_side_streams() const { return std::ranges::any_of(replays_, &Replay::has_side_streams); }
+  [[nodiscard]] bool has_overlaps() const { return std::ranges::any_of(replays_, &Replay::has_overlaps); }
 
   [[nodiscard]] std::vector<Measured> measure(Timer& timer) {
     warm_up(timer);
@@ -129,7 +129,7 @@ std::vector<Measured> Sampler::time(const TimingRequest& request) {
   if (std::exchange(has_timed_library_, session.has_library())) gate_.forget_jams();
   if (trusts_cupti_) {
     try {
-      return session.measure(*make_activity_timer(card_, gate_, session.has_side_streams()));
+      return session.measure(*make_activity_timer(card_, gate_, session.has_overlaps()));
     } catch (const CuptiFailure& failure) {
       // Every sample so far is thrown away, so that no result mixes two timers.
       trusts_cupti_ = false;

@@ -14,7 +14,6 @@ namespace warpsmith {
 namespace {
 
 constexpr Seconds patience{10};
-constexpr std::size_t max_payload_bytes = std::size_t{1} << 30;
 constexpr int aborted_status = 134;
 
 std::string cause_of_death(int status) {
@@ -33,28 +32,12 @@ LauncherProcess::LauncherProcess(std::string_view executable, std::pair<Channel,
       output_(memory_file()),
       child_(start_confined(executable, ends.second, output_)) {}
 
-Packet LauncherProcess::receive() {
-  const auto deadline = deadline_after(patience);
-  protocol::Message message{};
-  require(channel_.receive(std::as_writable_bytes(std::span(&message, 1)), deadline));
+void LauncherProcess::read(std::span<std::byte> data) {
+  require(channel_.receive(data, deadline_after(patience)));
   has_spoken_ = true;
-  if (message.request > protocol::Request::unsupported) {
-    throw Rejection(Verdict::rule_violation, "the launcher wrote to the harness's own channel");
-  }
-  if (message.payload_bytes > max_payload_bytes) {
-    throw Rejection(Verdict::unsupported, "the launcher copies more than 1 GiB from the host at once");
-  }
-  Packet packet{message.request, message.words, Bytes(message.payload_bytes)};
-  require(channel_.receive(packet.payload, deadline));
-  return packet;
 }
 
-void LauncherProcess::reply(const Packet& packet) {
-  const auto deadline = deadline_after(patience);
-  const protocol::Message message{packet.request, packet.words, packet.payload.size()};
-  require(channel_.send(std::as_bytes(std::span(&message, 1)), deadline));
-  require(channel_.send(packet.payload, deadline));
-}
+void LauncherProcess::write(std::span<const std::byte> data) { require(channel_.send(data, deadline_after(patience))); }
 
 void LauncherProcess::require(Channel::Status status) {
   if (status == Channel::Status::done) return;

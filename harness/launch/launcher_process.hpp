@@ -1,30 +1,21 @@
 #pragma once
 
 #include <memory>
-#include <span>
 
 #include "harness/base/channel.hpp"
-#include "harness/base/launch_shape.hpp"
-#include "harness/launch/stand_in/protocol.hpp"
+#include "harness/launch/launcher_link.hpp"
 
 namespace warpsmith {
 
-struct Packet {
-  protocol::Request request{};
-  protocol::Words words{};
-  Bytes payload;
-};
-
-/// A launcher running in its sandbox. Nothing that it sends is trusted, and its crash or silence is a Rejection.
-class LauncherProcess {
+/// A launcher running in its sandbox. Its crash or silence is a Rejection.
+class LauncherProcess final : public LauncherLink {
  public:
   explicit LauncherProcess(std::string_view executable);
 
-  [[nodiscard]] Packet receive();
-  void reply(const Packet& packet);
-
  private:
   LauncherProcess(std::string_view executable, std::pair<Channel, Descriptor> ends);
+  void read(std::span<std::byte> data) override;
+  void write(std::span<const std::byte> data) override;
   void require(Channel::Status status);
 
   Channel channel_;

@@ -1,12 +1,13 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <vector>
 
-#include "harness/launch/buffer.hpp"
-#include "harness/launch/launcher_process.hpp"
+#include "harness/launch/call_budget.hpp"
+#include "harness/launch/kernel_table.hpp"
+#include "harness/launch/launcher_memory.hpp"
 #include "harness/launch/plan_recorder.hpp"
+#include "harness/launch/stream_rules.hpp"
 
 namespace warpsmith {
 
@@ -23,37 +24,41 @@ class LoadedProgram {
   /// Both must outlive it.
   LoadedProgram(const Program& program, Device& device);
 
-  /// Makes the task's call once. Each runtime call runs on the device before the next, whatever its stream.
+  /// With something else in the place of the program's launcher.
+  LoadedProgram(const Program& program, Device& device, std::unique_ptr<LauncherLink> launcher);
+
+  /// Makes the task's call once. Its steps run one after another, in the order asked for, whatever their streams.
+  /// They are held back until the launcher needs a result or returns, so that each is known to overlap others or not.
   LaunchPlan call(const CallArguments& arguments);
 
  private:
-  [[nodiscard]] Packet serve(Packet& packet);
-  void serve_until_idle();
-  void run(Operation operation, std::uint64_t stream);
-  void launch(const Packet& packet);
-  [[nodiscard]] Packet describe_kernel(const KernelInfo& kernel) const;
-  void allow_shared(const KernelInfo& kernel, std::uint64_t bytes);
-  [[nodiscard]] std::size_t shared_allowed(const KernelInfo& kernel) const;
-  [[nodiscard]] Address allocate(std::uint64_t bytes);
-  void release(Address address);
-  [[nodiscard]] Extent variable(std::uint64_t handle);
-  [[nodiscard]] const std::string& symbol_at(std::uint64_t handle) const;
-  [[nodiscard]] const KernelInfo& kernel_at(std::uint64_t handle) const;
-  [[nodiscard]] bool is_on_device(const Extent& range) const;
-  [[nodiscard]] Extent checked(const Extent& range, const char* action) const;
+  struct Answer {
+    protocol::Words words{};
+    Bytes payload;
+  };
 
-  const Program& program_;
+  void serve_until_idle();
+  [[nodiscard]] Answer serve(Packet& packet);
+  [[nodiscard]] Address allocate(const protocol::Message& message);
+  void release(const protocol::Message& message);
+  [[nodiscard]] Bytes download(const protocol::Message& message);
+  void enqueue(Operation operation, const protocol::Message& message);
+  void run_before_return();
+  void run_pending();
+  void run(const Step& step);
+
   Device& device_;
-  std::unique_ptr<Module> module_;
-  LauncherProcess launcher_;
+  KernelTable kernels_;
+  LauncherMemory memory_{device_};
+  std::unique_ptr<LauncherLink> launcher_;
   bool started_ = false;
-  std::vector<HostHandle> handles_;
-  std::map<const KernelInfo*, std::size_t> shared_allowed_;
-  std::map<std::uint64_t, Extent> variables_;
-  std::map<Address, Buffer> allocations_;
-  std::vector<Buffer> freed_;
-  CallArguments arguments_;
+
+  // Of the call in progress.
+  CallBudget budget_{{}, memory_.most_bytes()};
   PlanRecorder recorder_;
+  ConductWatch conduct_;
+  std::size_t steps_run_ = 0;
+  Bytes downloaded_;
 };
 
 }  // namespace warpsmith

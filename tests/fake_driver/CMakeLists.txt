@@ -8,7 +8,7 @@ function(fake_library target name version)
     OUTPUT_NAME ${name} SOVERSION ${version} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fake_driver)
 endfunction()
 
-fake_library(fake_cuda cuda 1 context.cpp cubin.cpp cuda.cpp)
+fake_library(fake_cuda cuda 1 context.cpp cubin.cpp cuda.cpp launches.cpp)
 fake_library(fake_cupti cupti ${CUDAToolkit_VERSION_MAJOR} cupti_activity.cpp cupti_profiler.cpp)
 fake_library(fake_nvml nvidia-ml 1 nvml.cpp)
 fake_library(fake_cudart cudart ${CUDAToolkit_VERSION_MAJOR} runtime.cpp)

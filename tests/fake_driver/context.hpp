@@ -50,6 +50,7 @@ struct Function {
   LoadedModule* module = nullptr;
   const KernelInfo* kernel = nullptr;
   int dynamic_shared_limit = 0;
+  unsigned largest_cluster = 8;
 };
 
 struct LoadedModule {

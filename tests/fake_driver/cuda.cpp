@@ -9,8 +9,10 @@
 #include <mutex>
 
 #include "harness/base/finding.hpp"
+#include "harness/launch/footprint.hpp"
 #include "tests/fake_driver/context.hpp"
 #include "tests/fake_driver/cubin.hpp"
+#include "tests/fake_driver/launches.hpp"
 #include "tests/fake_driver/switches.hpp"
 
 namespace warpsmith::fake {
@@ -176,6 +178,12 @@ void synchronize() {
 
 void reset_persisting_lines() { context(); }
 
+void set_limit(CUlimit limit, std::size_t value) {
+  require(limit == CU_LIMIT_PERSISTING_L2_CACHE_SIZE);
+  context();
+  hooks().persisting_bytes = value;
+}
+
 // Modules and kernels.
 
 void load_module(CUmodule* handle, const void* image) {
@@ -220,28 +228,30 @@ void get_function_attribute(int* value, CUfunction_attribute which, CUfunction f
 
 void set_function_attribute(CUfunction handle, CUfunction_attribute which, int value) {
   Function& function = function_of(handle);
+  if (which == CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED) {
+    function.largest_cluster = value != 0 ? 16 : 8;
+    return;
+  }
   require(which == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES && value >= 0 &&
           value <= (fake_card().shared_per_block_kib << 10) - function.kernel->static_shared_bytes);
   function.dynamic_shared_limit = value;
 }
 
-void launch_kernel(CUfunction handle, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
-                   unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream, void** arguments,
-                   void** extra) {
-  const Function& function = function_of(handle);
-  Launch launch{function.module->emulated.get(),
-                function.kernel,
-                {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes}};
-  const std::uint64_t threads = launch.shape.block.count();
-  require(launch.shape.grid.count() > 0 && grid_x < 1U << 31 && std::max(grid_y, grid_z) < 1U << 16);
-  require(threads > 0 && threads <= static_cast<std::uint64_t>(function.kernel->max_threads) && block_z <= 64);
-  require(shared_bytes <= static_cast<unsigned>(function.dynamic_shared_limit) && extra == nullptr);
-  for (const std::uint32_t size : function.kernel->parameter_sizes) {
+void launch_kernel(const CUlaunchConfig* config, CUfunction handle, void** arguments, void** extra) {
+  Launch launch = configured_launch(function_of(handle), *config);
+  require(extra == nullptr);
+  for (const std::uint32_t size : launch.kernel->parameter_sizes) {
     require(arguments != nullptr);
     const auto* value = static_cast<const std::byte*>(arguments[launch.arguments.size()]);
     launch.arguments.emplace_back(value, value + size);
   }
-  context().enqueue_kernel(stream_of(stream), std::move(launch));
+  context().enqueue_kernel(stream_of(config->hStream), std::move(launch));
+}
+
+/// As on a real card, fewer than the SMs alone would hold.
+void count_resident_clusters(int* clusters, CUfunction handle, const CUlaunchConfig* config) {
+  const std::uint64_t by_sms = context().emulator->resident_clusters(configured_launch(function_of(handle), *config));
+  *clusters = static_cast<int>(by_sms * 3 / 4);
 }
 
 // Memory.
@@ -324,6 +334,26 @@ void fill_words(CUdeviceptr to, unsigned value, std::size_t count, CUstream stre
     const std::vector<unsigned> words(count, value);
     device.write(to, std::as_bytes(std::span(words)));
   });
+}
+
+void transfer_rows(CUstream stream, Work::Kind kind, const Rows& rows) {
+  for (const auto& [first_row, is_written, count, pitch] : footprints_of(rows)) {
+    require(first_row.bytes <= pitch);
+    require(context().is_device_memory(first_row.address, (count - 1) * pitch + first_row.bytes));
+  }
+  const Extent first = footprints_of(rows).back().first_row;
+  transfer(stream, kind, {first.address, first.bytes * rows.count}, [=](Device& device) { device.repeat(rows); });
+}
+
+void copy_rows(const CUDA_MEMCPY2D* copy, CUstream stream) {
+  require(copy->srcMemoryType == CU_MEMORYTYPE_DEVICE && copy->dstMemoryType == CU_MEMORYTYPE_DEVICE);
+  const Copy first{{copy->dstDevice, copy->WidthInBytes}, copy->srcDevice};
+  transfer_rows(stream, Work::Kind::copy, {first, copy->Height, copy->dstPitch, copy->srcPitch});
+}
+
+void fill_rows(CUdeviceptr to, std::size_t pitch, unsigned char value, std::size_t width, std::size_t height,
+               CUstream stream) {
+  transfer_rows(stream, Work::Kind::fill, {Fill{{to, width}, std::byte{value}}, height, pitch});
 }
 
 // Streams and events.
@@ -427,13 +457,16 @@ const std::array entries{
     ENTRY(cuCtxSetCurrent, 4000, set_context),
     ENTRY(cuCtxSynchronize, 2000, synchronize),
     ENTRY(cuCtxResetPersistingL2Cache, 11000, reset_persisting_lines),
+    ENTRY(cuCtxSetLimit, 3010, set_limit),
     ENTRY(cuModuleLoadData, 2000, load_module),
     ENTRY(cuModuleUnload, 2000, unload_module),
     ENTRY(cuModuleGetFunction, 2000, get_function),
     ENTRY(cuModuleGetGlobal, 3020, get_variable),
     ENTRY(cuFuncGetAttribute, 2020, get_function_attribute),
     ENTRY(cuFuncSetAttribute, 9000, set_function_attribute),
-    ENTRY(cuLaunchKernel, 4000, launch_kernel),
+    ENTRY(cuLaunchKernelEx, 11060, launch_kernel),
+    ENTRY(cuOccupancyMaxActiveClusters, 11070, count_resident_clusters),
+    ENTRY(cuTensorMapEncodeTiled, 12000, encode_tensor_map),
     ENTRY(cuMemGetInfo, 3020, get_memory_info),
     ENTRY(cuMemAlloc, 3020, allocate),
     ENTRY(cuMemFree, 3020, release),
@@ -443,6 +476,8 @@ const std::array entries{
     ENTRY(cuMemcpyHtoDAsync, 3020, upload),
     ENTRY(cuMemcpyDtoHAsync, 3020, download),
     ENTRY(cuMemcpyDtoDAsync, 3020, copy),
+    ENTRY(cuMemcpy2DAsync, 3020, copy_rows),
+    ENTRY(cuMemsetD2D8Async, 3020, fill_rows),
     ENTRY(cuMemsetD8Async, 3020, fill_bytes),
     ENTRY(cuMemsetD32Async, 3020, fill_words),
     ENTRY(cuStreamCreate, 2000, make_stream),

@@ -26,6 +26,7 @@ struct Hooks {
   std::function<void(const Work&)> profile;
   std::function<void(std::span<const std::byte>)> freed;  ///< With what the memory held.
   std::size_t largest_host_transfer = 0;
+  std::size_t persisting_bytes = 0;  ///< Of L2, set aside.
   bool serialises_kernels = false;
   bool has_unsynchronised_work = false;  ///< Polling is no synchronisation.
   int resets = 0;                        ///< State from before the last reset belongs to a process that has ended.

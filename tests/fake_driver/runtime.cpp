@@ -98,8 +98,9 @@ cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, std::size_t* sha
 
 cudaError_t cudaLaunchKernel(const void* stub, dim3 grid, dim3 block, void** arguments, std::size_t shared,
                              cudaStream_t /*stream*/) {
-  return noted(driver().cuLaunchKernel(function_of(stub), grid.x, grid.y, grid.z, block.x, block.y, block.z, shared,
-                                       CU_STREAM_LEGACY, arguments, nullptr));
+  const CUlaunchConfig config{grid.x,          grid.y, grid.z, block.x, block.y, block.z, static_cast<unsigned>(shared),
+                              CU_STREAM_LEGACY};
+  return noted(driver().cuLaunchKernelEx(&config, function_of(stub), arguments, nullptr));
 }
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* at, const void* stub, void** arguments) {
   return cudaLaunchKernel(stub, at->gridDim, at->blockDim, arguments, at->dynamicSmemBytes, at->stream);

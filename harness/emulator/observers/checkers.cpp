@@ -1,5 +1,6 @@
 #include "harness/emulator/checker.hpp"
 #include "harness/emulator/observers/races.hpp"
+#include "harness/emulator/observers/stream_races.hpp"
 #include "harness/emulator/observers/unwritten/checker.hpp"
 
 namespace warpsmith::emulator {
@@ -8,6 +9,7 @@ std::vector<std::unique_ptr<Checker>> make_checkers(const Memory& memory, const 
   std::vector<std::unique_ptr<Checker>> checkers;
   checkers.push_back(make_race_checker());
   checkers.push_back(make_unwritten_checker(memory, settings));
+  checkers.push_back(make_stream_race_checker(memory, settings));
   return checkers;
 }
 
