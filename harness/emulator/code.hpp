@@ -266,10 +266,10 @@ struct Kernel {
   std::vector<SharedVariable> shared{{}, {"dynamic shared memory"}};
   std::uint32_t static_shared_bytes = 0;
 
-  Dim3 cluster;                     ///< What __cluster_dims__ demands.
-  Address grid_workspace = 0;       ///< Where a grid sync counts its blocks; 0 if the kernel has none.
-  bool has_signals = false;         ///< It has an mbarrier or a cluster barrier.
-  std::uint32_t smallest_copy = 0;  ///< Of its asynchronous copies, in bytes; 0 if there is none.
+  Dim3 cluster;                ///< What __cluster_dims__ demands.
+  Address grid_workspace = 0;  ///< Where a grid sync counts its blocks; 0 if the kernel has none.
+  bool has_signals = false;    ///< It has an mbarrier or a cluster barrier.
+  bool has_copies = false;     ///< It has cp.async or bulk copies.
 
   /// Its outcome may depend on the order of its blocks, so they all run on one host thread.
   bool is_order_sensitive = false;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "harness/emulator/decode/function_builder.hpp"
+#include "harness/emulator/instructions/asynchronous.hpp"
 #include "harness/emulator/instructions/families.hpp"
 #include "harness/emulator/instructions/lanewise.hpp"
 
@@ -19,7 +20,7 @@ const std::unordered_map<std::string_view, void (*)(Decoder&)>& instruction_tabl
     for (const Family family :
          {integer_opcodes(), bit_opcodes(), float_opcodes(), comparison_opcodes(), conversion_opcodes(), move_opcodes(),
           memory_opcodes(), atomic_opcodes(), warp_opcodes(), control_opcodes(), packed_integer_opcodes(),
-          matrix_opcodes()}) {
+          matrix_opcodes(), fence_opcodes(), copy_opcodes(), mbarrier_opcodes(), cluster_opcodes(), tensor_map_opcodes()}) {
       for (const Opcode& opcode : family) rows[opcode.name] = opcode.decode;
     }
     return rows;
@@ -46,7 +47,9 @@ Decoder::Decoder(FunctionBuilder& function, const ptx::Statement& statement)
 void Decoder::decode() {
   const auto row = instruction_table().find(opcode());
   if (row == instruction_table().end()) refuse("");
-  row->second(*this);
+  // These share nothing with the plain store and reduction but their names.
+  const bool is_remote = (opcode() == "st" || opcode() == "red") && take("async");
+  (is_remote ? decode_remote_store : row->second)(*this);
   if (!modifiers_.empty()) refuse(fmt::format("the modifier `.{}` is unknown here", modifiers_.front()));
   if (arguments_taken_ < argument_count()) refuse("it has too many operands");
 }

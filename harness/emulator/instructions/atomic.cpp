@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "harness/emulator/decode/function_builder.hpp"
+#include "harness/emulator/instructions/asynchronous.hpp"
 #include "harness/emulator/instructions/families.hpp"
 #include "harness/emulator/instructions/float_maths.hpp"
 #include "harness/emulator/instructions/lanewise.hpp"
@@ -12,19 +13,6 @@ namespace warpsmith::emulator {
 namespace {
 
 using std::uint32_t;
-
-enum class Operation : std::uint8_t {
-  add,
-  least,
-  greatest,
-  both,
-  either,
-  differ,
-  exchange,
-  increment,
-  decrement,
-  compare_and_swap
-};
 
 /// `F` gives the new value from the old one, the operand, the second operand of `cas`, and the space.
 template <class T, class F>
@@ -53,26 +41,44 @@ void update(Warp& warp, const Instruction& instruction, Mask lanes) {
 }
 
 template <class T, class F>
-Handler updater(F /*function*/) {
-  return update<T, F>;
+void reduce_bytes(std::byte* to, const std::byte* from, uint32_t bytes) {
+  for (uint32_t at = 0; at < bytes; at += sizeof(T)) {
+    T old;
+    T operand;
+    std::memcpy(&old, to + at, sizeof(T));
+    std::memcpy(&operand, from + at, sizeof(T));
+    const T value = F{}(old, operand, operand, Space::global);
+    std::memcpy(to + at, &value, sizeof(T));
+  }
+}
+
+/// One operation on one type, as an instruction and as a bulk copy.
+struct Updater {
+  Handler run = nullptr;
+  Mover reduce = nullptr;
+};
+
+template <class T, class F>
+Updater updater(F /*function*/) {
+  return {update<T, F>, reduce_bytes<T, F>};
 }
 
 template <class T>
-Handler unsigned_handler(Operation operation) {
+Updater unsigned_updater(Update operation) {
   switch (operation) {
-    case Operation::add:
+    case Update::add:
       return updater<T>([](T a, T b, T, Space) -> T { return a + b; });
-    case Operation::both:
+    case Update::both:
       return updater<T>([](T a, T b, T, Space) -> T { return a & b; });
-    case Operation::either:
+    case Update::either:
       return updater<T>([](T a, T b, T, Space) -> T { return a | b; });
-    case Operation::differ:
+    case Update::differ:
       return updater<T>([](T a, T b, T, Space) -> T { return a ^ b; });
-    case Operation::exchange:
+    case Update::exchange:
       return updater<T>([](T, T b, T, Space) { return b; });
-    case Operation::increment:
+    case Update::increment:
       return updater<T>([](T a, T b, T, Space) -> T { return a >= b ? 0 : a + 1; });
-    case Operation::decrement:
+    case Update::decrement:
       return updater<T>([](T a, T b, T, Space) -> T { return a == 0 || a > b ? b : a - 1; });
     default:
       return updater<T>([](T a, T b, T c, Space) { return a == b ? c : a; });
@@ -80,7 +86,7 @@ Handler unsigned_handler(Operation operation) {
 }
 
 template <class Format, class T, class F>
-Handler half_updater(F /*function*/) {
+Updater half_updater(F /*function*/) {
   return updater<T>([](T a, T b, T, Space) {
     const auto half = [&](int shift) {
       return Format::encode(F{}(Format::decode(uint32_t{a} >> shift), Format::decode(uint32_t{b} >> shift)));
@@ -90,34 +96,96 @@ Handler half_updater(F /*function*/) {
 }
 
 template <class Format, class T>
-Handler half_handler(Operation operation) {
-  if (operation == Operation::add) return half_updater<Format, T>([](float a, float b) { return a + b; });
-  if (operation == Operation::least)
+Updater half_updater_for(Update operation) {
+  if (operation == Update::add) return half_updater<Format, T>([](float a, float b) { return a + b; });
+  if (operation == Update::least)
     return half_updater<Format, T>([](float a, float b) { return extreme_of<true>(a, b); });
   return half_updater<Format, T>([](float a, float b) { return extreme_of<false>(a, b); });
 }
 
-Handler handler_for(Decoder& decoder, Operation operation, Type type) {
-  if (is_half(type) && operation <= Operation::greatest && decoder.take("noftz")) {
+template <class T>
+Updater integer_updater(Update operation) {
+  if (operation == Update::least) return updater<T>([](T a, T b, T, Space) { return std::min(a, b); });
+  if (operation == Update::greatest) return updater<T>([](T a, T b, T, Space) { return std::max(a, b); });
+  return unsigned_updater<std::make_unsigned_t<T>>(operation);
+}
+
+/// Empty if there is none.
+Updater updater_for(Update operation, Type type) {
+  if (is_half(type) && operation <= Update::greatest) {
     return with_format(type, [&]<class Format>(Format) {
-      return bytes_of(type) == 2 ? half_handler<Format, std::uint16_t>(operation)
-                                 : half_handler<Format, uint32_t>(operation);
+      return bytes_of(type) == 2 ? half_updater_for<Format, std::uint16_t>(operation)
+                                 : half_updater_for<Format, uint32_t>(operation);
     });
   }
-  if (type == Type::f64 && operation == Operation::add)
+  if (type == Type::f64 && operation == Update::add)
     return updater<double>([](double a, double b, double, Space) { return a + b; });
-  if (type == Type::f32 && operation == Operation::add) {
+  if (type == Type::f32 && operation == Update::add) {
     return updater<float>([](float a, float b, float, Space space) {
       return canonical(space == Space::global ? flush(flush(a) + flush(b)) : a + b);
     });
   }
-  Handler handler = nullptr;
-  with_integer(decoder, type, [&]<class T>(T) {
-    handler = operation == Operation::least      ? updater<T>([](T a, T b, T, Space) { return std::min(a, b); })
-              : operation == Operation::greatest ? updater<T>([](T a, T b, T, Space) { return std::max(a, b); })
-                                                 : unsigned_handler<std::make_unsigned_t<T>>(operation);
+  if (type == Type::b16) return integer_updater<std::uint16_t>(operation);
+  if (type == Type::b32 || type == Type::u32) return integer_updater<uint32_t>(operation);
+  if (type == Type::b64 || type == Type::u64) return integer_updater<std::uint64_t>(operation);
+  if (type == Type::s32) return integer_updater<std::int32_t>(operation);
+  return type == Type::s64 ? integer_updater<std::int64_t>(operation) : Updater{};
+}
+
+Updater require_updater(Decoder& decoder, Update operation, Type type) {
+  if (is_half(type)) decoder.take("noftz");
+  const Updater found = updater_for(operation, type);
+  if (found.run == nullptr) decoder.refuse(type);
+  return found;
+}
+
+/// A 128-bit value is two operands: in[1] and in[2] are stored, unless it compares and in[3] and in[4] differ.
+void exchange_128_bits(Warp& warp, const Instruction& instruction, Mask lanes) {
+  using Pair = std::array<std::uint64_t, 2>;
+  Access access(instruction, AccessKind::atomic);
+  for_each_part(warp, access, lanes, [&] {
+    if (instruction.polls) note_poll(warp, access);
+    for (const unsigned lane : Lanes(access.lanes)) {
+      const auto pair_at = [&](std::size_t i) {
+        return Pair{warp.value(instruction.in[i], lane), warp.value(instruction.in[i + 1], lane)};
+      };
+      std::byte* place = access.host + access.offsets[lane];
+      Pair old;
+      std::memcpy(old.data(), place, sizeof old);
+      const Pair value = !instruction.ordering.compares || old == pair_at(3) ? pair_at(1) : old;
+      std::memcpy(place, value.data(), sizeof value);
+      warp.block->changes += value != old ? 1 : 0;
+      for (std::size_t i = 0; i < old.size(); ++i) warp.row<std::uint64_t>(instruction.out[i])[lane] = old[i];
+    }
   });
-  return handler;
+}
+
+/// What an atomic works on. Eight halves are taken as four pairs.
+struct Layout {
+  Type type{};
+  std::size_t count = 1;
+  bool is_128_bits = false;
+  bool has_eight_halves = false;
+};
+
+Layout take_layout(Decoder& decoder) {
+  if (decoder.take("b128")) return {.type = Type::b64, .count = 2, .is_128_bits = true};
+  const Type type = decoder.take_type();
+  if (!decoder.take("v8")) return {type, take_vector_size(decoder)};
+  if (type != Type::f16 && type != Type::bf16) decoder.refuse(type);
+  return {.type = type == Type::f16 ? Type::f16x2 : Type::bf16x2, .count = 4, .has_eight_halves = true};
+}
+
+std::vector<Operand> take_values(Decoder& decoder, std::size_t index, const Layout& layout) {
+  const std::vector<ptx::Argument> parts = decoder.elements(index, layout.has_eight_halves ? 8 : layout.count);
+  std::vector<Operand> values;
+  values.reserve(layout.count);
+  for (std::size_t i = 0; i < layout.count; ++i) {
+    values.push_back(layout.has_eight_halves ? packed_halves(decoder, decoder.source(parts[2 * i], Type::b16),
+                                                             decoder.source(parts[2 * i + 1], Type::b16))
+                                             : decoder.source(parts[i], layout.type));
+  }
+  return values;
 }
 
 /// A plain load just before an atomic on its address is a first guess, as in `if (x > *top) atomicMax(top, x)`.
@@ -133,37 +201,47 @@ void excuse_peeks(Decoder& decoder, const Instruction& atomic) {
 
 void atomic(Decoder& decoder) {
   const std::size_t address_index = decoder.opcode() == "atom" ? 1 : 0;
-  const auto operation = static_cast<Operation>(
-      decoder.require_one_of({"add", "min", "max", "and", "or", "xor", "exch", "inc", "dec", "cas"}));
-  const Type type = decoder.take_type();
-  const std::size_t count = operation == Operation::compare_and_swap ? 1 : take_vector_size(decoder);
-  Instruction built{.run = handler_for(decoder, operation, type),
+  const Update operation = take_update(decoder);
+  const bool compares = operation == Update::compare_and_swap;
+  const Layout layout = take_layout(decoder);
+  const auto [type, count, is_128_bits, has_eight_halves] = layout;
+  if (is_128_bits ? address_index == 0 || (!compares && operation != Update::exchange) : compares && count > 1) {
+    decoder.refuse("it cannot be this wide");
+  }
+  Instruction built{.run = is_128_bits ? exchange_128_bits : require_updater(decoder, operation, type).run,
                     .line = decoder.statement().line,
                     .ordering = take_ordering(decoder)};
   built.ordering.is_strong = built.ordering.is_atomic = true;
-  built.ordering.compares = operation == Operation::compare_and_swap;
+  built.ordering.compares = compares;
   take_cache_hints(decoder, decoder.argument_count() - 1);
   const Reference place = decoder.reference(address_index, take_space(decoder));
   set_address(decoder, built, place, bytes_of(type) * count);
 
-  const std::vector<ptx::Argument> values = decoder.elements(address_index + 1, count);
-  for (std::size_t i = 0; i < count; ++i) built.in.at(i + 1) = decoder.source(values[i], type);
-  if (operation == Operation::compare_and_swap) built.in[2] = decoder.source(address_index + 2, type);
-  if (address_index > 0) {
-    const std::vector<ptx::Argument> results = decoder.elements(0, count);
-    for (std::size_t i = 0; i < count; ++i) {
-      built.out.at(i) = decoder.destination(results[i], type);
-      built.polls |= decoder.function().is_used_again(results[i].name);
-    }
+  std::vector<Operand> values = take_values(decoder, address_index + 1, layout);
+  if (compares) {
+    const std::vector<Operand> swapped = take_values(decoder, address_index + 2, layout);
+    values.insert(is_128_bits ? values.begin() : values.end(), swapped.begin(), swapped.end());
   }
+  std::ranges::copy(values, built.in.begin() + 1);
+  const auto results =
+      address_index > 0 ? decoder.elements(0, has_eight_halves ? 8 : count) : std::vector<ptx::Argument>();
+  for (std::size_t i = 0; i < std::min(count, results.size()); ++i) {
+    built.out.at(i) = decoder.destination(results[has_eight_halves ? 2 * i : i], type);
+  }
+  built.polls = is_128_bits || std::ranges::any_of(results, [&](const auto& result) {
+                  return decoder.function().is_used_again(result.name);
+                });
   note_store(decoder, place.space, built.bytes);
   excuse_peeks(decoder, built);
   decoder.kernel().code.push_back(built);
+  for (std::size_t i = 1; i < results.size() && layout.has_eight_halves; i += 2) {
+    decoder.assign(decoder.destination(results[i], Type::b16), upper_half(decoder, built.out.at(i / 2)));
+  }
 
   // ptxas turns an atomic whose result is unused into a reduction, for which nothing waits.
   const bool may_be_global = place.space != Space::shared;
   const bool is_float = type == Type::f32 || type == Type::f64 || is_half(type);
-  const bool adds_floats = is_float && operation == Operation::add;
+  const bool adds_floats = is_float && operation == Update::add;
   const std::size_t numbers = is_half(type) ? count * bytes_of(type) / 2 : count;
   decoder.kernel().is_order_sensitive |= may_be_global;
   decoder.cost = {.flops = static_cast<std::uint8_t>(adds_floats ? numbers : 0),
@@ -174,23 +252,22 @@ void atomic(Decoder& decoder) {
                   .stores_global = may_be_global};
 }
 
-void run_fence(Warp& warp, const Instruction& instruction, Mask lanes) {
-  for (Observer* observer : warp.block->observers) observer->fence(warp, lanes, instruction.ordering);
-}
-
-void fence(Decoder& decoder) {
-  Ordering ordering = take_ordering(decoder);
-  if (!ordering.acquires && !ordering.releases) ordering.acquires = ordering.releases = true;
-  decoder.kernel().synchronises_through_memory = true;
-  decoder.cost = {
-      .latency = costs::shared_latency, .waits_for_global = !ordering.is_block_scoped, .follows_stores = true};
-  decoder.emit(run_fence, {}, {}).ordering = ordering;
-}
-
-constexpr auto opcodes =
-    std::to_array<Opcode>({{"atom", atomic}, {"red", atomic}, {"fence", fence}, {"membar", fence}});
+constexpr auto opcodes = std::to_array<Opcode>({{"atom", atomic}, {"red", atomic}});
 
 }  // namespace
+
+Update take_update(Decoder& decoder) {
+  return static_cast<Update>(
+      decoder.require_one_of({"add", "min", "max", "and", "or", "xor", "exch", "inc", "dec", "cas"}));
+}
+
+Mover reducer_for(Update update, Type type) { return updater_for(update, type).reduce; }
+
+Reducer take_reducer(Decoder& decoder) {
+  const Update update = take_update(decoder);
+  const Type type = decoder.take_type();
+  return {require_updater(decoder, update, type).reduce, type};
+}
 
 Family atomic_opcodes() { return opcodes; }
 

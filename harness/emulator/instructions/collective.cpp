@@ -2,6 +2,7 @@
 #include <functional>
 
 #include "harness/emulator/decode/function_builder.hpp"
+#include "harness/emulator/instructions/asynchronous.hpp"
 #include "harness/emulator/instructions/families.hpp"
 #include "harness/emulator/instructions/lanewise.hpp"
 
@@ -181,9 +182,11 @@ void barrier(Decoder& decoder) {
   if (decoder.take("warp")) {
     take_sync(decoder);
     decoder.cost = {.latency = 4};
-    return emit_collective(decoder, run_warp_barrier, {}, {}, 0);
+    emit_collective(decoder, run_warp_barrier, {}, {}, 0);
+    decoder.last_emitted().ordering.releases = true;
+    return;
   }
-  if (decoder.take("cluster")) decoder.refuse("");
+  if (decoder.take("cluster")) return decode_cluster_barrier(decoder);
   decoder.take("cta");
   const bool is_aligned = decoder.take("aligned") || decoder.opcode() == "bar";
   const bool reduces = decoder.take("red");

@@ -2,7 +2,7 @@
 
 #include "harness/emulator/decode/function_builder.hpp"
 #include "harness/emulator/instructions/families.hpp"
-#include "harness/emulator/run/warp.hpp"
+#include "harness/emulator/run/async_state.hpp"
 
 namespace warpsmith::emulator {
 namespace {
@@ -84,7 +84,11 @@ void exit_thread(Decoder& decoder) { end_segment(decoder, Ending::exit); }
 
 void trap(Decoder& decoder) {
   const Handler run = [](Warp& warp, const Instruction& instruction, Mask lanes) {
-    fail(warp, instruction, first_lane(lanes), Verdict::launch_error, "aborts with a trap");
+    const Grid& grid = warp.block->grid;
+    const bool lacks_grid_barrier = grid.kernel.grid_workspace != 0 && !grid.shape.is_cooperative;
+    fail(warp, instruction, first_lane(lanes), Verdict::launch_error,
+         lacks_grid_barrier ? "aborts with a trap: a grid sync needs a launch by cudaLaunchCooperativeKernel"
+                            : "aborts with a trap");
   };
   decoder.emit(run, {}, {});
   end_segment(decoder, Ending::exit);
@@ -94,6 +98,7 @@ void sleep(Decoder& decoder) {
   std::ignore = decoder.source(0, decoder.take_type());
   const Handler run = [](Warp& warp, const Instruction& /*instruction*/, Mask /*lanes*/) {
     warp.spin.suspicion += SpinDetector::idle_weight;
+    warp.block->async->has_slept = true;
   };
   decoder.emit(run, {}, {});
 }
@@ -102,6 +107,14 @@ void sleep(Decoder& decoder) {
 void grid_dependency(Decoder& decoder) {
   if (decoder.require_one_of({"wait", "launch_dependents"}) != 0) return;
   decoder.emit([](Warp& warp, const Instruction&, Mask) { warp.block->has_waited_for_grids = true; }, {}, {});
+}
+
+/// Registers are not scarce here, and ptxas has checked the count.
+void set_register_limit(Decoder& decoder) {
+  std::ignore = decoder.require_one_of({"inc", "dec"});
+  while (decoder.take_one_of({"sync", "aligned"})) {
+  }
+  std::ignore = decoder.source(0, decoder.take_type());
 }
 
 constexpr auto opcodes = std::to_array<Opcode>({
@@ -114,6 +127,7 @@ constexpr auto opcodes = std::to_array<Opcode>({
     {"brkpt", trap},
     {"nanosleep", sleep},
     {"griddepcontrol", grid_dependency},
+    {"setmaxnreg", set_register_limit},
 });
 
 }  // namespace

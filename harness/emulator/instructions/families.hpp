@@ -21,6 +21,11 @@ using Family = std::span<const Opcode>;
 [[nodiscard]] Family warp_opcodes();
 [[nodiscard]] Family control_opcodes();
 [[nodiscard]] Family matrix_opcodes();
+[[nodiscard]] Family fence_opcodes();
+[[nodiscard]] Family copy_opcodes();
+[[nodiscard]] Family mbarrier_opcodes();
+[[nodiscard]] Family cluster_opcodes();
+[[nodiscard]] Family tensor_map_opcodes();
 
 // Opcodes such as `add` serve every type. Their rows are among the integers', which hand other types on.
 void decode_float(Decoder& decoder, Type type);

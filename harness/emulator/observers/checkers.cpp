@@ -1,4 +1,5 @@
 #include "harness/emulator/checker.hpp"
+#include "harness/emulator/observers/cluster_presence.hpp"
 #include "harness/emulator/observers/races.hpp"
 #include "harness/emulator/observers/stream_races.hpp"
 #include "harness/emulator/observers/unwritten/checker.hpp"
@@ -10,6 +11,7 @@ std::vector<std::unique_ptr<Checker>> make_checkers(const Memory& memory, const 
   checkers.push_back(make_race_checker());
   checkers.push_back(make_unwritten_checker(memory, settings));
   checkers.push_back(make_stream_race_checker(memory, settings));
+  checkers.push_back(make_cluster_presence_checker());
   return checkers;
 }
 

@@ -4,10 +4,13 @@
 #include <functional>
 #include <string_view>
 
+#include "harness/emulator/emulator.hpp"
 #include "harness/emulator/run/follower.hpp"
 
 namespace warpsmith::emulator {
 namespace {
+
+constexpr std::uint64_t instructions_to_find_a_race = 1 << 16;
 
 template <class Rows, class Name>
 PerLane<std::uint32_t>& words_of(Rows& rows, Name name) {
@@ -27,8 +30,7 @@ void BlockRunner::prepare(const Grid& grid, std::vector<Observer*> observers) {
   Block& block = *block_;
   block.observers = std::move(observers);
   block.follower = follower_among(block.observers);
-  alone_ = &block;
-  block.cluster = {&alone_, 1};
+  block.async = &async_;
   block.spreads.resize(grid.kernel.spread_count + 1);
   block.tallies.resize(grid.kernel.segments.size());
   longest_float_chain_ = 0;
@@ -62,7 +64,7 @@ void BlockRunner::prepare_warp(Warp& warp, unsigned index) {
   warp.banks[static_cast<std::size_t>(Bank::warp)] = reinterpret_cast<std::byte*>(warp.thread_rows.data());
   warp.banks[static_cast<std::size_t>(Bank::block)] = reinterpret_cast<std::byte*>(block_->block_rows.data());
 
-  Dim3 thread{first % size.x, first / size.x % size.y, first / size.x / size.y};
+  Dim3 thread = place_of(first, size);
   for (unsigned lane = 0; lane < warp_size; ++lane) {
     words_of(warp.thread_rows, ThreadRow::x)[lane] = thread.x;
     words_of(warp.thread_rows, ThreadRow::y)[lane] = thread.y;
@@ -73,19 +75,28 @@ void BlockRunner::prepare_warp(Warp& warp, unsigned index) {
   words_of(warp.thread_rows, ThreadRow::warp).fill(index);
 }
 
-void BlockRunner::start(std::uint64_t number) {
+void BlockRunner::place_block(Dim3 cluster) {
   Block& block = *block_;
-  const Dim3 size = block.grid.shape.grid;
-  block.number = number;
+  const LaunchShape& shape = block.grid.shape;
+  const Dim3 within = place_of(block.rank, shape.cluster);
+  const Dim3 place{cluster.x * shape.cluster.x + within.x, cluster.y * shape.cluster.y + within.y,
+                   cluster.z * shape.cluster.z + within.z};
+  block.number = number_of(place, shape.grid);
+  const auto sm = static_cast<std::uint32_t>(block.number % block.grid.sms);
+  const std::array<std::uint32_t, static_cast<std::size_t>(BlockRow::count)> values{
+      place.x, place.y, place.z, sm, cluster.x, cluster.y, cluster.z, within.x, within.y, within.z, block.rank};
+  for (std::size_t row = 0; row < values.size(); ++row) block.block_rows[row].words.fill(values[row]);
+}
+
+void BlockRunner::start(Dim3 cluster) {
+  Block& block = *block_;
+  place_block(cluster);
   block.instructions = 0;
   block.polled_global = false;
   block.has_waited_for_grids = false;
   block.barriers = {};
   block.live_warps = all_lanes >> (warp_size - block.warps.size());
-  words_of(block.block_rows, BlockRow::x).fill(static_cast<std::uint32_t>(number % size.x));
-  words_of(block.block_rows, BlockRow::y).fill(static_cast<std::uint32_t>(number / size.x % size.y));
-  words_of(block.block_rows, BlockRow::z).fill(static_cast<std::uint32_t>(number / size.x / size.y));
-  words_of(block.block_rows, BlockRow::sm).fill(static_cast<std::uint32_t>(number % block.grid.sms));
+  async_.reset(block.grid);
   for (const Slot variable : block.shared_bounds) {
     if (variable.bytes > 0) fill_with_garbage(block.shared + variable.offset, variable.bytes);
   }
@@ -93,18 +104,27 @@ void BlockRunner::start(std::uint64_t number) {
     warp.matrix_queue.reset();
     start_warp(warp);
   }
-  for (Observer* observer : block.observers) observer->begin_block(block);
   next_warp_ = 0;
 }
 
 BlockRunner::State BlockRunner::run(std::uint64_t instructions) {
+  block_->pause_at = block_->instructions + instructions;
+  try {
+    return run_warps();
+  } catch (const Rejection& rejection) {
+    if (rejection.finding.verdict == Verdict::memory_error && block_->grid.settings.check_races) look_for_race();
+    throw;
+  }
+}
+
+BlockRunner::State BlockRunner::run_warps() {
   Block& block = *block_;
-  block.pause_at = block.instructions + instructions;
   while (block.live_warps != 0) {
     const std::uint64_t before = block.instructions;
     bool spins = false;
     for (; next_warp_ < block.warps.size(); ++next_warp_) {
       Warp& warp = block.warps[next_warp_];
+      async_.waiters[next_warp_].lanes = 0;
       if (warp.is_at_barrier) continue;
       const Stop stop = run_warp(warp);
       if (stop == Stop::paused) return State::paused;
@@ -117,9 +137,36 @@ BlockRunner::State BlockRunner::run(std::uint64_t instructions) {
     });
     if (block.instructions == before && !can_run && block.live_warps != 0) report_deadlock(block);
   }
+  return State::finished;
+}
+
+/// A wild address may have been read from where a warp that has not had its turn will write. That race is the cause.
+void BlockRunner::look_for_race() {
+  Block& block = *block_;
+  for (Warp& warp : block.warps) {
+    if (warp.index == next_warp_ || warp.is_at_barrier) continue;
+    block.pause_at = block.instructions + instructions_to_find_a_race;
+    try {
+      std::ignore = run_warp(warp);
+    } catch (const Rejection& rejection) {
+      if (rejection.finding.verdict == Verdict::race) throw;
+    }
+  }
+}
+
+void BlockRunner::finish() {
+  const Block& block = *block_;
+  for (CopyQueue& stores : async_.bulk_stores) stores.land_all();
   for (const Warp& warp : block.warps) longest_float_chain_ = std::max(longest_float_chain_, warp.float_additions);
   for (Observer* observer : block.observers) observer->end_block(block);
-  return State::finished;
+}
+
+bool BlockRunner::only_waits() const {
+  return std::ranges::all_of(block_->warps, [&](const Warp& warp) {
+    const Mask waiting = async_.waiters[warp.index].lanes;
+    return std::ranges::all_of(
+        warp.groups, [&](const Group& group) { return group.wait != Wait::none || (group.lanes & ~waiting) == 0; });
+  });
 }
 
 std::uint64_t BlockRunner::fingerprint() const {

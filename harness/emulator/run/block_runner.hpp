@@ -1,5 +1,6 @@
 #pragma once
 
+#include "harness/emulator/run/async_state.hpp"
 #include "harness/emulator/run/scheduler.hpp"
 
 namespace warpsmith::emulator {
@@ -7,17 +8,25 @@ namespace warpsmith::emulator {
 /// Runs one block at a time, as an SM would. Its memory is kept from block to block and from launch to launch.
 class BlockRunner {
  public:
+  /// Of several blocks, the greatest is that of all.
   enum class State : std::uint8_t { finished, spinning, paused };
 
   /// Before the first block of a launch.
   void prepare(const Grid& grid, std::vector<Observer*> observers);
 
-  void start(std::uint64_t number);
+  /// As the block of its rank in the cluster at this place. Observers are not told.
+  void start(Dim3 cluster);
 
   /// Goes on for about this many warp instructions at most. Throws Rejection.
   [[nodiscard]] State run(std::uint64_t instructions);
 
-  [[nodiscard]] const Block& block() const { return *block_; }
+  /// Once all blocks of its cluster have run.
+  void finish();
+
+  /// Whether all that its last turn did was to look at mbarriers or the cluster's barrier, in vain.
+  [[nodiscard]] bool only_waits() const;
+
+  [[nodiscard]] Block& block() const { return *block_; }
   [[nodiscard]] std::uint64_t longest_float_chain() const { return longest_float_chain_; }
 
   /// Of the registers and the threads' places, to recognise a state that has come round again.
@@ -28,9 +37,12 @@ class BlockRunner {
 
  private:
   void prepare_warp(Warp& warp, unsigned index);
+  void place_block(Dim3 cluster);
+  [[nodiscard]] State run_warps();
+  void look_for_race();
 
   std::unique_ptr<Block> block_;
-  Block* alone_ = nullptr;
+  AsyncState async_;
   std::vector<Row> shared_;
   unsigned next_warp_ = 0;
   std::uint64_t longest_float_chain_ = 0;

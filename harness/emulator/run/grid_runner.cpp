@@ -4,12 +4,15 @@
 
 #include <algorithm>
 #include <atomic>
+#include <deque>
 #include <exception>
 #include <thread>
 #include <utility>
 
 #include "harness/emulator/checker.hpp"
 #include "harness/emulator/observers/counting.hpp"
+#include "harness/emulator/run/cluster_choice.hpp"
+#include "harness/emulator/run/cluster_runner.hpp"
 
 namespace warpsmith::emulator {
 namespace {
@@ -27,10 +30,10 @@ struct Seat {
   std::vector<std::unique_ptr<Observer>> checks;
 };
 
-/// Consecutive blocks that one thread runs.
+/// Consecutive clusters that one thread runs.
 struct Chunk {
-  std::uint64_t instructions = 0;  ///< Of the blocks that finished.
-  std::exception_ptr failure;      ///< Of the block after those.
+  std::uint64_t instructions = 0;  ///< Of those that finished.
+  std::exception_ptr failure;      ///< Of the one after those.
 };
 
 /// Finds a state that repeats, however long its period, by comparing with one saved at doubling intervals.
@@ -47,6 +50,7 @@ class CycleFinder {
   std::uint64_t saved_ = 0;
 };
 
+/// Its unit is the cluster, which in most launches is one block.
 class GridRunner {
  public:
   GridRunner(const Grid& grid, const DeviceSpec& spec, const Settings& settings,
@@ -55,7 +59,8 @@ class GridRunner {
         spec_(spec),
         settings_(settings),
         runners_(runners),
-        blocks_(std::min(grid.shape.grid.count(), settings.max_blocks)) {}
+        choice_(grid.shape, settings),
+        clusters_(choice_.size()) {}
 
   LaunchCounters run() {
     if (grid_.kernel.is_order_sensitive) {
@@ -70,6 +75,12 @@ class GridRunner {
   [[nodiscard]] std::uint64_t instructions() const { return instructions_; }
 
  private:
+  ClusterRunner& add_cluster() {
+    std::vector<BlockRunner*> runners(grid_.shape.cluster.count());
+    for (BlockRunner*& runner : runners) runner = &add_seat();
+    return cluster_runners_.emplace_back(std::move(runners));
+  }
+
   BlockRunner& add_seat() {
     if (runners_.size() == seats_.size()) runners_.push_back(std::make_unique<BlockRunner>());
     Seat seat{runners_[seats_.size()].get()};
@@ -84,12 +95,6 @@ class GridRunner {
     return *seats_.emplace_back(std::move(seat)).runner;
   }
 
-  [[nodiscard]] std::uint64_t block_number(std::uint64_t index) const {
-    const std::uint64_t last = grid_.shape.grid.count() - 1;
-    if (blocks_ > last || index == 0) return index;
-    return static_cast<std::uint64_t>(static_cast<__uint128_t>(index) * last / (blocks_ - 1));
-  }
-
   [[nodiscard]] std::string over_budget() const {
     return fmt::format("exceeds the limit of {} warp instructions", settings_.instruction_budget);
   }
@@ -101,44 +106,46 @@ class GridRunner {
   }
 
   /// Each block may use the whole budget, so that where an endless loop is stopped does not depend on other threads.
-  BlockRunner::State run_slice(BlockRunner& runner) const {
+  ClusterRunner::State run_slice(ClusterRunner& runner) const {
     const std::uint64_t budget = settings_.instruction_budget;
-    const BlockRunner::State state = runner.run(std::min(slice_instructions, budget - runner.block().instructions) + 1);
-    if (state != BlockRunner::State::finished && runner.block().instructions > budget) {
+    const ClusterRunner::State state = runner.run(std::min(slice_instructions, budget - runner.instructions()) + 1);
+    if (state != ClusterRunner::State::finished && runner.instructions() > budget) {
       runner.fail_here(Verdict::timeout, over_budget() + " in one block, and may never end");
     }
     return state;
   }
 
   /// Whether blocks that spin have changed nothing, and are back in a state that they were in before.
-  static bool is_stuck(std::span<BlockRunner* const> runners, bool has_changed, CycleFinder& cycle) {
+  static bool is_stuck(std::span<ClusterRunner* const> runners, bool has_changed, CycleFinder& cycle) {
     if (has_changed) {
       cycle = {};
       return false;
     }
     std::uint64_t state = 0;
-    for (const BlockRunner* runner : runners) state = std::rotl(state, 7) ^ runner->fingerprint();
+    for (const ClusterRunner* runner : runners) state = std::rotl(state, 7) ^ runner->fingerprint();
     return cycle.repeats(state);
   }
 
-  [[noreturn]] void report_endless_wait(BlockRunner& runner) const {
-    if (runner.block().polled_global && blocks_ < grid_.shape.grid.count()) {
+  [[noreturn]] void report_endless_wait(ClusterRunner& runner) const {
+    if (runner.has_polled_global() && choice_.is_sample()) {
       runner.fail_here(Verdict::unsupported, "waits for other blocks, so a sample of its blocks cannot run alone");
     }
+    runner.blame_barrier();
+    if (runner.only_sleeps()) runner.fail_here(Verdict::timeout, "sleeps in a loop that never ends");
     runner.fail_here(Verdict::sync_error, "deadlocks: it waits for memory that no running thread will change");
   }
 
   /// False if `is_needless` came true first.
   template <class Needless>
-  bool run_alone(BlockRunner& runner, std::uint64_t index, Needless is_needless) const {
-    runner.start(block_number(index));
+  bool run_alone(ClusterRunner& runner, std::uint64_t index, Needless is_needless) const {
+    runner.start(choice_[index]);
     CycleFinder cycle;
     while (!is_needless()) {
-      const std::uint64_t changes = runner.block().changes;
-      const BlockRunner::State state = run_slice(runner);
-      if (state == BlockRunner::State::finished) return true;
-      if (state == BlockRunner::State::spinning &&
-          is_stuck(std::array{&runner}, runner.block().changes != changes, cycle)) {
+      const std::uint64_t changes = runner.changes();
+      const ClusterRunner::State state = run_slice(runner);
+      if (state == ClusterRunner::State::finished) return true;
+      if (state == ClusterRunner::State::spinning &&
+          is_stuck(std::array{&runner}, runner.changes() != changes, cycle)) {
         report_endless_wait(runner);
       }
     }
@@ -146,37 +153,37 @@ class GridRunner {
   }
 
   void run_independently() {
-    BlockRunner& runner = add_seat();
+    ClusterRunner& runner = add_cluster();
     const bool may_share = settings_.threads > 1 && std::ranges::none_of(grid_.checkers, &Checker::needs_one_thread);
-    for (std::uint64_t index = 0; index < blocks_; ++index) {
-      const std::uint64_t left = blocks_ - index;
+    for (std::uint64_t index = 0; index < clusters_; ++index) {
+      const std::uint64_t left = clusters_ - index;
       if (may_share && index > 0 && left > 1 && instructions_ / index >= instructions_worth_a_thread / left + 1) {
         return run_in_parallel(index);
       }
       run_alone(runner, index, [] { return false; });
-      spend(runner.block().instructions);
+      spend(runner.instructions());
     }
   }
 
   /// Chunks are taken in order, and one is given up only for an earlier one's failure. So reading their results in
   /// order gives what one thread would have found.
   void run_in_parallel(std::uint64_t first) {
-    const std::uint64_t threads = std::min<std::uint64_t>(settings_.threads, blocks_ - first);
-    const std::uint64_t chunk_size = (blocks_ - first - 1) / (threads * chunks_per_thread) + 1;
-    std::vector<Chunk> chunks((blocks_ - first - 1) / chunk_size + 1);
+    const std::uint64_t threads = std::min<std::uint64_t>(settings_.threads, clusters_ - first);
+    const std::uint64_t chunk_size = (clusters_ - first - 1) / (threads * chunks_per_thread) + 1;
+    std::vector<Chunk> chunks((clusters_ - first - 1) / chunk_size + 1);
     const std::uint64_t allowance = settings_.instruction_budget - instructions_;
     std::atomic<std::uint64_t> next = 0;
     std::atomic<std::uint64_t> spent = 0;
     std::atomic<std::uint64_t> first_failed = chunks.size();
 
-    const auto run_chunk = [&](BlockRunner& runner, std::uint64_t number) {
+    const auto run_chunk = [&](ClusterRunner& runner, std::uint64_t number) {
       Chunk chunk;
       try {
         const std::uint64_t begin = first + number * chunk_size;
-        for (std::uint64_t i = begin; i < std::min(begin + chunk_size, blocks_) && chunk.instructions <= allowance;
+        for (std::uint64_t i = begin; i < std::min(begin + chunk_size, clusters_) && chunk.instructions <= allowance;
              ++i) {
           if (!run_alone(runner, i, [&] { return first_failed.load() < number; })) break;
-          chunk.instructions += runner.block().instructions;
+          chunk.instructions += runner.instructions();
         }
       } catch (...) {
         chunk.failure = std::current_exception();
@@ -187,7 +194,7 @@ class GridRunner {
       spent += chunk.instructions;
       chunks[number] = chunk;
     };
-    const auto work = [&](BlockRunner* runner) {
+    const auto work = [&](ClusterRunner* runner) {
       while (spent <= allowance) {
         const std::uint64_t number = next++;
         if (number >= first_failed) return;
@@ -196,8 +203,8 @@ class GridRunner {
     };
     {
       std::vector<std::jthread> helpers;
-      while (seats_.size() < threads) helpers.emplace_back(work, &add_seat());
-      work(seats_.front().runner);
+      while (cluster_runners_.size() < threads) helpers.emplace_back(work, &add_cluster());
+      work(&cluster_runners_.front());
     }
     for (const Chunk& chunk : chunks) {
       spend(chunk.instructions);
@@ -206,40 +213,39 @@ class GridRunner {
   }
 
   /// As many as the GPU holds at once, if registers are not the limit.
-  [[nodiscard]] std::uint64_t most_resident_blocks() const {
+  [[nodiscard]] std::uint64_t most_resident_clusters() const {
     const std::uint64_t warps = (grid_.shape.block.count() + warp_size - 1) / warp_size;
     const std::uint64_t shared = std::uint64_t{grid_.kernel.static_shared_bytes} + grid_.shape.dynamic_shared_bytes;
     const std::uint64_t per_sm =
         std::min({static_cast<std::uint64_t>(spec_.max_blocks_per_sm), spec_.max_warps_per_sm / warps,
                   spec_.shared_per_sm_kib * std::uint64_t{1024} / std::max<std::uint64_t>(shared, 1)});
-    return std::max<std::uint64_t>(per_sm, 1) * grid_.sms;
+    return std::max<std::uint64_t>(std::max<std::uint64_t>(per_sm, 1) * grid_.sms / grid_.shape.cluster.count(), 1);
   }
 
   /// Blocks run one after another. Only while those that have started spin are more started beside them.
   void run_interleaved() {
-    std::vector<BlockRunner*> resident;
-    std::vector<BlockRunner*> idle;
+    std::vector<ClusterRunner*> resident;
+    std::vector<ClusterRunner*> idle;
     std::uint64_t next = 0;
     std::uint64_t wanted = 1;
     std::uint64_t rounds = 0;
     CycleFinder cycle;
-    while (next < blocks_ || !resident.empty()) {
-      for (; next < blocks_ && resident.size() < wanted; ++next) {
-        if (idle.empty()) idle.push_back(&add_seat());
+    while (next < clusters_ || !resident.empty()) {
+      for (; next < clusters_ && resident.size() < wanted; ++next) {
+        if (idle.empty()) idle.push_back(&add_cluster());
         resident.push_back(idle.back());
         idle.pop_back();
-        resident.back()->start(block_number(next));
+        resident.back()->start(choice_[next]);
       }
       const bool has_changed = run_round(resident, idle);
-      const bool waits_for_others =
-          std::ranges::any_of(resident, [](auto* runner) { return runner->block().polled_global; });
+      const bool waits_for_others = std::ranges::any_of(resident, &ClusterRunner::has_polled_global);
       if (resident.empty()) {
         wanted = 1;
         rounds = 0;
         cycle = {};
-      } else if (waits_for_others && next < blocks_ && resident.size() < most_resident_blocks()) {
+      } else if (waits_for_others && next < clusters_ && resident.size() < most_resident_clusters()) {
         if (!has_changed || ++rounds % rounds_before_admitting == 0)
-          wanted = std::min(2 * wanted, most_resident_blocks());
+          wanted = std::min(2 * wanted, most_resident_clusters());
         cycle = {};
       } else if (is_stuck(resident, has_changed, cycle)) {
         report_endless_wait(*resident.front());
@@ -248,18 +254,17 @@ class GridRunner {
   }
 
   /// Gives each block a turn. True if one finished, changed memory, or did more than spin.
-  bool run_round(std::vector<BlockRunner*>& resident, std::vector<BlockRunner*>& idle) {
+  bool run_round(std::vector<ClusterRunner*>& resident, std::vector<ClusterRunner*>& idle) {
     bool has_changed = false;
-    for (BlockRunner*& runner : resident) {
-      const Block& block = runner->block();
-      const std::uint64_t instructions = block.instructions;
-      const std::uint64_t changes = block.changes;
-      const BlockRunner::State state = run_slice(*runner);
-      has_changed |= block.changes != changes || state != BlockRunner::State::spinning;
-      if (state == BlockRunner::State::finished) {
-        spend(block.instructions - instructions);
+    for (ClusterRunner*& runner : resident) {
+      const std::uint64_t instructions = runner->instructions();
+      const std::uint64_t changes = runner->changes();
+      const ClusterRunner::State state = run_slice(*runner);
+      has_changed |= runner->changes() != changes || state != ClusterRunner::State::spinning;
+      if (state == ClusterRunner::State::finished) {
+        spend(runner->instructions() - instructions);
         idle.push_back(std::exchange(runner, nullptr));
-      } else if ((instructions_ += block.instructions - instructions) > settings_.instruction_budget) {
+      } else if ((instructions_ += runner->instructions() - instructions) > settings_.instruction_budget) {
         runner->fail_here(Verdict::timeout, over_budget());
       }
     }
@@ -268,7 +273,7 @@ class GridRunner {
   }
 
   [[nodiscard]] LaunchCounters counters() {
-    LaunchCounters counters{.blocks_run = blocks_};
+    LaunchCounters counters{.blocks_run = clusters_ * grid_.shape.cluster.count()};
     std::vector<Tally> tallies(grid_.kernel.segments.size());
     for (const Seat& seat : seats_) {
       for (std::size_t i = 0; i < tallies.size(); ++i) {
@@ -293,8 +298,10 @@ class GridRunner {
   const DeviceSpec& spec_;
   const Settings& settings_;
   std::vector<std::unique_ptr<BlockRunner>>& runners_;
-  std::uint64_t blocks_;
+  ClusterChoice choice_;
+  std::uint64_t clusters_;
   std::vector<Seat> seats_;
+  std::deque<ClusterRunner> cluster_runners_;
   std::uint64_t instructions_ = 0;
 };
 

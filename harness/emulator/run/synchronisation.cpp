@@ -47,7 +47,9 @@ void copy_lanes(const Warp& warp, Operand from, Operand to, Mask lanes) {
 
 void run_collective(Warp& warp, const Instruction& instruction, Mask lanes) {
   execute(warp, instruction, lanes);
-  for (Observer* observer : warp.block->observers) observer->sync_lanes(warp, lanes);
+  for (Observer* observer : warp.block->observers) {
+    instruction.ordering.releases ? observer->sync_lanes(warp, lanes) : observer->meet_lanes(warp, lanes);
+  }
 }
 
 /// Runs one collective for lanes that may wait at different instructions, through a copy of their operands.
@@ -135,8 +137,8 @@ void write_reduction(Warp& warp, const Barrier& barrier) {
 void pass_if_complete(Block& block, unsigned number) {
   Barrier& barrier = block.barriers[number];
   const bool is_for_all = barrier.expected_warps == 0 || barrier.expected_warps == block.warps.size();
-  const bool is_complete = is_for_all ? (block.live_warps & ~barrier.arrived) == 0
-                                      : std::popcount(barrier.arrived) >= static_cast<int>(barrier.expected_warps);
+  const bool is_complete = (is_for_all && (block.live_warps & ~barrier.arrived) == 0) ||
+                           (barrier.expected_warps != 0 && barrier.arrivals >= barrier.expected_warps);
   if (!is_complete) return;
   for (Observer* observer : block.observers) observer->pass_barrier(block, number, barrier.waiting);
   for (const unsigned index : Lanes(barrier.waiting)) {
@@ -180,8 +182,6 @@ void arrive(Warp& warp) {
     refuse(fmt::format("disagrees with other threads on how many take part in barrier {}", number));
   } else if (threads == 0 && barrier.expected_warps == 0 && is_elsewhere(first, barrier.segment)) {
     report_divergent_barrier(warp, first, barrier.first_thread, barrier.segment);
-  } else if (has_lane(barrier.arrived, warp.index)) {
-    refuse(fmt::format("arrives at barrier {} again before it has completed", number));
   }
   for (const Group& group : warp.groups) {
     if (is_elsewhere(group, first.segment) || uniform_operand(warp, group, 0) != number) {
@@ -195,6 +195,7 @@ void arrive(Warp& warp) {
 
   for (Observer* observer : block.observers) observer->arrive(warp, number);
   barrier.arrived |= Mask{1} << warp.index;
+  ++barrier.arrivals;
   if (static_cast<BarrierKind>(instruction.immediate) == BarrierKind::arrive) {
     release(warp, Wait::barrier, warp.alive);
   } else {

@@ -8,8 +8,19 @@
 
 namespace warpsmith::emulator {
 
+Dim3 place_of(std::uint64_t number, Dim3 extent) {
+  const std::uint64_t row = number / extent.x;
+  return {static_cast<std::uint32_t>(number % extent.x), static_cast<std::uint32_t>(row % extent.y),
+          static_cast<std::uint32_t>(row / extent.y)};
+}
+
+std::uint64_t number_of(Dim3 place, Dim3 extent) {
+  return (std::uint64_t{place.z} * extent.y + place.y) * extent.x + place.x;
+}
+
 std::string coordinates(std::uint64_t number, Dim3 extent) {
-  return fmt::format("({},{},{})", number % extent.x, number / extent.x % extent.y, number / extent.x / extent.y);
+  const auto [x, y, z] = place_of(number, extent);
+  return fmt::format("({},{},{})", x, y, z);
 }
 
 int source_line(const Warp& warp, const Instruction& instruction) {

@@ -114,6 +114,7 @@ struct Barrier {
 
   Mask arrived = 0;  ///< A bit for each warp.
   Mask waiting = 0;
+  std::uint32_t arrivals = 0;        ///< A warp that does not wait may arrive again.
   std::uint32_t expected_warps = 0;  ///< 0 for all that have not exited.
   std::uint32_t segment = 0;         ///< Where the first warp arrived.
   unsigned first_thread = 0;
@@ -153,6 +154,10 @@ struct Block {
   std::array<Barrier, Barrier::count> barriers;
   std::array<Row, static_cast<std::size_t>(BlockRow::count)> block_rows{};
 };
+
+// Threads, blocks and clusters are numbered with x first.
+[[nodiscard]] Dim3 place_of(std::uint64_t number, Dim3 extent);
+[[nodiscard]] std::uint64_t number_of(Dim3 place, Dim3 extent);
 
 /// "(2,0,0)"
 [[nodiscard]] std::string coordinates(std::uint64_t number, Dim3 extent);
