@@ -7,7 +7,7 @@
 #include "harness/emulator/decode/function_builder.hpp"
 #include "harness/emulator/instructions/asynchronous.hpp"
 #include "harness/emulator/instructions/families.hpp"
-#include "harness/emulator/instructions/lanewise.hpp"
+#include "harness/emulator/run/warp.hpp"
 
 namespace warpsmith::emulator {
 namespace {
@@ -239,10 +239,8 @@ void Decoder::emit_as_written(Handler handler, std::initializer_list<Type> types
 void Decoder::copy(Operand to, Operand from) {
   if (to.width == Width::predicate) {
     emit(copy_predicate, {to}, {checked(from, to.width, "an operand")});
-  } else if (to.width == Width::wide) {
-    emit_vector(*this, [](std::uint64_t a) { return a; }, to, {from});
   } else {
-    emit_vector(*this, [](std::uint32_t a) { return a; }, to, {from});
+    emit_move(*this, to, from);
   }
   last_emitted().is_copy = true;
 }

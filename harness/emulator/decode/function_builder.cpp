@@ -7,7 +7,6 @@
 
 #include "harness/base/finding.hpp"
 #include "harness/emulator/decode/decoder.hpp"
-#include "harness/emulator/decode/passes.hpp"
 #include "harness/emulator/instructions/matrix/warpgroup.hpp"
 #include "harness/emulator/run/regions.hpp"
 
@@ -70,6 +69,7 @@ Function FunctionBuilder::build() {
   rank_edges(kernel_, function_);
   guard_matrix_results(kernel_, function_, registers_.size());
   remove_copies(kernel_, function_, registers_.size());
+  fuse_scaled_sums(kernel_, function_, registers_.size(), forms_);
   find_kept_spreads(kernel_, function_);
   place_registers(kernel_, function_, registers_);
   sum_up_rows(kernel_, function_);
@@ -266,6 +266,7 @@ void FunctionBuilder::add_instruction(const ptx::Statement& statement) {
   charge.cost = decoder.cost;
   charge.end = static_cast<std::uint32_t>(kernel_.code.size());
   find_flows(kernel_, statement, std::span(kernel_.code).subspan(charge.first));
+  note_form(statement, std::span(kernel_.code).subspan(charge.first), forms_);
   starts_basic_block_ = open_segment() != charge.runs_in && kernel_.segments.back().ending != Ending::collective;
   kernel_.charges.push_back(charge);
   if (after) place(*after);

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "harness/emulator/decode/kernel_builder.hpp"
+#include "harness/emulator/decode/passes.hpp"
 
 namespace warpsmith::emulator {
 
@@ -73,6 +74,7 @@ class FunctionBuilder {
   std::size_t scopes_opened_ = 0;
   std::vector<std::uint32_t> label_segments_;
   std::vector<Width> registers_;
+  Forms forms_;
   Operand carry_;
   std::map<std::pair<Bank, std::uint32_t>, std::uint16_t> spreads_;
   std::unordered_map<std::string_view, int> mentions_;

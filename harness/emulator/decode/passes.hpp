@@ -1,12 +1,22 @@
 #pragma once
 
 #include <span>
+#include <unordered_map>
 
 #include "harness/emulator/code.hpp"
 #include "harness/emulator/ptx/syntax.hpp"
 
 /// What is worked out for a function once its instructions are decoded, in the order in which it is done.
 namespace warpsmith::emulator {
+
+/// The function that is being decoded is the last in the kernel.
+[[nodiscard]] std::span<Instruction> code_of(Kernel& kernel, const Function& function);
+
+/// What a handler does, for the few that are fused.
+enum class Form : std::uint8_t { other, adds, shifts, multiplies_wide, multiplies_wide_signed, widens, widens_signed };
+using Forms = std::unordered_map<Handler, Form>;
+
+void note_form(const ptx::Statement& statement, std::span<const Instruction> code, Forms& forms);
 
 /// Gives a Flow to those of a statement's instructions that have none yet.
 void find_flows(const Kernel& kernel, const ptx::Statement& statement, std::span<Instruction> code);
@@ -22,8 +32,11 @@ void find_memory_roles(Kernel& kernel, std::span<const Charge> charges, std::siz
 /// laid out the code.
 void rank_edges(Kernel& kernel, const Function& function);
 
-/// Where a register only ever holds a literal, a parameter or a special register, has its readers read that.
+/// Has the readers of a copy read the original, where that is sure to be the same.
 void remove_copies(Kernel& kernel, const Function& function, std::size_t register_count);
+
+/// Makes one instruction of a sum and the shift or widening that feeds it.
+void fuse_scaled_sums(Kernel& kernel, const Function& function, std::size_t register_count, const Forms& forms);
 
 /// Finds the accesses that need not look at their address register's spread again.
 void find_kept_spreads(Kernel& kernel, const Function& function);

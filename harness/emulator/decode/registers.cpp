@@ -12,11 +12,6 @@ namespace {
 
 constexpr std::uint32_t none = std::numeric_limits<std::uint32_t>::max();
 
-/// The function that is being decoded is the last in the kernel.
-std::span<Instruction> code_of(Kernel& kernel, const Function& function) {
-  return std::span(kernel.code).subspan(kernel.segments[function.first_segment].first);
-}
-
 /// The stretch of code outside which a register is dead.
 struct Life {
   std::uint32_t first = none;
@@ -103,38 +98,6 @@ std::size_t place_width(Width width, std::size_t offset, const std::vector<Width
 }
 
 }  // namespace
-
-void remove_copies(Kernel& kernel, const Function& function, std::size_t register_count) {
-  std::vector<std::uint32_t> writes(register_count);
-  for (const Instruction& instruction : code_of(kernel, function)) {
-    for_each_result(kernel, instruction, [&](Operand result) {
-      if (result.is_register()) ++writes[result.offset];
-    });
-  }
-  std::vector<Operand> originals(register_count);
-  const auto original_of = [&](Operand operand) {
-    return operand.is_register() && originals[operand.offset].exists() ? originals[operand.offset] : operand;
-  };
-  for (const Instruction& instruction : code_of(kernel, function)) {
-    if (!instruction.is_copy || writes[instruction.out[0].offset] != 1) continue;
-    const Operand source = original_of(instruction.in[0]);
-    if (!source.is_register()) originals[instruction.out[0].offset] = source;
-  }
-
-  std::uint32_t kept = kernel.segments[function.first_segment].first;
-  for (Segment& segment : std::span(kernel.segments).subspan(function.first_segment)) {
-    const std::uint32_t first = kept;
-    for (std::uint32_t at = segment.first; at <= segment.last; ++at) {
-      Instruction instruction = kernel.code[at];
-      if (instruction.is_copy && originals[instruction.out[0].offset].exists()) continue;
-      for_each_source(kernel, instruction, [&](Operand& source) { source = original_of(source); });
-      kernel.code[kept++] = instruction;
-    }
-    segment.first = first;
-    segment.last = kept - 1;
-  }
-  kernel.code.resize(kept);
-}
 
 void find_kept_spreads(Kernel& kernel, const Function& function) {
   constexpr std::size_t most_remembered = 64;

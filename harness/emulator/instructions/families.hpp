@@ -47,6 +47,8 @@ void decode_packed_integer(Decoder& decoder, Type type);
 [[nodiscard]] Operand upper_half(Decoder& decoder, Operand word);
 [[nodiscard]] Operand packed_halves(Decoder& decoder, Operand low, Operand high);
 
+void emit_move(Decoder& decoder, Operand to, Operand from);  ///< Of a word or a wide value.
+
 enum class Logic : std::uint8_t { both, either, differ };
 void emit_logic(Decoder& decoder, Logic logic, Operand to, Operand a, Operand b);  ///< Of predicates.
 

@@ -1,145 +1,18 @@
-#include <cstring>
+#include <algorithm>
 
 #include "harness/emulator/decode/function_builder.hpp"
 #include "harness/emulator/flow.hpp"
 #include "harness/emulator/instructions/families.hpp"
-#include "harness/emulator/instructions/lanewise.hpp"
+#include "harness/emulator/instructions/transfers.hpp"
 #include "harness/emulator/run/addresses.hpp"
 #include "harness/emulator/run/regions.hpp"
 
 namespace warpsmith::emulator {
 namespace {
 
-template <class T>
-T read(const std::byte* from) {
-  T value;
-  std::memcpy(&value, from, sizeof value);
-  return value;
-}
-
-bool has_few(Mask lanes) { return std::popcount(lanes) <= 4; }
-
-/// Spreads the lanes' vectors, which lie one after another, over the instruction's results.
-template <class T, std::size_t count>
-void unzip(Warp& warp, const Instruction& instruction, const std::byte* from, Mask lanes) {
-  [&]<std::size_t... i>(std::index_sequence<i...>) {
-    const std::array<Stored<T>*, count> rows{warp.row<Stored<T>>(instruction.out[i])...};
-    alignas(32) std::array<PerLane<Stored<T>>, count> spare;
-    const std::array<Stored<T>*, count> to{(lanes == all_lanes ? rows[i] : spare[i].data())...};
-    WARPSMITH_LANES_ARE_INDEPENDENT
-    for (std::size_t lane = 0; lane < warp_size; ++lane)
-      ((to[i][lane] = read<T>(from + (lane * count + i) * sizeof(T))), ...);
-    for (std::size_t row = 0; row < count && lanes != all_lanes; ++row) keep_lanes(rows[row], spare[row], lanes);
-  }
-  (std::make_index_sequence<count>{});
-}
-
-/// 32 bytes. GCC copies plain arrays in 16-byte halves, which stalls the next instruction's read.
-template <class T>
-struct Chunk {
-  using Vector [[gnu::vector_size(32), gnu::may_alias]] = T;
-  using Unaligned [[gnu::vector_size(32), gnu::aligned(1), gnu::may_alias]] = T;
-  static constexpr unsigned lanes = 32 / sizeof(T);
-};
-
-/// For runs of lanes that read one element, or neighbouring ones.
-template <class T, std::size_t step>
-void load_runs(Stored<T>* __restrict row, const std::byte* first, const Spread& spread) {
-  using Vector = Chunk<Stored<T>>::Vector;
-  using Unaligned = Chunk<Stored<T>>::Unaligned;
-  constexpr unsigned lanes = Chunk<Stored<T>>::lanes;
-  for (unsigned start = 0; start < warp_size; start += lanes) {
-    const std::byte* from = first + spread.distances[start];
-    if constexpr (step == 0) {
-      const auto value = Stored<T>{read<T>(from)};
-      [&]<std::size_t... i>(std::index_sequence<i...>) {
-        *reinterpret_cast<Vector*>(row + start) = Vector{(static_cast<void>(i), value)...};
-      }
-      (std::make_index_sequence<lanes>{});
-    } else if constexpr (step == sizeof(Stored<T>)) {
-      *reinterpret_cast<Vector*>(row + start) = *reinterpret_cast<const Unaligned*>(from);
-    } else {
-      for (unsigned i = 0; i < lanes; ++i) row[start + i] = read<T>(from + i * step);
-    }
-  }
-}
-
-template <class T, std::size_t count>
-void load_part(Warp& warp, const Instruction& instruction, const std::byte* first, const Spread& spread) {
-  constexpr std::size_t bytes = sizeof(T) * count;
-  const auto row = [&](std::size_t i) { return warp.row<Stored<T>>(instruction.out[i]); };
-  if (spread.run_step == 0) {
-    for (std::size_t i = 0; i < count; ++i) load_runs<T, 0>(row(i), first + i * sizeof(T), spread);
-  } else if (count == 1 && spread.run_step == bytes) {
-    load_runs<T, sizeof(T)>(row(0), first, spread);
-  } else if (has_few(spread.lanes)) {
-    for (const unsigned lane : Lanes(spread.lanes)) {
-      for (std::size_t i = 0; i < count; ++i) row(i)[lane] = read<T>(first + spread.distances[lane] + i * sizeof(T));
-    }
-  } else if constexpr (count == 1) {
-    write_row(row(0), spread.lanes, [&](Stored<T>* to) {
-      WARPSMITH_LANES_ARE_INDEPENDENT
-      for (unsigned lane = 0; lane < warp_size; ++lane) to[lane] = read<T>(first + spread.distances[lane]);
-    });
-  } else {
-    alignas(32) std::array<std::byte, warp_size * bytes> gathered;
-    const bool is_contiguous = spread.step == bytes;
-    for (unsigned lane = 0; lane < warp_size && !is_contiguous; ++lane) {
-      std::memcpy(&gathered[lane * bytes], first + spread.distances[lane], bytes);
-    }
-    unzip<T, count>(warp, instruction, is_contiguous ? first : gathered.data(), spread.lanes);
-  }
-}
-
-template <class T, std::size_t count>
-void load(Warp& warp, const Instruction& instruction, Mask lanes) {
-  Access access(instruction, AccessKind::load);
-  for_each_part(warp, access, lanes, [&] {
-    if (instruction.polls) note_poll(warp, access);
-    load_part<T, count>(warp, instruction, access.host + access.offsets.first, *access.offsets.spread);
-  });
-}
-
-template <class T, std::size_t count>
-void store(Warp& warp, const Instruction& instruction, Mask lanes) {
-  constexpr std::size_t bytes = sizeof(T) * count;
-  alignas(32) std::array<T, warp_size * count> zipped;
-  [&]<std::size_t... i>(std::index_sequence<i...>) {
-    const std::array<const Stored<T>*, count> rows{warp.row<Stored<T>>(instruction.in[i + 1])...};
-    for (std::size_t lane = 0; lane < warp_size; ++lane)
-      ((zipped[lane * count + i] = static_cast<T>(rows[i][lane])), ...);
-  }
-  (std::make_index_sequence<count>{});
-
-  Access access(instruction, AccessKind::store);
-  access.stored = reinterpret_cast<const std::byte*>(zipped.data());
-  for_each_part(warp, access, lanes, [&] {
-    std::byte* host = access.host;
-    if (access.offsets.spread->run_step == bytes) {
-      for (unsigned lane = 0; lane < warp_size; lane += Spread::run_lanes) {
-        std::memcpy(host + access.offsets[lane], &zipped[lane * count], Spread::run_lanes * bytes);
-      }
-    } else {
-      for (const unsigned lane : Lanes(access.lanes))
-        std::memcpy(host + access.offsets[lane], &zipped[lane * count], bytes);
-    }
-    warp.block->changes += access.space != Space::frame ? 1 : 0;
-  });
-}
-
-/// Calls `visit` with an unsigned value of the element's size and a constant for the count.
-template <class Visit>
-Handler with_layout(Type type, std::size_t count, Visit visit) {
-  const auto with_count = [&](auto element) {
-    return count == 1   ? visit(element, std::integral_constant<std::size_t, 1>{})
-           : count == 2 ? visit(element, std::integral_constant<std::size_t, 2>{})
-                        : visit(element, std::integral_constant<std::size_t, 4>{});
-  };
-  const std::uint32_t bytes = bytes_of(type);
-  return bytes == 1   ? with_count(std::uint8_t{})
-         : bytes == 2 ? with_count(std::uint16_t{})
-         : bytes == 4 ? with_count(std::uint32_t{})
-                      : with_count(std::uint64_t{});
+Handler handler_for(Decoder& decoder, Type type, std::size_t count, const Reference& place, bool stores) {
+  const TransferShape shape{bytes_of(type), count, place.space, place.base.width, stores};
+  return decoder.kernel().uses_avx2 ? vector_transfer(shape) : portable_transfer(shape);
 }
 
 /// The modifiers that loads and stores share.
@@ -264,20 +137,14 @@ constexpr auto opcodes = std::to_array<Opcode>({
 }  // namespace
 
 void emit_load(Decoder& decoder, Type type, std::span<const Operand> results, const Reference& from) {
-  const Handler handler = with_layout(type, results.size(), [&]<class T>(T, auto count) {
-    return Vectorised<load<T, count>>::pick(decoder.kernel().uses_avx2);
-  });
-  Instruction& instruction = decoder.emit(handler, {}, {});
+  Instruction& instruction = decoder.emit(handler_for(decoder, type, results.size(), from, false), {}, {});
   std::ranges::copy(results, instruction.out.begin());
   instruction.flow = Flow::loads;
   set_address(decoder, instruction, from, bytes_of(type) * results.size());
 }
 
 void emit_store(Decoder& decoder, Type type, std::span<const Operand> values, const Reference& to) {
-  const Handler handler = with_layout(type, values.size(), [&]<class T>(T, auto count) {
-    return Vectorised<store<T, count>>::pick(decoder.kernel().uses_avx2);
-  });
-  Instruction& instruction = decoder.emit(handler, {}, {});
+  Instruction& instruction = decoder.emit(handler_for(decoder, type, values.size(), to, true), {}, {});
   std::ranges::copy(values, instruction.in.begin() + 1);
   instruction.flow = Flow::stores;
   set_address(decoder, instruction, to, bytes_of(type) * values.size());

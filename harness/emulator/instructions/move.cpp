@@ -128,6 +128,11 @@ constexpr auto opcodes = std::to_array<Opcode>({{"mov", move}, {"cvta", convert_
 
 }  // namespace
 
+void emit_move(Decoder& decoder, Operand to, Operand from) {
+  with_bits(decoder, to.width == Width::wide ? Type::b64 : Type::b32,
+            [&]<class T>(T) { emit_vector(decoder, [](T a) { return a; }, to, {from}); });
+}
+
 Operand upper_half(Decoder& decoder, Operand word) {
   return value_of(decoder, [](uint32_t a) { return a >> 16; }, {word});
 }

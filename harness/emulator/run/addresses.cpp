@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "harness/emulator/run/follower.hpp"
-#include "harness/emulator/run/regions.hpp"
+#include "harness/emulator/run/locate.hpp"
 
 namespace warpsmith::emulator {
 namespace {
@@ -28,20 +28,6 @@ Attempt attempt_of(Warp& warp, const Access& access, Space space, unsigned lane)
 
 std::byte* host_of(Warp& warp, unsigned lane, const Region& region, Address address) {
   return (is_per_thread(region.space) ? warp.stack(lane) : region.host) + (address - region.origin);
-}
-
-/// Offsets are 32 bits wide, so in a larger allocation they count from 2 GiB before the first lane's address.
-std::uint64_t skipped_bytes(std::uint64_t first_offset) {
-  constexpr std::uint64_t reach = std::uint64_t{1} << 31;
-  return first_offset > reach ? (first_offset - reach) & ~std::uint64_t{4095} : 0;
-}
-
-void set_region(Access& access, const Warp& warp, const Region& region, std::uint64_t skipped) {
-  access.space = region.space;
-  access.owner = region.owner;
-  access.host = region.host + skipped;
-  access.origin = region.origin + skipped;
-  access.lane_stride = is_per_thread(region.space) ? warp.local_stride : 0;
 }
 
 /// A spread whose distances the caller fills in, and of which nothing else is known.
@@ -108,20 +94,6 @@ void locate_outside(Warp& warp, Access& access, Space space, unsigned leader) {
   access.lanes = spread.lanes;
 }
 
-template <class T>
-inline bool still_has(const Spread& spread, const T* base, Mask lanes) {
-  if ((lanes & (lanes - 1)) == 0) return true;
-  const T first = base[first_lane(lanes)];
-  const auto mismatch = [&](unsigned lane) { return base[lane] - first - static_cast<T>(spread.distances[lane]); };
-  T any = 0;
-  if (lanes == all_lanes) {
-    for (unsigned lane = 0; lane < warp_size; ++lane) any |= mismatch(lane);
-  } else {
-    for (unsigned lane = 0; lane < warp_size; ++lane) any |= choose(lanes, lane, mismatch(lane), T{0});
-  }
-  return any == 0;
-}
-
 /// False if the lanes are too far apart.
 template <class T>
 inline bool measure(Spread& spread, const T* base, Mask lanes, std::uint64_t version) {
@@ -174,27 +146,16 @@ inline bool measure(Spread& spread, const T* base, Mask lanes, std::uint64_t ver
 template <Space space, class T>
 void locate(Warp& warp, Access& access) {
   const Instruction& instruction = access.instruction;
-  const std::uint32_t bytes = instruction.bytes;
   const T* base = warp.row<T>(instruction.in[0]);
   Block& block = *warp.block;
   Spread& spread = block.spreads[instruction.spread];
-  const bool is_known =
-      spread.lanes == access.lanes && (instruction.keeps_spread || still_has(spread, base, access.lanes));
-  if (!is_known && !measure(spread, base, access.lanes, ++block.spreads_made)) {
+  if (!still_has(spread, instruction, base, access.lanes) &&
+      !measure(spread, base, access.lanes, ++block.spreads_made)) {
     spread.lanes = 0;
     return locate_singly(warp, access, space);
   }
-  const Address address = (base[first_lane(access.lanes)] + instruction.immediate) & ~T{0};
-  const Region region = region_of(warp, space, address);
-  const bool is_sound =
-      region.holds(address + spread.lowest, std::uint64_t{bytes} + (spread.highest - spread.lowest)) &&
-      ((address | spread.all_bits) & (bytes - 1)) == 0 && permits(region.space, access.kind);
-  if (!is_sound) return locate_singly(warp, access, space);
-
-  const std::uint64_t skipped = space == Space::shared ? 0 : skipped_bytes(address - region.origin);
-  set_region(access, warp, region, skipped);
-  access.offsets = {static_cast<std::uint32_t>(address - region.origin - skipped), &spread};
-  if (is_per_thread(region.space)) add_stacks(warp, access);
+  if (!locate_together<space>(warp, access, base, spread)) return locate_singly(warp, access, space);
+  if (is_per_thread(access.space)) add_stacks(warp, access);
 }
 
 template <Space space>

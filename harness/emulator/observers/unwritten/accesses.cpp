@@ -93,21 +93,21 @@ Writer UnwrittenFollower::writer_of(const Warp& warp, const Instruction& instruc
 
 void UnwrittenFollower::access(const Warp& warp, const Access& access) {
   const Target target = target_of(warp, access);
-  const bool may_be_marked = target.marks != nullptr && !target.marks->is_known_empty();
-  if (may_be_marked || is_followed(warp, access.instruction)) follow_access(warp, access, target);
+  if (is_followed(warp, access.instruction)) return follow_access(warp, access);
+  if (target.marks == nullptr || target.marks->is_known_empty()) return;
+  if (access.instruction.flow == Flow::stores) return target.marks->clear_lanes(target.base, access);
+  if (target.marks->any(target.base, access)) follow_access(warp, access);
 }
 
-[[gnu::noinline]] void UnwrittenFollower::follow_access(const Warp& warp, const Access& access, const Target& target) {
+[[gnu::noinline]] void UnwrittenFollower::follow_access(const Warp& warp, const Access& access) {
   const Instruction& instruction = access.instruction;
   if (!is_access(instruction.flow)) return;
-  const bool has_taints = is_followed(warp, instruction);
+  const Target target = target_of(warp, access);
   if (instruction.flow == Flow::stores) {
     if (target.marks != nullptr) target.marks->clear_lanes(target.base, access);
-    if (has_taints) store(warp, access, target);
-    return;
+    return store(warp, access, target);
   }
   const Mask marked = target.marks != nullptr ? target.marks->marked_lanes(target.base, access) : 0;
-  if (marked == 0 && !has_taints) return;
   if (instruction.flow == Flow::loads) return load(warp, access, target, marked);
   for (const unsigned lane : Lanes(access.lanes)) update(warp, access, target, lane);
 }

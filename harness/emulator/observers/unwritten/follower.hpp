@@ -60,7 +60,7 @@ class UnwrittenFollower final : public ValueFollower {
                              std::uint64_t offset);
   [[nodiscard]] Writer writer_of(const Warp& warp, const Instruction& instruction, unsigned lane, const Target& target);
 
-  void follow_access(const Warp& warp, const Access& access, const Target& target);
+  void follow_access(const Warp& warp, const Access& access);
   void load(const Warp& warp, const Access& access, const Target& target, Mask marked);
   void store(const Warp& warp, const Access& access, const Target& target);
   void update(const Warp& warp, const Access& access, const Target& target, unsigned lane);

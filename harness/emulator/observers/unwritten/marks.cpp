@@ -11,7 +11,14 @@ constexpr std::uint64_t all_bits = ~std::uint64_t{0};
 constexpr auto relaxed = std::memory_order_relaxed;
 
 /// Beyond this, looking at each lane is quicker than looking at all that lies between them.
-constexpr std::int32_t widest_span = 1024;
+constexpr std::int32_t widest_span = 512;
+
+/// std::popcount is a library call on the oldest x86-64.
+std::uint64_t count_of(std::uint64_t bits) {
+  bits -= bits >> 1 & 0x5555555555555555;
+  bits = (bits & 0x3333333333333333) + (bits >> 2 & 0x3333333333333333);
+  return ((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56;
+}
 
 /// Calls `visit` with the index of each cell that a range touches, and the range's bits in it, until it gives true.
 template <class Visit>
@@ -57,7 +64,7 @@ void Marks::clear(std::uint64_t offset, std::uint64_t bytes) {
   any_cell(offset, bytes, [&](std::uint64_t index, std::uint64_t bits) {
     const std::uint64_t old = cell(index).load(relaxed);
     if ((old & bits) == 0) return false;
-    if (!is_global_) count_ -= (old & bits) == all_bits ? cell_bytes : std::popcount(old & bits);
+    if (!is_global_) count_ -= count_of(old & bits);
     if (is_global_ && bits != all_bits) {
       cell(index).fetch_and(~bits, relaxed);
     } else {
@@ -70,7 +77,7 @@ void Marks::clear(std::uint64_t offset, std::uint64_t bytes) {
 void Marks::set(std::uint64_t offset, std::uint64_t bytes) {
   any_cell(offset, bytes, [&](std::uint64_t index, std::uint64_t bits) {
     const std::uint64_t old = cell(index).load(relaxed);
-    if (!is_global_) count_ += (~old & bits) == all_bits ? cell_bytes : std::popcount(~old & bits);
+    if (!is_global_) count_ += count_of(~old & bits);
     if (is_global_ && bits != all_bits) {
       cell(index).fetch_or(bits, relaxed);
     } else {
@@ -103,14 +110,29 @@ void Marks::blank(std::uint64_t offset, std::uint64_t bytes) {
   }
 }
 
-inline bool Marks::spans_no_mark(std::uint64_t base, const Access& access) const {
+bool Marks::any(std::uint64_t base, const Access& access) const {
   const Spread& spread = *access.offsets.spread;
+  const std::uint64_t first = base + access.offsets.first;
   const std::int32_t span = spread.highest - spread.lowest;
-  return span <= widest_span && !any(base + access.offsets.first + spread.lowest, span + access.instruction.bytes);
+  std::uint64_t seen = 0;
+  if (span <= widest_span) {
+    any_cell(first + spread.lowest, span + access.instruction.bytes, [&](std::uint64_t index, std::uint64_t bits) {
+      seen |= cell(index).load(relaxed) & bits;
+      return false;
+    });
+    if (seen == 0) return false;
+  }
+  seen = 0;
+#pragma GCC unroll 8
+  for (const std::int32_t distance : spread.distances) {
+    const std::uint64_t offset = first + distance;
+    seen |= cell(offset / cell_bytes).load(relaxed) >> offset % cell_bytes;
+  }
+  return seen << (cell_bytes - access.instruction.bytes) != 0;
 }
 
 Mask Marks::marked_lanes(std::uint64_t base, const Access& access) const {
-  if (spans_no_mark(base, access)) return 0;
+  if (!any(base, access)) return 0;
   // An access is aligned to its size, so no lane's bytes straddle two cells.
   const std::uint64_t bits = all_bits >> (cell_bytes - access.instruction.bytes);
   Mask marked = 0;
@@ -121,7 +143,7 @@ Mask Marks::marked_lanes(std::uint64_t base, const Access& access) const {
   return marked;
 }
 
-void Marks::clear_lanes(std::uint64_t base, const Access& access) {
+[[gnu::flatten]] void Marks::clear_lanes(std::uint64_t base, const Access& access) {
   const std::int32_t bytes = access.instruction.bytes;
   const Spread& spread = *access.offsets.spread;
   if (spread.step == bytes) return clear(base + access.offsets.first, warp_size * bytes);
@@ -131,7 +153,8 @@ void Marks::clear_lanes(std::uint64_t base, const Access& access) {
     }
     return;
   }
-  for (const unsigned lane : Lanes(marked_lanes(base, access))) clear(base + access.offsets[lane], bytes);
+  if (!any(base, access)) return;
+  for (const unsigned lane : Lanes(access.lanes)) clear(base + access.offsets[lane], bytes);
 }
 
 Marks::Word Marks::word_at(std::uint64_t offset) const {

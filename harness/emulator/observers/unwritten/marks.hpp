@@ -44,6 +44,7 @@ class Marks {
   void blank(std::uint64_t offset, std::uint64_t bytes);
 
   // The same for the lanes of an access, whose offsets count from `base`.
+  [[nodiscard]] bool any(std::uint64_t base, const Access& access) const;
   [[nodiscard]] Mask marked_lanes(std::uint64_t base, const Access& access) const;
   void clear_lanes(std::uint64_t base, const Access& access);
 
@@ -80,7 +81,6 @@ class Marks {
     return std::atomic_ref(reinterpret_cast<std::uint64_t*>(cells_.data())[index]);
   }
   [[nodiscard]] bool is_marked(std::uint64_t offset) const;
-  [[nodiscard]] bool spans_no_mark(std::uint64_t base, const Access& access) const;
   void set(std::uint64_t offset, std::uint64_t bytes);
   [[nodiscard]] Word word_at(std::uint64_t offset) const;
 
