@@ -32,7 +32,7 @@ std::string profile_of(const Version& version) {
   for (const WorkloadProfile& workload : version.evaluation->workloads) {
     parts.emplace_back(trim(describe(workload, version.source)));
   }
-  if (const auto& [error, limit] = version.evaluation->accuracy; error > 0) {
+  if (const auto& [error, limit, baseline_error] = version.evaluation->accuracy; error > 0) {
     parts.push_back(
         fmt::format("Its error is at most {:.0f}% of what the harness allows.", std::ceil(100 * error / limit)));
   }
