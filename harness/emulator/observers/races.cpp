@@ -15,7 +15,7 @@ class RaceChecker final : public Checker {
   [[nodiscard]] bool begin_launch(const Grid& grid) override {
     launch_.reset();
     const bool is_one_thread = grid.shape.grid.count() == 1 && grid.shape.block.count() == 1;
-    if (!grid.settings.check_races || (is_one_thread && grid.kernel.smallest_copy == 0)) return false;
+    if (!grid.settings.check_races || (is_one_thread && !grid.kernel.has_copies)) return false;
     launch_.emplace(grid, ledger_);
     return true;
   }
