@@ -28,7 +28,7 @@ struct Settings {
   /// Off, only the two instruction counts, flops, blocks_run and longest_float_chain are kept, which is faster.
   bool count = false;
 
-  /// Look for races in shared and global memory. The launch then runs on one host thread, and 5 to 30 times slower.
+  /// Look for races in shared and global memory.
   bool check_races = false;
 
   /// Look for values never written that reach an output, an address or a branch. Set it before memory is spoiled.

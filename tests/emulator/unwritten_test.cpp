@@ -161,7 +161,60 @@ PAIR(wide) {
   AS(volatile unsigned, s)[2 * T] = T;
   y[T] = (AS(volatile unsigned long long, s)[T] + 5) >> (32 * g);  // use wide
 }
+PAIR(library_branch) {
+  float curved = tanhf(AS(float, s)[T]) + AS(long long, s)[T] / (long long)(T + 3);
+  y[T] = pick(__float_as_uint(curved), 0, g);  // use library_branch
+}
+PAIR(way_not_taken) {
+  unsigned x = T, fresh = T;
+  asm volatile("{.reg .pred p; setp.eq.u32 p, %1, 5; @p add.u32 %0, %0, 1;}" : "+r"(x) : "r"(s[T]));
+  asm volatile("add.u32 %0, %0, 1;" : "+r"(fresh));
+  y[T] = pick(x, fresh, g);  // use way_not_taken
+}
+PAIR(way_taken) {
+  unsigned x = T;
+  for (int i = 0; i < 2 - g; ++i) {
+    asm volatile("{.reg .pred p; setp.ne.u32 p, %1, 5; @p add.u32 %0, %2, 1;}" : "+r"(x) : "r"(s[T]), "r"(T));
+    s[T] = 0;
+  }
+  y[T] = x;  // use way_taken
+}
+#define SHARED(p) (unsigned)__cvta_generic_to_shared(p)
+PAIR(copied_asynchronously) {
+  __shared__ unsigned tile[32];
+  asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2; cp.async.wait_all;"
+               :: "r"(SHARED(tile + T)), "l"(s + T), "r"(4 * g) : "memory");
+  y[T] = tile[T];  // use copied_asynchronously
+}
+PAIR(copied_in_bulk) {
+  __shared__ alignas(16) unsigned tile[32];
+  if (T != 9 * g - 1) tile[T] = T;
+  asm volatile("fence.proxy.async;" ::: "memory");
+  __syncthreads();
+  if (T > 0) return;
+  asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], 128;" :: "l"(y), "r"(SHARED(tile)));  // use copied_in_bulk
+  asm volatile("cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;" ::: "memory");
+}
+PAIR(matrix_rows) {
+  __shared__ alignas(16) unsigned tile[16][8];
+  for (int i = T; i < 64; i += 32) tile[i / 8][i % 8] = 0x3c003c00;
+  __syncthreads();
+  unsigned a[4];
+  float d[4] = {};
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
+               : "=r"(a[0]), "=r"(a[1]), "=r"(a[2]), "=r"(a[3]) : "r"(SHARED(&tile[T % 16][T / 16 * 4])));
+  asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%8}, {%0,%1,%2,%3};"
+               : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3]) : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(0));
+  y[T] = pick(__float_as_uint(d[2]), __float_as_uint(d[1]), g);  // use matrix_rows
+}
 
+extern "C" __global__ void __cluster_dims__(2) neighbour(unsigned* y, int written) {
+  __shared__ unsigned tile[32];
+  if (T < written) *AS(unsigned, __cluster_map_shared_rank(tile + T, 1 - blockIdx.x)) = T;
+  asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+  y[32 * blockIdx.x + T] = tile[T] + *AS(unsigned, __cluster_map_shared_rank(tile, 1 - blockIdx.x));
+  asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+}
 KERNEL produce(unsigned* s, int count) { if (T < count) s[T] = T; }
 KERNEL copy(unsigned* to, const unsigned* from, int count) {
   int i = blockIdx.x * blockDim.x + T;
@@ -272,6 +325,12 @@ TEST_F(Unwritten, FlowsThroughLaunchesAndDeviceCopies) {
             "uninitialized_read: the launcher leaves in element 0 of `y` a value that was never written: it comes from "
             "element 2 of `s`, copied by the launcher");
   EXPECT_EQ(summary(call([&] { rig_.device().fill({{y_, 8}}); })), "correct");
+}
+
+TEST_F(Unwritten, FollowsWritesToAnotherBlocksSharedMemory) {
+  const auto run = [&](int written) { return call([&] { rig_.run("neighbour", shape(2, 32), y_, written); }); };
+  EXPECT_EQ(summary(run(32)), "correct");
+  EXPECT_TRUE(contains(run(31).message, "byte 124 of shared `tile`"));
 }
 
 TEST_F(Unwritten, CanBeAcceptedByPlace) {

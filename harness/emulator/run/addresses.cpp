@@ -218,12 +218,4 @@ std::string describe_shared(const Block& block, std::uint32_t offset) {
   return fmt::format("byte {} of {}", offset - variable.offset, variable.name);
 }
 
-std::string describe_place(const Warp& warp, const Access& access, std::uint32_t offset) {
-  if (access.space == Space::shared) return describe_shared(*warp.block, offset);
-  const Address address = access.origin + offset;
-  const Allocation& allocation = *warp.block->grid.memory.near(address);
-  return fmt::format("{} {} of `{}`", allocation.element_bytes > 1 ? "element" : "byte",
-                     (address - start_of_slot(slot_of(address))) / allocation.element_bytes, allocation.name);
-}
-
 }  // namespace warpsmith::emulator

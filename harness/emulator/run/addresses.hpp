@@ -45,9 +45,8 @@ struct Located {
                                    Address address, std::uint32_t bytes, std::uint32_t alignment, AccessKind kind);
 
 [[nodiscard]] const SharedVariable& shared_variable_at(const Block& block, std::uint32_t offset);
-[[nodiscard]] std::string describe_shared(const Block& block, std::uint32_t offset);
 
-/// "element 3 of `x`", or "byte 12 of shared `tile`".
-[[nodiscard]] std::string describe_place(const Warp& warp, const Access& access, std::uint32_t offset);
+/// "byte 12 of shared `tile`"
+[[nodiscard]] std::string describe_shared(const Block& block, std::uint32_t offset);
 
 }  // namespace warpsmith::emulator

@@ -81,6 +81,7 @@ void UnwrittenFollower::use_sources(Warp& warp, const Instruction& instruction, 
 
 void UnwrittenFollower::run(Warp& warp, const Instruction& instruction, Mask lanes) {
   RegisterTaints& registers = warps_[warp.index].registers;
+  leave_forks(warp, instruction, lanes);
   if (instruction.flow == Flow::shuffles) {
     const bool has_taints = (instruction.rows & warp.followed_rows) != hazard_row;
     if (lanes == all_lanes && !has_taints) return instruction.run(warp, instruction, lanes);
@@ -93,24 +94,59 @@ void UnwrittenFollower::run(Warp& warp, const Instruction& instruction, Mask lan
   } else if (instruction.flow == Flow::steers) {
     use_sources(warp, instruction, lanes, as_address);
   } else if (instruction.flow != Flow::none) {
-    return propagator_.run(warp, instruction, lanes, registers);
+    propagator_.run(warp, instruction, lanes, registers);
+    for (const Doubt& doubt : warps_[warp.index].doubts) {
+      for (const Operand result : instruction.out) {
+        if (result.exists()) registers.fill(result, doubt.lanes & lanes, doubt.origins);
+      }
+    }
+    return;
   }
   if (lanes != 0) instruction.run(warp, instruction, lanes);
 }
 
 void UnwrittenFollower::end_segment(Warp& warp, const Segment& segment, Mask lanes) {
   const Instruction& instruction = grid_.kernel.code[segment.last];
-  if (segment.ending == Ending::collective) {
+  leave_forks(warp, instruction, lanes);
+  if (segment.ending == Ending::branch) {
+    branch(warp, segment, lanes);
+  } else if (segment.ending == Ending::collective) {
     std::ignore = use(warp, instruction, instruction.in[0], lanes, as_setting);
   } else {
     use_sources(warp, instruction, lanes, segment.ending == Ending::barrier ? as_setting : as_condition);
   }
 }
 
+void UnwrittenFollower::branch(Warp& warp, const Segment& segment, Mask lanes) {
+  const Instruction& instruction = grid_.kernel.code[segment.last];
+  WarpState& state = warps_[warp.index];
+  for (const Doubt& doubt : state.doubts) lanes &= ~doubt.lanes;
+  const RegisterTaint* condition = state.registers.find(instruction.in[0], lanes);
+  if (condition == nullptr) return;
+  const auto [known, is_new] = forks_.try_emplace(&segment);
+  std::optional<Fork>& fork = known->second;
+  if (is_new) fork = Fork::after(grid_.kernel, segment);
+  if (!fork) return use_sources(warp, instruction, lanes, as_condition);
+  const Doubt& doubt = state.doubts.emplace_back(&*fork, condition->lanes & lanes, condition->origins);
+  for (const Operand result : fork->results()) state.registers.fill(result, doubt.lanes, doubt.origins);
+  state.registers.follow_all(true);
+}
+
+void UnwrittenFollower::leave_forks(const Warp& warp, const Instruction& instruction, Mask lanes) {
+  WarpState& state = warps_[warp.index];
+  if (state.doubts.empty()) return;
+  for (Doubt& doubt : state.doubts) {
+    if (!doubt.fork->contains(instruction)) doubt.lanes &= ~lanes;
+  }
+  std::erase_if(state.doubts, [&](const Doubt& doubt) { return (doubt.lanes & warp.alive) == 0; });
+  if (state.doubts.empty()) state.registers.follow_all(false);
+}
+
 void UnwrittenFollower::open_frame(Warp& warp) {
   const Frame& frame = *warp.frame;
   WarpState& state = warps_[warp.index];
   if (frame.caller == nullptr) {
+    state.doubts.clear();
     state.registers.reset(warp);
   } else {
     state.registers.clear_frame();

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "harness/emulator/observers/unwritten/fork.hpp"
 #include "harness/emulator/observers/unwritten/global_marks.hpp"
 #include "harness/emulator/observers/unwritten/propagation.hpp"
 #include "harness/emulator/run/follower.hpp"
@@ -35,7 +36,15 @@ class UnwrittenFollower final : public ValueFollower {
                     const std::string& place) override;
 
  private:
+  /// Lanes that entered a fork by an unwritten condition.
+  struct Doubt {
+    const Fork* fork = nullptr;
+    Mask lanes = 0;
+    PerLane<Origin> origins;
+  };
+
   struct WarpState {
+    std::vector<Doubt> doubts;
     RegisterTaints registers;
     std::unique_ptr<Marks> local;  ///< Laid out as Warp::local is.
   };
@@ -50,6 +59,8 @@ class UnwrittenFollower final : public ValueFollower {
 
   [[nodiscard]] Mask use(Warp& warp, const Instruction& instruction, Operand operand, Mask lanes, const char* how);
   void use_sources(Warp& warp, const Instruction& instruction, Mask lanes, const char* how);
+  void branch(Warp& warp, const Segment& segment, Mask lanes);
+  void leave_forks(const Warp& warp, const Instruction& instruction, Mask lanes);
   void grow_local(Warp& warp);
 
   [[nodiscard]] Marks* shared_of(const Block* owner) const;
@@ -82,6 +93,7 @@ class UnwrittenFollower final : public ValueFollower {
   std::unique_ptr<Marks> shared_;
   std::vector<WarpState> warps_;
   Propagator propagator_;
+  std::map<const Segment*, std::optional<Fork>> forks_;
 
   std::map<std::pair<int, const void*>, std::uint32_t> site_numbers_;
   std::pair<std::pair<int, const void*>, std::uint32_t> last_site_;

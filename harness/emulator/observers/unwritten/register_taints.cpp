@@ -57,13 +57,18 @@ Mask RegisterImage::lanes(Width width) const {
 
 void RegisterTaints::reset(Warp& warp) {
   warp_ = &warp;
-  for (std::size_t i = 0; i < entries_.size() && tainted_ > 0; ++i) clear(*entries_[i], all_lanes);
-  warp.followed_rows = hazard_row;
+  for (std::size_t i = 0; i < entries_.size() && tainted_rows_ != 0; ++i) clear(*entries_[i], all_lanes);
+  follow_all(false);
+}
+
+void RegisterTaints::follow_all(bool does) {
+  other_rows_ = does ? ~std::uint64_t{0} : hazard_row;
+  warp_->followed_rows = tainted_rows_ | other_rows_;
 }
 
 void RegisterTaints::clear_frame() {
   const auto table = std::ranges::find(tables_, warp_->frame, &Table::frame);
-  if (tainted_ == 0 || table == tables_.end()) return;
+  if (tainted_rows_ == 0 || table == tables_.end()) return;
   for (Entry* entry : table->entries) {
     if (entry != nullptr) clear(*entry, all_lanes);
   }
@@ -99,11 +104,10 @@ RegisterTaints::Entry& RegisterTaints::require(Operand operand) {
 void RegisterTaints::set_lanes(Entry& entry, Mask lanes) {
   if ((entry.lanes == 0) != (lanes == 0)) {
     const unsigned bit = row_bit(entry.operand);
-    const int change = lanes != 0 ? 1 : -1;
-    tainted_ += change;
-    tainted_by_bit_[bit] += change;
-    warp_->followed_rows &= ~(std::uint64_t{1} << bit);
-    warp_->followed_rows |= std::uint64_t{tainted_by_bit_[bit] > 0} << bit;
+    tainted_by_bit_[bit] += lanes != 0 ? 1 : -1;
+    tainted_rows_ &= ~(std::uint64_t{1} << bit);
+    tainted_rows_ |= std::uint64_t{tainted_by_bit_[bit] > 0} << bit;
+    warp_->followed_rows = tainted_rows_ | other_rows_;
   }
   entry.lanes = lanes;
 }

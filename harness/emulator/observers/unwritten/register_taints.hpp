@@ -30,6 +30,9 @@ class RegisterTaints {
   /// For a warp that starts.
   void reset(Warp& warp);
 
+  /// Whether instructions that touch no tainted register are followed too.
+  void follow_all(bool does);
+
   /// For a frame that opens.
   void clear_frame();
 
@@ -65,7 +68,8 @@ class RegisterTaints {
   std::vector<Table> tables_;
   std::vector<std::unique_ptr<Entry>> entries_;
   std::array<std::uint32_t, 64> tainted_by_bit_{};
-  std::size_t tainted_ = 0;
+  std::uint64_t tainted_rows_ = 0;
+  std::uint64_t other_rows_ = 0;  ///< That are followed anyway.
 };
 
 }  // namespace warpsmith::emulator
