@@ -208,12 +208,14 @@ PAIR(matrix_rows) {
   y[T] = pick(__float_as_uint(d[2]), __float_as_uint(d[1]), g);  // use matrix_rows
 }
 
+#define CLUSTER_SYNC asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory")
 extern "C" __global__ void __cluster_dims__(2) neighbour(unsigned* y, int written) {
   __shared__ unsigned tile[32];
+  CLUSTER_SYNC;
   if (T < written) *AS(unsigned, __cluster_map_shared_rank(tile + T, 1 - blockIdx.x)) = T;
-  asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+  CLUSTER_SYNC;
   y[32 * blockIdx.x + T] = tile[T] + *AS(unsigned, __cluster_map_shared_rank(tile, 1 - blockIdx.x));
-  asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+  CLUSTER_SYNC;
 }
 KERNEL produce(unsigned* s, int count) { if (T < count) s[T] = T; }
 KERNEL copy(unsigned* to, const unsigned* from, int count) {
