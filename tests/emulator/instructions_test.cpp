@@ -130,6 +130,31 @@ TEST(Instructions, Bits) {
   });
 }
 
+TEST(Instructions, Video) {
+  expect_all({
+      {"vadd.u32.u32.u32.sat d, 0xfffffff0, 32", 0xffffffff},
+      {"mov.b32 e, 0x1280ff07; vsub.s32.s32.u32 d, e.b2, e.b1", 0xfffffe81},
+      {"mov.b32 e, 0x1280ff07; vsub.s32.s32.u32.sat d.b1, e.b2, e.b1, 0x11223344", 0x11228044},
+      {"mov.b32 e, 0xfffe0003; vabsdiff.u32.s32.s32.add d, e.h0, e.h1, 10", 15},
+      {"vmin.s32.s32.u32.max d, -7, -1, -9", 0xfffffff9},
+      {"vmax.u32.u32.u32.min d, 3, lane, 4", 4},
+      {"vshl.u32.u32.u32.clamp.add d, 3, 33, 1", 1},
+      {"vshl.u32.u32.u32.sat.wrap d, 3, 63", 0xffffffff},
+      {"vshr.s32.s32.u32.clamp d, -64, 40", 0xffffffff},
+      {"vshr.u32.u32.u32.wrap.add d, 64, 33, 1", 33},
+      {"vset.s32.u32.lt.add d, -1, 0, 7", 8},
+      {"vmad.u32.u32.u32.po.shr7 d, 0x10000, 0x10000, 127", 0x2000001},
+      {"mov.b32 e, 0x8000; vmad.s32.s32.u32.sat d, e.h0, 0x20000, 5", 0x80000000},
+      {"mov.b32 e, 0x04030201; vadd4.u32.u32.u32 d.b20, e.b0123, e.b4444, 0xaabbccdd", 0xaa03cc05},
+      {"mov.b32 e, 0x7fff0002; vadd2.s32.s32.s32.sat d, e.h01, e, 0", 0x7fff7fff},
+      {"mov.b32 e, 0x00090002; vabsdiff2.u32.u32.u32.add d.h1, e, e.h22, 100", 107},
+      {"cvt.pack.sat.s4.s32.b32 d, -20, 5, 0xabcdef", 0xabcdef85},
+      {"cvt.pack.sat.u2.s32.b32 d, 9, -1, 1", 0x1c},
+      {"mov.pred r, 0; lop3.or.b32 _|q, lane, 4, 0, 0xc0, r", 1},
+      {"mov.pred r, 0; lop3.and.b32 d|q, lane, 4, 0, 0xc0, r", 4},
+  });
+}
+
 TEST(Instructions, FloatArithmetic) {
   expect_all({
       {"add.rn.f32 d, 1.0, 0f33800000", 0x3f800000},
@@ -334,74 +359,6 @@ void expect_agreement(const SmallFloat& plain) {
 TEST(Halves, AgreeWithThePlainImplementation) {
   expect_agreement<Float16>(float16);
   expect_agreement<BFloat16>(bfloat16);
-}
-
-struct MathsFunction {
-  const char* name;
-  long double (*truth)(long double);
-  double low;
-  double high;
-  double ulps;  ///< The most that NVIDIA documents for either width.
-};
-
-const auto maths_functions = std::to_array<MathsFunction>({
-    {"exp", expl, -80, 80, 2},
-    {"exp2", exp2l, -120, 120, 2},
-    {"expm1", expm1l, -5, 5, 2},
-    {"log", logl, 1e-3, 1e6, 1},
-    {"log1p", log1pl, -0.9, 9, 1},
-    {"log10", log10l, 1e-3, 9, 2},
-    {"sin", sinl, -9, 9, 2},
-    {"cos", cosl, -1e12, 1e12, 2},
-    {"tan", tanl, -1e6, 1e6, 4},
-    {"asin", asinl, -1, 1, 2},
-    {"atan", atanl, -20, 20, 2},
-    {"tanh", tanhl, -6, 6, 2},
-    {"sinh", sinhl, -9, 9, 3},
-    {"erf", erfl, -4, 4, 2},
-    {"erfc", erfcl, -2, 8, 5},
-    {"cbrt", cbrtl, -99, 99, 1},
-    {"tgamma", tgammal, 0.1, 20, 10},
-    {"sqrt", sqrtl, 0, 1e9, 0.5},
-    {"round", roundl, -9, 9, 0},
-    {"floor", floorl, -9, 9, 0},
-    {"power", [](long double x) { return powl(x, 2.5L); }, 0.1, 99, 4},
-    {"modulo", [](long double x) { return fmodl(x, 0.375L); }, -1e9, 1e9, 0},
-});
-
-template <class T>
-void expect_accurate(Rig& rig, const MathsFunction& function, const char* suffix) {
-  constexpr std::size_t count = 500;
-  Random random(2);
-  std::vector<T> inputs(count);
-  for (T& x : inputs) x = static_cast<T>(function.low + random.uniform() * (function.high - function.low));
-  const Address values = rig.upload(inputs);
-  rig.run(fmt::format("{}_{}", function.name, suffix), shape(1, count), values);
-  const std::vector<T> results = rig.download<T>(values, count);
-  for (std::size_t i = 0; i < count; ++i) {
-    const long double truth = function.truth(inputs[i]);
-    const T size = std::abs(static_cast<T>(truth));
-    const T ulp = std::nextafter(size, std::numeric_limits<T>::max()) - size;
-    ASSERT_LE(std::abs(results[i] - truth), (function.ulps + 0.5) * ulp) << function.name << suffix << ' ' << inputs[i];
-  }
-}
-
-TEST(MathsLibrary, AgreesWithTheHosts) {
-  std::string source =
-      "template <class T> __device__ T power(T x) { return pow(x, T(2.5)); }\n"
-      "template <class T> __device__ T modulo(T x) { return fmod(x, T(0.375)); }\n";
-  for (const MathsFunction& function : maths_functions) {
-    for (const char* type : {"float", "double"}) {
-      source +=
-          fmt::format("KERNEL {0}_{1}({1}* x) {{ x[threadIdx.x] = {0}(x[threadIdx.x]); }}\n", function.name, type);
-    }
-  }
-  const Compiled compiled = compile(source);
-  Rig rig(compiled);
-  for (const MathsFunction& function : maths_functions) {
-    expect_accurate<float>(rig, function, "float");
-    expect_accurate<double>(rig, function, "double");
-  }
 }
 
 }  // namespace

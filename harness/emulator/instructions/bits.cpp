@@ -69,13 +69,20 @@ void logical_not(Decoder& decoder) {
 
 void look_up_table(Decoder& decoder) {
   take_word_type(decoder);
-  emit_vector(decoder, [](uint32_t a, uint32_t b, uint32_t c, uint32_t table) {
+  const auto look_up = [](uint32_t a, uint32_t b, uint32_t c, uint32_t table) {
     uint32_t result = 0;
     for (uint32_t row = 0; row < 8; ++row) {
       result |= -(table >> row & 1) & ((row & 4) != 0 ? a : ~a) & ((row & 2) != 0 ? b : ~b) & ((row & 1) != 0 ? c : ~c);
     }
     return result;
-  });
+  };
+  const auto [word, flag] = decoder.sides(0);
+  const Operand result = decoder.destination(*word, Type::b32);
+  const auto source = [&](std::size_t i) { return decoder.source(i, Type::b32); };
+  emit_vector(decoder, look_up, result, {source(1), source(2), source(3), source(4)});
+  if (flag == nullptr) return;
+  emit_logic(decoder, static_cast<Logic>(decoder.require_one_of({"and", "or"})), decoder.destination(*flag, Type::pred),
+             value_of(decoder, [](uint32_t a) { return a != 0; }, {result}), decoder.source(5, Type::pred));
 }
 
 void shift_left(Decoder& decoder) {

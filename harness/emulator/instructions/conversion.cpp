@@ -238,10 +238,13 @@ Operand pair_conversion(Decoder& decoder, Type to, Type from) {
 }
 
 void convert_and_pack(Decoder& decoder) {
-  const Type type = decoder.take_type();
-  if (!decoder.take("sat") || !decoder.take("s32") || !is_integer(type) || bytes_of(type) > 2) decoder.refuse(type);
+  const std::size_t type = decoder.require_one_of({"u2", "s2", "u4", "s4", "u8", "s8", "u16", "s16"});
+  for (const std::string_view modifier : {"sat", "s32"}) std::ignore = decoder.require_one_of({modifier});
+  const uint64_t width = 2U << type / 2;
+  const bool has_sign = type % 2 == 1;
+  const uint64_t highest = (1U << (has_sign ? width - 1 : width)) - 1;
   const auto part = [&](std::size_t i) {
-    return clamped(decoder, decoder.source(i, Type::s32), true, least(type), greatest(type));
+    return clamped(decoder, decoder.source(i, Type::s32), true, has_sign ? ~highest : 0, highest);
   };
   const auto pack = [](uint64_t a, uint64_t b, uint32_t rest, uint32_t bits) {
     const uint64_t mask = (uint64_t{1} << bits) - 1;
@@ -250,7 +253,7 @@ void convert_and_pack(Decoder& decoder) {
   decoder.cost = costs::integer;
   emit_scalar(decoder, pack, decoder.destination(0, Type::b32),
               {part(1), part(2), decoder.take("b32") ? decoder.source(3, Type::b32) : decoder.literal(0),
-               decoder.literal(uint64_t{8} * bytes_of(type))});
+               decoder.literal(width)});
 }
 
 void convert(Decoder& decoder) {

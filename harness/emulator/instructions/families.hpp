@@ -10,7 +10,7 @@ namespace warpsmith::emulator {
 using Family = std::span<const Opcode>;
 
 [[nodiscard]] Family integer_opcodes();
-[[nodiscard]] Family packed_integer_opcodes();
+[[nodiscard]] Family video_opcodes();
 [[nodiscard]] Family bit_opcodes();
 [[nodiscard]] Family float_opcodes();
 [[nodiscard]] Family comparison_opcodes();

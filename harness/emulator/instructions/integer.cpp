@@ -219,6 +219,32 @@ void sum_of_difference(Decoder& decoder, Type type) {
   });
 }
 
+/// Of several in one word.
+int32_t element(uint32_t word, uint32_t index, uint32_t bits, bool is_signed) {
+  const uint32_t top = word << (32 - bits * (index + 1));
+  return is_signed ? static_cast<int32_t>(top) >> (32 - bits) : static_cast<int32_t>(top >> (32 - bits));
+}
+
+bool take_signedness(Decoder& decoder) { return decoder.require_one_of({"u32", "s32"}) == 1; }
+
+template <uint32_t count>
+void dot_product(Decoder& decoder) {
+  const uint32_t a_is_signed = take_signedness(decoder) ? 1 : 0;
+  const uint32_t b_is_signed = take_signedness(decoder) ? 1 : 0;
+  Operand b = decoder.source(2, Type::b32);
+  if (count == 2 && decoder.require_one_of({"lo", "hi"}) == 1) b = upper_half(decoder, b);
+  const auto dot = [](uint32_t x, uint32_t y, uint32_t sum, uint32_t signs) {
+    for (uint32_t i = 0; i < count; ++i) {
+      sum += static_cast<uint32_t>(element(x, i, 32 / count, (signs & 1) != 0) * element(y, i, 8, (signs & 2) != 0));
+    }
+    return sum;
+  };
+  decoder.cost = costs::integer;
+  emit_vector(
+      decoder, dot, decoder.destination(0, Type::b32),
+      {decoder.source(1, Type::b32), b, decoder.source(3, Type::b32), decoder.literal(a_is_signed | b_is_signed << 1)});
+}
+
 constexpr auto opcodes = std::to_array<Opcode>({
     {"add", by_type<add>},
     {"addc", by_type<add>},
@@ -236,6 +262,8 @@ constexpr auto opcodes = std::to_array<Opcode>({
     {"min", by_type<extreme>},
     {"max", by_type<extreme>},
     {"sad", by_type<sum_of_difference>},
+    {"dp4a", dot_product<4>},
+    {"dp2a", dot_product<2>},
 });
 
 }  // namespace
