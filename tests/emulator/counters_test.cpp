@@ -198,5 +198,25 @@ TEST(Counters, FootprintsAreTheSameForAnyThreads) {
   EXPECT_EQ(brief(runs[2].total), brief(runs[0].total));
 }
 
+TEST(Counters, CoverAsynchronousCopies) {
+  const Compiled module = assemble(R"(
+    .shared .align 128 .b8 tile[512]; .reg .b32 to; .reg .b64 start, from; .reg .pred others;
+    ld.param.u64 start, [p]; mad.wide.u32 from, %laneid, 16, start; mad.lo.u32 to, %laneid, 16, tile;
+    cp.async.cg.shared.global [to], [from], 16; cp.async.wait_all; fence.proxy.async; bar.sync 0;
+    setp.ne.u32 others, %laneid, 0; @others exit;
+    cp.async.bulk.global.shared::cta.bulk_group [start+528], [tile], 256;
+    cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;)");
+  Rig rig(module);
+  const LaunchCounters counted = rig.run("k", shape(1, 32), rig.zeros<float>(256));
+  EXPECT_EQ(counted.total.global_load_requests, 1);
+  EXPECT_EQ(counted.total.global_load_sectors, 16);
+  EXPECT_EQ(counted.total.global_store_requests, 0);
+  EXPECT_EQ(counted.total.global_store_sectors, 9);  // It starts in the middle of one.
+  EXPECT_EQ(counted.distinct_store_sectors, 9);
+  EXPECT_EQ(counted.total.bulk_copy_bytes, 256);
+  EXPECT_EQ(counted.total.shared_wavefronts, 4 + 2);
+  EXPECT_EQ(counted.total.shared_bank_conflicts, 0);
+}
+
 }  // namespace
 }  // namespace warpsmith::emulator

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "harness/emulator/observers/counting.hpp"
 #include "tests/emulator/matrices.hpp"
 #include "tests/emulator/rig.hpp"
 
@@ -472,6 +473,17 @@ TEST(Wmma, NeedsOneAlignedMatrixForTheWarp) {
   EXPECT_THAT(summary(judge(784, 0, 16)), HasSubstr("past the end of `in`"));
   EXPECT_EQ(judge(0, 16, 16).verdict, Verdict::sync_error);
   EXPECT_EQ(judge(0, 16, 16).line, kernels().line_of("placed"));
+}
+
+TEST(Mma, UsesUpTheBudgetAsItsMultiplyAddsWould) {
+  const Compiled module = assemble(
+      ".reg .b32 r; mov.b32 r, 0;"
+      "mma.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16 {r, r}, {r, r, r, r}, {r, r}, {r, r};");
+  Rig rig(module, {.instruction_budget = 1000});
+  const LaunchCounters counted = rig.run("k", shape(1, 32), Address{});
+  EXPECT_EQ(work_of(counted.total), 2 + 16 * 8 * 16 / 32);
+  EXPECT_EQ(rig.device().settings().instruction_budget, 1000 - work_of(counted.total));
+  EXPECT_EQ(counted.longest_float_chain, 16);
 }
 
 TEST(Mma, NamesWhatItLacks) {

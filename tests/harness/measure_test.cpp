@@ -5,6 +5,7 @@
 #include "harness/judge.hpp"
 #include "harness/measure/occupancy.hpp"
 #include "harness/measure/profile.hpp"
+#include "harness/measure/tensor_rates.hpp"
 #include "harness/measure/time_model.hpp"
 #include "harness/task/task_file.hpp"
 #include "harness/task/task_request.hpp"
@@ -54,6 +55,41 @@ TEST(TimeModel, FollowsAReadStreamAcrossOccupancy) {
   for (const auto& [threads, measured] : {std::pair{64U, 166.0}, {288U, 669.0}, {544U, 1134.0}, {1024U, 1776.0}}) {
     EXPECT_NEAR(read_stream_gb_per_s(threads) / measured, 1, 0.15) << threads;
   }
+}
+
+TEST(TimeModel, RunsTensorCoresAtTheDataSheetsRates) {
+  using emulator::Counters;
+  const auto tflops = [](const char* device, std::uint64_t Counters::*counter, bool by_warpgroups) {
+    constexpr std::uint64_t operations = 1'000'000'000'000;
+    const KernelInfo kernel{.registers = 128};
+    const Launch launch{nullptr, &kernel, {{132 * 108}, {256}}};
+    emulator::LaunchCounters counted{.blocks_run = 132 * 108};
+    counted.total.*counter = operations;
+    counted.total.warpgroup_operations = by_warpgroups ? operations : 0;
+    const ModelledLaunch model = model_launch(load_device_spec(device), {&launch, counted}, true);
+    EXPECT_EQ(model.limits_us[0].first, "tensor cores");
+    return operations / model.time_us / 1e6;
+  };
+  EXPECT_NEAR(tflops("a100", &Counters::tensor_fp16_flops, false), 312, 3);
+  EXPECT_NEAR(tflops("a100", &Counters::tensor_int8_operations, false), 624, 6);
+  EXPECT_NEAR(tflops("h100", &Counters::tensor_tf32_flops, true), 495, 5);
+  EXPECT_NEAR(tflops("h100", &Counters::tensor_fp64_flops, false), 66.9, 1);
+  EXPECT_NEAR(tflops("h100", &Counters::tensor_fp16_flops, false), 0.65 * 989, 6);
+}
+
+TEST(SpeedOfLight, TakesTheFastestUnitThatCouldDoTheWork) {
+  const DeviceSpec h100 = load_device_spec("h100");
+  Task task{.tensors = {{.dtype = DType::f64}, {.dtype = DType::i32}}};
+  EXPECT_EQ(peak_tflops(task, h100, {}), 33.5);
+  EXPECT_EQ(peak_tflops(task, h100, {{"tensor_fp64_flops", 512}}), 66.9);
+  task.tensors[0].dtype = DType::f32;
+  EXPECT_EQ(peak_tflops(task, h100, {{"tensor_tf32_flops", 0}}), 66.9);
+  EXPECT_EQ(peak_tflops(task, h100, {{"tensor_tf32_flops", 512}}), 495);
+  task.precision = FloatFormat::bf16;
+  EXPECT_EQ(peak_tflops(task, h100, {}), 989);
+  task.tensors[0].dtype = DType::f8e4m3;
+  EXPECT_EQ(peak_tflops(task, h100, {}), 1979);
+  EXPECT_EQ(peak_tflops(task, load_device_spec("a100"), {}), 312);
 }
 
 TEST(TimeModel, SeesBankConflictsAndTheirCure) {
