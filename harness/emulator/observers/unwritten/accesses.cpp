@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "harness/emulator/observers/unwritten/follower.hpp"
 #include "harness/emulator/run/addresses.hpp"
@@ -68,10 +69,13 @@ Marks& UnwrittenFollower::require_marks(const Target& target) {
 
 Origin UnwrittenFollower::blame(const Warp& warp, const Instruction& instruction, const Target& target,
                                 std::uint64_t offset) {
-  const int line = source_line(warp, instruction);
+  const int line = instruction.line != 0 ? instruction.line : source_line(warp, instruction);
   if (is_per_thread(target.space)) return origin_without_offset(line, "a local array or structure");
   if (target.space == Space::shared) {
-    const SharedVariable& variable = shared_variable_at(*warp.block, static_cast<std::uint32_t>(offset));
+    if (last_variable_ == nullptr || offset - last_variable_->offset >= last_variable_->bytes) {
+      last_variable_ = &shared_variable_at(*warp.block, static_cast<std::uint32_t>(offset));
+    }
+    const SharedVariable& variable = *last_variable_;
     const auto name = [&] { return Site{grid_.name, line, variable.name, 1}; };
     return Origin::at(site_number(line, &variable, name), offset - variable.offset);
   }
@@ -114,16 +118,24 @@ void UnwrittenFollower::access(const Warp& warp, const Access& access) {
 
 void UnwrittenFollower::load(const Warp& warp, const Access& access, const Target& target, Mask marked) {
   RegisterTaints& registers = warps_[warp.index].registers;
-  clear_results(warp, access.instruction, access.lanes, registers);
-  if (marked == 0) return;
+  if (marked == 0) return clear_results(warp, access.instruction, access.lanes, registers);
   const auto blame_blank = [&](std::uint64_t offset) { return blame(warp, access.instruction, target, offset); };
   const Marks::Blame to_blame = std::ref(blame_blank);
   const auto [rows, bytes] = Elements::loaded(access.instruction);
-  for (const unsigned lane : Lanes(marked)) {
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      const Taint taint = target.marks->read(target.base + access.offsets[lane] + i * bytes, bytes, to_blame);
-      if (taint.bits != 0) registers.set(rows[i], lane, taint);
+  PerLane<Origin> origins;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    RegisterImage bits{};
+    Taint taint;
+    std::optional<std::uint32_t> last_offset;
+    for (const unsigned lane : Lanes(marked)) {
+      const std::uint32_t offset = access.offsets[lane];
+      if (std::exchange(last_offset, offset) != offset) {
+        taint = target.marks->read(target.base + offset + i * bytes, bytes, to_blame);
+      }
+      bits.set_lane(rows[i].width, lane, taint.bits);
+      origins[lane] = taint.origin;
     }
+    registers.set(rows[i], access.lanes, bits, origins);
   }
 }
 

@@ -22,15 +22,14 @@ class UnwrittenChecker final : public Checker {
   }
 
   [[nodiscard]] bool begin_launch(const Grid& grid) override {
-    // What the blocks that are not watched would write is unknown.
     const std::uint64_t blocks = grid.shape.grid.count();
-    const bool is_sample =
-        settings_.choose_blocks ? settings_.choose_blocks(grid.shape).size() < blocks : settings_.max_blocks < blocks;
-    if (!settings_.check_unwritten || is_sample) global_.forget_all();
+    const auto& choose = settings_.choose_blocks;
+    is_whole_ = settings_.check_unwritten && (choose ? choose(grid.shape).size() : settings_.max_blocks) >= blocks;
+    // What the blocks that are not watched would write is unknown.
+    if (!is_whole_) global_.forget_all();
     if (!settings_.check_unwritten) return false;
     global_.make_room();
     grid_ = &grid;
-    is_sample_ = is_sample;
     return true;
   }
 
@@ -39,7 +38,7 @@ class UnwrittenChecker final : public Checker {
   }
 
   void end_launch() override {
-    if (is_sample_) global_.forget_all();
+    if (!is_whole_) global_.forget_all();
   }
 
   void release(Address address) noexcept override { global_.forget(address); }
@@ -104,7 +103,7 @@ class UnwrittenChecker final : public Checker {
   GlobalMarks global_;
   Sites sites_;
   const Grid* grid_ = nullptr;
-  bool is_sample_ = false;
+  bool is_whole_ = false;  ///< Every block of the launch is watched.
 };
 
 }  // namespace

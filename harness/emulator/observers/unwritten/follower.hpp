@@ -97,6 +97,7 @@ class UnwrittenFollower final : public ValueFollower {
 
   std::map<std::pair<int, const void*>, std::uint32_t> site_numbers_;
   std::pair<std::pair<int, const void*>, std::uint32_t> last_site_;
+  const SharedVariable* last_variable_ = nullptr;
   std::set<std::pair<const Instruction*, std::uint32_t>> accepted_;  ///< Uses, with the site of the value.
 
   std::exception_ptr held_;

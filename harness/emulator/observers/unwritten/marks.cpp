@@ -20,6 +20,12 @@ std::uint64_t count_of(std::uint64_t bits) {
   return ((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56;
 }
 
+/// Each of 8 bits, as a byte.
+std::uint64_t whole_bytes(std::uint64_t bits) {
+  const std::uint64_t apart = bits * 0x0101010101010101 & 0x8040201008040201;
+  return ((apart + 0x7f7f7f7f7f7f7f7f) >> 7 & 0x0101010101010101) * 0xff;
+}
+
 /// Calls `visit` with the index of each cell that a range touches, and the range's bits in it, until it gives true.
 template <class Visit>
 inline bool any_cell(std::uint64_t offset, std::uint64_t bytes, Visit visit) {
@@ -74,15 +80,19 @@ void Marks::clear(std::uint64_t offset, std::uint64_t bytes) {
   });
 }
 
+inline void Marks::set_bits(std::uint64_t index, std::uint64_t bits) {
+  const std::uint64_t old = cell(index).load(relaxed);
+  if (!is_global_) count_ += count_of(~old & bits);
+  if (is_global_ && bits != all_bits) {
+    cell(index).fetch_or(bits, relaxed);
+  } else {
+    cell(index).store(old | bits, relaxed);
+  }
+}
+
 void Marks::set(std::uint64_t offset, std::uint64_t bytes) {
   any_cell(offset, bytes, [&](std::uint64_t index, std::uint64_t bits) {
-    const std::uint64_t old = cell(index).load(relaxed);
-    if (!is_global_) count_ += count_of(~old & bits);
-    if (is_global_ && bits != all_bits) {
-      cell(index).fetch_or(bits, relaxed);
-    } else {
-      cell(index).store(old | bits, relaxed);
-    }
+    set_bits(index, bits);
     return false;
   });
 }
@@ -157,22 +167,28 @@ Mask Marks::marked_lanes(std::uint64_t base, const Access& access) const {
   for (const unsigned lane : Lanes(access.lanes)) clear(base + access.offsets[lane], bytes);
 }
 
-Marks::Word Marks::word_at(std::uint64_t offset) const {
-  const std::scoped_lock lock(mutex_);
+std::unique_lock<std::mutex> Marks::lock_pages() const {
+  return is_global_ ? std::unique_lock(mutex_) : std::unique_lock<std::mutex>();
+}
+
+const Marks::Word* Marks::word_at(std::uint64_t offset) const {
+  if (pages_.empty()) return nullptr;
   const auto page = pages_.find(offset / page_bytes);
-  return page != pages_.end() ? page->second[offset % page_bytes / 4] : Word{};
+  return page != pages_.end() ? &page->second[offset % page_bytes / 4] : nullptr;
 }
 
 Taint Marks::read(std::uint64_t offset, std::uint32_t bytes, const Blame& blame) const {
-  Taint taint;
-  std::optional<Word> word;
-  for (std::uint64_t at = offset; at < offset + bytes; ++at) {
-    if (at % 4 == 0) word.reset();
-    if (!is_marked(at)) continue;
-    if (!word) word = word_at(at);
-    const std::uint64_t carried = word->bits[at % 4];
-    if (taint.bits == 0) taint.origin = carried != 0 ? word->origin : blame(at);
-    taint.bits |= (carried != 0 ? carried : 0xff) << 8 * (at - offset);
+  const std::uint64_t marked = cell(offset / cell_bytes).load(relaxed) >> offset % cell_bytes & ((1U << bytes) - 1);
+  if (marked == 0) return {};
+  const auto lock = lock_pages();
+  const std::uint64_t first = offset + std::countr_zero(marked);
+  const Word* word = word_at(first);
+  if (word == nullptr) return {whole_bytes(marked), blame(first)};
+  Taint taint{0, word->bits[first % 4] != 0 ? word->origin : blame(first)};
+  for (const unsigned byte : Lanes(static_cast<Mask>(marked))) {
+    const std::uint64_t at = offset + byte;
+    const std::uint64_t carried = word[at / 4 - first / 4].bits[at % 4];
+    taint.bits |= (carried != 0 ? carried : 0xff) << 8 * byte;
   }
   return taint;
 }
@@ -180,20 +196,19 @@ Taint Marks::read(std::uint64_t offset, std::uint32_t bytes, const Blame& blame)
 void Marks::write(std::uint64_t offset, std::uint32_t bytes, const Taint& taint, const Writer& writer) {
   clear(offset, bytes);
   if (taint.bits == 0) return;
-  const std::scoped_lock lock(mutex_);
-  Word* word = nullptr;
-  for (std::uint64_t at = offset; at < offset + bytes; ++at) {
-    if (at % 4 == 0) word = nullptr;
-    const auto bits = static_cast<std::uint8_t>(taint.bits >> 8 * (at - offset));
+  const auto lock = lock_pages();
+  Page& page = pages_[offset / page_bytes];
+  std::uint64_t marked = 0;
+  for (std::uint32_t byte = 0; byte < bytes; ++byte) {
+    const auto bits = static_cast<std::uint8_t>(taint.bits >> 8 * byte);
     if (bits == 0) continue;
-    if (word == nullptr) {
-      word = &pages_[at / page_bytes][at % page_bytes / 4];
-      word->origin = taint.origin;
-      word->writer = writer;
-    }
-    word->bits[at % 4] = bits;
-    set(at, 1);
+    Word& word = page[(offset + byte) % page_bytes / 4];
+    word.origin = taint.origin;
+    word.writer = writer;
+    word.bits[(offset + byte) % 4] = bits;
+    marked |= 1U << byte;
   }
+  set_bits(offset / cell_bytes, marked << offset % cell_bytes);
 }
 
 void Marks::copy(std::uint64_t to, const Marks& source, std::uint64_t from, std::uint64_t bytes, const Blame& blame,
@@ -208,7 +223,8 @@ void Marks::copy(std::uint64_t to, const Marks& source, std::uint64_t from, std:
 void Marks::move(std::uint64_t to, const Marks& source, std::uint64_t from, std::uint64_t bytes) {
   if (!source.any(from, bytes)) return clear(to, bytes);
   for_each_piece(to, from, bytes, [&](std::uint64_t here, std::uint64_t there, std::uint32_t piece) {
-    const Word word = source.any(there, piece) ? source.word_at(there) : Word{};
+    const Word* found = source.word_at(there);
+    const Word word = found != nullptr ? *found : Word{};
     for (std::uint32_t i = 0; i < piece; ++i) {
       const std::uint8_t carried = word.bits[(there + i) % 4];
       if (!source.is_marked(there + i)) {

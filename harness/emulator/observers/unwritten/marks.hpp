@@ -48,6 +48,7 @@ class Marks {
   [[nodiscard]] Mask marked_lanes(std::uint64_t base, const Access& access) const;
   void clear_lanes(std::uint64_t base, const Access& access);
 
+  /// For an element that is aligned to its size, or lies within a word.
   [[nodiscard]] Taint read(std::uint64_t offset, std::uint32_t bytes, const Blame& blame) const;
   void write(std::uint64_t offset, std::uint32_t bytes, const Taint& taint, const Writer& writer);
 
@@ -55,7 +56,7 @@ class Marks {
   void copy(std::uint64_t to, const Marks& source, std::uint64_t from, std::uint64_t bytes, const Blame& blame,
             const Writer& writer, bool combines = false);
 
-  /// Blank bytes arrive as blank.
+  /// Blank bytes arrive as blank. For one host thread only.
   void move(std::uint64_t to, const Marks& source, std::uint64_t from, std::uint64_t bytes);
 
   struct Carried {
@@ -81,8 +82,12 @@ class Marks {
     return std::atomic_ref(reinterpret_cast<std::uint64_t*>(cells_.data())[index]);
   }
   [[nodiscard]] bool is_marked(std::uint64_t offset) const;
+  void set_bits(std::uint64_t index, std::uint64_t bits);
   void set(std::uint64_t offset, std::uint64_t bytes);
-  [[nodiscard]] Word word_at(std::uint64_t offset) const;
+  [[nodiscard]] std::unique_lock<std::mutex> lock_pages() const;
+
+  /// Null if nothing near it was ever carried.
+  [[nodiscard]] const Word* word_at(std::uint64_t offset) const;
 
   std::uint64_t bytes_;
   bool is_global_;

@@ -83,7 +83,7 @@ void Propagator::run(Warp& warp, const Instruction& instruction, Mask lanes, Reg
   const Mask tainted = find_origins(warp.block->grid.kernel, instruction, lanes, taints);
   if (tainted == 0 || instruction.flow == Flow::floats) {
     instruction.run(warp, instruction, lanes);
-    clear_results(warp, instruction, lanes, taints);
+    clear_results(warp, instruction, lanes & ~tainted, taints);
     return taints.fill(instruction.out[0], tainted, origins_);
   }
   if (instruction.is_copy) {
@@ -110,7 +110,11 @@ Mask Propagator::find_origins(const Kernel& kernel, const Instruction& instructi
   for_each_source(kernel, instruction, [&](Operand source) {
     const RegisterTaint* taint = source.exists() ? taints.find(source, lanes & ~tainted) : nullptr;
     if (taint == nullptr) return;
-    for (const unsigned lane : Lanes(taint->lanes & lanes & ~tainted)) origins_[lane] = taint->origins[lane];
+    if (tainted == 0) {
+      origins_ = taint->origins;
+    } else {
+      for (const unsigned lane : Lanes(taint->lanes & lanes & ~tainted)) origins_[lane] = taint->origins[lane];
+    }
     tainted |= taint->lanes & lanes;
   });
   return tainted;

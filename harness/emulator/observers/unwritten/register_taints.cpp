@@ -20,26 +20,14 @@ void blend(RegisterImage& image, Width width, Mask lanes, From from) {
 }
 
 void take_origins(RegisterTaint& taint, Mask lanes, const PerLane<Origin>& origins) {
+  if ((taint.lanes & ~lanes) == 0) {
+    taint.origins = origins;
+    return;
+  }
   for (const unsigned lane : Lanes(lanes)) taint.origins[lane] = origins[lane];
 }
 
 }  // namespace
-
-std::uint64_t RegisterImage::lane(Width width, unsigned lane) const {
-  if (width == Width::predicate) return words[0] >> lane & 1;
-  return width == Width::word ? words[lane] : words[2 * lane] | std::uint64_t{words[2 * lane + 1]} << 32;
-}
-
-void RegisterImage::set_lane(Width width, unsigned lane, std::uint64_t bits) {
-  if (width == Width::predicate) {
-    words[0] = (words[0] & ~(Mask{1} << lane)) | static_cast<Mask>(bits & 1) << lane;
-  } else if (width == Width::word) {
-    words[lane] = static_cast<std::uint32_t>(bits);
-  } else {
-    words[2 * lane] = static_cast<std::uint32_t>(bits);
-    words[2 * lane + 1] = static_cast<std::uint32_t>(bits >> 32);
-  }
-}
 
 Mask RegisterImage::lanes(Width width) const {
   if (width == Width::predicate) return words[0];

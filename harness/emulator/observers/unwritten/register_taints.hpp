@@ -9,8 +9,21 @@ namespace warpsmith::emulator {
 struct alignas(64) RegisterImage {
   std::array<std::uint32_t, 2 * warp_size> words;
 
-  [[nodiscard]] std::uint64_t lane(Width width, unsigned lane) const;
-  void set_lane(Width width, unsigned lane, std::uint64_t bits);
+  [[nodiscard]] std::uint64_t lane(Width width, std::size_t lane) const {
+    if (width == Width::predicate) return words[0] >> lane & 1;
+    return width == Width::word ? words[lane] : words[2 * lane] | std::uint64_t{words[2 * lane + 1]} << 32;
+  }
+
+  void set_lane(Width width, std::size_t lane, std::uint64_t bits) {
+    if (width == Width::predicate) {
+      words[0] = (words[0] & ~(Mask{1} << lane)) | static_cast<Mask>(bits & 1) << lane;
+    } else if (width == Width::word) {
+      words[lane] = static_cast<std::uint32_t>(bits);
+    } else {
+      words[2 * lane] = static_cast<std::uint32_t>(bits);
+      words[2 * lane + 1] = static_cast<std::uint32_t>(bits >> 32);
+    }
+  }
 
   /// Those with any bit set.
   [[nodiscard]] Mask lanes(Width width) const;
