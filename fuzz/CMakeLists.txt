@@ -17,3 +17,8 @@ function(warpsmith_fuzzer name)
 endfunction()
 
 warpsmith_fuzzer(slicer base/text.cpp compile/tokens.cpp compile/outline.cpp compile/slice.cpp)
+warpsmith_fuzzer(pipe base/text.cpp measure/occupancy.cpp launch/call_budget.cpp launch/device.cpp launch/footprint.cpp
+                 launch/kernel_table.cpp launch/launch_limits.cpp launch/launcher_link.cpp launch/launcher_memory.cpp
+                 launch/loaded_program.cpp launch/plan_recorder.cpp launch/requests.cpp launch/stream_*.cpp
+                 launch/tensor_map.cpp emulator/memory.cpp emulator/run/warp.cpp emulator/observers/stream_races.cpp
+                 emulator/observers/touch_map.cpp)

@@ -115,7 +115,9 @@ class Work {
   [[nodiscard]] Json probe(const Json& asked) const {
     const ProcessResult result = start_probe({}, asked);
     if (result.status != 0) fail_with(result);
-    return Json::parse(read_file(figures_file()));
+    Json figures = Json::parse(read_file(figures_file()));
+    if (figures.contains("skipped")) throw Skipped(figures["skipped"].get<std::string>());
+    return figures;
   }
 
   [[nodiscard]] Json warpsmith(std::vector<std::string> arguments) const {

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "gpu_check/bare_device.hpp"
+#include "gpu_check/subjects.hpp"
 #include "harness/base/error.hpp"
 #include "harness/base/shared_library.hpp"
 #include "harness/compile/toolkit.hpp"
@@ -86,6 +87,7 @@ Json probe_card(const Json& request) {
 Json probe_agreement(const Json& request) {
   Bench bench(task_of(request), card_of(request));
   const Task& task = bench.task;
+  if (const auto need = unmet_need(task.baseline.text, bench.gpu->spec())) return {{"skipped", *need}};
   bench.threads = request.at("threads");
   const Axes axes = bench.budget.fit_workload(task.workloads.front().axes, false);
   const Inputs inputs = inputs_at(task, axes);

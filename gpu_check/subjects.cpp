@@ -59,6 +59,15 @@ std::vector<Subject> all_subjects(const Path& scratch) {
   return subjects;
 }
 
+std::optional<std::string> unmet_need(std::string_view source, const DeviceSpec& card) {
+  constexpr std::string_view marker = "// Needs sm_";
+  if (!source.starts_with(marker)) return std::nullopt;
+  const std::string needed(source.substr(marker.size(), source.find('.') - marker.size()));
+  const bool is_met =
+      needed.ends_with('a') ? card.architecture() == "sm_" + needed : card.compute_capability >= std::stoi(needed);
+  return is_met ? std::nullopt : std::optional("needs sm_" + needed + ", and the card is " + card.architecture());
+}
+
 TaskRequest sized(const Subject& subject, double max_bytes) {
   const Task task = load_task(subject.task_file);
   Axes axes = task.workloads.front().axes;

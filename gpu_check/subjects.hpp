@@ -1,8 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "harness/measure/device_spec.hpp"
 #include "harness/task/task_request.hpp"
 
 namespace warpsmith::gpu_check {
@@ -26,6 +28,9 @@ struct Subject {
 
 /// The shipped tasks, then the test kernels, each of which is made a task under `scratch`.
 [[nodiscard]] std::vector<Subject> all_subjects(const Path& scratch);
+
+/// Why this card cannot run a file that starts with "// Needs sm_80." (or later) or "// Needs sm_90a." (alone).
+[[nodiscard]] std::optional<std::string> unmet_need(std::string_view source, const DeviceSpec& card);
 
 /// The subject's task with its first workload only, scaled down until its tensors fit in `max_bytes`.
 [[nodiscard]] TaskRequest sized(const Subject& subject, double max_bytes);

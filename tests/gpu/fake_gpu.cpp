@@ -18,6 +18,7 @@ __global__ void add_to_total(int amount) { atomicAdd(&total, amount); }
 __global__ void scale(float* x, float factor) { x[threadIdx.x] *= factor; }
 __global__ void poke(float* x, long long index) { x[index] = 1; }
 __global__ void copy_bytes(char* to, const char* from) { to[threadIdx.x] = from[threadIdx.x]; }
+__global__ void cluster_size(int* blocks) { asm("mov.u32 %0, %%cluster_nctarank;" : "=r"(*blocks)); }
 __global__ void spin(volatile float* x) { while (*x >= 0) {} }
 __global__ void work(float* x, int steps) {
   float value = x[threadIdx.x];

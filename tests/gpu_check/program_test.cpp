@@ -96,6 +96,14 @@ TEST_F(GpuCheck, SkipsWhatTheMachineDoesNotAllow) {
   EXPECT_HOLDS(outcome("sanitizer"), "skipped: no-such-tool is neither on PATH");
 }
 
+TEST_F(GpuCheck, RunsHoppersKernelsOnlyWhereTheCardHasThem) {
+  EXPECT_EQ(run({"--subject=tensor_cores,warpgroups,async_copies,tensor_maps,clusters", "--check=outputs"}), 0)
+      << result_.output;
+  EXPECT_EQ(report().at("skipped"), 0);
+  EXPECT_EQ(run({"--subject=clusters", "--check=outputs"}, {"WARPSMITH_TEST_COMPUTE_CAPABILITY=80"}), 0);
+  EXPECT_EQ(outcome("outputs"), "skipped: needs sm_90, and the card is sm_80");
+}
+
 TEST_F(GpuCheck, AKernelThatFaultsOnTheCardFailsOnlyItsOwnChecks) {
   EXPECT_EQ(run({"--subject=transpose,integers", "--check=outputs,self"}, {"WARPSMITH_TEST_FAULTING_KERNEL=transpose"}),
             1);

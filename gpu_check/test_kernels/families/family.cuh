@@ -52,3 +52,8 @@ struct Thread {
 __device__ inline unsigned long long wide(unsigned high, unsigned low) {
   return static_cast<unsigned long long>(high) << 32 | low;
 }
+
+// Finite and within a few dozen binades, whether read as two halves, two bf16 or a float.
+__device__ inline unsigned moderate(unsigned bits) { return (bits & 0x8fff8fff) | 0x30003000; }
+
+__device__ inline unsigned shared_address(const void* pointer) { return __cvta_generic_to_shared(pointer); }

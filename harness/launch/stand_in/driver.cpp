@@ -75,11 +75,11 @@ CUresult cuLaunchKernel(CUfunction kernel, unsigned grid_x, unsigned grid_y, uns
   return cuLaunchKernelEx(&at, kernel, arguments, extra);
 }
 
+// The map's alignment is not checked: g++ does not always honour it, and such launchers run on real cards.
 CUresult cuTensorMapEncodeTiled(CUtensorMap* map, CUtensorMapDataType type, cuuint32_t rank, void* address,
                                 const cuuint64_t* extents, const cuuint64_t* strides, const cuuint32_t* box,
                                 const cuuint32_t* steps, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
                                 CUtensorMapL2promotion l2_promotion, CUtensorMapFloatOOBfill fill) {
-  if (word(map) % 64 != 0) return as_result(fail("cuTensorMapEncodeTiled needs a map that is aligned to 64 B"));
   warpsmith::protocol::TiledTensor tensor{word(address), {},         {},      {},           {},  type,
                                           rank,          interleave, swizzle, l2_promotion, fill};
   for (size_t i = 0; i < rank && i < tensor.extents.size(); ++i) {

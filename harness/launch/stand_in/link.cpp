@@ -11,6 +11,9 @@ namespace {
 
 uint32_t noted_line = 0;
 
+/// With this zone the C library opens no file, so a launcher's log lines can have a time.
+[[gnu::constructor(101)]] void use_universal_time() { setenv("TZ", ":", 1); }
+
 template <class Transfer, class Byte>
 void transfer_all(Transfer transfer, Byte* data, size_t bytes) {
   while (bytes > 0) {
