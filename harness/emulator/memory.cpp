@@ -73,7 +73,7 @@ void ZeroPages::Release::operator()(std::byte* data) const {
 }
 
 Address Memory::allocate(std::size_t bytes, const std::string& name, std::size_t element_bytes, bool is_constant) {
-  if (bytes >= largest_allocation) {
+  if (bytes > largest_allocation) {
     throw EnvironmentError(fmt::format("`{}` needs {} bytes, more than the emulator can address", name, bytes));
   }
   Allocation allocation{ZeroPages(bytes), bytes, is_constant, false, std::max<std::size_t>(element_bytes, 1), name};

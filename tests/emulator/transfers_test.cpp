@@ -21,8 +21,8 @@ constexpr unsigned half_bytes = 4096;
 
 /// Copies from the first half of `p` to the second, through shared memory. The second round knows the first's spreads.
 std::string copier(unsigned bits, unsigned count, Pattern pattern) {
-  std::vector<std::string> names;
-  for (unsigned i = 0; i < count; ++i) names.push_back(fmt::format("v{}", i));
+  std::vector<std::string> names{"v0", "v1", "v2", "v3"};
+  names.resize(count);
   return fmt::format(
       R"(.reg .b{held} v<4>; .reg .b32 t, i, s, round; .reg .b64 a, b, o; .reg .pred q;
          .shared .align 32 .b8 tile[4096];

@@ -10,8 +10,7 @@ namespace {
 
 // Each PAIR runs as one warp, with `y` an output of 32 words and `s` scratch. It is innocent where `g` is 0. Where `g`
 // is 1, the value that reaches the line marked "use NAME" was never written.
-const Compiled& kernels() {
-  static const Compiled compiled = compile(R"(
+constexpr const char* pairs_source = R"(
 #define PAIR(name) KERNEL name(unsigned* y, unsigned* s, int g)
 #define T threadIdx.x
 #define AS(type, p) ((type*)(p))
@@ -232,7 +231,10 @@ KERNEL tail(unsigned* y, const uint4* x, int count) {
   y[T] = v.x + pick(v.w, 0, 4 * T + 3 < count);
 }
 KERNEL poke(char* y, char* s, long long at) { s[at] = 1; *y = AS(volatile char, s)[at + T]; }
-)");
+)";
+
+const Compiled& kernels() {
+  static const Compiled compiled = compile(pairs_source);
   return compiled;
 }
 
@@ -386,7 +388,7 @@ TEST_F(Unwritten, AnAcceptedReadOutOfBoundsGivesAnUnwrittenValue) {
 }
 
 TEST_F(Unwritten, AHugeBufferCostsNothingUntilTouched) {
-  constexpr long long bytes = (1LL << 37) - 4;
+  constexpr long long bytes = 1LL << 37;
   const Address huge = spoiled(bytes / 4, "huge");
   EXPECT_EQ(rig_.download<char>(huge + bytes / 2, 1)[0], 0x7f);
   EXPECT_EQ(summary(call([&] { rig_.run("poke", shape(1, 1), y_, huge, bytes - 1); })), "correct");
