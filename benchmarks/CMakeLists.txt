@@ -1,1 +1,2 @@
 add_subdirectory(emulator_speed)
+add_subdirectory(mutants)
