@@ -9,7 +9,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 option(WARPSMITH_WERROR "Treat compiler warnings as errors" OFF)
 option(WARPSMITH_TESTS "Build the tests" ON)
-option(WARPSMITH_BENCHMARKS "Build the benchmarks, which need Google Benchmark" OFF)
+option(WARPSMITH_BENCHMARKS "Build the benchmarks" OFF)
 option(WARPSMITH_FUZZ "Build the libFuzzer targets, which need clang" OFF)
 
 include(cmake/dependencies.cmake)

@@ -35,8 +35,7 @@ std::vector<std::string> read_words(const TomlValue& list, const std::vector<std
 }
 
 Technique read_technique(const TomlValue& table) {
-  table.allow_only(
-      {"name", "symptom", "method", "backfires", "bounds", "dtypes", "min_compute_capability", "needs_gpu"});
+  table.allow_only({"name", "symptom", "method", "backfires", "bounds", "dtypes", "min_compute_capability"});
   Technique technique{.name = table.at("name").text(),
                       .symptom = table.at("symptom").text(),
                       .method = table.at("method").text(),
@@ -46,7 +45,6 @@ Technique read_technique(const TomlValue& table) {
   if (const TomlValue* least = table.find("min_compute_capability")) {
     technique.min_compute_capability = static_cast<int>(least->integer());
   }
-  if (const TomlValue* needs_gpu = table.find("needs_gpu")) technique.needs_gpu = needs_gpu->boolean();
   return technique;
 }
 
@@ -54,7 +52,7 @@ Technique read_technique(const TomlValue& table) {
 
 bool Technique::fits(std::string_view bound, std::string_view dtype, const DeviceName& device) const {
   return holds(bounds, bound) && (dtypes.empty() || holds(dtypes, dtype)) &&
-         compute_capability(device.architecture) >= min_compute_capability && (!needs_gpu || device.kind == "gpu");
+         compute_capability(device.architecture) >= min_compute_capability;
 }
 
 std::vector<Technique> load_playbook() {

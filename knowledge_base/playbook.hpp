@@ -17,7 +17,6 @@ struct Technique {
   std::vector<std::string> bounds;  ///< The bottlenecks that it helps with.
   std::vector<std::string> dtypes;  ///< Empty for any.
   int min_compute_capability = 0;
-  bool needs_gpu = false;  ///< The emulator cannot run it.
 
   [[nodiscard]] bool fits(std::string_view bound, std::string_view dtype, const DeviceName& device) const;
 };

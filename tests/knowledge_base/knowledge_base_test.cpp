@@ -203,7 +203,7 @@ TEST(Playbook, OffersOnlyWhatFitsTheKernelAndTheDevice) {
   const DeviceName emulator{"emulator", "", "sm_90a"};
   EXPECT_TRUE(offered("coalesced access", "memory", "f32", emulator));
   EXPECT_FALSE(offered("coalesced access", "compute", "f32", emulator));
-  EXPECT_FALSE(offered("bulk tile copies", "memory", "f32", emulator));
+  EXPECT_TRUE(offered("bulk tile copies", "memory", "f32", emulator));
   EXPECT_FALSE(offered("bulk tile copies", "memory", "f32", {"gpu", "", "sm_80"}));
   EXPECT_TRUE(offered("bulk tile copies", "memory", "f32", {"gpu", "", "sm_100a"}));
   EXPECT_FALSE(offered("tensor cores", "compute", "f32", {"gpu", "", "sm_80"}));
