@@ -138,7 +138,10 @@ std::optional<Operand> KernelBuilder::special_register(std::string_view name) {
   if (const auto row = index_of(of_thread, name)) return make_operand(Bank::warp, Width::word, *row * sizeof(Row));
   if (const auto row = index_of(of_block, name)) return make_operand(Bank::block, Width::word, *row * sizeof(Row));
   if (const auto value = index_of(launch_registers, name)) {
-    if (name.starts_with("%envreg")) kernel_.grid_workspace = module_.grid_workspace();
+    if (name.starts_with("%envreg")) {
+      kernel_.grid_workspace = module_.grid_workspace();
+      kernel_.stores_anywhere = true;  // No row holds that whole address.
+    }
     const Width width = name == "%is_explicit_cluster" ? Width::predicate : Width::word;
     return launch_value({.slot = {static_cast<std::uint32_t>(*value * 4), 4}}, width);
   }

@@ -37,20 +37,21 @@ class Presence final : public Observer {
     seat_ = std::ranges::find(block.observers, this) - block.observers.begin();
     known_ = {};
     now() = 1;
-    last_visits_ = {};
+    last_arrivals_ = {};
     phases_.clear();
   }
 
   void end_block(const Block& block) override {
     for (std::size_t rank = 0; rank < block.cluster.size(); ++rank) {
-      if (last_visits_[rank].time <= known_.times[rank]) continue;
-      complain(last_visits_[rank], block, "may have exited: that block must wait for it, as by a last cluster.sync()");
+      if (last_arrivals_[rank].time <= known_.times[rank]) continue;
+      complain(last_arrivals_[rank], block,
+               "may have exited: that block must wait for it, as by a last cluster.sync()");
     }
   }
 
   void access(const Warp& warp, const Access& access) override {
     if (access.space == Space::shared) {
-      visit({&warp, &access.instruction, first_lane(access.lanes), access.offsets.first}, access.owner);
+      enter({&warp, &access.instruction, first_lane(access.lanes), access.offsets.first}, access.owner);
     }
     if (!access.instruction.polls || (access.space != Space::global && access.space != Space::shared)) return;
     if (!block_->grid.kernel.synchronises_through_memory) return;
@@ -59,13 +60,14 @@ class Presence final : public Observer {
 
   void transfer(const Warp& warp, const Stretch& stretch) override {
     if (stretch.space != Space::shared) return;
-    visit({&warp, &stretch.instruction, stretch.lane, static_cast<std::uint32_t>(stretch.start)}, stretch.owner);
+    enter({&warp, &stretch.instruction, stretch.lane, static_cast<std::uint32_t>(stretch.start)}, stretch.owner);
     if (stretch.completion == Completion::signal) release(stretch.signal);
   }
 
   void signal(const Warp& warp, Mask lanes, const Signal& signal) override {
-    if (signal.offset != Signal::cluster_barrier) {
-      visit({&warp, warp.block->async->last_arrival, first_lane(lanes), signal.offset}, signal.owner);
+    const Visit arrival{&warp, warp.block->async->last_arrival, first_lane(lanes), signal.offset, ++now()};
+    if (signal.offset != Signal::cluster_barrier && enter(arrival, signal.owner)) {
+      observer_of(*signal.owner).last_arrivals_[block_->rank] = arrival;
     }
     release(signal);
   }
@@ -85,12 +87,12 @@ class Presence final : public Observer {
 
   void release(const Signal& signal) { clocks_of(signal).join(known_); }
 
-  void visit(Visit visit, const Block* owner) {
-    if (owner == nullptr || owner == block_) return;
+  /// False if the memory is the block's own.
+  bool enter(const Visit& visit, const Block* owner) const {
+    if (owner == nullptr || owner == block_) return false;
     if (known_.times[owner->rank] == 0)
       complain(visit, *owner, "may not have started: a cluster.sync() must come first");
-    visit.time = ++now();
-    observer_of(*owner).last_visits_[block_->rank] = visit;
+    return true;
   }
 
   static void complain(const Visit& visit, const Block& owner, const char* why) {
@@ -102,7 +104,7 @@ class Presence final : public Observer {
   const Block* block_ = nullptr;
   std::size_t seat_ = 0;  ///< Among the block's observers.
   Clocks known_;
-  std::array<Visit, largest_cluster> last_visits_;         ///< To this block, by the visitor's rank.
+  std::array<Visit, largest_cluster> last_arrivals_;       ///< At its mbarriers, by the visitor's rank.
   std::map<std::uint32_t, std::array<Clocks, 2>> phases_;  ///< Of this block's barriers.
 };
 
