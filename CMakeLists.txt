@@ -23,9 +23,14 @@ warpsmith_layer(knowledge_base PUBLIC harness PRIVATE SQLite::SQLite3)
 warpsmith_layer(agents PUBLIC knowledge_base PRIVATE CURL::libcurl tomlplusplus::tomlplusplus)
 warpsmith_layer(src PUBLIC agents PRIVATE CLI11::CLI11 tomlplusplus::tomlplusplus)
 
+# Every program that compiles a candidate needs this one beside it.
+add_executable(warpsmith-nvrtc harness/compile/nvrtc_main.cpp)
+target_link_libraries(warpsmith-nvrtc PRIVATE harness)
+
 if(EXISTS ${PROJECT_SOURCE_DIR}/src/main.cpp)
   add_executable(warpsmith src/main.cpp)
   target_link_libraries(warpsmith PRIVATE src)
+  add_dependencies(warpsmith warpsmith-nvrtc)
 endif()
 
 set_source_files_properties(harness/compile/toolkit.cpp PROPERTIES

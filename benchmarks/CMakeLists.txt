@@ -1,2 +1,7 @@
 add_subdirectory(emulator_speed)
 add_subdirectory(mutants)
+
+add_executable(compile_speed compile_speed.cpp)
+target_link_libraries(compile_speed PRIVATE harness)
+warpsmith_use_headers(compile_speed modest)
+add_dependencies(compile_speed warpsmith)

@@ -38,7 +38,7 @@ warpsmith_headers(hot hot)
 function(warpsmith_layer folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
   # The stand-in runtime is compiled on the user's machine, into launchers.
-  list(FILTER sources EXCLUDE REGEX "/harness/launch/stand_in/|/src/main\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/harness/launch/stand_in/|/(src/|nvrtc_)main\\.cpp$")
   # Only the code that touches every element is worth a long optimisation.
   set(hot_sources ${sources})
   set(hot_paths "/harness/emulator/(instructions|run|observers)/|/harness/verify/host_processor|/harness/task/dtype")

@@ -16,9 +16,19 @@ function(warpsmith_fuzzer name)
                         tomlplusplus::tomlplusplus PkgConfig::xxhash Threads::Threads)
 endfunction()
 
-warpsmith_fuzzer(slicer base/text.cpp compile/tokens.cpp compile/outline.cpp compile/slice.cpp)
 warpsmith_fuzzer(pipe base/text.cpp measure/occupancy.cpp launch/call_budget.cpp launch/device.cpp launch/footprint.cpp
                  launch/kernel_table.cpp launch/launch_limits.cpp launch/launcher_link.cpp launch/launcher_memory.cpp
                  launch/loaded_program.cpp launch/plan_recorder.cpp launch/requests.cpp launch/stream_*.cpp
                  launch/tensor_map.cpp emulator/memory.cpp emulator/run/warp.cpp emulator/observers/stream_races.cpp
                  emulator/observers/touch_map.cpp)
+set(outline base/text.cpp compile/tokens.cpp compile/outline.cpp compile/includes.cpp)
+warpsmith_fuzzer(slicer ${outline} compile/slice.cpp compile/editor.cpp compile/*_view.cpp)
+warpsmith_fuzzer(new_text ${outline} base/files.cpp base/file_jail.cpp task/dtype.cpp compile/call_glue.cpp
+                 compile/build_settings.cpp compile/include_scope.cpp compile/inline_headers.cpp compile/toolkit.cpp
+                 compile/erasure.cpp compile/leftovers.cpp compile/side_effects.cpp compile/static_initialisers.cpp)
+warpsmith_fuzzer(task base/text.cpp base/files.cpp base/finding.cpp base/toml_value.cpp task/*.cpp)
+warpsmith_fuzzer(ptx base/text.cpp base/small_float.cpp emulator/memory.cpp emulator/ptx/*.cpp emulator/decode/*.cpp
+                 emulator/instructions/*.cpp emulator/instructions/*/*.cpp)
+# Decoding takes the addresses of the instructions' handlers and calls none, so what they call need not be there.
+target_link_options(fuzz_ptx PRIVATE -no-pie -Wl,--unresolved-symbols=ignore-in-object-files)
+target_compile_options(fuzz_ptx PRIVATE -O0)

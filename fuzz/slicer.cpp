@@ -1,14 +1,15 @@
-// Any bytes, as a CUDA file.
+// Any bytes as a CUDA file: its tokens, outline, slice, splice and both views.
 
 #include <cstdint>
+#include <cstdio>
 #include <cstdlib>
 
-#include "harness/compile/slice.hpp"
+#include "tests/support/slicer_properties.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  const std::string_view file(reinterpret_cast<const char*>(data), size);
-  const warpsmith::Slice slice(file, "launch(x)");
-  if (slice.splice(slice.text()) != file) std::abort();
-  return 0;
+  const char* broken = warpsmith::broken_slicer_property({reinterpret_cast<const char*>(data), size});
+  if (broken == nullptr) return 0;
+  std::fputs(broken, stderr);
+  std::abort();
 }

@@ -10,8 +10,7 @@
 #include "harness/measure/workload_timer.hpp"
 #include "harness/verify/block_sample.hpp"
 #include "harness/verify/launch_check.hpp"
-#include "harness/verify/rival_rules.hpp"
-#include "harness/verify/source_rules.hpp"
+#include "harness/verify/rules.hpp"
 
 namespace warpsmith {
 namespace {
@@ -141,13 +140,12 @@ void Judge::emulate_before_gpu(const Program& program, std::uint64_t seed, Evalu
 void Judge::examine(const Job& job, Evaluation& evaluation) {
   Bench& bench = *bench_;
   evaluation.checks = {"source_rules"};
-  check_source_rules(bench.task, job.source);
-  check_includes_no_rival(bench.task, job.source);
+  evaluation.warnings = check_source(bench.task, bench.compiler, job.source);
   evaluation.checks.emplace_back("compile");
   const Program program = bench.compiler.compile(job.source, job.faithful ? Way::faithful : Way::fast);
-  check_has_no_library_kernels(bench.task, program, bench.baseline);
+  check_program(bench.task, job.source, program, bench.baseline);
   evaluation.compiler = program.compiler;
-  evaluation.warnings = program.code.warnings;
+  evaluation.warnings.insert(evaluation.warnings.end(), program.code.warnings.begin(), program.code.warnings.end());
   evaluation.code_hash = hash_of_instructions(program.code.ptx);
   evaluation.checks.insert(evaluation.checks.end(), {"sandbox", "launch"});
   if (!bench.reference) {

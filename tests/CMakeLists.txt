@@ -16,6 +16,7 @@ function(warpsmith_tests)
   add_executable(${name}_tests ${sources})
   target_link_libraries(${name}_tests PRIVATE test_support ${ARGN})
   warpsmith_use_headers(${name}_tests test)
+  add_dependencies(${name}_tests warpsmith-nvrtc)
   add_test(NAME ${name} COMMAND ${name}_tests --gtest_brief=1)
 endfunction()
 

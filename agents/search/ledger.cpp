@@ -13,21 +13,7 @@ namespace warpsmith::agents {
 namespace {
 
 /// The same for two sources that differ only in comments and layout.
-std::string code_key(std::string_view source) {
-  std::string code;
-  const Token* previous = nullptr;
-  for (const std::vector<Token> tokens = tokenize(source); const Token& token : tokens) {
-    if (previous != nullptr) {
-      // A gap matters between symbols (`+ +`), and in a directive (`#define F (x)`).
-      const bool both_symbols = token.kind == Token::Kind::symbol && previous->kind == Token::Kind::symbol;
-      if (token.offset == previous->end() && (both_symbols || token.directive != 0)) code += '\1';
-      code += token.directive == previous->directive ? ' ' : '\n';
-    }
-    code += token.text;
-    previous = &token;
-  }
-  return content_hash({code});
-}
+std::string code_key(std::string_view source) { return content_hash({without_layout(tokenize(source))}); }
 
 bool reaches_speed_of_light(const Evaluation& evaluation, double share) {
   return !evaluation.workloads.empty() &&
@@ -80,7 +66,9 @@ Ledger::Ledger(const SearchRequest& request, const std::optional<Evaluation>& ba
     : request_(request),
       listener_(request.listener != nullptr ? *request.listener : silence_),
       slice_(request.task.baseline.text, request.task.call),
-      run_(request.knowledge.start_run(run_record(request, baseline ? baseline->device : DeviceName{}))) {
+      device_(baseline ? baseline->device : DeviceName{}),
+      screen_(request.task, device_.architecture, slice_),
+      run_(request.knowledge.start_run(run_record(request, device_))) {
   versions_.push_back({Candidate{.state = baseline ? CandidateState::judged : CandidateState::pending,
                                  .change = "baseline",
                                  .source = request.task.baseline.text,
@@ -94,14 +82,18 @@ Ledger::Ledger(const SearchRequest& request, const std::optional<Evaluation>& ba
 }
 
 Version Ledger::add(Candidate draft, const std::string& text) {
-  Version version{std::move(draft), text};
-  const bool has_file = version.state != CandidateState::unusable;
-  if (has_file) version.source = slice_.splice(text);
+  const bool has_file = draft.state != CandidateState::unusable;
+  // The tuner changes only digits.
+  Screen::Result screened = has_file && draft.origin != Origin::tuner ? screen_.pass(text) : Screen::Result{text};
+  Version version{std::move(draft), std::move(screened.text)};
+  if (has_file) version.source = slice_.splice(version.text);
 
   const std::scoped_lock lock(mutex_);
   version.number = static_cast<int>(versions_.size());
   version.family = version.origin == Origin::tuner ? versions_.at(version.parent.value_or(0)).family : version.number;
-  const int first = has_file ? number_by_code_.emplace(code_key(text), version.number).first->second : version.number;
+  if (screened.fault) screened_out_[version.number] = *screened.fault;
+  const int first =
+      has_file ? number_by_code_.emplace(code_key(version.text), version.number).first->second : version.number;
   if (first != version.number) {
     version.state = CandidateState::repeated;
     version.note = first == 0 ? "same code as the baseline"
@@ -123,6 +115,9 @@ bool Ledger::has_seen(std::string_view text) const {
 
 std::optional<Evaluation> Ledger::evaluate(const Version& version, const std::stop_token& stop) {
   announce(fmt::format("judging #{}", version.number));
+  if (const std::scoped_lock lock(mutex_); screened_out_.contains(version.number)) {
+    return Evaluation{.finding = screened_out_[version.number], .device = device_, .checks = {"new_text"}};
+  }
   return request_.evaluator.evaluate(search_job(request_, version.source), stop);
 }
 

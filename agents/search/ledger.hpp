@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "agents/roles/prompts.hpp"
+#include "agents/search/screen.hpp"
 #include "agents/search/search.hpp"
 #include "harness/compile/slice.hpp"
 
@@ -23,8 +24,10 @@ class Ledger {
   [[nodiscard]] const SearchRequest& request() const { return request_; }
   [[nodiscard]] const RunId& run() const { return run_; }
   [[nodiscard]] const Slice& slice() const { return slice_; }
+  [[nodiscard]] const Screen& screen() const { return screen_; }
 
-  /// Numbers the draft and splices `text` into the user's file. It is `repeated` if its code is not new.
+  /// Numbers the draft, screens a model's `text` and splices it into the user's file. It is `repeated` if its code is
+  /// not new.
   [[nodiscard]] Version add(Candidate draft, const std::string& text);
   [[nodiscard]] bool has_seen(std::string_view text) const;
 
@@ -63,12 +66,15 @@ class Ledger {
   SearchListener silence_;
   SearchListener& listener_;
   Slice slice_;
+  DeviceName device_;
+  Screen screen_;
   RunId run_;
 
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
   std::vector<Version> versions_;
   std::map<std::string, int> number_by_code_;
+  std::map<int, Finding> screened_out_;
   SearchProgress progress_{.cost_usd = 0.0};
   std::vector<std::string> warnings_;
   int proposals_claimed_ = 0;

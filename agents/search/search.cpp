@@ -10,6 +10,7 @@
 #include "agents/search/ledger.hpp"
 #include "agents/search/team.hpp"
 #include "agents/search/tuning.hpp"
+#include "harness/base/confinement.hpp"
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
 
@@ -149,6 +150,7 @@ SearchResult conclude(Ledger& ledger, int number, StopReason reason) {
         "The result has not had Finish: it passed the search's checks, but was not rebuilt with nvcc or judged "
         "on an unseen seed.");
   }
+  if (const std::optional<std::string> caveat = ledger.screen().caveat(best.source)) ledger.warn(*caveat);
   SearchResult result;
   result.run = ledger.run();
   result.best = number;
@@ -167,8 +169,20 @@ SearchResult conclude(Ledger& ledger, int number, StopReason reason) {
   return result;
 }
 
+/// Whether no model had a hand in it.
+bool is_only_tuned(std::span<const Candidate> candidates, const Candidate& candidate) {
+  if (candidate.origin != Origin::tuner || !candidate.parent) return candidate.origin == Origin::baseline;
+  return is_only_tuned(candidates, candidates[*candidate.parent]);
+}
+
 void check_request(const SearchRequest& request) {
   check(request.settings);
+  const auto is_a_models = [](const Candidate& candidate) { return candidate.origin != Origin::tuner; };
+  const bool runs_models_code = request.provider != nullptr || std::ranges::any_of(request.given, is_a_models);
+  if (const auto gap = runs_models_code && !request.allow_unconfined ? confinement_gap() : std::nullopt) {
+    throw EnvironmentError("a model's code will not be run, since " + *gap +
+                           "\nhelp: pass --allow-unconfined if you trust the model, or --model none to tune only");
+  }
   if (request.settings.max_cost_usd && request.provider != nullptr && !agents::has_known_price(*request.provider)) {
     throw InputError(fmt::format(
         "the price of {} is unknown, so a cost limit cannot be kept\n"
@@ -190,7 +204,7 @@ std::vector<Candidate> finalists_to_retime(std::span<const Candidate> candidates
   for (const auto& [rank, candidate] : ranked) {
     if (std::ssize(drafts) == limit) break;
     drafts.push_back({.parent = 0,
-                      .origin = candidate->origin == Origin::tuner ? Origin::tuner : Origin::coder,
+                      .origin = is_only_tuned(candidates, *candidate) ? Origin::tuner : Origin::coder,
                       .change = join(changes_up_to(candidates, candidate->number), "; "),
                       .plan = candidate->plan,
                       .source = candidate->source});

@@ -166,9 +166,10 @@ std::optional<Version> Team::propose(const Attempt& attempt, const std::stop_tok
 }
 
 void Team::prepare_repair(Attempt& attempt, const Version& broken, const std::stop_token& stop) {
-  // A compiler's message, or the name of what the harness lacks, needs no paid explanation.
+  // A compiler's message, a rule, or the name of what the harness lacks, needs no paid explanation.
   const Verdict verdict = broken.evaluation ? broken.evaluation->verdict() : Verdict::unsupported;
-  const bool is_plain = verdict == Verdict::compile_error || verdict == Verdict::unsupported;
+  const bool is_plain =
+      verdict == Verdict::compile_error || verdict == Verdict::rule_violation || verdict == Verdict::unsupported;
   attempt.diagnosis = is_plain ? "" : ask_verifier(attempt, broken, stop);
   attempt.lessons = recall(LessonKind::repair, broken, lessons_for_coder);
   attempt.broken = broken;

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -36,9 +35,7 @@ std::function<void()> starter(const Command& command) {
   if (!program) throw EnvironmentError(fmt::format("cannot find the program `{}`", command.arguments[0]));
   return [&command, path = *program, arguments = pointers_to(command.arguments),
           environment = pointers_to(command.environment)] {
-    const rlimit cpu{static_cast<rlim_t>(command.max_cpu_seconds), static_cast<rlim_t>(command.max_cpu_seconds)};
-    if (command.max_cpu_seconds > 0) setrlimit(RLIMIT_CPU, &cpu);
-    if (command.folder.empty() || chdir(command.folder.c_str()) == 0) {
+    if ((command.folder.empty() || chdir(command.folder.c_str()) == 0) && (!command.confine || command.confine())) {
       execve(path.c_str(), arguments.data(), environment.data());
     }
   };

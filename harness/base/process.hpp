@@ -31,8 +31,10 @@ using Environment = std::vector<std::string>;
 struct Command {
   std::vector<std::string> arguments;  ///< The first is the program. No shell is involved.
   Environment environment = keyless_environment();
-  Path folder;              ///< Where it runs; empty for here.
-  int max_cpu_seconds = 0;  ///< For it and each process that it starts, even if we die first; 0 for no limit.
+  Path folder;  ///< Where it runs; empty for here.
+
+  /// Runs in the child just before exec, and may not allocate. False ends the child with status 127.
+  std::function<bool()> confine;
 };
 
 /// A running process in a group of its own. Destruction kills the group.

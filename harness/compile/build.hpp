@@ -1,10 +1,14 @@
 #pragma once
 
+#include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "harness/compile/call_glue.hpp"
 #include "harness/compile/host_tools.hpp"
+#include "harness/compile/include_scope.hpp"
 #include "harness/compile/program.hpp"
 
 namespace warpsmith {
@@ -12,14 +16,22 @@ namespace warpsmith {
 /// What every compiler is told that the file is called. The emulator finds the user's lines by it.
 inline constexpr std::string_view compiled_file_name = "kernel.cu";
 
-struct BuildInput {
-  std::string source;  ///< With LF line ends and no byte order mark.
+/// What is the same for every file that stands in for one of a task's own.
+struct BuildSettings {
   std::string call;
   std::string glue;
   std::string architecture;
-  std::vector<std::string> flags;
-  std::vector<Path> include_folders;
+  std::vector<std::string> flags;  ///< Without -I.
+  IncludeScope scope;
+  std::string own_source;
+  std::set<std::string> own_declarations;  ///< As Outline::text_of gives them, and with those of its headers.
+  std::string own_header_words;            ///< Each word of its headers, once.
+  CompilerLimits limits;
 };
+
+[[nodiscard]] std::shared_ptr<const BuildSettings> build_settings(const Task& task, Precision precision,
+                                                                  const std::string& architecture,
+                                                                  const CompilerLimits& limits);
 
 /// What the compilers gave, before it is interpreted or cached.
 struct Build {
@@ -31,10 +43,18 @@ struct Build {
   std::vector<HostHandle> handles;
 };
 
+// Sources have LF line ends and no byte order mark.
+
 /// NVRTC for the kernels and the host compiler for the launcher. Empty if either objects, rightly or not.
-[[nodiscard]] std::optional<Build> build_fast(const BuildInput& input, const HostTools& tools);
+/// Throws a Rejection if one meets a limit.
+[[nodiscard]] std::optional<Build> build_fast(const std::string& source, const BuildSettings& settings,
+                                              const HostTools& tools);
 
 /// nvcc for the whole file. Throws a Rejection, whose message and line point into the file.
-[[nodiscard]] Build build_faithfully(const BuildInput& input, const HostTools& tools);
+[[nodiscard]] Build build_faithfully(const std::string& source, const BuildSettings& settings, const HostTools& tools);
+
+/// Writes `source` in `folder`, and runs nvcc on it with the task's flags and these.
+[[nodiscard]] ProcessResult run_nvcc(const Path& folder, std::string_view source, const BuildSettings& settings,
+                                     const std::vector<std::string>& arguments);
 
 }  // namespace warpsmith

@@ -1,109 +1,159 @@
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <array>
+#include <cctype>
+#include <future>
 
-#include "harness/base/folders.hpp"
 #include "harness/base/text.hpp"
 #include "harness/compile/build.hpp"
-#include "harness/compile/includes.hpp"
-#include "harness/compile/nvrtc.hpp"
-#include "harness/compile/split.hpp"
+#include "harness/compile/device_headers.hpp"
+#include "harness/compile/fast_launcher.hpp"
+#include "harness/compile/inline_headers.hpp"
+#include "harness/compile/nvrtc_process.hpp"
 #include "harness/compile/symbols.hpp"
-#include "harness/compile/toolkit.hpp"
 
 namespace warpsmith {
 namespace {
 
-std::string numbered(const std::string& source) {
-  return fmt::format("#line 1 \"{}\"\n{}", compiled_file_name, source);
+using NameExpressions = std::vector<std::string>;
+
+bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> prefixes) {
+  return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return text.starts_with(prefix); });
 }
 
-/// The flags that every compiler takes.
-std::vector<std::string> preprocessor_flags(const BuildInput& input) {
-  std::vector<std::string> flags;
-  for (const std::string& flag : input.flags) {
-    if (!flag.starts_with("--")) flags.push_back(flag);
+bool includes_what_only_nvcc_builds(std::string_view source) {
+  return std::ranges::any_of(includes_of(source), [](const Include& include) {
+    return starts_with_any(include.name, {"thrust/", "cub/device/", "cute/", "cutlass/", "torch/", "ATen/"});
+  });
+}
+
+/// The macros that conditionals ask about, less those that the fast way is known to answer as nvcc does.
+Names doubtful_macros(const Outline& outline, const BuildSettings& settings) {
+  Names tested;
+  for (const Directive& directive : outline.directives) {
+    if (!directive.has_condition()) continue;
+    for (const Token& token : directive.tokens.subspan(2)) outline.add_word(token.text, tested);
   }
-  for (const Path& folder : input.include_folders) flags.push_back("-I" + folder.string());
-  return flags;
+  std::erase_if(tested, [&](std::string_view name) {
+    const auto defines = [&](const std::string& flag) { return flag.substr(2, flag.find('=') - 2) == name; };
+    const bool is_name = name == "#" || std::isalpha(static_cast<unsigned char>(name[0])) != 0 || name[0] == '_';
+    return !is_name || name == "defined" || name == "__CUDA_ARCH__" || name == "__cplusplus" ||
+           name == "CUDART_VERSION" || name == "M_PI" || name.starts_with("__CUDA_ARCH_FEAT_") ||
+           std::ranges::any_of(settings.flags, defines);
+  });
+  return tested;
 }
 
-bool found_in(const std::vector<Path>& folders, const std::string& name) {
-  return std::ranges::any_of(folders, [&](const Path& folder) { return std::filesystem::exists(folder / name); });
+/// The host compiler cannot vouch for these, since it sees neither nvcc's macros nor those of the device libraries.
+/// A `#` is part of a name that is pasted together.
+bool may_be_nvccs(std::string_view macro) {
+  return starts_with_any(macro, {"#", "__", "_CCCL", "CCCL", "_CG", "_LIBCUDACXX", "CUB_", "_COOPERATIVE", "CUDA_DOUBLE"});
 }
 
-/// What stands in for a header that NVRTC cannot read. Nothing if it can.
-std::optional<std::string> stand_in_header(const std::string& name, const BuildInput& input) {
-  if (name == "cstdint" || name == "stdint.h") return "#define warpsmith_wants_stdint\n#include <warpsmith.cuh>\n";
-  if (name == "cfloat" || name == "float.h") return "#define warpsmith_wants_float\n#include <warpsmith.cuh>\n";
-  constexpr std::array host_only{"cuda.h",      "cuda_runtime.h", "cuda_runtime_api.h", "device_launch_parameters.h",
-                                 "cublas_v2.h", "cublasLt.h"};
-  const bool readable = found_in(toolkit().include_folders, name) || found_in(input.include_folders, name);
-  return readable && std::ranges::count(host_only, name) == 0 ? std::nullopt : std::optional("");
-}
-
-NvrtcInput device_input(const BuildInput& input, const std::vector<SourceFile>& headers) {
-  NvrtcInput device{.file_name = std::string(compiled_file_name), .options = preprocessor_flags(input)};
-  device.options.insert(device.options.end(),
-                        {"-arch=" + input.architecture, "-default-device", "-lineinfo", "--ptxas-options=-v", "-w"});
-  for (const std::string& flag : input.flags) {
-    if (flag.starts_with("--") && !contains(flag, "relaxed") && !contains(flag, "lambda"))
-      device.options.push_back(flag);
+std::vector<std::string> nvrtc_options(const BuildSettings& settings) {
+  std::vector<std::string> options{"-arch=" + settings.architecture, "-default-device", "-lineinfo",
+                                   "--ptxas-options=-v", "-w"};
+  for (const std::string& flag : settings.flags) {
+    if (flag != "--expt-relaxed-constexpr" && flag != "--extended-lambda") options.push_back(flag);
   }
-  device.headers.push_back({"warpsmith.cuh", read_file(shipped_folder() / "preludes/device.cuh")});
-  const auto stand_in_for_includes = [&](std::string_view source) {
-    for (const Include& include : includes_of(source)) {
-      if (include.name.empty() || std::ranges::count(device.headers, include.name, &NvrtcHeader::name) > 0) continue;
-      const bool is_local = std::ranges::any_of(
-          headers, [&](const SourceFile& header) { return header.path.filename() == Path(include.name).filename(); });
-      if (const auto text = stand_in_header(include.name, input); text && !is_local) {
-        device.headers.push_back({include.name, *text});
-      }
-    }
-  };
-  stand_in_for_includes(input.source);
-  for (const SourceFile& header : headers) stand_in_for_includes(header.text);
-  return device;
+  return options;
+}
+
+/// The kernels that the launcher most likely names, if each is plain. A template's instances cannot be guessed.
+std::optional<NameExpressions> guess_kernels(const Outline& outline, const HostView& host, std::string_view call) {
+  const std::vector<bool> needed = needed_by(outline, call);
+  NameExpressions names;
+  for (std::size_t i = 0; i < needed.size(); ++i) {
+    const Declaration& declaration = outline.declarations[i];
+    if (!needed[i] || declaration.names.empty() || !host.device_names.contains(std::string(declaration.names[0])))
+      continue;
+    const bool is_plain = declaration.kind == Declaration::Kind::function && declaration.scope.empty();
+    if (!is_plain || outline.code[declaration.first] == "template") return std::nullopt;
+    names.emplace_back(declaration.names[0]);
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+/// The host compiler has worked out which templates are instantiated, and its symbols say so.
+std::multimap<std::string, HostHandle> handles_in(const std::string& launcher, const HostView& host) {
+  std::multimap<std::string, HostHandle> handles;
+  for (auto& [handle, is_function] :
+       executable_symbols(launcher, {host.device_names.begin(), host.device_names.end()})) {
+    const std::string name = source_name(handle.symbol);
+    if (!host.device_names.contains(std::string(base_name(name))) || name.starts_with("std::")) continue;
+    handles.emplace(is_function ? name : "&" + name, std::move(handle));
+  }
+  return handles;
+}
+
+/// The device side of one file. The slow start is made ready when it is first needed.
+class DeviceBuilder {
+ public:
+  DeviceBuilder(const std::string& source, const Outline& outline, const BuildSettings& settings)
+      : source_(source), outline_(outline), settings_(settings), headers_(device_headers(source, outline)) {
+    headers_.start.options = nvrtc_options(settings);
+  }
+
+  void prepare() {
+    if (!nvrtc_) nvrtc_.emplace(headers_.start, headers_.start_is_slow, settings_.limits);
+  }
+
+  const std::optional<NvrtcOutput>& compile(const NameExpressions& names) {
+    if (compiled_for_ == names) return output_;
+    prepare();
+    const std::string view = device_view(source_, outline_, join(names, " "), settings_.own_declarations);
+    output_ = nvrtc_->compile(view, headers_.others, names);
+    compiled_for_ = names;
+    return output_;
+  }
+
+ private:
+  const std::string& source_;
+  const Outline& outline_;
+  const BuildSettings& settings_;
+  DeviceHeaders headers_;
+  std::optional<NvrtcProcess> nvrtc_;
+  std::optional<NameExpressions> compiled_for_;
+  std::optional<NvrtcOutput> output_;
+};
+
+std::optional<std::string> build_side_by_side(const FastLauncher& launcher, DeviceBuilder& device,
+                                              const std::optional<NameExpressions>& guess) {
+  std::future<std::optional<std::string>> host = std::async(std::launch::async, [&] { return launcher.build(); });
+  device.prepare();
+  if (guess) device.compile(*guess);
+  return host.get();
 }
 
 }  // namespace
 
-std::optional<Build> build_fast(const BuildInput& input, const HostTools& tools) {
-  const std::vector<SourceFile> headers = local_headers(input.source, input.include_folders);
-  for (const SourceFile& header : headers) {
-    for (const char* word : {"__global__", "__constant__", "__CUDACC", "__NVCC__"}) {
-      if (contains(header.text, word)) return std::nullopt;
-    }
-  }
-  const Outline outline(input.source);
-  const std::optional<HostView> host = host_view(input.source, outline, input.call);
+std::optional<Build> build_fast(const std::string& source, const BuildSettings& settings, const HostTools& tools) {
+  const std::optional<std::string> whole = with_headers_inlined(source, settings.scope);
+  if (!whole || includes_what_only_nvcc_builds(*whole)) return std::nullopt;
+  const Outline outline(*whole);
+  const Names tested = doubtful_macros(outline, settings);
+  if (std::ranges::any_of(tested, [&](std::string_view name) { return may_be_nvccs(name) && !outline.is_macro(name); }))
+    return std::nullopt;
+  const std::optional<HostView> host = host_view(*whole, outline, settings.call);
   if (!host) return std::nullopt;
 
-  const TemporaryFolder folder;
-  std::vector<std::string> host_flags = preprocessor_flags(input);
-  if (std::ranges::count(input.flags, "--std=c++20") > 0) host_flags.emplace_back("-std=gnu++20");
-  if (tools.build_launcher(folder.path(), numbered(host->source) + input.glue, host_flags).status != 0)
-    return std::nullopt;
-  Build build{.compiler = "nvrtc", .launcher = read_file(folder.path() / "launcher")};
+  const FastLauncher launcher(*host, outline, tested, settings, tools);
+  DeviceBuilder device(*whole, outline, settings);
+  std::optional<std::string> executable = launcher.cached();
+  if (!executable) executable = build_side_by_side(launcher, device, guess_kernels(outline, *host, settings.call));
+  if (!executable) return std::nullopt;
 
-  // The host compiler has worked out which templates are instantiated, and its symbols say so.
-  NvrtcInput device = device_input(input, headers);
-  for (auto& [handle, is_function] :
-       executable_symbols(build.launcher, {host->device_names.begin(), host->device_names.end()})) {
-    const std::string name = source_name(handle.symbol);
-    if (!host->device_names.contains(std::string(base_name(name))) || name.starts_with("std::")) continue;
-    device.name_expressions.push_back(is_function ? name : "&" + name);
-    build.handles.push_back(std::move(handle));
+  Build build{.compiler = "nvrtc", .launcher = std::move(*executable)};
+  NameExpressions names;
+  for (const auto& [name, handle] : handles_in(build.launcher, *host)) {
+    names.push_back(name);
+    build.handles.push_back(handle);
   }
-  device.source =
-      "#include <warpsmith.cuh>\n" + numbered(device_view(input.source, outline, join(device.name_expressions, " ")));
-  NvrtcOutput output = run_nvrtc(device);
-  if (!output.succeeded) return std::nullopt;
-  for (std::size_t i = 0; i < build.handles.size(); ++i) build.handles[i].symbol = output.lowered_names[i];
-  build.ptx = std::move(output.ptx);
-  build.cubin = std::move(output.cubin);
-  build.ptxas_log = std::move(output.log);
+  const std::optional<NvrtcOutput>& output = device.compile(names);
+  if (!output) return std::nullopt;
+  for (std::size_t i = 0; i < build.handles.size(); ++i) build.handles[i].symbol = output->lowered_names.at(i);
+  build.ptx = output->ptx;
+  build.cubin = output->cubin;
+  build.ptxas_log = output->log;
   return build;
 }
 

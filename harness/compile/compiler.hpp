@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -9,20 +10,24 @@
 
 namespace warpsmith {
 
+struct BuildSettings;
+
 enum class Way { fast, faithful };
 
-/// Builds files for one task, and caches them by content.
+/// Builds files for one task, and caches them by content. Safe to call from many threads.
 class Compiler {
  public:
-  /// `task` must outlive the compiler.
-  Compiler(const Task& task, std::string architecture) : task_(task), architecture_(std::move(architecture)) {}
+  Compiler(const Task& task, const std::string& architecture, const CompilerLimits& limits = {});
 
   /// The fast way gives over to the faithful one whenever it fails, so every complaint is nvcc's. Throws a Rejection.
   [[nodiscard]] Program compile(std::string_view source, Way way, Precision precision = Precision::declared) const;
 
+  /// For the baseline and its candidates.
+  [[nodiscard]] const BuildSettings& settings() const { return *declared_; }
+
  private:
-  const Task& task_;
-  std::string architecture_;
+  std::shared_ptr<const BuildSettings> declared_;
+  std::shared_ptr<const BuildSettings> fp64_;
   HostTools tools_;
 };
 

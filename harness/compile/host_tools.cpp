@@ -1,105 +1,116 @@
 #include "harness/compile/host_tools.hpp"
 
+#include <fmt/core.h>
+
+#include <future>
 #include <set>
 
 #include "harness/base/error.hpp"
 #include "harness/base/folders.hpp"
 #include "harness/base/hash.hpp"
 #include "harness/base/text.hpp"
+#include "harness/compile/program_cache.hpp"
 #include "harness/compile/toolkit.hpp"
 
 namespace warpsmith {
 namespace {
 
-constexpr int compile_seconds = 180;
+namespace fs = std::filesystem;
 
-std::string shipped_text(const char* name) { return read_file(shipped_folder() / name); }
+/// Raised when a change to this folder's code builds the same file differently.
+constexpr const char* build_revision = "2";
 
-std::set<Path> stand_in_files() { return {std::filesystem::directory_iterator(shipped_folder() / "stand_in"), {}}; }
-
-std::string stand_in_text() {
-  std::string text;
-  for (const Path& file : stand_in_files()) text += read_file(file);
-  return text;
+std::set<Path> shipped_files(const char* folder) {
+  return {fs::directory_iterator(shipped_folder() / folder), fs::directory_iterator()};
 }
 
-Path find_compiler() {
-  for (const char* name : {"g++", "c++"}) {
-    if (const auto path = find_program(name)) return *path;
-  }
-  throw EnvironmentError("no C++ compiler was found; install g++");
-}
-
-}  // namespace
-
-HostTools::HostTools() : compiler_(find_compiler()) {
-  identity_ = content_hash({WARPSMITH_VERSION, run_process({{compiler_, "--version"}}).output, toolkit().nvcc.string(),
-                            std::to_string(toolkit().version), stand_in_text(), shipped_text("preludes/host.cuh"),
-                            shipped_text("preludes/device.cuh")});
-  folder_ = cache_folder() / "toolchains" / identity_;
-}
-
-std::vector<std::string> HostTools::compile_command(std::initializer_list<std::string> arguments) const {
+std::vector<std::string> compile_command(std::initializer_list<std::string> arguments) {
   // Unoptimised, so that a kernel's stub keeps an address of its own.
-  std::vector<std::string> command{compiler_, "-std=gnu++17", "-O0", "-w", "-pipe", "-fno-pie", "-ffunction-sections"};
+  std::vector<std::string> command{host_compiler(), "-std=gnu++17",        "-O0",           "-w", "-pipe",
+                                   "-fno-pie",      "-ffunction-sections", "-fdata-sections"};
   for (const Path& folder : toolkit().include_folders) command.push_back("-I" + folder.string());
   command.insert(command.end(), arguments);
   return command;
 }
 
-Path HostTools::built_once(const std::string& name, std::initializer_list<std::string> arguments) const {
-  Path file = folder_ / name;
-  if (std::filesystem::exists(file)) return file;
-  const TemporaryFolder scratch;
-  std::vector<std::string> command = compile_command(arguments);
-  command.insert(command.end(), {"-o", name});
-  const ProcessResult result = run_compiler(scratch.path(), command);
-  if (result.status != 0) throw EnvironmentError(compiler_.string() + " cannot build " + name + ":\n" + result.errors);
-  write_file(file, read_file(scratch.path() / name));
-  return file;
+/// Compiles a file of ours.
+Path compile_own(const Path& scratch, const std::string& source, const char* language) {
+  write_file(scratch / "own", source);
+  const ProcessResult result = run_compiler({scratch, compile_command({"-x", language, "-c", "own", "-o", "built"})});
+  if (result.status != 0) {
+    throw EnvironmentError(host_compiler().string() + " cannot build the stand-in for CUDA:\n" + result.errors);
+  }
+  return scratch / "built";
 }
 
-ProcessResult HostTools::link(const Path& folder, std::vector<std::string> command) const {
-  const Path unit = folder_ / "runtime.cpp";
-  if (!std::filesystem::exists(unit)) {
-    std::string includes;
-    for (const Path& file : stand_in_files()) includes += "#include <" + file.filename().string() + ">\n";
-    write_file(unit, includes);
+/// The linker drops each of these unless something that the launcher reaches calls it.
+std::string clock_wrappers() {
+  std::string source;
+  for (const char* name : clock_functions) {
+    source += fmt::format(R"(extern "C" long __real_{0}(long, long);
+                             extern "C" long __wrap_{0}(long a, long b) {{ return __real_{0}(a, b); }})",
+                          name);
   }
-  const Path runtime = built_once("runtime.o", {"-c", unit, "-I", shipped_folder() / "stand_in"});
+  return source;
+}
+
+}  // namespace
+
+HostTools::HostTools()
+    : identity_(content_hash({WARPSMITH_VERSION, build_revision, file_identity(host_compiler()),
+                              file_identity(toolkit().nvcc), std::to_string(toolkit().version)})) {
+  for (const char* folder : {"stand_in", "preludes"}) {
+    for (const Path& file : shipped_files(folder)) identity_ = content_hash({identity_, read_file(file)});
+  }
+}
+
+Path HostTools::runtime() const {
+  return built_once(identity_ + ".o", [](const Path& scratch) {
+    // As one unit, since parsing CUDA's headers is most of the work.
+    std::string source;
+    for (const Path& file : shipped_files("stand_in")) {
+      write_file(scratch / file.filename(), read_file(file));
+      if (file.extension() == ".cpp") source += fmt::format("#include \"{}\"\n", file.filename().string());
+    }
+    return compile_own(scratch, source + clock_wrappers(), "c++");
+  });
+}
+
+Path HostTools::precompiled_prelude() const {
+  return built_once(identity_ + ".gch", [](const Path& scratch) {
+    return compile_own(scratch, read_file(shipped_folder() / "preludes/host.cuh"), "c++-header");
+  });
+}
+
+ProcessResult HostTools::link_launcher(const Path& folder, const std::string& object,
+                                       const CompilerLimits& limits) const {
   // Static, since the sandbox lets it open no library. Unused code goes, and its calls into libraries with it.
-  command.insert(command.end(), {runtime, "-static", "-Wl,--gc-sections,--wrap=main,--wrap=abort", "-o", "launcher"});
-  ProcessResult result = run_compiler(folder, std::move(command));
+  std::string options = "-Wl,--gc-sections,--wrap=main,--wrap=abort";
+  for (const char* name : clock_functions) options += fmt::format(",--wrap={}", name);
+  const Path stand_in = runtime();
+  ProcessResult result =
+      run_compiler({folder, {host_compiler(), object, stand_in, "-static", options, "-o", "launcher"}, {stand_in}, limits});
   if (contains(result.errors, "cannot find -l")) {
     throw EnvironmentError("the static C and C++ libraries are missing; install libc6-dev and g++\n" + result.errors);
   }
   return result;
 }
 
-ProcessResult HostTools::build_launcher(const Path& folder, const std::string& source,
-                                        const std::vector<std::string>& flags) const {
-  const Path prelude = folder_ / "host.cuh";
-  if (!std::filesystem::exists(prelude)) write_file(prelude, shipped_text("preludes/host.cuh"));
-  // The compiler finds it by its name, beside the prelude.
-  static_cast<void>(built_once("host.cuh.gch", {"-x", "c++-header", prelude}));
+std::optional<std::string> HostTools::build_launcher(const std::string& source, const std::vector<std::string>& flags,
+                                                     const CompilerLimits& limits) const {
+  const std::future<Path> side_by_side = std::async(std::launch::async, [this] { return runtime(); });
+  const TemporaryFolder scratch;
+  const Path& folder = scratch.path();
+  const Path precompiled = precompiled_prelude();
+  // The compiler finds it by its name, and reads the prelude itself if a flag makes it unfit.
+  fs::create_symlink(precompiled, folder / "host.cuh.gch");
+  write_file(folder / "host.cuh", read_file(shipped_folder() / "preludes/host.cuh"));
   write_file(folder / "launcher.cpp", source);
-  std::vector<std::string> command = compile_command({"-include", prelude, "launcher.cpp"});
+  std::vector<std::string> command = compile_command({"-include", "host.cuh", "-c", "launcher.cpp"});
   command.insert(command.end(), flags.begin(), flags.end());
-  return link(folder, std::move(command));
-}
-
-ProcessResult HostTools::link_launcher(const Path& folder, const std::string& object) const {
-  return link(folder, {compiler_, object});
-}
-
-ProcessResult run_compiler(const Path& folder, std::vector<std::string> arguments) {
-  ProcessResult result =
-      run_process({.arguments = std::move(arguments), .folder = folder, .max_cpu_seconds = compile_seconds},
-                  {.time_limit = Seconds(compile_seconds)});
-  if (contains(result.errors, "No space left on device")) {
-    throw EnvironmentError("the disk that holds " + folder.parent_path().string() + " is full");
-  }
-  return result;
+  if (run_compiler({folder, std::move(command), {precompiled}, limits}).status != 0) return std::nullopt;
+  if (link_launcher(folder, "launcher.o", limits).status != 0) return std::nullopt;
+  return read_file(folder / "launcher");
 }
 
 }  // namespace warpsmith

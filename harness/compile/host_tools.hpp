@@ -1,11 +1,17 @@
 #pragma once
 
+#include <array>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "harness/base/process.hpp"
+#include "harness/compile/run_compiler.hpp"
 
 namespace warpsmith {
+
+/// The functions that tell the time. A launcher that can reach one holds a function of that name after `wrap_prefix`.
+inline constexpr std::array clock_functions{"clock_gettime", "gettimeofday", "timespec_get", "time", "clock"};
+inline constexpr std::string_view wrap_prefix = "__wrap_";
 
 /// The host compiler, and what is built once for it and kept in the cache: the stand-in runtime and the precompiled
 /// prelude. Throws EnvironmentError if the compiler is missing or cannot build them.
@@ -16,26 +22,22 @@ class HostTools {
   /// Changes when the compiler, the toolkit, the stand-in runtime or a prelude does.
   [[nodiscard]] const std::string& identity() const { return identity_; }
 
-  [[nodiscard]] const Path& compiler() const { return compiler_; }
-
-  /// Compiles and links a launcher's host view into `folder`/launcher.
-  [[nodiscard]] ProcessResult build_launcher(const Path& folder, const std::string& source,
-                                             const std::vector<std::string>& flags) const;
+  /// The executable of a launcher's host view; empty if it does not build.
+  [[nodiscard]] std::optional<std::string> build_launcher(const std::string& source,
+                                                          const std::vector<std::string>& flags,
+                                                          const CompilerLimits& limits) const;
 
   /// Links an object into `folder`/launcher.
-  [[nodiscard]] ProcessResult link_launcher(const Path& folder, const std::string& object) const;
+  [[nodiscard]] ProcessResult link_launcher(const Path& folder, const std::string& object,
+                                            const CompilerLimits& limits) const;
+
+  /// The stand-in runtime's object file.
+  [[nodiscard]] Path runtime() const;
 
  private:
-  [[nodiscard]] std::vector<std::string> compile_command(std::initializer_list<std::string> arguments) const;
-  [[nodiscard]] ProcessResult link(const Path& folder, std::vector<std::string> command) const;
-  [[nodiscard]] Path built_once(const std::string& name, std::initializer_list<std::string> arguments) const;
+  [[nodiscard]] Path precompiled_prelude() const;
 
-  Path compiler_;
   std::string identity_;
-  Path folder_;
 };
-
-/// Runs a compiler in `folder`, under a time limit.
-[[nodiscard]] ProcessResult run_compiler(const Path& folder, std::vector<std::string> arguments);
 
 }  // namespace warpsmith

@@ -70,10 +70,14 @@ NvrtcOutput run_nvrtc(const NvrtcInput& input) {
   for (const std::string& option : options) option_texts.push_back(option.c_str());
 
   NvrtcOutput output;
-  output.succeeded =
-      NVRTC(nvrtcCompileProgram)(program, static_cast<int>(option_texts.size()), option_texts.data()) == NVRTC_SUCCESS;
+  const nvrtcResult result =
+      NVRTC(nvrtcCompileProgram)(program, static_cast<int>(option_texts.size()), option_texts.data());
+  output.succeeded = result == NVRTC_SUCCESS;
   output.log = without_terminator(fetch(program, NVRTC(nvrtcGetProgramLogSize), NVRTC(nvrtcGetProgramLog)));
-  if (!output.succeeded) return output;
+  if (!output.succeeded) {
+    output.log += NVRTC(nvrtcGetErrorString)(result);
+    return output;
+  }
   output.ptx = without_terminator(fetch(program, NVRTC(nvrtcGetPTXSize), NVRTC(nvrtcGetPTX)));
   output.cubin = fetch(program, NVRTC(nvrtcGetCUBINSize), NVRTC(nvrtcGetCUBIN));
   for (const std::string& name : input.name_expressions) {

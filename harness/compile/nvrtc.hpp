@@ -26,7 +26,7 @@ struct NvrtcOutput {
   std::vector<std::string> lowered_names;  ///< One for each name expression.
 };
 
-/// Throws EnvironmentError if the toolkit has no NVRTC.
+/// In this process, and so only for our own sources. Throws EnvironmentError if the toolkit has no NVRTC.
 [[nodiscard]] NvrtcOutput run_nvrtc(const NvrtcInput& input);
 
 }  // namespace warpsmith

@@ -115,6 +115,7 @@ class Splitter {
     const Token& token = code_[at];
     if (initialised) {
       initialised = token != ",";
+      if (token == "<" && code_[at - 1].kind == Token::Kind::word) return closing_angle(at);
       return opens(token) ? closing_bracket(code_, at) : at;
     }
     if (token == "(" && (is_operator || !is(at + 1, "*"))) {
@@ -172,26 +173,52 @@ class Splitter {
 
 }  // namespace
 
-Outline::Outline(std::string_view source) : tokens(tokenize(source)) {
+Outline::Outline(std::string_view source) : tokens(tokenize(source)), directives(directives_in(tokens)) {
   std::vector<bool> conditional;
   int depth = 0;
-  for (std::size_t at = 0, end = 0; at < tokens.size(); at = end) {
-    end = at + 1;
-    if (tokens[at].directive == 0) {
-      code.push_back(tokens[at]);
+  auto next = directives.begin();
+  for (const Token& token : tokens) {
+    if (token.directive == 0) {
+      code.push_back(token);
       conditional.push_back(depth > 0);
-      continue;
-    }
-    while (end < tokens.size() && tokens[end].directive == tokens[at].directive) ++end;
-    const std::string_view directive = end - at > 1 ? tokens[at + 1].text : "";
-    if (directive.starts_with("if")) ++depth;
-    if (directive == "endif") --depth;
-    if (directive == "define" && end - at > 2) {
-      Names& body = macros_[tokens[at + 2].text];
-      for (std::size_t i = at + 3; i < end; ++i) body.insert(tokens[i].text);
+    } else if (next != directives.end() && &token == next->tokens.data()) {
+      depth += static_cast<int>(next->opens_conditional()) - static_cast<int>(next->name() == "endif");
+      ++next;
     }
   }
+  for (const Directive& directive : directives) {
+    if (directive.name() != "define" || directive.subject().empty()) continue;
+    Names& body = macros_[directive.subject()];
+    for (const Token& token : directive.tokens.subspan(3)) body.insert(token.text);
+  }
   declarations = Splitter(*this, std::move(conditional)).split();
+}
+
+std::string Outline::text_of(const Declaration& declaration) const {
+  const auto at = [&](std::size_t i) { return std::ranges::lower_bound(tokens, code[i].offset, {}, &Token::offset); };
+  return without_layout({at(declaration.first), at(declaration.end - 1) + 1});
+}
+
+bool Outline::pastes_tokens() const {
+  const auto pastes = [](const Token& a, const Token& b) { return a == "#" && b == "#" && a.end() == b.offset; };
+  return std::ranges::adjacent_find(tokens, pastes) != tokens.end();
+}
+
+Names Outline::pastable(const Names& names) const {
+  Names pieces;
+  for (const Token& token : tokens) pieces.insert(token.text);
+  Names found;
+  for (const std::string_view name : names) {
+    std::vector<bool> spelled(name.size() + 1);
+    spelled[0] = true;
+    for (std::size_t from = 0; from < name.size(); ++from) {
+      for (std::size_t to = from + 1; spelled[from] && to <= name.size(); ++to) {
+        if (to - from < name.size() && pieces.contains(name.substr(from, to - from))) spelled[to] = true;
+      }
+    }
+    if (spelled.back()) found.insert(name);
+  }
+  return found;
 }
 
 void Outline::add_word(std::string_view word, Names& to) const {
@@ -244,6 +271,46 @@ std::vector<bool> Outline::reached(std::string_view text,
   return result;
 }
 
+bool Outline::is_constant(const Declaration& variable) const {
+  std::size_t end = variable.first;
+  while (end < variable.end && !is_one_of(code[end], {"=", "{"})) ++end;
+  const Names head = words(variable.first, end);
+  return has_any(head, {"constexpr", "const"}) && !has_any(head, {"[", "*", "__device__", "__constant__"});
+}
+
+bool has_any(const Names& words, std::initializer_list<std::string_view> wanted) {
+  return std::ranges::any_of(wanted, [&](std::string_view word) { return words.contains(word); });
+}
+
+std::vector<Method> functions_of(const Outline& outline, const Declaration& declaration) {
+  if (declaration.kind == Kind::function) return {{declaration.first, declaration.parameters, declaration.body}};
+  if (declaration.kind != Kind::other) return {};
+  const std::vector<Token>& code = outline.code;
+  std::vector<Method> methods;
+  Method next{declaration.first};
+  for (std::size_t at = declaration.first; at < declaration.end; ++at) {
+    if (code[at] == "(") {
+      if (next.parameters == 0 && at > next.first && !is_attribute(code[at - 1])) next.parameters = at;
+      at = closing_bracket(code, at);
+    } else if (code[at] == "{" && next.parameters != 0) {
+      next.body = at;
+      at = closing_bracket(code, at);
+      // In `Type() : member{0} {`, the first braces are not the body.
+      if (at + 1 < code.size() && is_one_of(code[at + 1], {",", "{"})) continue;
+      // Nor are they in `struct Tile : Base<size(4)> {`.
+      if (!is_one_of(code[next.body - 1], {">", ">>>"}) || at + 1 >= code.size() || code[at + 1] != ";") {
+        methods.push_back(next);
+      } else {
+        at = next.body;
+      }
+      next = {at + 1};
+    } else if (is_one_of(code[at], {"{", "}", ";"})) {
+      next = {at + 1};
+    }
+  }
+  return methods;
+}
+
 std::size_t closing_bracket(const std::vector<Token>& tokens, std::size_t open) {
   int depth = 0;
   for (std::size_t at = open; at < tokens.size(); ++at) {
@@ -255,8 +322,7 @@ std::size_t closing_bracket(const std::vector<Token>& tokens, std::size_t open) 
 
 std::vector<bool> needed_by(const Outline& outline, std::string_view call) {
   // A pasted name, as in `launch_##type`, leads nowhere that can be followed.
-  const auto pastes = [](const Token& a, const Token& b) { return a == "#" && b == "#" && a.end() == b.offset; };
-  const bool names_are_hidden = std::ranges::adjacent_find(outline.tokens, pastes) != outline.tokens.end();
+  const bool names_are_hidden = outline.pastes_tokens();
   std::vector<bool> needed = outline.reached(call, [&](const Declaration& declaration) {
     if (declaration.kind == Kind::prototype) return false;
     if (declaration.kind != Kind::function || declaration.names.empty()) return true;

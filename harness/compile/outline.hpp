@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <map>
 #include <set>
@@ -24,6 +25,8 @@ struct Declaration {
   std::vector<std::string_view> names;  ///< What it declares. Empty if it can matter without being named.
   std::string_view scope;               ///< The innermost named namespace.
   bool nested = false;                  ///< In a namespace, an extern "C" block or a conditional.
+
+  [[nodiscard]] bool declares(std::string_view name) const { return std::ranges::count(names, name) > 0; }
 };
 
 /// A file's declarations and macros, found from its tokens alone: a real parser takes a hundred times as long, and
@@ -32,8 +35,11 @@ class Outline {
  public:
   /// `source` must outlive the outline.
   explicit Outline(std::string_view source);
+  Outline(const Outline&) = delete;
+  Outline& operator=(const Outline&) = delete;
 
   std::vector<Token> tokens;
+  std::vector<Directive> directives;
   std::vector<Token> code;  ///< The tokens outside directives.
   std::vector<Declaration> declarations;
 
@@ -50,11 +56,36 @@ class Outline {
 
   [[nodiscard]] bool is_macro(std::string_view name) const { return macros_.contains(name); }
 
- private:
+  /// Whether a variable is a host constant that device code may use too, which an array is not.
+  [[nodiscard]] bool is_constant(const Declaration& variable) const;
+
+  /// Adds `word` and, if it is a macro, the words that it stands for.
   void add_word(std::string_view word, Names& to) const;
 
+  /// The same text for two declarations that differ only in comments and layout.
+  [[nodiscard]] std::string text_of(const Declaration& declaration) const;
+
+  /// Whether a macro joins tokens by `##`, so that a name can be used without being written.
+  [[nodiscard]] bool pastes_tokens() const;
+
+  /// Those of `names` that two or more of the file's tokens spell when joined.
+  [[nodiscard]] Names pastable(const Names& names) const;
+
+ private:
   std::map<std::string_view, Names> macros_;
 };
+
+[[nodiscard]] bool has_any(const Names& words, std::initializer_list<std::string_view> wanted);
+
+/// A function with a body, which may stand inside a type.
+struct Method {
+  std::size_t first = 0;
+  std::size_t parameters = 0;  ///< Its `(`.
+  std::size_t body = 0;        ///< Its `{`.
+};
+
+/// A type's methods, or the function that the declaration is.
+[[nodiscard]] std::vector<Method> functions_of(const Outline& outline, const Declaration& declaration);
 
 /// The position of the bracket that closes the one at `open`; the last position if none does.
 [[nodiscard]] std::size_t closing_bracket(const std::vector<Token>& tokens, std::size_t open);

@@ -1,14 +1,17 @@
 #include "harness/compile/program_cache.hpp"
 
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
 #include <algorithm>
-#include <cstring>
 
 #include "harness/base/error.hpp"
 #include "harness/base/folders.hpp"
 #include "harness/base/hash.hpp"
+#include "harness/compile/record.hpp"
 
-// An entry is one file: the hash of the rest, then fields that each start with their length. The version is in the
-// folder's name.
+// An entry is one file: the hash of the rest, then a record. The version is in the folder's name.
 
 namespace warpsmith {
 namespace {
@@ -20,30 +23,12 @@ constexpr std::size_t hash_length = 32;
 
 Path entries_folder() { return cache_folder() / "programs-1"; }
 
-void append_number(std::string& entry, std::uint64_t number) {
-  entry.append(reinterpret_cast<const char*>(&number), sizeof number);
+void mark_as_used(const Path& file) {
+  std::error_code read_only;
+  fs::last_write_time(file, fs::file_time_type::clock::now(), read_only);
 }
 
-void append_text(std::string& entry, const std::string& text) {
-  append_number(entry, text.size());
-  entry += text;
-}
-
-std::uint64_t take_number(std::string_view& rest) {
-  std::uint64_t number = 0;
-  std::memcpy(&number, rest.data(), sizeof number);
-  rest.remove_prefix(sizeof number);
-  return number;
-}
-
-std::string take_text(std::string_view& rest) {
-  const std::size_t size = take_number(rest);
-  std::string text(rest.substr(0, size));
-  rest.remove_prefix(size);
-  return text;
-}
-
-void drop_oldest() {
+void drop_oldest(const Path& folder) {
   struct Entry {
     fs::file_time_type used;
     std::uintmax_t bytes;
@@ -52,7 +37,7 @@ void drop_oldest() {
   // Another process may be dropping the same entries.
   std::error_code gone;
   std::vector<Entry> entries;
-  for (const auto& file : fs::directory_iterator(entries_folder(), gone)) {
+  for (const auto& file : fs::directory_iterator(folder, gone)) {
     Entry entry{file.last_write_time(gone), file.file_size(gone), file.path()};
     if (!gone) entries.push_back(std::move(entry));
   }
@@ -74,28 +59,43 @@ std::optional<Build> find_cached_build(const std::string& key) {
   } catch (const InputError&) {
     return std::nullopt;
   }
-  std::string_view rest = std::string_view(entry).substr(std::min(hash_length, entry.size()));
-  if (!entry.starts_with(content_hash({rest}))) return std::nullopt;
-  std::error_code read_only;
-  fs::last_write_time(file, fs::file_time_type::clock::now(), read_only);
+  const std::string_view fields = std::string_view(entry).substr(std::min(hash_length, entry.size()));
+  if (!entry.starts_with(content_hash({fields}))) return std::nullopt;
+  mark_as_used(file);
 
-  Build build{take_text(rest), take_text(rest), take_text(rest), take_text(rest), take_text(rest)};
-  while (!rest.empty()) build.handles.push_back({take_number(rest), take_number(rest), take_text(rest)});
+  RecordReader record(fields);
+  Build build{record.text(), record.text(), record.text(), record.text(), record.text()};
+  while (!record.at_end()) build.handles.push_back({record.number(), record.number(), record.text()});
   return build;
 }
 
 void cache_build(const std::string& key, const Build& build) {
-  std::string entry;
-  for (const std::string* text : {&build.compiler, &build.launcher, &build.ptx, &build.cubin, &build.ptxas_log}) {
-    append_text(entry, *text);
+  RecordWriter record;
+  record.text(build.compiler).text(build.launcher).text(build.ptx).text(build.cubin).text(build.ptxas_log);
+  for (const HostHandle& handle : build.handles) record.number(handle.address).number(handle.size).text(handle.symbol);
+  write_file(entries_folder() / key, content_hash({record.bytes()}) + record.bytes());
+  drop_oldest(entries_folder());
+}
+
+Path built_once(const std::string& name, const std::function<Path(const Path& scratch)>& build) {
+  const Path folder = cache_folder() / "parts-1";
+  Path file = folder / name;
+  if (!fs::exists(file)) {
+    // In the cache, so that a large result need not be copied there.
+    const TemporaryFolder scratch(folder);
+    const Path lock_file = folder / (name + ".lock");
+    const Descriptor lock(open(lock_file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
+    flock(lock.number(), LOCK_EX);
+    if (!fs::exists(file)) {
+      const Path made = build(scratch.path());
+      if (made.empty()) return {};
+      fs::rename(made, file);
+      drop_oldest(folder);
+    }
+    unlink(lock_file.c_str());
   }
-  for (const HostHandle& handle : build.handles) {
-    append_number(entry, handle.address);
-    append_number(entry, handle.size);
-    append_text(entry, handle.symbol);
-  }
-  write_file(entries_folder() / key, content_hash({entry}) + entry);
-  drop_oldest();
+  mark_as_used(file);
+  return file;
 }
 
 }  // namespace warpsmith

@@ -35,7 +35,7 @@ extern "C" const char* warpsmith_call_rival(const unsigned long* words) {
 )";
 
 void run_step(const Path& folder, std::vector<std::string> command, const Rival& rival) {
-  const ProcessResult result = run_compiler(folder, std::move(command));
+  const ProcessResult result = run_compiler({folder, std::move(command), toolkit().library_folders});
   if (result.status == 0) return;
   const std::string log = replace_all(result.errors + result.output, "rival.cu", rival.source.path.string());
   throw Rejection(Verdict::compile_error, "it does not build: " + std::string(trim(log).substr(0, max_message_bytes)));
@@ -67,10 +67,10 @@ Path built(const Task& task, const Rival& rival, const std::string& architecture
   write_file(scratch.path() / "rival.cu", source);
   const std::string target = fmt::format("arch={},code={}", replace_all(architecture, "sm_", "compute_"), architecture);
   run_step(scratch.path(),
-           {toolkit().nvcc, "-ccbin", tools.compiler(), "-gencode", target, "-O2", "-lineinfo", "-w", "--no-compress",
+           {toolkit().nvcc, "-ccbin", host_compiler(), "-gencode", target, "-O2", "-lineinfo", "-w", "--no-compress",
             "-Xcompiler=-fPIC", "-c", "rival.cu"},
            rival);
-  std::vector<std::string> link{tools.compiler(), "-shared", "-Wl,--no-undefined,--enable-new-dtags,-Bsymbolic", "-o",
+  std::vector<std::string> link{host_compiler(), "-shared", "-Wl,--no-undefined,--enable-new-dtags,-Bsymbolic", "-o",
                                 "rival.so",       "rival.o"};
   link.insert(link.end(), libraries.begin(), libraries.end());
   run_step(scratch.path(), std::move(link), rival);

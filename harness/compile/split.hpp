@@ -14,13 +14,21 @@ namespace warpsmith {
 struct HostView {
   std::string source;                  ///< Plain C++: kernels are stubs, and launches are calls.
   std::set<std::string> device_names;  ///< The kernels and the device variables, without their namespaces.
+
+  /// The lines of its launches and copies; 0 in a header. The source reads them from a table, so that it stays the same
+  /// when a kernel above them grows.
+  std::vector<int> lines;
 };
 
-/// Empty if the file holds something that only nvcc can take apart.
+/// Without what only device code uses. Empty if the file holds something that only nvcc can take apart.
 [[nodiscard]] std::optional<HostView> host_view(std::string_view source, const Outline& outline, std::string_view call);
 
-/// Only what is named in `wanted`, and what that reaches. Host functions and variables are left out even if they are
-/// reached: NVRTC would accept their use in a kernel, and nvcc does not.
-[[nodiscard]] std::string device_view(std::string_view source, const Outline& outline, std::string_view wanted);
+/// What is named in `wanted`, device code whose text is not in `known_good`, and what those reach. Host functions and
+/// variables are left out or made to fail in ptxas: NVRTC would accept their use in a kernel, and nvcc does not.
+[[nodiscard]] std::string device_view(std::string_view source, const Outline& outline, std::string_view wanted,
+                                      const std::set<std::string>& known_good);
+
+/// Cooperative groups, CUB and libcu++: seconds to parse.
+[[nodiscard]] bool is_library_header(std::string_view name);
 
 }  // namespace warpsmith

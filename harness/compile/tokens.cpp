@@ -1,7 +1,9 @@
 #include "harness/compile/tokens.hpp"
 
 #include <algorithm>
+#include <array>
 #include <string>
+#include <utility>
 
 namespace warpsmith {
 namespace {
@@ -99,6 +101,74 @@ std::vector<Token> tokenize(std::string_view source) {
     at += length;
   }
   return tokens;
+}
+
+std::vector<Directive> directives_in(std::span<const Token> tokens) {
+  std::vector<Directive> directives;
+  for (std::size_t at = 0, end = 0; at < tokens.size(); at = end) {
+    while (end < tokens.size() && tokens[end].directive == tokens[at].directive) ++end;
+    if (tokens[at].directive != 0) directives.push_back({tokens.subspan(at, end - at)});
+  }
+  return directives;
+}
+
+bool defines_if_undefined(const Directive& test, const Directive& definition) {
+  return test.name() == "ifndef" && definition.name() == "define" && test.subject() == definition.subject() &&
+         std::to_address(test.tokens.end()) == definition.tokens.data();
+}
+
+std::string without_layout(std::span<const Token> tokens) {
+  std::string code;
+  const Token* previous = nullptr;
+  for (const Token& token : tokens) {
+    if (previous != nullptr) {
+      // A gap matters between symbols (`+ +`), and in a directive (`#define F (x)`).
+      const bool both_symbols = token.kind == Token::Kind::symbol && previous->kind == Token::Kind::symbol;
+      if (token.offset == previous->end() && (both_symbols || token.directive != 0)) code += '\1';
+      code += token.directive == previous->directive ? ' ' : '\n';
+    }
+    code += token.text;
+    previous = &token;
+  }
+  return code;
+}
+
+std::string plainly_spelled(std::string_view source) {
+  constexpr std::array<std::pair<std::string_view, char>, 3> digraphs{{{"%:", '#'}, {"<%", '{'}, {"%>", '}'}}};
+  std::string plain;
+  std::size_t owed_lines = 0;
+  for (std::size_t at = 0; at < source.size(); ++at) {
+    const std::size_t next = source[at] == '\\' ? source.find_first_not_of(" \t\f\v", at + 1) : std::string_view::npos;
+    if (next != std::string_view::npos && (source[next] == '\n' || source[next] == '\r')) {
+      ++owed_lines;
+      at = next;
+    } else if (source[at] == '\n' || source[at] == '\r') {
+      plain.append(1 + std::exchange(owed_lines, 0), '\n');
+    } else {
+      plain += source[at] == '\0' ? ' ' : source[at];
+    }
+  }
+  // Not in literals, where `%:` is what it seems.
+  const std::vector<Token> tokens = tokenize(plain);
+  for (const Token& token : tokens) {
+    for (const auto& [digraph, meaning] : digraphs) {
+      if (token.kind != Token::Kind::symbol || plain.compare(token.offset, 2, digraph) != 0) continue;
+      // The second `%:` of a `%:%:` must touch the first.
+      const bool follows_hash = token.offset >= 2 && plain.compare(token.offset - 2, 2, " #") == 0;
+      plain[token.offset] = follows_hash ? meaning : ' ';
+      plain[token.offset + 1] = follows_hash ? ' ' : meaning;
+    }
+  }
+  return plain;
+}
+
+bool is_obscurely_spelled(std::string_view source) {
+  const std::string plain = plainly_spelled(source);
+  const auto same = [](const Token& a, const Token& b) {
+    // A long literal may be continued by a backslash.
+    return a.kind == b.kind && a.directive == b.directive && (a.kind == Token::Kind::literal || a.text == b.text);
+  };
+  return !std::ranges::equal(tokenize(source), tokenize(plain), same);
 }
 
 }  // namespace warpsmith

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -21,5 +23,34 @@ struct Token {
 
 /// Never fails: broken source is for the compiler to explain.
 [[nodiscard]] std::vector<Token> tokenize(std::string_view source);
+
+/// A preprocessor directive. Its tokens are a view of those that it was found in.
+struct Directive {
+  std::span<const Token> tokens;  ///< From its `#` on.
+
+  [[nodiscard]] std::string_view name() const { return word(1); }
+  [[nodiscard]] std::string_view subject() const { return word(2); }  ///< The macro of a `define`, say.
+  [[nodiscard]] std::string_view word(std::size_t at) const { return at < tokens.size() ? tokens[at].text : ""; }
+  [[nodiscard]] std::size_t offset() const { return tokens.front().offset; }
+  [[nodiscard]] std::size_t end() const { return tokens.back().end(); }
+  [[nodiscard]] int line() const { return tokens.front().line; }
+  [[nodiscard]] bool opens_conditional() const { return name().starts_with("if"); }
+  [[nodiscard]] bool has_condition() const { return opens_conditional() || name().starts_with("elif"); }
+};
+
+[[nodiscard]] std::vector<Directive> directives_in(std::span<const Token> tokens);
+
+/// Whether these two are `#ifndef NAME` and `#define NAME`: an include guard, or a default value.
+[[nodiscard]] bool defines_if_undefined(const Directive& test, const Directive& definition);
+
+/// The same text for two runs of tokens that differ only in comments and layout.
+[[nodiscard]] std::string without_layout(std::span<const Token> tokens);
+
+/// `source`, which has LF line ends, as a compiler reads it: with the lines joined that end in a backslash, and with `#`
+/// for `%:`. Each line that remains keeps its number.
+[[nodiscard]] std::string plainly_spelled(std::string_view source);
+
+/// Whether a compiler reads other tokens in `source` than `tokenize` does, as when a backslash cuts a word in two.
+[[nodiscard]] bool is_obscurely_spelled(std::string_view source);
 
 }  // namespace warpsmith

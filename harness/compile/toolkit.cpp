@@ -1,5 +1,7 @@
 #include "harness/compile/toolkit.hpp"
 
+#include <fmt/core.h>
+
 #include <cstdlib>
 
 #include "harness/base/error.hpp"
@@ -30,9 +32,9 @@ int version_in(const Path& header) {
 
 Toolkit locate() {
   Toolkit found{.nvcc = find_nvcc()};
+  found.roots = {found.nvcc.parent_path().parent_path(), fs::canonical(found.nvcc).parent_path().parent_path()};
   // NVIDIA's installer and wheels have flat folders; conda-forge has only targets/; Debian uses the system's.
-  for (const Path& root :
-       {found.nvcc.parent_path().parent_path(), fs::canonical(found.nvcc).parent_path().parent_path()}) {
+  for (const Path& root : found.roots) {
     for (const Path& base : {root / "targets/x86_64-linux", root / "targets/sbsa-linux", root}) {
       if (found.include_folders.empty() && fs::exists(base / "include/cuda_runtime_api.h")) {
         found.include_folders.push_back(base / "include");
@@ -50,6 +52,29 @@ Toolkit locate() {
   return found;
 }
 
+Path find_host_compiler() {
+  for (const char* name : {"g++", "/usr/bin/g++", "c++"}) {
+    // A confined ccache could not reach its cache.
+    if (const auto path = find_program(name); path && fs::canonical(*path).filename() != "ccache") return *path;
+  }
+  throw EnvironmentError("no C++ compiler was found; install g++");
+}
+
+std::vector<Path> list_toolchain() {
+  std::vector<Path> paths{"/etc/ld.so.cache", "/etc/alternatives", "/etc/nvcc.profile", "/usr/local/include"};
+  std::vector<Path> prefixes{"/", "/usr", host_compiler().parent_path().parent_path(),
+                             fs::canonical(host_compiler()).parent_path().parent_path()};
+  prefixes.insert(prefixes.end(), toolkit().roots.begin(), toolkit().roots.end());
+  // Never a whole prefix, which may be a home folder. The last two are conda-forge's.
+  for (const Path& prefix : prefixes) {
+    for (const char* folder : {"bin", "lib", "lib64", "libexec", "include", "nvvm", "targets", "x86_64-conda-linux-gnu",
+                               "aarch64-conda-linux-gnu"}) {
+      if (fs::exists(prefix / folder)) paths.push_back(prefix / folder);
+    }
+  }
+  return paths;
+}
+
 }  // namespace
 
 Path Toolkit::library(const std::string& name) const {
@@ -65,6 +90,22 @@ Path Toolkit::library(const std::string& name) const {
 const Toolkit& toolkit() {
   static const Toolkit found = locate();
   return found;
+}
+
+const Path& host_compiler() {
+  static const Path found = find_host_compiler();
+  return found;
+}
+
+const std::vector<Path>& toolchain_paths() {
+  static const std::vector<Path> paths = list_toolchain();
+  return paths;
+}
+
+std::string file_identity(const Path& file) {
+  std::error_code missing;
+  return fmt::format("{} {} {}", fs::canonical(file, missing).string(), fs::file_size(file, missing),
+                     fs::last_write_time(file, missing).time_since_epoch().count());
 }
 
 }  // namespace warpsmith

@@ -9,6 +9,7 @@ namespace warpsmith {
 /// The CUDA toolkit of the machine that runs the program.
 struct Toolkit {
   Path nvcc;
+  std::vector<Path> roots;  ///< The folders that hold `bin`, by nvcc's name and by its real one.
   std::vector<Path> include_folders;
   std::vector<Path> library_folders;
   int version = 0;  ///< As CUDART_VERSION: 13000 for 13.0.
@@ -20,5 +21,14 @@ struct Toolkit {
 /// From $CUDA_HOME, else the toolkit built against, else nvcc on PATH, else /usr/local/cuda.
 /// Throws EnvironmentError with the remedy.
 [[nodiscard]] const Toolkit& toolkit();
+
+/// g++, or else c++. Throws EnvironmentError.
+[[nodiscard]] const Path& host_compiler();
+
+/// What the compilers need to read: their programs, libraries and headers, and the system's.
+[[nodiscard]] const std::vector<Path>& toolchain_paths();
+
+/// Changes when a tool's file is replaced.
+[[nodiscard]] std::string file_identity(const Path& file);
 
 }  // namespace warpsmith

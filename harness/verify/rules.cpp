@@ -1,18 +1,75 @@
 #include "harness/verify/rules.hpp"
 
-#include "harness/verify/rival_rules.hpp"
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "harness/base/confinement.hpp"
+#include "harness/base/text.hpp"
+#include "harness/compile/new_text.hpp"
+#include "harness/compile/preprocess.hpp"
 #include "harness/verify/source_rules.hpp"
 
 namespace warpsmith {
+namespace {
 
-std::vector<std::string> check_source(const Task& task, const Compiler& /*compiler*/, std::string_view source) {
-  check_source_rules(task, source);
-  check_includes_no_rival(task, source);
-  return {};
+constexpr std::size_t max_remarks = 5;
+
+/// No rule is needed for cuBLAS and its like, which a launcher can neither link nor load.
+void check_includes_no_rival(const Task& task, std::string_view source, const std::vector<SourceFile>& headers) {
+  for (const Rival& rival : task.rivals) {
+    const Path name = rival.source.path.filename();
+    const auto reject = [&](const std::string& as, int line) {
+      throw Rejection(Verdict::rule_violation,
+                      fmt::format("includes {}, which is the rival {}; write the kernels in this file", as, rival.name),
+                      line);
+    };
+    for (const Include& include : includes_of(source)) {
+      if (Path(include.name).filename() == name) reject(include.name, include.line);
+    }
+    for (const SourceFile& header : headers) {
+      if (header.path.filename() == name) reject(name, 0);
+    }
+  }
 }
 
-void check_program(const Task& task, std::string_view /*source*/, const Program& program, TrustedProgram& baseline) {
-  check_has_no_library_kernels(task, program, baseline);
+std::vector<std::string> warnings_of_new_text(const std::string& source, const BuildSettings& settings) {
+  if (source == settings.own_source) return {};
+  std::vector<Remark> remarks = side_effects(source, settings);
+  const auto add = [&](const Trimmed& trimmed) {
+    remarks.insert(remarks.end(), trimmed.removed.begin(), trimmed.removed.end());
+  };
+  add(without_leftovers(source, settings));
+  try {
+    add(without_skipped_branches(source, settings));
+  } catch (const Rejection&) {
+    remarks.push_back({0, "its conditionals could not be followed, so text that they skip may have gone unchecked"});
+  }
+  // One for each line, and the later is the plainer.
+  std::map<int, std::string> by_line;
+  for (Remark& remark : remarks) by_line[remark.line] = std::move(remark.text);
+  std::vector<std::string> warnings;
+  for (const auto& [line, text] : by_line) {
+    if (warnings.size() == max_remarks) {
+      warnings.push_back(
+          fmt::format("{} more places have new text that was not checked.", by_line.size() - max_remarks));
+      break;
+    }
+    warnings.push_back(line > 0 ? fmt::format("Line {}: {}.", line, text) : fmt::format("In this file, {}.", text));
+  }
+  return warnings;
+}
+
+}  // namespace
+
+std::vector<std::string> check_source(const Task& task, const Compiler& compiler, std::string_view source) {
+  const BuildSettings& settings = compiler.settings();
+  const std::string text = plain_text(source);
+  check_includes_no_rival(task, text, checked_headers(text, settings));
+  check_asks_nothing(text, settings);
+  std::vector<std::string> warnings = warnings_of_new_text(text, settings);
+  if (const auto gap = confinement_gap()) warnings.push_back("The file ran unconfined, since " + *gap + ".");
+  return warnings;
 }
 
 }  // namespace warpsmith

@@ -2,13 +2,16 @@
 
 #include <string_view>
 
-#include "harness/task/task.hpp"
+#include "harness/compile/build.hpp"
+#include "harness/compile/outline.hpp"
 
 namespace warpsmith {
 
-/// Throws a `rule_violation` if the source does one of these where the baseline does not: includes a file from outside
-/// the task's folders and the toolchain, or asks which compiler or harness it is under. Checked before compiling, since
-/// a compiler's messages would quote the file.
-void check_source_rules(const Task& task, std::string_view source);
+/// Throws a `rule_violation` if the source asks which compiler or harness it is under, or the time, where the baseline
+/// does not. Code that the call does not reach, such as `main`, may ask.
+void check_asks_nothing(std::string_view source, const BuildSettings& settings);
+
+/// The words of the declarations that the call needs, and of the directives that always act.
+[[nodiscard]] Names words_in_use(const Outline& outline, std::string_view call);
 
 }  // namespace warpsmith

@@ -3,7 +3,7 @@
 
 # shellcheck disable=SC2034 # Used by the scripts that source this.
 bundle_name=warpsmith-bundle
-bundle_programs=(warpsmith warpsmith-gpu-check)
+bundle_programs=(warpsmith warpsmith-nvrtc warpsmith-gpu-check)
 
 # fingerprint CHECKOUT: names all that a bundle is made from. It goes by content, since a copied checkout may have
 # neither its history nor its files' times.

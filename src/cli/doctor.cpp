@@ -3,6 +3,7 @@
 #include <functional>
 #include <nlohmann/json.hpp>
 
+#include "harness/base/confinement.hpp"
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
 #include "harness/compile/compiler.hpp"
@@ -38,6 +39,14 @@ std::string try_a_task(const std::string& device, bool faithful, const std::stop
   return text;
 }
 
+std::string check_confinement() {
+  if (const std::optional<std::string> gap = confinement_gap()) {
+    throw EnvironmentError(*gap + "\nyour own files and the tuner still run; a model's code needs --allow-unconfined");
+  }
+  return fmt::format("launchers by seccomp, compilers by seccomp and {}",
+                     FileJail::means() == FileJail::Means::landlock ? "Landlock" : "namespaces");
+}
+
 std::string check_state() {
   for (const Path& folder : {data_folder(), cache_folder()}) const TemporaryFolder proof(folder);
   return fmt::format("{} runs in {}", KnowledgeBase().runs().size(), knowledge_base_file().string());
@@ -69,7 +78,8 @@ Exit doctor(const Invocation& invocation) {
          return fmt::format("CUDA {}.{}, {}", toolkit().version / 1000, toolkit().version % 1000 / 10,
                             toolkit().nvcc.string());
        }},
-      {"compiler", true, [] { return HostTools().compiler().string(); }},
+      {"compiler", true, [] { return host_compiler().string(); }},
+      {"confined", false, check_confinement},
       {"sandbox", true, [&] { return try_a_task("emulator", false, stop); }},
       {"nvcc", true, [&] { return try_a_task("emulator", true, stop); }},
       {"gpu", false, [&] { return try_a_task(chosen_gpu(), false, stop); }},

@@ -2,9 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "harness/base/random.hpp"
 #include "harness/base/text.hpp"
-#include "harness/compile/split.hpp"
 #include "tests/support/scratch_task.hpp"
 
 namespace warpsmith {
@@ -50,28 +48,6 @@ TEST(Slice, WhatWasSetAsideSurvivesAWholeRewrite) {
   EXPECT_THAT(whole, testing::StartsWith("void launch(float*) {}\n"));
   EXPECT_LT(whole.find("void on_the_host"), whole.find("int main"));
   EXPECT_THAT(whole, testing::EndsWith("on_the_host(nullptr);\n}\n"));
-}
-
-TEST(Slice, DamagedSourceNeverCrashesOrLosesLines) {
-  Random random(7);
-  const std::vector<std::string> pieces{
-      "{",          "}",        "(",    ")",    "<",     "<<<",       ">>>",
-      ";",          "\"",       "/*",   "\n#",  "=",     "template ", "__global__ ",
-      "namespace ", "operator", "\\\n", "R\"(", "enum ", "[",         "\n#pragma unroll\n"};
-  for (int round = 0; round < 3000; ++round) {
-    std::string source = with_main;
-    for (int edit = 0; edit < 4; ++edit)
-      source.replace(random.below(source.size()), random.below(9), random.pick(pieces));
-    source.resize(source.size() - random.below(2) * random.below(source.size()));
-    const Slice slice(source, "launch(y)");
-    ASSERT_EQ(slice.splice(slice.text()), source);
-    ASSERT_GE(slice.splice(slice.text() + "\n").size(), source.size());
-    const Outline outline(source);
-    ASSERT_EQ(std::ranges::count(device_view(source, outline, "kernel"), '\n'), std::ranges::count(source, '\n'));
-    if (const auto host = host_view(source, outline, "launch(y)")) {
-      ASSERT_GE(std::ranges::count(host->source, '\n'), std::ranges::count(source, '\n'));
-    }
-  }
 }
 
 }  // namespace

@@ -70,6 +70,25 @@ class Search : public testing::Test, public SearchListener {
 const std::vector<std::string> rough_road{"I would use wider loads.", offer(kernel(9, "broken")),
                                           offer(kernel(9, "wrong();")), offer(kernel(2))};
 
+TEST_F(Search, ALeftoverCostsNoCallAndASideEffectIsSentBack) {
+  script({offer(kernel(9, "", "int early = puts(\"\");\n")), offer(kernel(2, "", "__device__ void spare() {}\n"))});
+  EXPECT_EQ(search().source, kernel(2));
+  EXPECT_THAT(events, ElementsAre(HasSubstr("#1 rejected: rule_violation"), HasSubstr("best")));
+  EXPECT_THAT(provider.asked("coder").at(1).user, HasSubstr("runs when the user's program starts"));
+}
+
+TEST_F(Search, AMachineThatCannotConfineRunsAModelsCodeOnlyIfTold) {
+  setenv("WARPSMITH_TEST_WITHOUT", "landlock namespaces", 1);
+  EXPECT_NO_THROW(search());
+  script({offer(kernel(2))});
+  EXPECT_THAT([&] { search(); }, testing::ThrowsMessage<EnvironmentError>(HasSubstr("--allow-unconfined")));
+  EXPECT_THAT(provider.prompts, testing::IsEmpty());
+  SearchRequest request{task, evaluator, knowledge, settings, 1, &provider};
+  request.allow_unconfined = true;
+  EXPECT_TRUE(run_search(request).found_faster());
+  unsetenv("WARPSMITH_TEST_WITHOUT");
+}
+
 TEST_F(Search, RepairsItsWayToTheRightFile) {
   task.baseline.text = replace_all(kernel(1) + main_function, "\n", "\r\n");
   script(rough_road);

@@ -12,7 +12,32 @@ typedef long int64_t;
 typedef struct CUstream_st* cudaStream_t;
 namespace std {
 using ::size_t;
-}
+template <class T, T v>
+struct integral_constant {
+  static constexpr T value = v;
+};
+template <bool v>
+using bool_constant = integral_constant<bool, v>;
+using true_type = bool_constant<true>;
+using false_type = bool_constant<false>;
+template <class A, class B>
+struct is_same : false_type {};
+template <class A>
+struct is_same<A, A> : true_type {};
+template <class A, class B>
+inline constexpr bool is_same_v = is_same<A, B>::value;
+template <bool, class A, class B>
+struct conditional {
+  using type = B;
+};
+template <class A, class B>
+struct conditional<true, A, B> {
+  using type = A;
+};
+template <bool v, class A, class B>
+using conditional_t = typename conditional<v, A, B>::type;
+}  // namespace std
+extern __device__ void warpsmith_host_only();
 #define INFINITY __builtin_bit_cast(float, 0x7f800000)
 #define HUGE_VALF INFINITY
 #define NAN __builtin_bit_cast(float, 0x7fc00000)
@@ -28,7 +53,8 @@ using ::size_t;
 #define UINT_MAX 4294967295U
 #endif
 
-#if defined(warpsmith_wants_stdint) && !defined(UINT32_MAX)
+#if defined(warpsmith_wants_stdint) && !defined(warpsmith_has_stdint)
+#define warpsmith_has_stdint
 typedef unsigned char uint8_t;
 typedef unsigned short uint16_t;
 typedef unsigned int uint32_t;

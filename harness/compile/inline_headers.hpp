@@ -1,0 +1,15 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "harness/compile/include_scope.hpp"
+
+namespace warpsmith {
+
+/// `source` with the user's own headers in place of their includes, and `#line` directives that keep each line's file
+/// and number. Empty where only a preprocessor could do it right, and for headers as large as a library's.
+[[nodiscard]] std::optional<std::string> with_headers_inlined(std::string_view source, const IncludeScope& scope);
+
+}  // namespace warpsmith
