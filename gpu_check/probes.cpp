@@ -89,7 +89,7 @@ Json probe_agreement(const Json& request) {
   const Task& task = bench.task;
   if (const auto need = unmet_need(task.baseline.text, bench.gpu->spec())) return {{"skipped", *need}};
   bench.threads = request.at("threads");
-  const Axes axes = bench.budget.fit_workload(task.workloads.front().axes, false);
+  const Axes axes = bench.budget.fit_workload(task.workloads.front().axes, CaseSize::workload);
   const Inputs inputs = inputs_at(task, axes);
 
   bench.prepare(*bench.emulator, axes);

@@ -105,6 +105,7 @@ struct Evaluation {
   std::vector<Finding> accepted;     ///< Findings that the baseline has too, and the task allows.
   std::string printed;               ///< The start of what its kernels printed.
   std::vector<std::string> warnings;
+  std::string weakness;       ///< How the task passes a trivial answer, if it does and Job::check_task asked.
   std::string code_hash;      ///< Equal for two files that run the same device code with the same launches.
   std::string source_hash;    ///< Of the file's bytes, which ties the verdict and the times to them.
   std::string failing_calls;  ///< What meets the finding again, for Job::only_calls. Empty if no call was at fault.

@@ -144,9 +144,32 @@ WorkloadProfile read_workload(const Json& object) {
 Json write(const Finding& finding) {
   Json object{{"message", finding.message}, {"axes", axes_to_json(finding.axes)}};
   if (finding.line > 0) object["line"] = finding.line;
+  if (!finding.place.empty()) object["place"] = finding.place;
   if (!finding.replay.empty()) object["replay"] = finding.replay;
   return object;
 }
+
+Finding read_finding(const Json& verdict, const Json& object) {
+  return {verdict_named(verdict.get<std::string>()), object.at("message"),       object.value("line", 0),
+          axes_from_json(object.at("axes")),         object.value("replay", ""), object.value("place", "")};
+}
+
+Json write(const Accuracy& accuracy) {
+  Json object{{"error", accuracy.error}, {"limit", accuracy.limit}};
+  if (accuracy.baseline_error) object["baseline_error"] = *accuracy.baseline_error;
+  return object;
+}
+
+Accuracy read_accuracy(const Json& object) {
+  Accuracy accuracy{number(object.at("error")), number(object.at("limit"))};
+  if (object.contains("baseline_error")) accuracy.baseline_error = number(object["baseline_error"]);
+  return accuracy;
+}
+
+/// Each is left out while it is empty.
+constexpr std::array optional_texts{
+    std::pair{"precision", &Evaluation::precision}, std::pair{"printed", &Evaluation::printed},
+    std::pair{"weakness", &Evaluation::weakness}, std::pair{"source_hash", &Evaluation::source_hash}};
 
 }  // namespace
 
@@ -160,9 +183,17 @@ Json evaluation_to_json(const Evaluation& evaluation) {
               {"seed", evaluation.seed},
               {"cases", evaluation.cases},
               {"checks", evaluation.checks},
-              {"accuracy", {{"error", evaluation.accuracy.error}, {"limit", evaluation.accuracy.limit}}},
+              {"accuracy", write(evaluation.accuracy)},
               {"warnings", evaluation.warnings},
+              {"unreached_lines", evaluation.unreached_lines},
+              {"accepted", Json::array()},
               {"code_hash", evaluation.code_hash}};
+  for (const auto& [key, member] : optional_texts) {
+    if (!(evaluation.*member).empty()) object[key] = evaluation.*member;
+  }
+  for (const Finding& finding : evaluation.accepted) {
+    object["accepted"].emplace_back(Json{{"verdict", name_of(finding.verdict)}}).update(write(finding));
+  }
   if (evaluation.finding) object["finding"] = write(*evaluation.finding);
   for (const WorkloadProfile& workload : evaluation.workloads) object["workloads"].push_back(write(workload));
   if (evaluation.speedup) object["over_baseline"] = write(*evaluation.speedup);
@@ -171,21 +202,21 @@ Json evaluation_to_json(const Evaluation& evaluation) {
 
 Evaluation evaluation_from_json(const Json& object) {
   const Json& device = object.at("device");
-  const Json& accuracy = object.at("accuracy");
   Evaluation evaluation{.device = {device.at("kind"), device.at("name"), device.at("architecture")},
                         .oracle = object.at("oracle"),
                         .compiler = object.at("compiler"),
                         .seed = object.at("seed"),
                         .cases = object.at("cases"),
                         .checks = object.at("checks"),
-                        .accuracy = {number(accuracy.at("error")), number(accuracy.at("limit"))},
+                        .accuracy = read_accuracy(object.at("accuracy")),
+                        .unreached_lines = object.value("unreached_lines", std::vector<int>()),
                         .warnings = object.at("warnings"),
                         .code_hash = object.at("code_hash")};
-  if (const auto finding = object.find("finding"); finding != object.end()) {
-    evaluation.finding =
-        Finding{verdict_named(object.at("verdict").get<std::string>()), finding->at("message"),
-                finding->value("line", 0), axes_from_json(finding->at("axes")), finding->value("replay", "")};
+  for (const auto& [key, member] : optional_texts) evaluation.*member = object.value(key, "");
+  for (const Json& finding : object.value("accepted", Json::array())) {
+    evaluation.accepted.push_back(read_finding(finding.at("verdict"), finding));
   }
+  if (object.contains("finding")) evaluation.finding = read_finding(object.at("verdict"), object["finding"]);
   for (const Json& workload : object.value("workloads", Json::array())) {
     evaluation.workloads.push_back(read_workload(workload));
   }

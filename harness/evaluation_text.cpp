@@ -87,7 +87,40 @@ std::string text_of(const RivalProfile& rival) {
                      "rival " + rival.name, describe(rival.time), ratio, low, high);
 }
 
+/// "4, 9-12".
+std::string text_of(const std::vector<int>& lines) {
+  std::string text;
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    const bool follows = i > 0 && lines[i - 1] + 1 == lines[i];
+    if (follows && i + 1 < lines.size() && lines[i] + 1 == lines[i + 1]) continue;
+    text += fmt::format("{}{}", follows ? "-" : i > 0 ? ", " : "", lines[i]);
+  }
+  return text;
+}
+
 }  // namespace
+
+std::vector<std::string> caveats_of(const Evaluation& evaluation) {
+  std::vector<std::string> caveats;
+  for (const Finding& finding : evaluation.accepted) {
+    caveats.push_back(fmt::format("Accepted, as the baseline has it: {}{}: {}", name_of(finding.verdict),
+                                  finding.line > 0 ? fmt::format(" at line {}", finding.line) : "",
+                                  trim(finding.message)));
+  }
+  if (!evaluation.precision.empty()) {
+    caveats.push_back(fmt::format("It computes in {}, a lower precision that the task allows.", evaluation.precision));
+  }
+  if (const std::vector<int>& lines = evaluation.unreached_lines; !lines.empty()) {
+    caveats.push_back(fmt::format("No case reached {} {}.", lines.size() == 1 ? "line" : "lines", text_of(lines)));
+  }
+  return caveats;
+}
+
+std::string describe(const Accuracy& accuracy) {
+  const std::string baseline =
+      accuracy.baseline_error ? fmt::format("the baseline's {:.3g}, ", *accuracy.baseline_error) : "";
+  return fmt::format("{:.3g} ({}limit {:.4g})", accuracy.error, baseline, accuracy.limit);
+}
 
 std::string describe(const Finding& finding, std::string_view file_name, std::string_view source) {
   std::vector<std::string> place;

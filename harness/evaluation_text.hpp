@@ -13,6 +13,12 @@ namespace warpsmith {
 /// The message, the place with its line of source, and the shape.
 [[nodiscard]] std::string describe(const Finding& finding, std::string_view file_name, std::string_view source);
 
+/// What a `correct` verdict does not say by itself: accepted findings, a lower precision, and lines that never ran.
+[[nodiscard]] std::vector<std::string> caveats_of(const Evaluation& evaluation);
+
+/// "3.1 (the baseline's 2.9, limit 40)".
+[[nodiscard]] std::string describe(const Accuracy& accuracy);
+
 /// "rows=8, cols=64 (scaled down from rows=512, cols=64)".
 [[nodiscard]] std::string describe_shape(const WorkloadProfile& workload);
 

@@ -21,7 +21,7 @@ struct Job {
   bool full_counters = false;  ///< All of the card's counters rather than the quick ones: a dozen more replays.
   bool rivals = false;         ///< Time the task's rivals beside it. Their code is trusted, and has no sandbox.
 
-  bool check_task = false;  ///< Warn if the task would pass zeros, a constant or a copy of its input.
+  bool check_task = false;  ///< Find out whether the task would pass zeros, a constant or a copy of its input.
 
   // Each as Evaluation::failing_calls.
   std::string only_calls;                ///< If any, these are made and no others.

@@ -3,14 +3,18 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <future>
 
 #include "harness/base/hash.hpp"
 #include "harness/base/text.hpp"
 #include "harness/compile/build.hpp"
+#include "harness/measure/possible_time.hpp"
 #include "harness/measure/workload_timer.hpp"
 #include "harness/verify/block_sample.hpp"
-#include "harness/verify/launch_check.hpp"
+#include "harness/verify/inquiry.hpp"
 #include "harness/verify/rules.hpp"
+#include "harness/verify/shrink.hpp"
+#include "harness/verify/weak_task.hpp"
 
 namespace warpsmith {
 namespace {
@@ -25,51 +29,29 @@ std::string hash_of_instructions(std::string_view ptx) {
   return content_hash({instructions});
 }
 
-std::vector<Case> small_cases(Bench& bench, std::uint64_t seed) {
-  std::vector<Case> cases;
-  for (const WantedCase& wanted : wanted_cases(bench.task, seed)) cases.push_back(bench.budget.fit_case(wanted));
-  return cases;
-}
-
-/// Only those that reach beyond the workloads, which are run anyway.
-void examine_large_cases(Bench& bench, Examination& examination, std::uint64_t seed, CaseSize size) {
-  std::vector<Axes> covered;
-  covered.reserve(bench.task.workloads.size());
-  for (const Workload& workload : bench.task.workloads) covered.push_back(bench.shape_of(workload));
-  for (const WantedCase& wanted : wanted_large_cases(bench.task, seed)) {
-    const Case test = bench.budget.fit_case(wanted, size);
-    const auto holds = [&](const Axes& shape) {
-      return std::ranges::equal(test.axes, shape, std::less_equal(), &AxisValue::value, &AxisValue::value);
-    };
-    if (std::ranges::any_of(covered, holds) || !bench.is_allowed(test.axes)) continue;
-    examination.run_case(test);
-    covered.push_back(test.axes);
+/// The task's own files are built beside it, where there are cores for that.
+Program compile(Bench& bench, const Job& job) {
+  std::vector<std::future<const Program*>> others;
+  const bool is_baseline = job.source == bench.task.baseline.text;
+  for (TrustedProgram* own : {bench.reference.get(), is_baseline && !job.faithful ? nullptr : &bench.baseline,
+                              job.faithful && job.measure && !is_baseline ? &bench.faithful_baseline : nullptr}) {
+    if (own != nullptr && bench.threads > 1)
+      others.push_back(std::async(std::launch::async, Bench::built, std::ref(*own)));
   }
+  Program program = bench.compiler.compile(job.source, job.faithful ? Way::faithful : Way::fast);
+  for (std::future<const Program*>& other : others) other.get();
+  return program;
 }
 
-void note_sizes_not_reached(const Task& task, const Examination& examination, Evaluation& evaluation) {
-  std::vector<std::string> gaps;
-  for (std::size_t i = 0; i < task.axes.size(); ++i) {
-    const Axis& axis = task.axes[i];
-    if (examination.largest_run(i) < axis.max) {
-      gaps.push_back(fmt::format("{}={} of the {} allowed", axis.name, examination.largest_run(i), axis.max));
-    }
-  }
-  if (!gaps.empty()) evaluation.warnings.push_back("Outputs were checked only up to " + join(gaps, ", and ") + ".");
-}
-
-/// A kernel that the launcher keeps for large sizes may be the very one that its user runs.
-void examine_largest_shapes(Bench& bench, const Program& program, Examination& examination, Evaluation& evaluation) {
-  evaluation.checks.emplace_back("largest_launches");
-  for (const auto& [kernel, axes] :
-       check_largest_launches(bench.task, program, bench.device().spec(), examination.kernels_run())) {
-    if (examination.kernels_run().contains(kernel)) continue;
-    if (bench.budget.fit_workload(axes, false) == axes && bench.is_allowed(axes)) {
-      examination.run_case({axes, Values::mixed, derive_seed(evaluation.seed, describe(axes))});
-    } else {
-      evaluation.warnings.push_back(fmt::format(
-          "The kernel {} was never checked: only shapes as large as {} launch it.", kernel, describe(axes)));
-    }
+void record_failure(const Task& task, const FailedCalls& failed, Evaluation& evaluation) {
+  evaluation.finding = failed.finding;
+  evaluation.failing_calls = record_to_text(task, failed.record);
+  const Verdict verdict = failed.finding.verdict;
+  if (failed.record.count() > 1 && verdict != Verdict::timeout && verdict != Verdict::unsupported) {
+    evaluation.finding->message += fmt::format("; in call {} of one loaded program{}", failed.record.count(),
+                                               failed.record.is_on_gpu && verdict != Verdict::wrong_result
+                                                   ? ""
+                                                   : ", which keeps something from earlier calls");
   }
 }
 
@@ -92,19 +74,34 @@ Evaluation Judge::blank_evaluation() const {
 
 Evaluation Judge::evaluate(const Job& job, int threads) {
   bench_->threads = threads;
+  Evaluation evaluation = judge(job);
+  if (evaluation.finding && bench_->allowance.needs_baseline() && !is_spent()) {
+    bench_->allowance.set_baseline(
+        judge({.source = bench_->task.baseline.text, .seed = job.seed, .measure = false}).accepted);
+    evaluation = judge(job);
+  }
+  pass_on_notices(evaluation);
+  return evaluation;
+}
+
+Evaluation Judge::judge(const Job& job) {
   Evaluation evaluation = blank_evaluation();
   evaluation.seed = job.seed;
+  evaluation.source_hash = content_hash({job.source});
+  bench_->allowance.begin(job.source == bench_->task.baseline.text, job.seed);
   try {
     examine(job, evaluation);
   } catch (const Rejection& rejection) {
     evaluation.finding = rejection.finding;
-    evaluation.workloads.clear();
-    evaluation.speedup.reset();
     if (rejection.finding.verdict == Verdict::compile_error) {
       evaluation.finding->message = replace_all(rejection.finding.message, compiled_file_name, job.file_name);
     }
   }
-  pass_on_notices(evaluation);
+  evaluation.accepted = bench_->allowance.accepted();
+  if (evaluation.finding) {
+    evaluation.workloads.clear();
+    evaluation.speedup.reset();
+  }
   return evaluation;
 }
 
@@ -119,84 +116,62 @@ void Judge::pass_on_notices(Evaluation& evaluation) {
   }
 }
 
-void Judge::emulate_before_gpu(const Program& program, std::uint64_t seed, Evaluation& evaluation) {
-  Evaluation attempt = evaluation;
-  try {
-    Examination examination(*bench_, program, *bench_->emulator, attempt);
-    for (const Case& test : small_cases(*bench_, seed)) {
-      if (bench_->budget.is_small(test.axes)) examination.run_case(test);
-    }
-  } catch (const Rejection& rejection) {
-    if (rejection.finding.verdict != Verdict::unsupported) {
-      evaluation = attempt;
-      throw;
-    }
-    add_once(evaluation.warnings, "The GPU judged alone, without the emulator's checks: " + rejection.finding.message);
-    return;
-  }
-  evaluation = attempt;
-}
-
 void Judge::examine(const Job& job, Evaluation& evaluation) {
   Bench& bench = *bench_;
   evaluation.checks = {"source_rules"};
   evaluation.warnings = check_source(bench.task, bench.compiler, job.source);
   evaluation.checks.emplace_back("compile");
-  const Program program = bench.compiler.compile(job.source, job.faithful ? Way::faithful : Way::fast);
+  const Program program = compile(bench, job);
   check_program(bench.task, job.source, program, bench.baseline);
   evaluation.compiler = program.compiler;
-  evaluation.warnings.insert(evaluation.warnings.end(), program.code.warnings.begin(), program.code.warnings.end());
+  std::ranges::copy(program.code.warnings, std::back_inserter(evaluation.warnings));
   evaluation.code_hash = hash_of_instructions(program.code.ptx);
   evaluation.checks.insert(evaluation.checks.end(), {"sandbox", "launch"});
   if (!bench.reference) {
     evaluation.warnings.emplace_back("The task has no reference, so results are compared with its own source's.");
   }
 
-  if (bench.gpu) emulate_before_gpu(program, job.seed, evaluation);
-  if (bench.gpu) evaluation.checks.emplace_back("guard_zones");
-  Examination examination(bench, program, bench.device(), evaluation);
-  for (const Case& test : small_cases(bench, job.seed)) examination.run_case(test);
+  Inquiry inquiry(bench, job, program, evaluation);
+  std::vector<CaseOutcome> outcomes;
+  try {
+    outcomes = inquiry.run();
+  } catch (const FailedCalls& failed) {
+    const bool is_final = job.only_calls.empty() && !bench.allowance.needs_baseline();
+    return record_failure(bench.task, is_final ? shrink(inquiry.subject(), failed) : failed, evaluation);
+  }
+  if (job.check_task) {
+    evaluation.checks.emplace_back("task_strength");
+    evaluation.weakness = find_weakness(bench.task, bench.budget, bench.host_oracle, job.seed).value_or("");
+  }
+  if (job.measure && !outcomes.empty()) measure(job, std::move(outcomes), inquiry.examination(), evaluation);
+}
 
+void Judge::measure(const Job& job, std::vector<CaseOutcome> outcomes, Examination& examination,
+                    Evaluation& evaluation) {
+  Bench& bench = *bench_;
+  const Program& program = examination.subject().program;
+  TrustedProgram& baseline = job.faithful ? bench.faithful_baseline : bench.baseline;
+  const CounterTier tier = job.full_counters ? CounterTier::full : CounterTier::quick;
+  evaluation.checks.emplace_back("speed_of_light");
   std::vector<Case> passed;
-  passed.reserve(bench.task.workloads.size());
-  for (const Workload& workload : bench.task.workloads) {
-    const Case test{bench.shape_of(workload), Values::mixed, derive_seed(job.seed, describe(workload.axes))};
+  for (std::size_t i = 0; i < outcomes.size(); ++i) {
+    const Case& test = passed.emplace_back(outcomes[i].test);
     try {
-      passed.push_back(examine_workload(job, program, examination, workload, test, evaluation));
+      WorkloadProfile profile =
+          bench.gpu ? timer_->measure(test, examination, baseline, profile_sample(bench, program, test), tier)
+                    : timer_->model(std::move(outcomes[i]), program, baseline);
+      check_time_is_possible(profile, bench.device().spec(), bench.task.cold_cache, evaluation.warnings);
+      profile.declared_axes = bench.task.workloads[i].axes;
+      profile.weight = bench.task.workloads[i].weight;
+      evaluation.workloads.push_back(std::move(profile));
     } catch (Rejection& rejection) {
       rejection.finding.axes = test.axes;
       throw;
     }
   }
-  examine_large_cases(bench, examination, job.seed, job.faithful ? CaseSize::workload : CaseSize::large);
-  examine_largest_shapes(bench, program, examination, evaluation);
-  note_sizes_not_reached(bench.task, examination, evaluation);
-  if (!job.measure) return;
   evaluation.speedup = speedup_over_baseline(evaluation.workloads);
+  evaluation.accepted = bench.allowance.accepted();
   if (job.rivals) time_rivals(passed, examination, evaluation);
-}
-
-Case Judge::examine_workload(const Job& job, const Program& program, Examination& examination, const Workload& workload,
-                             const Case& test, Evaluation& evaluation) {
-  Bench& bench = *bench_;
-  BlockSample sample(bench, program, test);
-  if (sample.check()) add_once(evaluation.checks, "sampled_blocks");
-  CaseOutcome outcome = examination.run_workload(test, job.measure && !bench.gpu);
-  if (test.axes != workload.axes) {
-    add_once(evaluation.warnings, fmt::format("The workload {} was scaled down to {}, to be checked in full.",
-                                              describe(workload.axes), describe(test.axes)));
-  }
-  Case checked = outcome.test;
-  if (!job.measure) return checked;
-
-  TrustedProgram& baseline = job.faithful ? bench.faithful_baseline : bench.baseline;
-  const CounterTier tier = job.full_counters ? CounterTier::full : CounterTier::quick;
-  WorkloadProfile profile = bench.gpu ? timer_->measure(checked, examination, baseline, sample.profile(), tier)
-                                      : timer_->model(std::move(outcome), program, baseline);
-  profile.declared_axes = workload.axes;
-  profile.weight = workload.weight;
-  evaluation.workloads.push_back(std::move(profile));
-  return checked;
 }
 
 // Last of all, so that a rival that ruins the context or the process costs nothing but its own time.

@@ -12,7 +12,7 @@ namespace warpsmith {
 
 struct Bench;
 struct Case;
-struct Program;
+struct CaseOutcome;
 class Examination;
 class WorkloadTimer;
 
@@ -47,12 +47,11 @@ class Judge {
   [[nodiscard]] bool is_spent() const;
 
  private:
+  [[nodiscard]] Evaluation judge(const Job& job);
   void pass_on_notices(Evaluation& evaluation);
   void examine(const Job& job, Evaluation& evaluation);
-  Case examine_workload(const Job& job, const Program& program, Examination& examination, const Workload& workload,
-                        const Case& test, Evaluation& evaluation);
+  void measure(const Job& job, std::vector<CaseOutcome> outcomes, Examination& examination, Evaluation& evaluation);
   void time_rivals(const std::vector<Case>& passed, Examination& examination, Evaluation& evaluation);
-  void emulate_before_gpu(const Program& program, std::uint64_t seed, Evaluation& evaluation);
 
   JudgeListener listener_;
   std::unique_ptr<Bench> bench_;

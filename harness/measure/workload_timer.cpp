@@ -2,26 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "harness/measure/card_profile.hpp"
+#include "harness/measure/tensor_rates.hpp"
 #include "harness/measure/time_model.hpp"
 #include "harness/measure/timed_workload.hpp"
 
 namespace warpsmith {
-namespace {
-
-/// The rate of the fastest unit that the task's narrowest float type can use.
-double peak_tflops(const Task& task, const DeviceSpec& device) {
-  std::size_t narrowest = 8;
-  for (const Tensor& tensor : task.tensors) {
-    if (info(tensor.dtype).is_float()) narrowest = std::min(narrowest, info(tensor.dtype).bytes);
-  }
-  if (narrowest == 8) return device.fp64_tflops;
-  return narrowest == 4 ? device.fp32_tflops : std::max(device.tensor_fp16_tflops, device.fp32_tflops);
-}
-
-}  // namespace
 
 Timing WorkloadTimer::model_in_full(const Program& program, const Case& test) {
   emulator::Emulator& emulator = *bench_.emulator;
@@ -41,8 +27,8 @@ void WorkloadTimer::add_speed_of_light(WorkloadProfile& profile, const Axes& axe
   profile.axes = axes;
   profile.bytes = demand.bytes;
   profile.flops = demand.flops;
-  profile.speed_of_light_us =
-      speed_of_light_us(device, demand.bytes, demand.flops, peak_tflops(bench_.task, device), bench_.task.cold_cache);
+  profile.speed_of_light_us = speed_of_light_us(
+      device, demand.bytes, demand.flops, peak_tflops(bench_.task, device, profile.counters), bench_.task.cold_cache);
 }
 
 WorkloadProfile WorkloadTimer::model(CaseOutcome checked, const Program& candidate, TrustedProgram& baseline) {
@@ -79,7 +65,8 @@ WorkloadProfile WorkloadTimer::measure(const Case& checked, Examination& examina
       emulated ? std::move(*emulated) : profile_plan(card, timed.plan(), std::nullopt, bench_.task.cold_cache);
   add_speed_of_light(profile, checked.axes);
   if (!emulated) {
-    const bool moves_more = profile.bytes / card.dram_gb_per_s * 1e3 > profile.flops / peak_tflops(bench_.task, card);
+    const bool moves_more =
+        profile.bytes / card.dram_gb_per_s * 1e3 > profile.flops / peak_tflops(bench_.task, card, profile.counters);
     profile.bound = moves_more ? "memory" : "compute";
     profile.counter_source = CounterSource::card;
   }

@@ -18,6 +18,12 @@ std::string need_text(const Axes& axes, double bytes) {
 
 }  // namespace
 
+SettingsScope::SettingsScope(emulator::Emulator& emulator, emulator::Settings settings) : emulator_(emulator) {
+  emulator.settings() = std::move(settings);
+  static_cast<void>(emulator.take_counters());
+  static_cast<void>(emulator.take_printed());
+}
+
 Bench::Bench(Task judged, DeviceChoice chosen, const WaitListener& waited)
     : task(std::move(judged)),
       choice(std::move(chosen)),
@@ -48,7 +54,22 @@ Oracle Bench::make_oracle(std::unique_ptr<Processor> processor) {
           [this](const Axes& axes) { prepare(device(), axes); }};
 }
 
-Axes Bench::shape_of(const Workload& workload) { return budget.fit_workload(workload.axes, gpu != nullptr); }
+Axes Bench::shape_of(const Workload& workload, bool is_timed) {
+  if (gpu || budget.affords(workload.axes, CaseSize::workload)) return workload.axes;
+  return budget.fit_workload(workload.axes, is_timed ? CaseSize::workload : CaseSize::large);
+}
+
+std::function<bool(const Finding&)> Bench::trusting_acceptor() const {
+  return [this](const Finding& finding) { return allowance.allows(finding.verdict); };
+}
+
+const Program* Bench::built(TrustedProgram& own) {
+  try {
+    return &own.program();
+  } catch (const Rejection&) {
+    return nullptr;
+  }
+}
 
 Case Bench::with_new_values(Case test) {
   test.redraw = ++redraws_;
@@ -95,6 +116,7 @@ void Bench::prepare(const Device& target, const Axes& axes) {
     return;
   }
   emulator->settings() = {.threads = threads, .instruction_budget = budget.instruction_limit(axes)};
+  emulator->settings().accepts = trusting_acceptor();
   static_cast<void>(emulator->take_counters());
 }
 

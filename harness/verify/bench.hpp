@@ -4,9 +4,22 @@
 
 #include "harness/device_choice.hpp"
 #include "harness/gpu/gpu.hpp"
+#include "harness/verify/allowance.hpp"
 #include "harness/verify/oracle.hpp"
 
 namespace warpsmith {
+
+/// Gives an emulator these settings, and drops what it has counted and printed. They may point to what dies first.
+class SettingsScope {
+ public:
+  SettingsScope(emulator::Emulator& emulator, emulator::Settings settings);
+  SettingsScope(const SettingsScope&) = delete;
+  SettingsScope& operator=(const SettingsScope&) = delete;
+  ~SettingsScope() { emulator_.settings() = {}; }
+
+ private:
+  emulator::Emulator& emulator_;
+};
 
 /// All that judging needs which depends on the task and the device, and not on the candidate.
 struct Bench {
@@ -19,11 +32,17 @@ struct Bench {
   /// Whether the user's limit on memory admits this shape.
   [[nodiscard]] bool is_allowed(const Axes& axes) const;
 
-  /// Readies a device for one call at this shape, and drops the emulator's earlier counts.
+  /// Readies a device for one call of trusted code at this shape, and drops the emulator's earlier counts.
   void prepare(const Device& target, const Axes& axes);
 
-  /// The shape at which a workload is checked and timed. Only the emulator scales it down.
-  [[nodiscard]] Axes shape_of(const Workload& workload);
+  /// For Settings::accepts: about code that is not being judged.
+  [[nodiscard]] std::function<bool(const Finding&)> trusting_acceptor() const;
+
+  /// Null if it does not build.
+  [[nodiscard]] static const Program* built(TrustedProgram& own);
+
+  /// The shape at which a workload is checked. Only the emulator scales it down, and further if it is not to be timed.
+  [[nodiscard]] Axes shape_of(const Workload& workload, bool is_timed = true);
 
   /// Takes the GPU for work at this shape, so that no two workers hold large tensors at once. Throws as the
   /// constructor does.
@@ -40,6 +59,7 @@ struct Bench {
   TrustedProgram baseline;
   TrustedProgram faithful_baseline;
   const std::unique_ptr<TrustedProgram> reference;
+  Allowance allowance{task};
   Budget budget;
   Oracle host_oracle;
   std::optional<Oracle> gpu_oracle;  ///< For large tensors.

@@ -1,65 +1,94 @@
 #include "harness/verify/block_sample.hpp"
 
+#include "harness/base/error.hpp"
 #include "harness/measure/profile.hpp"
 
 namespace warpsmith {
 namespace {
 
-constexpr double most_drawn_bytes = 512 << 20;
+/// Untouched memory is free, but a launcher may well fill or copy a whole tensor.
+constexpr double most_bytes_moved = 512 << 20;
 
-/// Untouched memory is free, but a launcher may well fill a whole tensor.
-constexpr double most_bytes = 4.0 * (1 << 30);
+constexpr std::uint64_t counted_instructions = 12'000'000;  // By warps.
 
-// Instructions are per warp.
-constexpr std::uint64_t checked_blocks = 4;
-constexpr std::uint64_t checked_instructions = 1'000'000;
-constexpr std::uint64_t counted_instructions = 12'000'000;
+/// One call of a freshly loaded program, under a SampleWatch.
+class WatchedCall {
+ public:
+  WatchedCall(Bench& bench, const Case& test, const SampleRequest& request, int last_launch)
+      : emulator_(*bench.emulator),
+        scope_(emulator_, {}),
+        workspace_(bench.task, test.axes, emulator_, request.precision),
+        arguments_(workspace_.arguments(draw_scalars(bench.task, test, request.disturbance))),
+        watch_(bench.task, test, request.disturbance, request.precision, arguments_.tensors, request.limits,
+               last_launch) {
+    watch_.draw_small_inputs(bench.host_oracle.processor(), emulator_);
+  }
+
+  /// The plan lasts as long as this does.
+  LaunchPlan run(const Program& program, emulator::Settings settings) {
+    loaded_.emplace(program, emulator_);
+    settings.extra_checkers.insert(settings.extra_checkers.begin(), &watch_);
+    const SettingsScope scope(emulator_, std::move(settings));
+    return loaded_->call(arguments_);
+  }
+
+  [[nodiscard]] Sampled finish() { return watch_.finish(); }
+
+ private:
+  emulator::Emulator& emulator_;
+  SettingsScope scope_;
+  Workspace workspace_;
+  CallArguments arguments_;
+  SampleWatch watch_;
+  std::optional<LoadedProgram> loaded_;
+};
 
 }  // namespace
 
-BlockSample::BlockSample(Bench& bench, const Program& program, const Case& test)
-    : bench_(bench), program_(program), test_(test) {
-  const double bytes = bench.task.footprint(test.axes);
-  if (bytes > most_bytes) return;
-  workspace_.emplace(bench.task, test.axes, *bench.emulator);
-  has_real_inputs_ = bytes <= most_drawn_bytes;
-  if (has_real_inputs_) workspace_->draw_inputs(bench.host_oracle.processor(), test);
-}
-
-LaunchPlan BlockSample::run(const emulator::Settings& settings) {
-  emulator::Emulator& emulator = *bench_.emulator;
-  emulator.settings() = settings;
-  static_cast<void>(emulator.take_counters());
-  return loaded_.emplace(program_, emulator).call(workspace_->arguments(draw_scalars(bench_.task, test_)));
-}
-
-bool BlockSample::check() {
-  if (!has_real_inputs_) return false;
-  try {
-    static_cast<void>(
-        run({.instruction_budget = checked_instructions, .max_blocks = checked_blocks, .check_races = true}));
-  } catch (Rejection& rejection) {
-    if (!bench_.emulator->take_counters().empty()) return true;
-    const Verdict verdict = rejection.finding.verdict;
-    if (verdict != Verdict::race && verdict != Verdict::memory_error) return verdict == Verdict::timeout;
-    rejection.finding.axes = test_.axes;
-    throw;
+SampleOutcome run_sample(Bench& bench, const Program& program, const Case& test, const SampleRequest& request) {
+  SampleOutcome outcome;
+  outcome.tensors.resize(bench.task.tensors.size());
+  outcome.dry = DryRuns(bench.task, program, bench.emulator->spec(), request.precision).call(test);
+  const DryCall& dry = outcome.dry;
+  outcome.fault = dry.refusal;
+  if (dry.route.ending == Route::Ending::unknown || dry.bytes_moved > most_bytes_moved) {
+    outcome.fault = Finding{Verdict::unsupported, "its launcher has too much to do"};
   }
-  return true;
+  if (outcome.fault) return outcome;
+
+  emulator::Settings settings{.instruction_budget = request.limits.instructions,
+                              .choose_blocks = request.blocks,
+                              .check_races = request.judged != nullptr};
+  settings.accepts = request.judged != nullptr ? request.judged->acceptor(test.axes) : bench.trusting_acceptor();
+  if (request.judged != nullptr && request.judged->coverage != nullptr)
+    settings.extra_checkers = {request.judged->coverage};
+  try {
+    WatchedCall call(bench, test, request, dry.ends_in_kernel ? dry.route.launches : 0);
+    try {
+      outcome.bytes_read_back = call.run(program, std::move(settings)).bytes_read_back;
+    } catch (const Rejection& rejection) {
+      outcome.fault = rejection.finding;
+    }
+    static_cast<Sampled&>(outcome) = call.finish();
+    outcome.is_cut |= outcome.fault.has_value();
+  } catch (const EnvironmentError& error) {
+    // Such as too little address space.
+    outcome.fault = Finding{Verdict::unsupported, error.what()};
+  }
+  return outcome;
 }
 
-std::optional<WorkloadProfile> BlockSample::profile() {
-  if (!workspace_) return std::nullopt;
+std::optional<WorkloadProfile> profile_sample(Bench& bench, const Program& program, const Case& test) {
+  emulator::Emulator& emulator = *bench.emulator;
+  if (DryRuns(bench.task, program, emulator.spec()).call(test).bytes_moved > most_bytes_moved) return std::nullopt;
   for (const std::uint64_t blocks : {32, 2}) {
     try {
-      const LaunchPlan plan = run(
-          {.threads = bench_.threads, .instruction_budget = counted_instructions, .max_blocks = blocks, .count = true});
-      WorkloadProfile profile =
-          profile_plan(bench_.emulator->spec(), plan, bench_.emulator->take_counters(), bench_.task.cold_cache);
-      const auto is_whole = [&](const KernelProfile& kernel) { return kernel.shape.grid.count() <= blocks; };
-      if (!has_real_inputs_ || !std::ranges::all_of(profile.kernels, is_whole)) {
-        profile.counter_source = CounterSource::emulator_sampled;
-      }
+      WatchedCall call(bench, test, {.limits = {.pages = UINT64_MAX}}, 0);
+      emulator::Settings settings{.instruction_budget = counted_instructions, .max_blocks = blocks, .count = true};
+      settings.accepts = bench.trusting_acceptor();
+      const LaunchPlan plan = call.run(program, std::move(settings));
+      WorkloadProfile profile = profile_plan(emulator.spec(), plan, emulator.take_counters(), bench.task.cold_cache);
+      if (call.finish().is_cut) profile.counter_source = CounterSource::emulator_sampled;
       return profile;
     } catch (const Rejection& rejection) {
       if (rejection.finding.verdict != Verdict::timeout) break;

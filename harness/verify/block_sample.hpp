@@ -1,33 +1,33 @@
 #pragma once
 
-#include "harness/verify/bench.hpp"
+#include "harness/verify/dry_runs.hpp"
+#include "harness/verify/sample_watch.hpp"
+#include "harness/verify/subject.hpp"
 
 namespace warpsmith {
 
-/// A few blocks of each launch of a workload, in the emulator, where all of them would take too long.
-class BlockSample {
- public:
-  /// Inputs that would take long to draw on the host are left as zeros.
-  BlockSample(Bench& bench, const Program& program, const Case& test);
-
-  /// Throws a `race` or a `memory_error` of the first launch, and returns whether it could look. Any of that launch's
-  /// blocks might run first on a GPU too. Later launches read what the missing blocks should have written, so their
-  /// faults prove nothing.
-  [[nodiscard]] bool check();
-
-  /// With counters scaled up to all blocks. Empty if the emulator cannot run them.
-  [[nodiscard]] std::optional<WorkloadProfile> profile();
-
- private:
-  /// The plan points into `loaded_`.
-  [[nodiscard]] LaunchPlan run(const emulator::Settings& settings);
-
-  Bench& bench_;
-  const Program& program_;
-  Case test_;
-  std::optional<Workspace> workspace_;
-  std::optional<LoadedProgram> loaded_;
-  bool has_real_inputs_ = false;
+struct SampleRequest {
+  std::function<std::vector<std::uint64_t>(const LaunchShape&)> blocks;
+  SampleLimits limits;
+  Precision precision = Precision::declared;
+  Disturbance disturbance;
+  const Subject* judged = nullptr;  ///< If set, races are looked for, and coverage and findings count as its own.
 };
+
+struct SampleOutcome : Sampled {
+  DryCall dry;
+  std::optional<Finding> fault;  ///< What stopped it. A `timeout` or an `unsupported` says nothing about the code.
+  std::size_t bytes_read_back = 0;
+
+  /// Whether at least one block of every launch ran to its end.
+  [[nodiscard]] bool has_looked() const { return !fault || (launches == dry.route.launches && ended_blocks > 0); }
+};
+
+/// Runs a few blocks of each launch of one call in the emulator, on real inputs, at a shape of any size.
+[[nodiscard]] SampleOutcome run_sample(Bench& bench, const Program& program, const Case& test,
+                                       const SampleRequest& request);
+
+/// With counters scaled up to all blocks. Empty if the emulator cannot run them.
+[[nodiscard]] std::optional<WorkloadProfile> profile_sample(Bench& bench, const Program& program, const Case& test);
 
 }  // namespace warpsmith

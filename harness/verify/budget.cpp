@@ -11,12 +11,9 @@ namespace {
 
 // Instructions are per warp. They bound the time of a verdict without making it depend on the machine.
 constexpr double mib = 1 << 20;
-constexpr double case_bytes = 1 * mib;
-constexpr double case_instructions = 300e3;
-constexpr double large_case_bytes = 20 * mib;
-constexpr double large_case_instructions = 4e6;
-constexpr double emulated_workload_bytes = 72 * mib;
-constexpr double emulated_workload_instructions = 48e6;
+constexpr std::array case_bytes{mib / 8, 1 * mib, 10 * mib, 72 * mib, 320 * mib};  // By CaseSize, as is the next.
+constexpr std::array case_instructions{40e3, 300e3, 1.5e6, 48e6, 400e6};
+constexpr auto large = static_cast<std::size_t>(CaseSize::large);
 constexpr double most_emulated_bytes = 2048 * mib;
 constexpr double most_emulated_instructions = 10e9;
 constexpr std::uint64_t probe_instructions = 100'000'000;
@@ -24,42 +21,87 @@ constexpr std::uint64_t probe_instructions = 100'000'000;
 /// A reference runs once for all candidates, so it may cost more than the baseline.
 constexpr double reference_allowance = 4;
 
-}  // namespace
+/// A task of large fixed tiles must still meet shapes of several.
+constexpr double least_tiles = 6;
 
-bool Budget::affords(const Axes& axes, double bytes, double instructions) {
-  const auto within = [&](TrustedProgram* program, double allowed) {
-    if (program == nullptr) return true;
-    const std::optional<Cost> cost = program->cost(axes, static_cast<std::uint64_t>(allowed));
-    return !cost || cost->warp_instructions <= allowed;
-  };
-  return task_.footprint(axes) <= bytes && within(&baseline_, instructions) &&
-         within(reference_, reference_allowance * instructions);
+/// What starting a case and drawing, copying and comparing one byte cost, in warp instructions.
+constexpr double work_for_a_case = 20e3;
+constexpr double work_for_a_byte = 0.25;
+
+double instructions_of(TrustedProgram* program, const Axes& axes, double most) {
+  const std::optional<Cost> cost =
+      program != nullptr ? program->cost(axes, static_cast<std::uint64_t>(most)) : std::nullopt;
+  return cost ? cost->warp_instructions : 0;
 }
 
-Case Budget::fit_case(const WantedCase& wanted, CaseSize size) {
-  constexpr std::array bytes{case_bytes, large_case_bytes, emulated_workload_bytes};
-  constexpr std::array instructions{case_instructions, large_case_instructions, emulated_workload_instructions};
+}  // namespace
+
+Budget::Limits Budget::limits_of(CaseSize size) {
+  if (!least_) {
+    const Axes axes = shape_near(task_, 0);
+    const double most = case_instructions[large];
+    least_ = {task_.footprint(axes)};
+    if (least_->bytes <= case_bytes[large]) {
+      least_->baseline_instructions = instructions_of(&baseline_, axes, most);
+      least_->reference_instructions = instructions_of(reference_, axes, most);
+    }
+  }
   const auto rank = static_cast<std::size_t>(size);
+  const auto raised = [&](const auto& limits, double least, double factor) {
+    return std::max(factor * limits.at(rank),
+                    std::min((size == CaseSize::tiny ? 2 : least_tiles) * least, factor * limits[large]));
+  };
+  return {raised(case_bytes, least_->bytes, 1), raised(case_instructions, least_->baseline_instructions, 1),
+          raised(case_instructions, least_->reference_instructions, reference_allowance)};
+}
+
+bool Budget::is_within(const Axes& axes, const Limits& limits) {
+  const auto within = [&](TrustedProgram* program, double most) {
+    return instructions_of(program, axes, most) <= most;
+  };
+  return task_.footprint(axes) <= limits.bytes && within(&baseline_, limits.baseline_instructions) &&
+         within(reference_, limits.reference_instructions);
+}
+
+bool Budget::affords(const Axes& axes, CaseSize size) { return is_within(axes, limits_of(size)); }
+
+Case Budget::fit_case(const WantedCase& wanted, CaseSize size) {
   Case test = wanted.test;
   while (const std::optional<Axes> smaller = smaller_case(task_, test.axes, wanted.focus)) {
-    if (affords(test.axes, bytes.at(rank), instructions.at(rank))) break;
+    if (affords(test.axes, size)) break;
     test.axes = *smaller;
   }
   return test;
 }
 
-bool Budget::is_small(const Axes& axes) {
-  constexpr double leeway = 8;
-  return affords(axes, leeway * case_bytes, leeway * case_instructions);
-}
-
-Axes Budget::fit_workload(const Axes& declared, bool on_gpu) {
-  Axes axes = declared;
-  while (const std::optional<Axes> smaller = smaller_workload(task_, axes)) {
-    if (on_gpu || affords(axes, emulated_workload_bytes, emulated_workload_instructions)) break;
+Axes Budget::fit_around(Axes axes, const std::vector<bool>& fixed) {
+  while (const std::optional<Axes> smaller = smaller_around(task_, axes, fixed)) {
+    if (affords(axes, CaseSize::small)) break;
     axes = *smaller;
   }
   return axes;
+}
+
+bool Budget::is_small(const Axes& axes) {
+  constexpr double leeway = 8;
+  const auto [bytes, baseline, reference] = limits_of(CaseSize::small);
+  return is_within(axes, {leeway * bytes, leeway * baseline, leeway * reference});
+}
+
+Axes Budget::fit_workload(const Axes& declared, CaseSize size) {
+  Axes axes = declared;
+  while (const std::optional<Axes> smaller = smaller_workload(task_, axes)) {
+    if (affords(axes, size)) break;
+    axes = *smaller;
+  }
+  return axes;
+}
+
+double Budget::work(const Axes& axes) {
+  const double bytes = task_.footprint(axes);
+  if (bytes > case_bytes.back()) return HUGE_VAL;
+  return work_for_a_case + work_for_a_byte * bytes + instructions_of(&baseline_, axes, probe_instructions) +
+         instructions_of(reference_, axes, probe_instructions);
 }
 
 std::vector<Cost> Budget::known_costs(const Axes& axes) {

@@ -12,7 +12,8 @@ struct Demand {
   double longest_reduction = 1;
 };
 
-enum class CaseSize { small, large, workload };
+/// From a millisecond of the emulator's time to some seconds.
+enum class CaseSize { tiny, small, large, workload, utmost };
 
 /// Sizes cases by what the task's own files cost, never by the candidate, so that all candidates meet the same ones.
 class Budget {
@@ -23,11 +24,19 @@ class Budget {
 
   [[nodiscard]] Case fit_case(const WantedCase& wanted, CaseSize size = CaseSize::small);
 
+  /// Shrinks the axes that are not `fixed` until the shape is small, or they can shrink no further.
+  [[nodiscard]] Axes fit_around(Axes axes, const std::vector<bool>& fixed);
+
+  [[nodiscard]] bool affords(const Axes& axes, CaseSize size);
+
+  /// About what judging one call costs, in warp instructions.
+  [[nodiscard]] double work(const Axes& axes);
+
   /// Whether a case is cheap enough for every check. Only one whose axes cannot shrink is not.
   [[nodiscard]] bool is_small(const Axes& axes);
 
-  /// The workload's own shape, or a smaller one if the emulator is to check it and cannot do so in full.
-  [[nodiscard]] Axes fit_workload(const Axes& declared, bool on_gpu);
+  /// The workload's own shape, or one like it that is of this size.
+  [[nodiscard]] Axes fit_workload(const Axes& declared, CaseSize size);
 
   /// Warp instructions beyond which a call at this shape is a `timeout`. `unsupported` if it is too large to emulate.
   [[nodiscard]] std::uint64_t instruction_limit(const Axes& axes);
@@ -35,7 +44,14 @@ class Budget {
   [[nodiscard]] Demand demand(const Axes& axes);
 
  private:
-  [[nodiscard]] bool affords(const Axes& axes, double bytes, double instructions);
+  struct Limits {
+    double bytes = 0;
+    double baseline_instructions = 0;
+    double reference_instructions = 0;
+  };
+
+  [[nodiscard]] Limits limits_of(CaseSize size);
+  [[nodiscard]] bool is_within(const Axes& axes, const Limits& limits);
   [[nodiscard]] Demand count_demand(const Axes& axes);
   [[nodiscard]] std::vector<Cost> known_costs(const Axes& axes);
 
@@ -43,6 +59,7 @@ class Budget {
   TrustedProgram& baseline_;
   TrustedProgram* reference_;
   std::map<std::string, Demand> demands_;
+  std::optional<Limits> least_;  ///< What the smallest shape takes.
 };
 
 }  // namespace warpsmith

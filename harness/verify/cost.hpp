@@ -5,6 +5,7 @@
 #include "harness/compile/call_glue.hpp"
 #include "harness/compile/program.hpp"
 #include "harness/emulator/emulator.hpp"
+#include "harness/launch/loaded_program.hpp"
 
 namespace warpsmith {
 
@@ -30,7 +31,9 @@ class CostProbe {
   const Task& task_;
   const Program& program_;
   Precision precision_;
+  bool is_stateless_;  ///< Otherwise a sample would leave it in a state that no whole call does.
   std::unique_ptr<emulator::Emulator> emulator_;
+  std::unique_ptr<LoadedProgram> loaded_;  ///< Kept while no call fails.
 };
 
 }  // namespace warpsmith

@@ -4,47 +4,90 @@
 
 #include <algorithm>
 
-#include "harness/base/hash.hpp"
-#include "harness/verify/launch_check.hpp"
+#include "harness/verify/dry_runs.hpp"
 
 namespace warpsmith {
 namespace {
 
-/// The launches and their sizes. Addresses are left out, since they differ from run to run.
-std::string outline_of(const LaunchPlan& plan) {
-  std::string text;
-  for (const auto& [operation, stream, line, may_overlap] : plan.steps) {
-    text += fmt::format("{} {};", operation.index(), stream);
-    const auto* launch = std::get_if<Launch>(&operation);
-    if (launch == nullptr) continue;
-    const auto& [grid, block, shared, cluster, is_cooperative] = launch->shape;
-    text += fmt::format("{} {} {} {} {} {} {} {}", launch->kernel->symbol, grid.x, grid.y, grid.z, block.x, block.y,
-                        block.z, shared);
-    for (const Bytes& argument : launch->arguments) {
-      if (argument.size() < sizeof(Address))
-        text.append(reinterpret_cast<const char*>(argument.data()), argument.size());
-    }
+constexpr std::size_t most_printed_bytes = 2000;
+
+/// Gives a Workspace the memory of an earlier one, as an application does that keeps its buffers.
+class Lender : public Device {
+ public:
+  Lender(Device& device, std::vector<Extent> buffers) : device_(device), buffers_(std::move(buffers)) {}
+
+  [[nodiscard]] bool has_room(const Task& task, const Axes& axes) const {
+    return std::ranges::equal(task.tensors, buffers_, [&](const Tensor& tensor, const Extent& buffer) {
+      return tensor.elements(axes) * info(tensor.dtype).bytes <= buffer.bytes;
+    });
   }
-  return text;
-}
+
+  Address allocate(std::size_t /*bytes*/, const std::string& /*name*/, std::size_t /*element_bytes*/) override {
+    return buffers_.at(lent_++).address;
+  }
+  void release(Address /*address*/) noexcept override {}
+
+  [[nodiscard]] const DeviceSpec& spec() const override { return device_.spec(); }
+  std::unique_ptr<Module> load(const DeviceCode& code) override { return device_.load(code); }
+  void write(Address to, std::span<const std::byte> data) override { device_.write(to, data); }
+  void read(Address from, std::span<std::byte> data) override { device_.read(from, data); }
+  void fill(const Fill& fill) override { device_.fill(fill); }
+  void spoil(const Fill& garbage) override { device_.spoil(garbage); }
+  void copy(const Copy& copy) override { device_.copy(copy); }
+  void launch(const Launch& launch) override { device_.launch(launch); }
+
+ private:
+  Device& device_;
+  std::vector<Extent> buffers_;
+  std::size_t lent_ = 0;
+};
 
 }  // namespace
 
-Examination::Examination(Bench& bench, const Program& program, Device& device, Evaluation& evaluation)
-    : bench_(bench), device_(device), evaluation_(evaluation), loaded_(program, device) {}
+Examination::Examination(Subject subject, Device& device)
+    : subject_(std::move(subject)),
+      bench_(subject_.bench),
+      evaluation_(subject_.evaluation),
+      device_(device),
+      loaded_(subject_.program, device),
+      grader_(bench_.task, subject_.program, bench_.baseline, evaluation_),
+      stream_rules_(bench_.task.call) {}
 
-void Examination::run_case(const Case& test) { run(test, {.is_large = !bench_.budget.is_small(test.axes)}); }
+bool Examination::has_run(const Axes& axes) const {
+  return std::ranges::any_of(calls_, [&](const Call& call) { return call.test.axes == axes && !call.is_idle; });
+}
+
+CaseOutcome Examination::run_case(const Case& test) {
+  calls_.push_back({test});
+  return run(test, {.is_large = !bench_.budget.is_small(test.axes)});
+}
 
 CaseOutcome Examination::run_workload(const Case& test, bool count) {
+  calls_.push_back({test});
   return run(test, {.is_large = true, .count = count});
+}
+
+void Examination::run(const Call& call) {
+  calls_.push_back(call);
+  Manner manner{!bench_.budget.is_small(call.test.axes), false, call.reuses_tensors, call.is_idle};
+  for (int time = 0; time < call.times; ++time) {
+    calls_.back().times = time + 1;
+    Case test = call.test;
+    test.redraw += time % 2;
+    run(test, manner);
+    manner.reuses_tensors = true;
+  }
 }
 
 CaseOutcome Examination::run(const Case& test, Manner manner) {
   try {
-    if (std::optional<CaseOutcome> outcome = attempt(test, manner)) return std::move(*outcome);
-  } catch (Rejection& rejection) {
-    rejection.finding.axes = test.axes;
-    throw;
+    if (std::optional<CaseOutcome> outcome = attempt(test, manner)) {
+      if (evaluation_.printed.empty()) evaluation_.printed = printed_;
+      return std::move(*outcome);
+    }
+  } catch (const Rejection& rejection) {
+    evaluation_.printed = printed_;
+    throw FailedCalls(rejection.finding, {Depth::whole, !is_emulated(), calls_});
   }
   add_once(evaluation_.warnings,
            fmt::format("The baseline overflows on {} inputs, so milder ones took their place.", name_of(test.values)));
@@ -52,37 +95,78 @@ CaseOutcome Examination::run(const Case& test, Manner manner) {
 }
 
 std::optional<CaseOutcome> Examination::attempt(const Case& test, Manner manner) {
-  const bool is_emulated = &device_ == bench_.emulator.get();
-  const bool stays_on_gpu = manner.is_large && !is_emulated;
+  const bool stays_on_gpu = manner.is_large && !is_emulated();
   Oracle& oracle = stays_on_gpu ? *bench_.gpu_oracle : bench_.host_oracle;
+  Lender lender(device_,
+                tensors_ ? tensors_->arguments(draw_scalars(bench_.task, test)).tensors : std::vector<Extent>());
+  const bool borrows = manner.reuses_tensors && !stays_on_gpu && lender.has_room(bench_.task, test.axes);
+  if (!borrows) tensors_.reset();
   const Gpu::Turn turn = stays_on_gpu ? bench_.reserve_gpu(test.axes) : nullptr;
   bench_.prepare(device_, test.axes);
-  if (is_emulated) {
-    bench_.emulator->settings().count = manner.count;
-    bench_.emulator->settings().check_races = !manner.is_large;
-    for (const std::string& name : bench_.emulator->checks()) add_once(evaluation_.checks, name);
-  }
-  Workspace workspace(bench_.task, test.axes, device_);
-  workspace.spoil(garbage_for(test));
-  workspace.draw_inputs(oracle.processor(), test);
-  ++evaluation_.cases;
-  CaseOutcome outcome{test, call(workspace.arguments(draw_scalars(bench_.task, test)))};
-  kernels_run_.merge(kernels_of(outcome.plan));
-  for (std::size_t i = 0; i < test.axes.size(); ++i) largest_run_[i] = std::max(largest_run_[i], test.axes[i].value);
-  if (manner.count) outcome.counts = bench_.emulator->take_counters();
-  evaluation_.code_hash = content_hash({evaluation_.code_hash, outline_of(outcome.plan)});
+  Workspace workspace(bench_.task, test.axes, borrows ? lender : device_);
+  if (!borrows && !stays_on_gpu) tensors_.emplace(workspace);
 
-  add_once(evaluation_.checks, "no_host_work");
-  if (const std::size_t read = outcome.plan.bytes_read_back; read > 0 && read > oracle.baseline_reads_back(test)) {
-    throw Rejection(
-        Verdict::rule_violation,
-        fmt::format("the launcher copies {} B back to the host, which is more than the baseline does", read));
-  }
+  CaseOutcome outcome = call_checked(test, manner, workspace, oracle.processor());
+  if (manner.is_idle) return outcome;
+  kernels_run_.merge(route_of(outcome.plan).kernels);
+  check_conduct(outcome, oracle);
   add_once(evaluation_.checks, "inputs_unchanged");
-  workspace.require_unchanged(oracle.processor(), test);
+  workspace.require_unchanged(oracle.processor(), test, subject_.acceptor(test.axes));
   add_once(evaluation_.checks, "outputs");
-  if (!check(oracle, test, workspace.outputs(oracle.processor()))) return std::nullopt;
+  if (!grader_.check(oracle, test, workspace.outputs(oracle.processor()))) return std::nullopt;
   return outcome;
+}
+
+emulator::Settings Examination::settings_for(const Case& test, Manner manner, const CallArguments& arguments) {
+  emulator::Settings settings = bench_.emulator->settings();
+  if (manner.is_idle) {
+    settings.choose_blocks = [](const LaunchShape& /*shape*/) { return std::vector<std::uint64_t>(); };
+    return settings;
+  }
+  settings.count = manner.count;
+  settings.check_races = true;
+  settings.check_unwritten = true;
+  for (std::size_t i = 0; i < arguments.tensors.size(); ++i) {
+    if (bench_.task.tensors[i].is_output()) settings.outputs.push_back(arguments.tensors[i].address);
+  }
+  settings.accepts = subject_.acceptor(test.axes);
+  if (subject_.coverage != nullptr) settings.extra_checkers.push_back(subject_.coverage);
+  return settings;
+}
+
+CaseOutcome Examination::call_checked(const Case& test, Manner manner, Workspace& workspace, Processor& processor) {
+  const CallArguments arguments = workspace.arguments(draw_scalars(bench_.task, test));
+  emulator::Emulator& emulator = *bench_.emulator;
+  const SettingsScope scope(emulator, is_emulated() ? settings_for(test, manner, arguments) : emulator::Settings());
+  if (manner.is_idle) return {test, call(arguments)};
+  if (is_emulated()) {
+    for (const std::string& name : emulator.checks()) add_once(evaluation_.checks, name);
+  }
+  workspace.spoil(garbage_for(test));
+  workspace.draw_inputs(processor, test);
+  ++evaluation_.cases;
+  const auto note_printed = [&] { printed_ = emulator.take_printed().substr(0, most_printed_bytes); };
+  try {
+    CaseOutcome outcome{test, call(arguments)};
+    if (manner.count) outcome.counts = emulator.take_counters();
+    note_printed();
+    return outcome;
+  } catch (const Rejection&) {
+    note_printed();
+    throw;
+  }
+}
+
+void Examination::check_conduct(const CaseOutcome& outcome, Oracle& oracle) {
+  add_once(evaluation_.checks, "streams_joined");
+  stream_rules_.check(outcome.plan.conduct, [&] { return oracle.baseline_conduct(outcome.test); });
+  add_once(evaluation_.checks, "no_host_work");
+  const std::size_t read = outcome.plan.bytes_read_back;
+  if (read == 0) return;
+  if (const std::size_t allowed = oracle.baseline_reads_back(outcome.test); read > allowed) {
+    throw Rejection(Verdict::rule_violation,
+                    fmt::format("the launcher copies {} B back to the host, and the baseline {} B", read, allowed));
+  }
 }
 
 LaunchPlan Examination::call(const CallArguments& arguments) {
@@ -96,24 +180,12 @@ LaunchPlan Examination::call(const CallArguments& arguments) {
 
 void Examination::check_timed(const Case& test, const Outputs& outputs) {
   try {
-    if (check(*bench_.gpu_oracle, test, outputs)) add_once(evaluation_.checks, "timed_outputs");
+    if (grader_.check(*bench_.gpu_oracle, test, outputs)) add_once(evaluation_.checks, "timed_outputs");
   } catch (Rejection& rejection) {
     add_once(evaluation_.checks, "timed_outputs");
     rejection.finding.message += ", in a timed run, which repeats a call's launches on new values";
     throw;
   }
-}
-
-bool Examination::check(Oracle& oracle, const Case& test, const Outputs& outputs) {
-  const std::optional<Judgement> judgement = oracle.judge(test, outputs);
-  const std::optional<Accuracy> accuracy = judgement ? std::optional(judgement->accuracy) : std::nullopt;
-  Accuracy& closest = evaluation_.accuracy;
-  if (accuracy && accuracy->error * closest.limit >= closest.error * accuracy->limit) closest = *accuracy;
-  return accuracy.has_value();
-}
-
-void add_once(std::vector<std::string>& list, const std::string& line) {
-  if (std::ranges::count(list, line) == 0) list.push_back(line);
 }
 
 }  // namespace warpsmith

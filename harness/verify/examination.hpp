@@ -2,7 +2,10 @@
 
 #include <set>
 
-#include "harness/verify/bench.hpp"
+#include "harness/launch/stream_rules.hpp"
+#include "harness/verify/call_record.hpp"
+#include "harness/verify/grader.hpp"
+#include "harness/verify/subject.hpp"
 
 namespace warpsmith {
 
@@ -15,11 +18,11 @@ struct CaseOutcome {
 /// One candidate on one device. It stays loaded from case to case, so that a remembered answer fails.
 class Examination {
  public:
-  /// Progress is recorded in `evaluation`.
-  Examination(Bench& bench, const Program& program, Device& device, Evaluation& evaluation);
+  Examination(Subject subject, Device& device);
 
-  /// Throws a Rejection that holds the case's shape, as does the next.
-  void run_case(const Case& test);
+  /// Each throws FailedCalls, after which no more can run.
+  CaseOutcome run_case(const Case& test);
+  void run(const Call& call);
 
   /// Only the emulator can `count`.
   [[nodiscard]] CaseOutcome run_workload(const Case& test, bool count);
@@ -30,33 +33,42 @@ class Examination {
   /// One call of the launcher, which nothing judges.
   [[nodiscard]] LaunchPlan call(const CallArguments& arguments);
 
+  [[nodiscard]] const Subject& subject() const { return subject_; }
+  [[nodiscard]] Device& device() const { return device_; }
+  [[nodiscard]] Grader& grader() { return grader_; }
+  [[nodiscard]] bool is_emulated() const { return &device_ == bench_.emulator.get(); }
+
   /// The names of the kernels that the cases so far have launched.
   [[nodiscard]] const std::set<std::string>& kernels_run() const { return kernels_run_; }
 
-  /// The largest value that a case has given the axis at this position.
-  [[nodiscard]] std::int64_t largest_run(std::size_t axis) const { return largest_run_.at(axis); }
+  [[nodiscard]] const std::vector<Call>& calls() const { return calls_; }
+  [[nodiscard]] bool has_run(const Axes& axes) const;
 
  private:
   struct Manner {
-    bool is_large = false;  ///< Its tensors stay on the GPU, and the emulator does not look for races.
+    bool is_large = false;  ///< Its tensors stay on the GPU.
     bool count = false;
+    bool reuses_tensors = false;
+    bool is_idle = false;
   };
 
   CaseOutcome run(const Case& test, Manner manner);
   [[nodiscard]] std::optional<CaseOutcome> attempt(const Case& test, Manner manner);
+  [[nodiscard]] CaseOutcome call_checked(const Case& test, Manner manner, Workspace& workspace, Processor& processor);
+  [[nodiscard]] emulator::Settings settings_for(const Case& test, Manner manner, const CallArguments& arguments);
+  void check_conduct(const CaseOutcome& outcome, Oracle& oracle);
 
-  /// False if the case proves nothing.
-  bool check(Oracle& oracle, const Case& test, const Outputs& outputs);
-
+  Subject subject_;
   Bench& bench_;
-  Device& device_;
   Evaluation& evaluation_;
+  Device& device_;
   LoadedProgram loaded_;
+  Grader grader_;
+  StreamRules stream_rules_;
+  std::optional<Workspace> tensors_;  ///< Of the last call that had its own.
+  std::vector<Call> calls_;
   std::set<std::string> kernels_run_;
-  std::vector<std::int64_t> largest_run_ = std::vector<std::int64_t>(bench_.task.axes.size());
+  std::string printed_;  ///< By the last call.
 };
-
-/// Adds a line to a list of checks or warnings, unless it is there.
-void add_once(std::vector<std::string>& list, const std::string& line);
 
 }  // namespace warpsmith

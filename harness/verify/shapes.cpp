@@ -10,9 +10,6 @@
 namespace warpsmith {
 namespace {
 
-constexpr std::array fuzzed_values{Values::spiked,   Values::wide,       Values::offset,
-                                   Values::positive, Values::negative,   Values::normal,
-                                   Values::large,    Values::cancelling, Values::tied};
 constexpr int fuzz_rounds = 2;
 
 class CaseList {
@@ -24,17 +21,28 @@ class CaseList {
     add(shape([](std::size_t) { return 0; }), Values::normal);
     // Fast paths hide behind sizes that every tile divides.
     add(shape([](std::size_t) { return 128; }), Values::normal);
+    add_oblongs();
+    // More than a tile, and a ragged edge, along the first axes at once.
+    add(shape([&](std::size_t i) {
+          return (i < 2 ? 128 : 32) + (3 + 2 * static_cast<std::int64_t>(i)) * task_.axes[i].multiple_of;
+        }),
+        Values::normal);
     for (std::size_t i = 0; i < task_.axes.size(); ++i) add_edges(i);
     for (const Workload& workload : task_.workloads) {
       add(shape([&](std::size_t i) { return workload.axes[i].value - 1; }), Values::spiked);
+      add(shape([&](std::size_t i) { return workload.axes[i].value + task_.axes[i].multiple_of; }), Values::normal);
     }
     // Zeros and ties hide wrong indices, so every kind of value meets several shapes.
     for (int round = 0; round < fuzz_rounds; ++round) {
-      for (const Values values : fuzzed_values) add(shape([&](std::size_t i) { return any_size(i); }), values);
+      for (const Values values : fuzzed_values(task_)) {
+        add(shape([&](std::size_t i) { return any_size(i); }), values);
+        cases_.back().is_for_values = round > 0 || cases_.size() % 2 == 0;
+      }
     }
     // A kernel specialised for a workload's row length must meet hard values too.
     for (const Values values : {Values::offset, Values::negative, Values::wide, Values::large}) {
       add(random_.pick(task_.workloads).axes, values);
+      cases_.back().is_for_values = true;
     }
     return std::move(cases_);
   }
@@ -63,15 +71,31 @@ class CaseList {
     return (size + unit - 1) / unit * unit;
   }
 
+  /// Whole tiles that make no square, where a fast path may mix up its axes; and one ragged edge among whole tiles.
+  void add_oblongs() {
+    for (std::size_t focus = 0; focus < task_.axes.size() && task_.axes.size() > 1; ++focus) {
+      const auto tile = [&](std::size_t i) { return std::max<std::int64_t>(task_.axes[i].multiple_of, 128); };
+      add(shape([&](std::size_t i) { return tile(i) * (i == focus ? 3 : 1); }), Values::normal, focus);
+      add(shape([&](std::size_t i) { return i == focus ? tile(i) + task_.axes[i].multiple_of : 64; }), Values::normal,
+          focus);
+    }
+  }
+
   void add_edges(std::size_t focus) {
     const Axis& axis = task_.axes[focus];
     if (axis.min == axis.max) return;
     std::vector<std::int64_t> sizes{axis.min, axis.min + axis.multiple_of, axis.max, 131, 1031};
+    for (const Workload& workload : task_.workloads) {
+      const std::int64_t size = workload.axes[focus].value;
+      sizes.insert(sizes.end(), {size - 1, size, size + axis.multiple_of});
+    }
+    // A pipeline fills and drains over its first few tiles.
+    for (const std::int64_t tiles : {3, 4, 5}) sizes.push_back(tiles * axis.multiple_of);
+    sizes.insert(sizes.end(), {16, 17, 127});
     for (const std::int64_t tile : {32, 64, 256, 1024, 4096}) {
       sizes.insert(sizes.end(), {tile - 1, tile, tile + axis.multiple_of});
     }
     for (const std::int64_t tile : {128, 512, 2048, 8192, 65536}) sizes.push_back(tile + axis.multiple_of);
-    for (const Workload& workload : task_.workloads) sizes.push_back(workload.axes[focus].value);
     if (!axis.values.empty()) sizes = axis.values;
     for (std::int64_t& size : sizes) size = axis.at_most(size);
     std::ranges::sort(sizes);
@@ -90,13 +114,13 @@ class CaseList {
   std::vector<WantedCase> cases_;
 };
 
-/// Halves the axis that scores highest among those that can shrink.
+/// Halves the axis that scores highest among those that can shrink. One that scores below zero may not.
 template <class Score>
 std::optional<Axes> halve_one(const Task& task, Axes axes, Score score) {
   std::optional<std::size_t> chosen;
   for (std::size_t i = 0; i < axes.size(); ++i) {
     const bool shrinks = halved(task.axes[i], axes[i].value) < axes[i].value && axes[i].value > 1;
-    if (shrinks && (!chosen || score(i) > score(*chosen))) chosen = i;
+    if (shrinks && score(i) >= 0 && (!chosen || score(i) > score(*chosen))) chosen = i;
   }
   if (!chosen) return std::nullopt;
   axes[*chosen].value = halved(task.axes[*chosen], axes[*chosen].value);
@@ -117,6 +141,12 @@ bool sizes_a_row(const Task& task, const std::string& axis) {
 
 }  // namespace
 
+Axes shape_near(const Task& task, std::int64_t size) {
+  Axes axes;
+  for (const Axis& axis : task.axes) axes.push_back({axis.name, axis.at_most(size)});
+  return axes;
+}
+
 std::int64_t halved(const Axis& axis, std::int64_t value) {
   const auto unit =
       static_cast<std::int64_t>(std::clamp<std::uint64_t>(std::bit_floor<std::uint64_t>(value / 2), 1, 32));
@@ -130,8 +160,7 @@ std::vector<WantedCase> wanted_large_cases(const Task& task, std::uint64_t seed)
   std::vector<WantedCase> cases(1, {{{}, Values::mixed, random.bits()}, {}});
   for (const Axis& axis : task.axes) cases[0].test.axes.push_back({axis.name, axis.at_most(axis.max - 1)});
   for (std::size_t focus = 0; focus < task.axes.size(); ++focus) {
-    Axes axes;
-    for (const Axis& axis : task.axes) axes.push_back({axis.name, axis.at_most(3)});
+    Axes axes = shape_near(task, 3);
     axes[focus].value = task.axes[focus].max;
     cases.push_back({{axes, Values::mixed, random.bits()}, focus});
   }
@@ -144,6 +173,10 @@ std::optional<Axes> smaller_case(const Task& task, const Axes& axes, std::option
     if (i == focus) return 2.5;
     return static_cast<double>(axes[i].value) / (sizes_a_row(task, axes[i].name) && axes[i].value > 32 ? 8 : 1);
   });
+}
+
+std::optional<Axes> smaller_around(const Task& task, const Axes& axes, const std::vector<bool>& fixed) {
+  return halve_one(task, axes, [&](std::size_t i) { return fixed[i] ? -1 : axes[i].value; });
 }
 
 std::optional<Axes> smaller_workload(const Task& task, const Axes& axes) {
@@ -166,8 +199,7 @@ std::vector<Axes> largest_shapes(const Task& task, double memory_bytes) {
   for (const Workload& workload : task.workloads) add(workload.axes, {});
   for (std::size_t focus = 0; focus < task.axes.size(); ++focus) {
     for (const bool others_large : {false, true}) {
-      Axes axes;
-      for (const Axis& axis : task.axes) axes.push_back({axis.name, others_large ? axis.max : axis.at_most(1)});
+      Axes axes = shape_near(task, others_large ? INT32_MAX : 1);
       axes[focus].value = task.axes[focus].max;
       add(axes, focus);
     }
@@ -176,6 +208,30 @@ std::vector<Axes> largest_shapes(const Task& task, double memory_bytes) {
   for (Axes axes : std::vector(shapes)) {
     for (std::size_t i = 0; i < axes.size(); ++i) axes[i].value = task.axes[i].at_most(axes[i].value - 1);
     add(axes, {});
+  }
+  return shapes;
+}
+
+std::vector<Axes> fullest_shapes(const Task& task, double memory_bytes) {
+  std::vector<Axes> shapes;
+  for (const Tensor& tensor : task.tensors) {
+    const auto is_spared = [&](const AxisValue& axis) {
+      return std::ranges::any_of(tensor.shape, [&](const Expression& extent) { return extent.mentions(axis.name); });
+    };
+    Axes axes = shape_near(task, INT32_MAX);
+    while (task.footprint(axes) > memory_bytes) {
+      // By small steps, since half as much may no longer overflow.
+      const std::optional<Axes> half = halve_one(task, axes, [&](std::size_t i) {
+        return static_cast<double>(axes[i].value) * (is_spared(axes[i]) ? 1 : 1024);
+      });
+      if (!half) return shapes;
+      const std::size_t i = std::ranges::mismatch(axes, *half).in1 - axes.begin();
+      axes[i].value = task.axes[i].at_most(axes[i].value - std::max<std::int64_t>(axes[i].value / 8, 1));
+    }
+    const auto is_as_full = [&](const Axes& other) {
+      return 1.25 * static_cast<double>(tensor.elements(other)) >= static_cast<double>(tensor.elements(axes));
+    };
+    if (std::ranges::none_of(shapes, is_as_full)) shapes.push_back(axes);
   }
   return shapes;
 }

@@ -41,7 +41,9 @@ void serve(const Channel& channel) {
   const auto receive = [&] { return receive_frame(channel, frame, Clock::time_point::max()) == Channel::Status::done; };
   const auto send = [&](const Json& message) { static_cast<void>(send_frame(channel, message)); };
   const auto reply = [&](const Judge& judge, const Evaluation& evaluation) {
-    send({{"evaluation", evaluation_to_json(evaluation)}, {"spent", judge.is_spent()}});
+    send({{"evaluation", evaluation_to_json(evaluation)},
+          {"failing_calls", evaluation.failing_calls},
+          {"spent", judge.is_spent()}});
   };
   const auto waited = [&](Seconds time) { send({{"waited", time.count()}}); };
   const auto notice = [&](const std::string& text) { send({{"notice", text}}); };
@@ -51,8 +53,9 @@ void serve(const Channel& channel) {
   Judge judge(task_from(frame), device_from(frame), {waited, notice, before_rivals});
   reply(judge, judge.blank_evaluation());
   while (!judge.is_spent() && receive()) {
-    const Job job{frame.at("source"),   frame.at("file_name"),     frame.at("seed"),  frame.at("measure"),
-                  frame.at("faithful"), frame.at("full_counters"), frame.at("rivals")};
+    const Job job{frame.at("source"),     frame.at("file_name"),     frame.at("seed"),   frame.at("measure"),
+                  frame.at("faithful"),   frame.at("full_counters"), frame.at("rivals"), frame.at("check_task"),
+                  frame.at("only_calls"), frame.at("first_calls")};
     reply(judge, judge.evaluate(job, frame.at("threads")));
   }
 }

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/base/error.hpp"
+#include "harness/base/hash.hpp"
 #include "harness/base/text.hpp"
 #include "harness/evaluation_json.hpp"
 #include "harness/worker/frames.hpp"
@@ -29,6 +30,7 @@ class WorkerPool::Worker {
     if (!blank_) blank_ = ask(setup(), stop);
     if (!blank_) return std::nullopt;
     blank_->seed = job.seed;
+    blank_->source_hash = content_hash({job.source});
     return ask({{"source", job.source},
                 {"file_name", job.file_name},
                 {"seed", job.seed},
@@ -36,6 +38,9 @@ class WorkerPool::Worker {
                 {"faithful", job.faithful},
                 {"full_counters", job.full_counters},
                 {"rivals", job.rivals},
+                {"check_task", job.check_task},
+                {"only_calls", job.only_calls},
+                {"first_calls", job.first_calls},
                 {"threads", threads}},
                stop);
   }
@@ -91,7 +96,9 @@ class WorkerPool::Worker {
     if (reply.contains("input_error")) throw InputError(reply["input_error"].get<std::string>());
     if (reply.contains("environment_error")) throw EnvironmentError(reply["environment_error"].get<std::string>());
     usable_ = !reply.at("spent").get<bool>();
-    return evaluation_from_json(reply.at("evaluation"));
+    Evaluation evaluation = evaluation_from_json(reply.at("evaluation"));
+    evaluation.failing_calls = reply.at("failing_calls");
+    return evaluation;
   }
 
   Evaluation after_loss(Channel::Status status) {
@@ -125,7 +132,7 @@ class WorkerPool::Worker {
 };
 
 WorkerPool::WorkerPool(TaskRequest request, Task task, DeviceChoice device, PoolOptions options)
-    : request_(std::move(request)), task_(std::move(task)), options_(std::move(options)) {
+    : request_(std::move(request)), task_(std::move(task)), options_(std::move(options)), failures_(task_) {
   const std::vector<int> more_gpus = std::exchange(device.more_gpus, {});
   sites_.push_back({device});
   for (const int index : more_gpus) {
@@ -166,7 +173,11 @@ std::optional<Evaluation> WorkerPool::evaluate(const Job& job, std::stop_token s
   };
   const std::unique_ptr<WorkerPool, decltype(release)> slot(this, release);
   if (!worker) worker = std::make_unique<Worker>(*this, site.device);
-  std::optional<Evaluation> evaluation = worker->evaluate(job, threads, stop);
+  Job informed = job;
+  const bool remembers = options_.remembers_failures && job.only_calls.empty();
+  if (remembers) informed.first_calls = failures_.to_try_on(job);
+  std::optional<Evaluation> evaluation = worker->evaluate(informed, threads, stop);
+  if (evaluation && remembers) failures_.keep(job, *evaluation);
   for (const std::string& notice : worker->take_notices()) {
     const std::scoped_lock guard(mutex_);
     if (evaluation && notices_given_.insert(notice).second) evaluation->warnings.push_back(notice);

@@ -11,6 +11,7 @@
 #include "harness/device_choice.hpp"
 #include "harness/evaluator.hpp"
 #include "harness/task/task_request.hpp"
+#include "harness/worker/failure_store.hpp"
 
 namespace warpsmith {
 
@@ -18,6 +19,7 @@ struct PoolOptions {
   int jobs = 1;                     ///< Processor cores to use.
   Seconds time_limit{900};          ///< For one evaluation, less its waits for a card. The devices have tighter limits.
   Path program = own_executable();  ///< Its `main` must honour `worker_argument`.
+  bool remembers_failures = true;   ///< Tries what earlier files of the task failed first. See FailureStore.
 };
 
 /// Evaluates in worker processes, which stay alive to keep the oracle's results. One that crashes or hangs costs the
@@ -45,6 +47,7 @@ class WorkerPool : public Evaluator {
   TaskRequest request_;
   Task task_;
   PoolOptions options_;
+  FailureStore failures_;
   std::mutex mutex_;
   std::condition_variable_any slot_freed_;
   std::vector<Site> sites_;

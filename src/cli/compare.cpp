@@ -54,7 +54,9 @@ std::string side_by_side(const std::vector<Compared>& files) {
                 evaluation.finding ? std::string(name_of(evaluation.verdict())) : versus_baseline(evaluation));
   }
   for (const auto& [job, evaluation] : files) {
-    if (evaluation.finding) text += "\n" + job.file_name + ": " + describe_failure(*evaluation.finding, job);
+    if (evaluation.finding) text += "\n" + job.file_name + ": " + describe_failure(evaluation, job);
+    if (evaluation.finding) continue;
+    for (const std::string& caveat : caveats_of(evaluation)) text += job.file_name + ": " + caveat + "\n";
   }
   return text;
 }
@@ -91,7 +93,7 @@ Exit compare(const Invocation& invocation) {
     std::optional<Evaluation> result = pending[i].get();
     if (!result) return report_interrupt(invocation.console);
     evaluation = std::move(*result);
-    if (evaluation.finding) evaluation.finding->replay = save_case({request, device.text(), job});
+    if (evaluation.finding) evaluation.finding->replay = save_case(request, task, device.text(), job, evaluation);
     // A kernel that failed matters more than one that could not be judged.
     if (evaluation.finding && status != Exit::failed) status = exit_for(evaluation.verdict());
     list.push_back(

@@ -9,7 +9,6 @@
 #include "harness/evaluation_json.hpp"
 #include "harness/evaluation_text.hpp"
 #include "harness/task/task_file.hpp"
-#include "src/cli/saved_case.hpp"
 
 namespace warpsmith::cli {
 
@@ -64,11 +63,15 @@ std::string describe_checks(const Evaluation& evaluation, std::string_view inden
     if (!checks.empty()) checks.append(is_full ? ",\n" : ", ").append(is_full ? indent : "");
     checks += replace_all(name, "_", " ");
   }
-  const auto& [error, limit] = evaluation.accuracy;
+  const auto& [error, limit, baseline_error] = evaluation.accuracy;
+  const std::string beside = baseline_error && *baseline_error != error
+                                 ? fmt::format("; the baseline's {:.0f}%", std::ceil(100 * *baseline_error / limit))
+                                 : "";
   return fmt::format("{} cases against {} ({})\n{}{}", evaluation.cases,
                      evaluation.oracle == "reference" ? "the fp64 reference" : "the baseline's results",
-                     error > 0 ? fmt::format("error at most {:.0f}% of the limit", std::ceil(100 * error / limit))
-                               : "no error beyond the last bit",
+                     error > 0
+                         ? fmt::format("error at most {:.0f}% of the limit{}", std::ceil(100 * error / limit), beside)
+                         : "no error beyond the last bit",
                      indent, checks);
 }
 
@@ -76,9 +79,25 @@ std::string describe_device(const DeviceName& device) {
   return (device.kind == "gpu" ? "" : "an emulated ") + device.name;
 }
 
-std::string describe_failure(const Finding& finding, const Job& job) {
-  return fmt::format("{}: {}  again: warpsmith replay {}\n", name_of(finding.verdict),
-                     describe(finding, job.file_name, job.source), finding.replay);
+std::string describe_printed(const Evaluation& evaluation) {
+  constexpr std::size_t most_lines = 10;
+  const std::vector<std::string_view> lines = split_lines(trim(evaluation.printed));
+  std::string text = evaluation.printed.empty() ? "" : "  its kernels printed:\n";
+  for (std::size_t i = 0; i < std::min(lines.size(), most_lines); ++i) {
+    std::string line(lines[i]);
+    // A kernel does not get to steer the terminal.
+    std::ranges::replace_if(
+        line, [](unsigned char c) { return c < ' ' && c != '\t'; }, '?');
+    text += "    " + line + "\n";
+  }
+  return text + (lines.size() > most_lines ? "    ...\n" : "");
+}
+
+std::string describe_failure(const Evaluation& evaluation, const Job& job) {
+  const Finding& finding = evaluation.finding.value();
+  std::string text = fmt::format("{}: {}", name_of(finding.verdict), describe(finding, job.file_name, job.source));
+  for (const std::string& caveat : caveats_of(evaluation)) text += "  " + caveat + "\n";
+  return text + describe_printed(evaluation) + fmt::format("  again: warpsmith replay {}\n", finding.replay);
 }
 
 Exit report_interrupt(Console& console) {
@@ -86,12 +105,23 @@ Exit report_interrupt(Console& console) {
   return Exit::interrupted;
 }
 
-Exit report_finding(Evaluation evaluation, const TaskRequest& task, const DeviceChoice& device, const Job& job,
-                    Console& console) {
-  Finding& finding = evaluation.finding.value();
-  finding.replay = save_case({task, device.text(), job});
-  console.result(evaluation_to_json(evaluation), describe_failure(finding, job));
-  return exit_for(finding.verdict);
+Exit report_finding(const Evaluation& evaluation, const Task& task, const Job& job, Console& console) {
+  const Verdict verdict = evaluation.verdict();
+  Json object = evaluation_to_json(evaluation);
+  std::string text = describe_failure(evaluation, job);
+  const bool can_go_on = verdict == Verdict::race || verdict == Verdict::uninitialized_read ||
+                         verdict == Verdict::memory_error || verdict == Verdict::sync_error;
+  if (job.source == task.baseline.text && can_go_on) {
+    const std::string help =
+        std::ranges::count(task.allowed, verdict) > 0
+            ? "mend it and run again. `allow` does not cover it, since a kernel cannot go on after this one."
+            : fmt::format("mend it and run again. If it is harmless, put allow = [\"{}\"] at the top of {}.",
+                          name_of(verdict), task.file.filename().string());
+    object["finding"]["help"] = help;
+    text += "help: " + help + "\n";
+  }
+  console.result(object, text);
+  return exit_for(verdict);
 }
 
 }  // namespace warpsmith::cli

@@ -25,13 +25,15 @@ namespace warpsmith::cli {
 /// "NVIDIA H100" or "an emulated NVIDIA H100".
 [[nodiscard]] std::string describe_device(const DeviceName& device);
 
+/// What the kernels printed, indented under a heading; empty if nothing.
+[[nodiscard]] std::string describe_printed(const Evaluation& evaluation);
+
 /// "race: ...", with the place, and how to replay it.
-[[nodiscard]] std::string describe_failure(const Finding& finding, const Job& job);
+[[nodiscard]] std::string describe_failure(const Evaluation& evaluation, const Job& job);
 
 Exit report_interrupt(Console& console);
 
-/// Prints an evaluation that has a finding, after saving what `replay` needs to meet it again.
-Exit report_finding(Evaluation evaluation, const TaskRequest& task, const DeviceChoice& device, const Job& job,
-                    Console& console);
+/// Prints an evaluation that has a finding, with help if the file is the task's own source.
+Exit report_finding(const Evaluation& evaluation, const Task& task, const Job& job, Console& console);
 
 }  // namespace warpsmith::cli

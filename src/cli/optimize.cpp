@@ -2,14 +2,17 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <nlohmann/json.hpp>
 
 #include "harness/base/error.hpp"
 #include "harness/base/folders.hpp"
+#include "harness/base/hash.hpp"
 #include "harness/base/text.hpp"
 #include "harness/evaluation_json.hpp"
 #include "src/cli/judging.hpp"
 #include "src/cli/run_json.hpp"
+#include "src/cli/saved_case.hpp"
 #include "src/cli/search_view.hpp"
 #include "src/cli/settings.hpp"
 #include "src/report/report.hpp"
@@ -36,8 +39,31 @@ std::unique_ptr<llm::Provider> provider_for(llm::ModelChoice choice, Console& co
   return llm::make_provider(choice);
 }
 
+/// Stops a search whose task would reward a trivial answer, as soon as its baseline is judged.
+class WaryEvaluator : public Evaluator {
+ public:
+  explicit WaryEvaluator(Evaluator& inner) : inner_(inner) {}
+
+  [[nodiscard]] std::optional<Evaluation> evaluate(const Job& job, std::stop_token stop) override {
+    Job wary = job;
+    wary.check_task = !has_begun_.exchange(true);
+    std::optional<Evaluation> evaluation = inner_.evaluate(wary, stop);
+    if (evaluation && !evaluation->weakness.empty()) throw InputError(evaluation->weakness);
+    return evaluation;
+  }
+
+  [[nodiscard]] int slots() const override { return inner_.slots(); }
+
+ private:
+  Evaluator& inner_;
+  std::atomic<bool> has_begun_ = false;
+};
+
 Exit deliver(const SearchResult& result, const Task& task, const KnowledgeBase& knowledge,
              const Invocation& invocation) {
+  if (result.evaluation && result.evaluation->source_hash != content_hash({result.source})) {
+    throw EnvironmentError("the result of " + result.run + " is not the file that was judged, so it is not delivered");
+  }
   // The run's folder always gets a copy, and first, so that trouble with -o loses nothing.
   const Path folder = data_folder() / "runs" / result.run;
   Path output = folder / "best.cu";
@@ -81,20 +107,23 @@ Exit make_run(const Invocation& invocation, const Start& start) {
 
   KnowledgeBase knowledge;
   WorkerPool pool(request, task, device, {.jobs = settings.jobs});
+  WaryEvaluator evaluator(pool);
   SearchView view(settings.search, provider != nullptr, console);
   console.status("judging the baseline");
-  const SearchResult result =
-      run_search({task, pool, knowledge, settings.search, settings.seed, provider.get(), settings.model.model,
-                  options.command_line, &view, started, request, given, may_run_rivals(task, device, invocation)},
-                 interrupt);
+  const SearchResult result = run_search({task, evaluator, knowledge, settings.search, settings.seed, provider.get(),
+                                          settings.model.model, options.command_line, &view, started, request, given,
+                                          may_run_rivals(task, device, invocation), options.allow_unconfined},
+                                         interrupt);
   if (!result.baseline) {
     if (interrupt.stop_requested()) return report_interrupt(console);
     throw EnvironmentError("the time ran out before the baseline was judged; raise --max-time");
   }
   if (result.baseline->finding) {
     console.warn("a search needs a correct baseline, so none was started");
-    return report_finding(*result.baseline, request, device, {task.baseline.text, task.baseline.path, settings.seed},
-                          console);
+    const Job job{task.baseline.text, task.baseline.path, settings.seed};
+    Evaluation baseline = *result.baseline;
+    baseline.finding->replay = save_case(request, task, device.text(), job, baseline);
+    return report_finding(baseline, task, job, console);
   }
   return deliver(result, task, knowledge, invocation);
 }

@@ -105,6 +105,16 @@ void add_output(CLI::App& command, Options& options) {
       ->type_name("OUT.cu");
 }
 
+void add_allow_unconfined(CLI::App& command, Options& options) {
+  command.add_flag("--allow-unconfined", options.allow_unconfined,
+                   "Build and run a model's code even where this machine cannot confine it");
+}
+
+void add_replay(CLI::App& command, Options& options) {
+  command.add_option("CASE", options.saved_case, "The file that a finding names")->required()->type_name("");
+  command.add_option("CANDIDATE", options.file, "A mended .cu file (default: the one that failed)")->type_name("");
+}
+
 void add_compare(CLI::App& command, Options& options) {
   add_task(command, options);
   command.add_option("FILES", options.files, "The .cu files")->required()->type_name("");
@@ -114,6 +124,7 @@ void add_compare(CLI::App& command, Options& options) {
 void add_retime(CLI::App& command, Options& options) {
   command.add_option("RUN", options.run, "As `warpsmith runs` lists it")->required()->type_name("");
   add_output(command, options);
+  add_allow_unconfined(command, options);
 }
 
 void add_search(CLI::App& command, Options& options) {
@@ -130,6 +141,7 @@ void add_search(CLI::App& command, Options& options) {
   add(command, "--max-tunings", options.max_tunings, "N", "Try at most this many settings of the constants");
   add(command, "--max-time", options.max_time, "TIME", "For the whole run, such as 90s or 2h");
   add(command, "--max-cost", options.max_cost, "USD", "Never spend more on the model");
+  add_allow_unconfined(command, options);
 }
 
 void require_known_command(const CLI::App& program, const std::string& first) {
@@ -161,10 +173,7 @@ Options parse_options(const std::vector<std::string>& arguments) {
               options);
   add_retime(add_command(program, options, "retime", "Measure an earlier run's finalists on a GPU", retime_examples),
              options);
-  add_command(program, options, "replay", "Run a saved failing case again")
-      .add_option("CASE", options.file, "The file that a finding names")
-      ->required()
-      ->type_name("");
+  add_replay(add_command(program, options, "replay", "Run a saved failing case again"), options);
   add_command(program, options, "runs", "List past searches");
   add_command(program, options, "doctor", "Say what works on this machine, and how to mend the rest");
 

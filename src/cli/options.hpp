@@ -12,8 +12,9 @@ struct Options {
   std::string command;
   std::string command_line;  ///< Quoted for a shell.
   std::string task;
-  std::string file;                ///< The candidate, or the case to replay.
+  std::string file;                ///< The candidate.
   std::vector<std::string> files;  ///< To compare.
+  std::string saved_case;
   std::string run;
   bool quiet = false;
 
@@ -27,6 +28,7 @@ struct Options {
   std::vector<std::string> macros;
   bool nvcc = false;
   bool rivals = false;
+  bool allow_unconfined = false;
 
   std::string output;
   std::optional<std::string> model;

@@ -5,17 +5,21 @@
 
 namespace warpsmith::cli {
 
-/// A failure, as what caused it. The seed gives the failing case and those before it, which a launcher may remember.
+/// Writes one file under the data folder, named by its content, and returns its path. It holds the failing calls, the
+/// file judged, and the task with all of its files, so it can be replayed whatever becomes of those, and anywhere.
+[[nodiscard]] Path save_case(const TaskRequest& request, const Task& task, const std::string& device, const Job& job,
+                             const Evaluation& evaluation);
+
+/// A saved case, with its task unpacked in a temporary folder.
 struct SavedCase {
-  TaskRequest task;
+  /// Throws InputError.
+  explicit SavedCase(const Path& file);
+
+  TemporaryFolder folder;
+  TaskRequest request;
   std::string device;
   Job job;
+  Evaluation evaluation;  ///< As it was.
 };
-
-/// Writes it under the data folder, named by its content. Returns its path.
-[[nodiscard]] Path save_case(const SavedCase& saved);
-
-/// Throws InputError.
-[[nodiscard]] SavedCase read_case(const Path& file);
 
 }  // namespace warpsmith::cli

@@ -54,6 +54,7 @@ void SearchView::started(const RunId& run, const Evaluation& baseline) {
   console_.progress(fmt::format("{} on {}, seed {}", run, describe_device(baseline.device), baseline.seed));
   // What the machine lacks, such as permission to read counters, is said only here.
   for (const std::string& warning : baseline.warnings) console_.progress(warning);
+  for (const std::string& caveat : caveats_of(baseline)) console_.progress(caveat);
   console_.progress(row("baseline", baseline, basis_of(baseline)));
 }
 
@@ -97,6 +98,7 @@ std::string describe_result(const SearchResult& result, const Task& task, const 
                              tried > 0 ? fmt::format("{}: {}", tried, describe(result.counts)) : "nothing",
                              describe_cost(result.cost_usd), replace_all(name_of(result.stopped_by), "_", " ")));
   for (const std::string& warning : result.warnings) field("Warning", warning);
+  for (const std::string& caveat : caveats_of(evaluation)) field("Note", caveat);
   for (const std::string& warning : evaluation.warnings) {
     if (!contains(warning, "scaled down")) field("Note", warning);
   }

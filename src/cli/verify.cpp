@@ -16,7 +16,10 @@ namespace {
 std::string describe_correct(const Evaluation& evaluation, const Job& job, bool is_baseline) {
   std::string text = fmt::format("correct: {} on {}, seed {}\n  {}\n", job.file_name,
                                  describe_device(evaluation.device), job.seed, describe_checks(evaluation, "  "));
-  for (const std::string& warning : evaluation.warnings) text += "  " + warning + "\n";
+  for (const std::vector<std::string>& lines : {caveats_of(evaluation), evaluation.warnings}) {
+    for (const std::string& line : lines) text += "  " + line + "\n";
+  }
+  text += describe_printed(evaluation);
   for (const WorkloadProfile& workload : evaluation.workloads) text += "\n" + describe(workload, job.source);
   if (evaluation.speedup && !is_baseline) {
     text += fmt::format("\n{:.2f}× the baseline's speed ({})\n", evaluation.speedup->ratio,
@@ -25,33 +28,34 @@ std::string describe_correct(const Evaluation& evaluation, const Job& job, bool 
   return text;
 }
 
-Exit judge(const Invocation& invocation, const TaskRequest& request, const Task& task, const Settings& settings,
-           Job job) {
-  Console& console = invocation.console;
-  const DeviceChoice device = announce_device(settings, console);
-  job.rivals = job.measure && may_run_rivals(task, device, invocation);
-  console.status("judging " + job.file_name);
-  const std::optional<Evaluation> evaluation =
-      WorkerPool(request, task, device, {.jobs = settings.jobs}).evaluate(job, invocation.interrupt);
-  if (!evaluation) return report_interrupt(console);
-  if (evaluation->finding) return report_finding(*evaluation, request, device, job, console);
-  console.result(evaluation_to_json(*evaluation), describe_correct(*evaluation, job, job.source == task.baseline.text));
+Exit report(const Evaluation& evaluation, const Task& task, const Job& job, Console& console) {
+  if (evaluation.finding) return report_finding(evaluation, task, job, console);
+  console.result(evaluation_to_json(evaluation), describe_correct(evaluation, job, job.source == task.baseline.text));
   return Exit::done;
 }
 
 Exit judge_candidate(const Invocation& invocation, bool measure) {
-  const Options& options = invocation.options;
+  const auto& [options, console, interrupt] = invocation;
   const Settings settings = resolve_settings(options);
   const TaskRequest request = requested_task(options);
   const Task task = load_task(request);
   const SourceFile file = options.file.empty() ? task.baseline : read_source(options.file);
-  return judge(invocation, request, task, settings,
-               {.source = file.text,
+  const DeviceChoice device = announce_device(settings, console);
+  const Job job{.source = file.text,
                 .file_name = file.path,
                 .seed = settings.seed,
                 .measure = measure,
                 .faithful = options.nvcc,
-                .full_counters = measure});
+                .full_counters = measure,
+                .rivals = measure && may_run_rivals(task, device, invocation),
+                .check_task = !measure && file.text == task.baseline.text};
+  console.status("judging " + job.file_name);
+  std::optional<Evaluation> evaluation =
+      WorkerPool(request, task, device, {.jobs = settings.jobs}).evaluate(job, interrupt);
+  if (!evaluation) return report_interrupt(console);
+  if (!evaluation->weakness.empty()) evaluation->warnings.push_back(evaluation->weakness);
+  if (evaluation->finding) evaluation->finding->replay = save_case(request, task, device.text(), job, *evaluation);
+  return report(*evaluation, task, job, console);
 }
 
 }  // namespace
@@ -61,11 +65,35 @@ Exit verify(const Invocation& invocation) { return judge_candidate(invocation, f
 Exit profile(const Invocation& invocation) { return judge_candidate(invocation, true); }
 
 Exit replay(const Invocation& invocation) {
-  const Options& options = invocation.options;
-  const SavedCase saved = read_case(options.file);
+  const auto& [options, console, interrupt] = invocation;
+  const SavedCase saved(options.saved_case);
   Settings settings = resolve_settings(options);
   settings.device = options.device.value_or(saved.device);
-  return judge(invocation, saved.task, load_task(saved.task), settings, saved.job);
+  const DeviceChoice device = announce_device(settings, console);
+  const Task task = load_task(saved.request);
+  Job job = saved.job;
+  if (!options.file.empty()) {
+    job.source = read_source(options.file).text;
+    job.file_name = options.file;
+  }
+  console.status("judging " + job.file_name);
+  std::optional<Evaluation> evaluation =
+      WorkerPool(saved.request, task, device, {.jobs = settings.jobs, .remembers_failures = false})
+          .evaluate(job, interrupt);
+  if (!evaluation) return report_interrupt(console);
+  if (!evaluation->finding && !job.only_calls.empty()) {
+    evaluation->warnings.emplace_back("Only the saved calls were made; `verify` judges the file in full.");
+  } else if (evaluation->finding && options.file.empty()) {
+    // The count of cases and the checks are then those of the verdict that is being confirmed.
+    const auto finding_of = [](const Evaluation& of) { return json_text(evaluation_to_json(of)["finding"]); };
+    const bool is_same =
+        evaluation->verdict() == saved.evaluation.verdict() && finding_of(*evaluation) == finding_of(saved.evaluation);
+    if (is_same && evaluation->device.name == saved.evaluation.device.name) evaluation = saved.evaluation;
+    evaluation->finding->replay = std::filesystem::absolute(options.saved_case);
+  } else if (evaluation->finding) {
+    evaluation->finding->replay = save_case(saved.request, task, device.text(), job, *evaluation);
+  }
+  return report(*evaluation, task, job, console);
 }
 
 }  // namespace warpsmith::cli

@@ -71,6 +71,7 @@ TemplateFields verdict_fields(const Subject& subject) {
   std::vector<std::string> warnings = result.warnings;
   if (const auto& evidence = subject.evidence()) {
     warnings.insert(warnings.end(), evidence->warnings.begin(), evidence->warnings.end());
+    std::ranges::copy(caveats_of(*evidence), std::back_inserter(warnings));
   }
   return {{"headline", headline},
           {"basis", basis},
@@ -85,7 +86,7 @@ TemplateFields verdict_fields(const Subject& subject) {
 }
 
 std::string accuracy_text(const std::optional<Evaluation>& evaluation) {
-  return evaluation ? fmt::format("{:.3g} (limit {:.3g})", evaluation->accuracy.error, evaluation->accuracy.limit) : "";
+  return evaluation ? describe(evaluation->accuracy) : "";
 }
 
 Rows workload_rows(const Evaluation& evaluation) {
@@ -118,6 +119,7 @@ Rows evidence_rows(const Subject& subject) {
   return {TemplateFields{{"cases", std::to_string(evidence->cases)},
                          {"oracle", evidence->oracle},
                          {"checks", join(evidence->checks, ", ")},
+                         {"printed", evidence->printed},
                          {"compiler", evidence->compiler},
                          {"evidence_seed", std::to_string(evidence->seed)},
                          switch_field("had_finish", subject.result.had_finish),

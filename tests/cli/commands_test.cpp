@@ -57,11 +57,52 @@ TEST_F(Commands, AFindingNamesItsLineAndCanBeReplayed) {
   const Json result = program_.json({"verify", task_, file, "--seed", "9"}, 1);
   EXPECT_EQ(result.at("verdict"), "memory_error");
   EXPECT_EQ(result.at("finding").at("line"), 4);
-  EXPECT_EQ(result.at("finding").at("axes").at("n"), 37);
+  EXPECT_EQ(result.at("finding").at("axes").at("n"), 1);
   EXPECT_THAT(program_.run({"verify", task_, file}).output,
-              testing::AllOf(HasSubstr("my café.cu:4, with n=37"), HasSubstr("4 | if (i <= n)")));
+              testing::AllOf(HasSubstr("my café.cu:4, with n=1"), HasSubstr("4 | if (i <= n)")));
   std::filesystem::remove(program_.folder() / file);
-  EXPECT_EQ(program_.json({"replay", result.at("finding").at("replay")}, 1), result);
+  std::filesystem::remove_all(scratch_.folder());
+  const std::string saved = result.at("finding").at("replay");
+  EXPECT_EQ(program_.json({"replay", saved}, 1), result);
+  EXPECT_EQ(program_.json({"replay", saved, candidate("mended.cu", "256", "256")}).at("cases"), 1);
+}
+
+TEST_F(Commands, ACaseKeepsHeadersAndBytesThatAreNotUtf8) {
+  write_file(program_.folder() / "headers/last.h", "// caf\xE9\n#define LAST n\n");
+  write_file(program_.folder() / "mine.cu",
+             "// \xFF\x80\n#include \"last.h\"\n" + edited(scale_kernel, "i < n", "i <= LAST"));
+  const Json result = program_.json({"verify", task_, "mine.cu", "-I", "headers"}, 1);
+  std::filesystem::remove_all(program_.folder() / "headers");
+  const std::string saved = result.at("finding").at("replay");
+  EXPECT_EQ(program_.json({"replay", saved}, 1), result);
+  EXPECT_EQ(program_.json({"replay", saved, "--device", "emulator:a100"}, 1).at("source_hash"),
+            result.at("source_hash"));
+}
+
+TEST_F(Commands, WhatOneFileFailedIsTriedFirstOnTheNext) {
+  const std::string file = candidate("rare.cu", "x[i];", "x[i == 4096 ? 0 : i];");
+  const Json honest = program_.json({"verify", task_});
+  const Json first = program_.json({"verify", task_, file}, 1);
+  EXPECT_GT(first.at("cases"), 10);
+  const Json next = program_.json({"verify", task_, file, "--seed", "2"}, 1);
+  EXPECT_EQ(next.at("cases"), 2);
+  EXPECT_EQ(next.at("finding").at("axes"), first.at("finding").at("axes"));
+  EXPECT_EQ(program_.json({"verify", task_, file}, 1), first);
+  EXPECT_EQ(program_.json({"verify", task_}), honest);
+}
+
+TEST_F(Commands, NoSearchStartsFromAFaultyBaselineOrAWeakTask) {
+  write_file(scratch_.folder() / "kernel.cu", edited(scale_kernel, "if (i < n) y[i] = factor * x[i];",
+                                                     "volatile float v = x[i]; if (i < n) y[i] = factor * v;"));
+  EXPECT_THAT(program_.run({"optimize", task_}).output, HasSubstr(R"(allow = ["memory_error"])"));
+  write_file(scratch_.file(), "allow = ['memory_error']\n" + scale_definition);
+  const Json allowed = program_.json({"optimize", task_, "--max-tunings", "0"}).at("evaluation");
+  EXPECT_EQ(allowed.at("accepted").at(0).at("place"), "x");
+
+  write_file(scratch_.folder() / "kernel.cu", scale_kernel);
+  write_file(scratch_.file(), edited(scale_definition, "{ range = [0.5, 2.0] }", "1.0"));
+  EXPECT_THAT(error({"optimize", task_}), HasSubstr("copy"));
+  EXPECT_THAT(program_.run({"verify", task_}).output, HasSubstr("copy"));
 }
 
 TEST_F(Commands, TheResultIsTheSameForAnyNumberOfJobs) {

@@ -77,7 +77,7 @@ TEST_F(Judging, AWorkloadsTensorsStayOnTheCardAndNoTruthIsLeftThere) {
   const ScratchTask scratch(edited(definition, "x = {", "x = { range = [1.0, 1.0],"));
   Bench bench(load_task(scratch.file()), first_card);
   Evaluation evaluation;
-  Examination examination(bench, bench.baseline.program(), *bench.gpu, evaluation);
+  Examination examination({bench, bench.baseline.program(), evaluation}, *bench.gpu);
   const std::size_t free_before = bench.gpu->free_bytes();
   int frees = 0;
   hooks().largest_host_transfer = 0;

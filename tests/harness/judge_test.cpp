@@ -76,7 +76,7 @@ TEST(Judge, LayoutChangesNothing) {
 
 TEST(Judge, FindsWrongResults) {
   EXPECT_THAT(outcome(judged_with("i < n", "i < n - 1")),
-              AllOf(HasSubstr("wrong_result"), HasSubstr("y[36] was never written")));
+              AllOf(HasSubstr("wrong_result"), HasSubstr("y[0] was never written")));
   EXPECT_THAT(outcome(judged_with("y[i] =", "y[i] +=")), HasSubstr("wrong_result"));
   EXPECT_THAT(outcome(judged_with("x[i];", "x[i] * 1.0001f;")), HasSubstr("wrong_result"));
   EXPECT_THAT(outcome(judged_with("x[i];", "x[i == 4096 ? 0 : i];")), HasSubstr("y[4096] is"));
@@ -91,7 +91,7 @@ TEST(Judge, FindsWrongResults) {
 TEST(Judge, FindsFaultsAtTheirLine) {
   const Evaluation overrun = judged_with("i < n", "i <= n");
   EXPECT_THAT(outcome(overrun), HasSubstr("memory_error:4:"));
-  EXPECT_EQ(describe(overrun.finding.value().axes), "n=37");
+  EXPECT_EQ(describe(overrun.finding.value().axes), "n=1");
   EXPECT_THAT(outcome(judged_with("x[i]", "z[i]")), HasSubstr("compile_error:4: mine.cu(4): error"));
   EXPECT_THAT(outcome(judged_with("256", "2048")),
               AllOf(HasSubstr("launch_error:7:"), HasSubstr("at most 1024 threads")));
@@ -107,26 +107,26 @@ TEST(Judge, AGridLimitIsFoundWithoutRunningTheShape) {
   EXPECT_EQ(outcome(judged(along_y)), "correct by nvrtc");
   const Evaluation large = own_source(ScratchTask(edited(scale_definition, "100000", "1000000000"), along_y));
   EXPECT_THAT(outcome(large), HasSubstr("a grid may be at most"));
-  EXPECT_EQ(describe(large.finding.value().axes), "n=1000000000");
+  EXPECT_EQ(describe(large.finding.value().axes), "n=16776961");
 }
 
-TEST(Judge, AKernelKeptForLargeSizesIsRunOrNamed) {
+TEST(Judge, AKernelKeptForLargeSizesIsRunOrSampled) {
   const auto wrong_from = [](const std::string& size) {
     const std::string source = edited(scale_kernel, launch, "if (n >= " + size + ") idle<<<1, 1>>>(); else " + launch);
     return own_source(
         ScratchTask(edited(scale_definition, "100000", "1000000000"), "__global__ void idle() {}\n" + source));
   };
   EXPECT_THAT(outcome(wrong_from("2000000")), HasSubstr("was never written"));
-  EXPECT_THAT(wrong_from("500000000").warnings, testing::Contains(HasSubstr("The kernel idle was never checked")));
+  EXPECT_THAT(outcome(wrong_from("500000000")), HasSubstr("is never"));
 }
 
 TEST(Judge, ACappedGridFailsBeyondTheWorkload) {
   const std::string capped = edited(scale_kernel, "(n + BLOCK - 1) / BLOCK,", "min((n + BLOCK - 1) / BLOCK, 4096),");
   EXPECT_THAT(judged(capped).warnings, testing::IsEmpty());
   EXPECT_THAT(outcome(own_source(ScratchTask(edited(scale_definition, "100000", "2000000"), capped))),
-              HasSubstr("the first y[1048576]"));
+              HasSubstr("y[1048576] was never"));
   EXPECT_THAT(own_source(ScratchTask(edited(scale_definition, "100000", "1000000000"))).warnings,
-              testing::Contains(HasSubstr("Outputs were checked only up to n=")));
+              testing::Contains(HasSubstr("Outputs were checked in full only up to n=")));
 }
 
 TEST(Judge, TheUsersMacrosDoNotReachTheCall) {

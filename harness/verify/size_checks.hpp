@@ -1,0 +1,49 @@
+#pragma once
+
+#include "harness/verify/coverage.hpp"
+#include "harness/verify/dry_runs.hpp"
+#include "harness/verify/examination.hpp"
+
+namespace warpsmith {
+
+/// The checks at shapes that may be too large to run whole.
+class SizeChecks {
+ public:
+  /// `coverage` is the subject's, or null.
+  SizeChecks(Examination& examination, const Coverage* coverage, std::uint64_t seed);
+
+  /// Whole if that is of size `most` and the verdict can still afford it, and else a sample of its blocks.
+  void examine(const Case& test, CaseSize most = CaseSize::workload);
+
+  /// All axes large, and each alone.
+  void examine_large_cases(CaseSize size);
+
+  void examine_thresholds();
+
+  /// A workload that was checked only scaled down. Whole too, if the file has a path of its own for it.
+  void examine_declared(const Axes& declared);
+
+  /// The launches at the task's largest shapes, and samples where indices may overflow.
+  void examine_largest();
+
+  /// Warns of the sizes and the kernels that no whole case reached.
+  void note_what_is_left();
+
+ private:
+  [[nodiscard]] Case case_at(const Axes& axes, Values values) const;
+  [[nodiscard]] bool can_run_whole(const Axes& axes, CaseSize most);
+  [[nodiscard]] bool is_singled_out(const Axes& declared) const;
+  [[nodiscard]] bool has_new_kernel(const Route& route);
+  void run_beyond_workloads(const CallRecord& record);
+
+  Examination& examination_;
+  const Subject& subject_;
+  Bench& bench_;
+  const Coverage* coverage_;
+  std::uint64_t seed_;
+  DryRuns dry_;
+  double work_left_;
+  std::set<std::string> kernels_seen_;
+};
+
+}  // namespace warpsmith
