@@ -113,7 +113,8 @@ struct Registers {
   /// Declares them, and loads them from the parameter of their name. The thread's number is in `thread`.
   [[nodiscard]] std::string load() const {
     std::string text = fmt::format(
-        ".reg .b{2} {0}<{1}>; .reg .b64 at_{0}; ld.param.u64 at_{0}, [p_{0}]; mad.wide.u32 at_{0}, thread, {3}, at_{0};",
+        ".reg .b{2} {0}<{1}>; .reg .b64 at_{0}; ld.param.u64 at_{0}, [p_{0}]; mad.wide.u32 at_{0}, thread, {3}, "
+        "at_{0};",
         name, count, 8 * bytes, count * bytes);
     for (std::size_t i = 0; i < count; ++i) {
       text += fmt::format("ld.global.b{2} {0}{1}, [at_{0}+{3}];\n", name, i, 8 * bytes, i * bytes);

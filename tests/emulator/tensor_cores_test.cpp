@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <map>
 
 #include "harness/emulator/observers/counting.hpp"
 #include "tests/emulator/matrices.hpp"
@@ -214,8 +215,7 @@ TEST(Mma, HandlesTheEndsOfEachRange) {
   expect_dot("b1", "s32", 80, 5, {{1, 0}, {0, 1}, {1, 1}}, 7, ".xor.popc");
 }
 
-const Compiled& kernels() {
-  static const Compiled compiled = compile(R"cuda(
+constexpr const char* source = R"cuda(
 #include <cuda_bf16.h>
 #include <mma.h>
 using namespace nvcuda::wmma;
@@ -319,7 +319,10 @@ KERNEL placed(const half* in, float* out, int first, int by_lane, int ld) {
   load_matrix_sync(a, in + first + by_lane * threadIdx.x, ld);  // placed
   out[threadIdx.x] = a.x[7];
 }
-)cuda");
+)cuda";
+
+const Compiled& kernels() {
+  static const Compiled compiled = compile(source);
   return compiled;
 }
 

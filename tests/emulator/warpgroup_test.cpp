@@ -164,8 +164,7 @@ TEST(Wgmma, KeepsThirteenBitsOfAnFp8Sum) {
   std::ignore = Wgmma{8, {"e5m2"}, {"f32"}}.expect(a, b, c, expected);
 }
 
-const Compiled& kernels() {
-  static const Compiled compiled = compile(R"cuda(
+constexpr const char* source = R"cuda(
 __device__ void fence() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 __device__ void commit() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
 template <int newest> __device__ void wait() { asm volatile("wgmma.wait_group.sync.aligned %0;" :: "n"(newest) : "memory"); }
@@ -218,6 +217,25 @@ KERNEL scaled(float* out, int steps) {
   out[threadIdx.x] = d[0] * 3 + (int)d[1] + max(d[2], 1.f) - (d[3] > 0);
 }
 
+// A GPU's shared addresses are small, so a descriptor needs no mask. Row 0 of the tile holds 1, and then 2.
+template <class Encode> __device__ void encoded(float* out, int leading, Encode encode) {
+  __shared__ __align__(128) float tile[1024];
+  for (int i = threadIdx.x; i < 1024; i += 128) tile[i] = i < 4 ? 1 : i / 4 == leading ? 2 : 0;
+  asm volatile("fence.proxy.async;" ::: "memory");
+  __syncthreads();
+  const unsigned long long descriptor = encode((unsigned)__cvta_generic_to_shared(tile)) | leading << 16 | 32ull << 32;
+  float d[4];
+  fence();
+  asm volatile("wgmma.mma_async.sync.aligned.m64n8k8.f32.tf32.tf32 {%0, %1, %2, %3}, %4, %4, 0, 1, 1;"
+               : "=f"(d[0]), "=f"(d[1]), "=f"(d[2]), "=f"(d[3]) : "l"(descriptor));
+  commit();
+  wait<0>();
+  out[threadIdx.x] = d[0];
+}
+KERNEL masked_before(float* out, int leading) { encoded(out, leading, [](unsigned at) { return (at & 0x3ffff) >> 4; }); }
+KERNEL masked_after(float* out, int leading) { encoded(out, leading, [](unsigned at) { return at / 16 % 0x4000; }); }
+KERNEL unmasked(float* out, int leading) { encoded(out, leading, [](unsigned at) { return at >> 4; }); }
+
 // A run-time index keeps the sums in local memory.
 KERNEL spilled(float* out, int steps) {
   __shared__ __align__(128) float tile[512];
@@ -269,8 +287,10 @@ KERNEL hand_back(float* out, int waits_first) {
   wait<0>();
   out[threadIdx.x] = d[0];
 }
-)cuda",
-                                           {"-arch=compute_90a"});
+)cuda";
+
+const Compiled& kernels() {
+  static const Compiled compiled = compile(source, {"-arch=compute_90a"});
   return compiled;
 }
 
@@ -306,6 +326,15 @@ TEST(Wgmma, TellsFinishedResultsFromRunningOnes) {
   EXPECT_EQ(summary(rig.judge("alternate", shape(1, 128), out, 0)), "correct");
   EXPECT_EQ(rig.download<float>(out, 128), std::vector<float>(128, 16));
   EXPECT_EQ(rig.judge("alternate", shape(1, 128), out, 1).line, kernels().line_of("newer"));
+}
+
+TEST(Wgmma, TakesADescriptorWhoseAddressIsNotMasked) {
+  Rig rig(kernels(), checked);
+  for (const auto& [kernel, leading] : {std::pair{"masked_before", 10}, {"masked_after", 10}, {"unmasked", 8}}) {
+    const Address out = rig.zeros<float>(128);
+    EXPECT_EQ(summary(rig.judge(kernel, shape(1, 128), out, leading)), "correct");
+    EXPECT_EQ(rig.download<float>(out, 1)[0], 4 * 1 + 4 * 4) << kernel;
+  }
 }
 
 TEST(Wgmma, ReadsSharedMemoryUntilAnyWarpsWait) {

@@ -25,15 +25,16 @@ constexpr int32_t least_half_exponent = -14;
 constexpr int32_t least_float_exponent = -126;
 
 struct Rule {
-  unsigned group = 0;          ///< Products in one step.
-  int32_t aligned_bits = 0;    ///< That a term keeps below the largest exponent.
+  unsigned group = 0;           ///< Products in one step.
+  int32_t aligned_bits = 0;     ///< That a term keeps below the largest exponent.
   bool goes_by_halves = false;  ///< There is no fp8 for it. Two fp16 steps take alternate pairs, and C is added last.
 };
 
 Rule rule_of(const Product& product) {
-  const bool is_old = product.unit <= Unit::ampere;
+  if (product.unit == Unit::volta) return {4, 23};
+  const bool is_old = product.unit == Unit::ampere;
   const unsigned group = std::min<unsigned>((is_old ? 128 : 256) / bits_in(product.a), product.k);
-  if (!is_fp8(product.a)) return {group, product.unit == Unit::volta ? 23 : is_old ? 24 : 25};
+  if (!is_fp8(product.a)) return {group, is_old ? 24 : 25};
   if (product.unit == Unit::hopper) return {16, 25, true};
   return {group, product.unit == Unit::rtx_blackwell ? 25 : 13};
 }
@@ -68,7 +69,8 @@ struct Factors {
     if (element == Element::f16 || element == Element::e5m2) {
       return fill(least_half_exponent, [up = 16 - bits_in(element)](uint32_t x) { return Float16::decode(x << up); });
     }
-    return fill(least_float_exponent, [up = 32 - bits_in(element)](uint32_t x) { return float_of(x << up & ~0x1fffU); });
+    return fill(least_float_exponent,
+                [up = 32 - bits_in(element)](uint32_t x) { return float_of(x << up & ~0x1fffU); });
   }
 };
 
@@ -136,8 +138,9 @@ class TileProduct {
       WARPSMITH_LANES_ARE_INDEPENDENT
 #pragma GCC unroll 1
       for (std::size_t row = 0; row < tile_rows; ++row) {
-        visit(n * tile_rows + row, [&](std::size_t i) { return k[i] * tile_rows + row; },
-              [&](std::size_t i) { return column + k[i]; });
+        visit(
+            n * tile_rows + row, [&](std::size_t i) { return k[i] * tile_rows + row; },
+            [&](std::size_t i) { return column + k[i]; });
       }
     }
   }

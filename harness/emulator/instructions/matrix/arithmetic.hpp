@@ -28,10 +28,10 @@ struct Product {
   Element c : 4 = Element::f32;
   Element d : 4 = Element::f32;
   Unit unit : 3 = Unit::ampere;
-  bool negates : 1 = false;         ///< The products of floats.
-  bool saturates : 1 = false;       ///< A sum of integers.
-  bool counts_common : 1 = false;   ///< Single bits meet in `and`, not `xor`.
-  bool transposes_a : 1 = false;    ///< Where an instruction has the choice: lines, not K, are contiguous.
+  bool negates : 1 = false;        ///< The products of floats.
+  bool saturates : 1 = false;      ///< A sum of integers.
+  bool counts_common : 1 = false;  ///< Single bits meet in `and`, not `xor`.
+  bool transposes_a : 1 = false;   ///< Where an instruction has the choice: lines, not K, are contiguous.
   bool transposes_b : 1 = false;
   std::uint8_t m = 0;
   std::uint16_t n = 0;

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "harness/emulator/decode/function_builder.hpp"
 #include "harness/emulator/instructions/matrix/product.hpp"
+#include "harness/emulator/instructions/matrix/provenance.hpp"
 #include "harness/emulator/instructions/matrix/warpgroup.hpp"
 #include "harness/emulator/run/follower.hpp"
 
@@ -18,16 +20,21 @@ using std::uint32_t;
 
 constexpr uint32_t row_bytes = 16;
 constexpr uint32_t core_rows = 8;
+constexpr unsigned leading_field = 16;  ///< Its first bit.
 
 class Descriptor {
  public:
   Descriptor(std::uint64_t bits, bool is_transposed)
       : start_(field(bits, 0)),
-        leading_(field(bits, 16)),
+        leading_(field(bits, leading_field)),
         stride_(field(bits, 32)),
         phase_(bits >> 49 & 7),
         width_(bits >> 62 == 0 ? row_bytes : 256U >> (bits >> 62)),
         is_transposed_(is_transposed) {}
+
+  /// The emulator's shared addresses have their variable's number where a GPU's have zeros. Code that does not mask
+  /// an address carries that number into the next field.
+  void remove_stray(uint32_t variable) { leading_ -= variable * row_bytes; }
 
   /// Of a row of the core that holds lines 8 * `group` and on, in the first or second `half` of K.
   [[nodiscard]] uint32_t offset(uint32_t group, uint32_t half, uint32_t row) const {
@@ -64,8 +71,11 @@ class RowReader {
     bounds_ = *found;
   }
 
+  [[nodiscard]] uint32_t variable() const { return static_cast<uint32_t>(variable_); }
+
   const std::byte* read(uint32_t offset) {
-    if (offset < bounds_.offset || offset + row_bytes > bounds_.offset + bounds_.bytes) report_outside(offset);
+    if (offset < bounds_.offset || std::uint64_t{offset} + row_bytes > bounds_.offset + bounds_.bytes)
+      report_outside(offset);
     if (offset + row_bytes == run_.offset) {
       run_.offset = offset;
     } else if (offset != run_.offset + run_.bytes) {
@@ -110,6 +120,7 @@ void follow_row(const Warp& warp, const Instruction& instruction, Operand to, ui
   }
 }
 
+/// `immediate` is the SharedFactor, and above it whether the address in the descriptor is unmasked.
 void fetch(Warp& warp, const Instruction& instruction, Mask /*lanes*/) {
   const auto factor = std::bit_cast<SharedFactor>(static_cast<uint32_t>(instruction.immediate));
   const auto* bits = warp.row<std::uint64_t>(instruction.in[0]);
@@ -118,11 +129,12 @@ void fetch(Warp& warp, const Instruction& instruction, Mask /*lanes*/) {
     fail(warp, instruction, static_cast<unsigned>(other - bits), Verdict::sync_error,
          "gives wgmma another descriptor than lane 0 of its warp does; all must give the same");
   }
-  const Descriptor descriptor(bits[0], factor.is_transposed);
+  Descriptor descriptor(bits[0], factor.is_transposed);
   const uint32_t groups = factor.lines / core_rows;
   const uint32_t first_group = factor.is_left ? warp.index % warpgroup_warps * groups : 0;
   const std::vector<Operand>& registers = operands_of(warp, instruction).out;
   RowReader reader(warp, instruction, descriptor.offset(0, 0, 0));
+  if (instruction.immediate >> 32 != 0) descriptor.remove_stray(reader.variable());
   for (uint32_t group = 0; group < groups; ++group) {
     for (uint32_t row = 0; row < core_rows; ++row) {
       for (uint32_t half = 0; half < 2; ++half) {
@@ -138,11 +150,15 @@ void fetch(Warp& warp, const Instruction& instruction, Mask /*lanes*/) {
 
 }  // namespace
 
-std::vector<Operand> fetch_factor(Decoder& decoder, Operand descriptor, SharedFactor factor) {
+std::vector<Operand> fetch_factor(Decoder& decoder, std::size_t descriptor_index, SharedFactor factor) {
+  static_assert(shared_slot_bits - 4 == leading_field);
+  const bool is_unmasked = holds_address_bit(decoder.function().owner().module().unit(), decoder.statement(),
+                                             decoder.argument(descriptor_index), leading_field, shared_slot_bits);
+  const Operand descriptor = decoder.source(descriptor_index, Type::b64);
   std::vector<Operand> registers(std::size_t{2} * factor.lines / core_rows);
   for (Operand& core : registers) core = decoder.temporary(Width::word);
   Instruction& instruction = decoder.emit(fetch, {}, {descriptor});
-  instruction.immediate = std::bit_cast<uint32_t>(factor);
+  instruction.immediate = std::uint64_t{is_unmasked} << 32 | std::bit_cast<uint32_t>(factor);
   instruction.flow = Flow::steers;
   decoder.add_operands({.out = registers});
   if (factor.is_transposed) {

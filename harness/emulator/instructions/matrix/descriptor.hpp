@@ -12,6 +12,6 @@ struct SharedFactor {
 };
 
 /// Reads the warp's part of a matrix in shared memory, and gives the registers of its Fragment.
-[[nodiscard]] std::vector<Operand> fetch_factor(Decoder& decoder, Operand descriptor, SharedFactor factor);
+[[nodiscard]] std::vector<Operand> fetch_factor(Decoder& decoder, std::size_t descriptor_index, SharedFactor factor);
 
 }  // namespace warpsmith::emulator

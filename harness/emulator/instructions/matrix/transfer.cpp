@@ -30,7 +30,8 @@ void reorder(Warp& warp, const Instruction& instruction, Mask /*lanes*/) {
     }
     return table;
   }();
-  for (unsigned i = 0; i < count; ++i) std::memcpy(&from[i * matrix_halves], warp.words(instruction.in[i]), sizeof(Row));
+  for (unsigned i = 0; i < count; ++i)
+    std::memcpy(&from[i * matrix_halves], warp.words(instruction.in[i]), sizeof(Row));
 #pragma GCC unroll 8
   for (unsigned i = 0; i < to.size(); ++i) to[i] = from[sources[i]];
   for (unsigned i = 0; i < count; ++i) std::memcpy(warp.words(instruction.out[i]), &to[i * matrix_halves], sizeof(Row));

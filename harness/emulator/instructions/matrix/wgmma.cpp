@@ -56,7 +56,8 @@ bool has_company(Warp& warp, const Instruction& instruction, std::size_t newest)
     if (has_committed && theirs.issued >= last) continue;
     if (!has_committed && other.alive != 0) return false;
     fail(warp, instruction, 0, Verdict::sync_error,
-         fmt::format("waits for a wgmma that warp {} never runs; all four warps of a warpgroup must run it", other.index));
+         fmt::format("waits for a wgmma that warp {} never runs; all four warps of a warpgroup must run it",
+                     other.index));
   }
   return true;
 }
@@ -70,7 +71,8 @@ void run_wait(Warp& warp, const Instruction& instruction, Mask lanes) {
     warp.spin.suspicion = SpinDetector::patience;
     return;
   }
-  for (MatrixQueue& queue = matrix_queue(warp); queue.running_groups.size() > newest; queue.running_groups.pop_front()) {
+  for (MatrixQueue& queue = matrix_queue(warp); queue.running_groups.size() > newest;
+       queue.running_groups.pop_front()) {
     queue.finished = queue.running_groups.front();
   }
   for (Observer* observer : warp.block->observers) {
@@ -125,10 +127,10 @@ void decode_product(Decoder& decoder) {
       result_registers(decoder, 0, product.d, sum_fragment(product.d, product.m, product.n).registers());
   emit_product(decoder, product,
                {sums,
-                has_a_in_registers
-                    ? source_registers(decoder, 1, product.a, left_fragment(product.a, product.m, product.k).registers())
-                    : fetch_factor(decoder, decoder.source(1, Type::b64), {warp_rows, true, product.transposes_a}),
-                fetch_factor(decoder, decoder.source(2, Type::b64), {product.n, false, product.transposes_b}), sums},
+                has_a_in_registers ? source_registers(decoder, 1, product.a,
+                                                      left_fragment(product.a, product.m, product.k).registers())
+                                   : fetch_factor(decoder, 1, {warp_rows, true, product.transposes_a}),
+                fetch_factor(decoder, 2, {product.n, false, product.transposes_b}), sums},
                handler_for(product));
   decoder.last_emitted().in[0] = adds_c;
 

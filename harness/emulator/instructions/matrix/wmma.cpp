@@ -37,7 +37,8 @@ Fragment fragment_of(Decoder& decoder, const Product& shape, Role role, Element 
   const unsigned m = std::max<unsigned>(shape.m, shape.n);
   const unsigned n = std::min<unsigned>(shape.m, shape.n);
   if (role == Role::sum) return sum_fragment(element, m, n);
-  return (role == Role::a) != is_turned(shape) ? left_fragment(element, m, shape.k) : right_fragment(element, n, shape.k);
+  return (role == Role::a) != is_turned(shape) ? left_fragment(element, m, shape.k)
+                                               : right_fragment(element, n, shape.k);
 }
 
 std::size_t registers_named(const Fragment& fragment, Role role) {
@@ -105,7 +106,8 @@ class FragmentTransfer {
       if (lines_are_contiguous_) return emit_load(decoder_, word_type(), own, at(line, place));
       if (bits_ == 16) return decoder_.assign(own[0], transposed(decoder_, loaded(Type::b32, at(place, line))));
       if (bits_ == 8) return load_bytes(own[0], line, place);
-      for (unsigned i = 0; i < own.size(); ++i) emit_load(decoder_, word_type(), own.subspan(i, 1), at(place + i, line));
+      for (unsigned i = 0; i < own.size(); ++i)
+        emit_load(decoder_, word_type(), own.subspan(i, 1), at(place + i, line));
     });
     for (std::size_t i = fragment_.registers(); i < registers.size(); ++i) {
       decoder_.copy(registers[i], registers[i % fragment_.registers()]);
@@ -119,8 +121,10 @@ class FragmentTransfer {
     const std::vector<Operand> registers = source_registers(decoder_, 1, fragment_.element, fragment_.registers());
     for_each_block(registers, [&](std::span<const Operand> own, unsigned line, unsigned place) {
       if (lines_are_contiguous_) return emit_store(decoder_, word_type(), own, at(line, place));
-      if (bits_ == 16) return emit_store(decoder_, Type::b32, std::array{transposed(decoder_, own[0])}, at(place, line));
-      for (unsigned i = 0; i < own.size(); ++i) emit_store(decoder_, word_type(), own.subspan(i, 1), at(place + i, line));
+      if (bits_ == 16)
+        return emit_store(decoder_, Type::b32, std::array{transposed(decoder_, own[0])}, at(place, line));
+      for (unsigned i = 0; i < own.size(); ++i)
+        emit_store(decoder_, word_type(), own.subspan(i, 1), at(place + i, line));
     });
     order_lanes(decoder_);
     decoder_.cost = {.latency = 4, .stores_global = place_.space != Space::shared};
@@ -147,10 +151,11 @@ class FragmentTransfer {
       const uint64_t place = own % Fragment::block_runs * run;
       return along ? line * stride + place : place * stride + line;
     };
-    const Operand elements =
-        scalar_value_of(decoder_, distance, {lane, stride_, decoder_.literal(fragment_.run), decoder_.flag(goes_along)});
-    place_.base = value_of(decoder_, [](uint64_t base, uint64_t count, uint32_t bits) { return base + count * bits / 8; },
-                           {place_.base, elements, decoder_.literal(bits_)});
+    const Operand elements = scalar_value_of(
+        decoder_, distance, {lane, stride_, decoder_.literal(fragment_.run), decoder_.flag(goes_along)});
+    place_.base =
+        value_of(decoder_, [](uint64_t base, uint64_t count, uint32_t bits) { return base + count * bits / 8; },
+                 {place_.base, elements, decoder_.literal(bits_)});
     row_starts_[0] = place_.base;
   }
 
@@ -158,7 +163,8 @@ class FragmentTransfer {
   Reference at(unsigned strides, unsigned elements) {
     Operand& start = row_starts_[strides];
     if (!start.exists()) {
-      start = value_of(decoder_, [](uint64_t base, uint32_t stride, uint32_t bytes) { return base + uint64_t{stride} * bytes; },
+      start = value_of(decoder_,
+                       [](uint64_t base, uint32_t stride, uint32_t bytes) { return base + uint64_t{stride} * bytes; },
                        {place_.base, stride_, decoder_.literal(strides * bits_ / 8)});
     }
     return {start, place_.displacement + elements * bits_ / 8, place_.space};
@@ -172,8 +178,8 @@ class FragmentTransfer {
 
   void load_bytes(Operand to, unsigned line, unsigned place) {
     const auto byte = [&](unsigned i) { return loaded(Type::b8, at(place + i, line)); };
-    emit_vector(decoder_, [](uint32_t a, uint32_t b, uint32_t c, uint32_t d) { return a | b << 8 | c << 16 | d << 24; }, to,
-                {byte(0), byte(1), byte(2), byte(3)});
+    emit_vector(decoder_, [](uint32_t a, uint32_t b, uint32_t c, uint32_t d) { return a | b << 8 | c << 16 | d << 24; },
+                to, {byte(0), byte(1), byte(2), byte(3)});
   }
 
   Decoder& decoder_;
