@@ -26,8 +26,14 @@ class AccessLog {
   /// Sweeps with one `version` other than 0 must have the same distances.
   void add(const Moment& moment, const Sweep& sweep, std::uint64_t version = 0) {
     if (sweep.step == 0 && extends_last(moment, sweep)) return;
-    entries_.push_back(
-        {moment, sweep.first, sweep.lanes, sweep.bytes, sweep.step >= 0 ? sweep.step : keep(sweep, version)});
+    const std::int32_t step = sweep.step >= 0 ? sweep.step : keep(sweep.distances, version);
+    // Field by field: a whole Entry goes through the stack, and waits there for its own narrow stores.
+    Entry& entry = entries_.emplace_back();
+    entry.moment = moment;
+    entry.first = sweep.first;
+    entry.lanes = sweep.lanes;
+    entry.bytes = sweep.bytes;
+    entry.step = step;
   }
 
   template <class Visit>
@@ -73,7 +79,7 @@ class AccessLog {
   /// One thread that walks through memory takes one entry.
   bool extends_last(const Moment& moment, const Sweep& sweep) {
     constexpr std::uint32_t longest = 1 << 30;
-    if (entries_.empty() || (sweep.lanes & (sweep.lanes - 1)) != 0) return false;
+    if (entries_.empty() || !is_one_lane(sweep.lanes)) return false;
     Entry& last = entries_.back();
     const bool extends = last.first + last.bytes == sweep.first && last.lanes == sweep.lanes && last.moment == moment &&
                          last.bytes < longest;
@@ -81,19 +87,20 @@ class AccessLog {
     return extends;
   }
 
-  std::int32_t keep(const Sweep& sweep, std::uint64_t version) {
+  std::int32_t keep(const std::int32_t* distances, std::uint64_t version) {
     std::uint32_t& index = recent_[version % recent_.size()];
-    const bool is_kept =
-        index < spreads_.size() &&
-        (version != 0 ? spreads_[index].version == version
-                      : std::equal(sweep.distances, sweep.distances + warp_size, spreads_[index].distances.begin()));
-    if (!is_kept) {
-      index = static_cast<std::uint32_t>(spreads_.size());
-      KeptSpread& kept = spreads_.emplace_back();
-      std::copy_n(sweep.distances, warp_size, kept.distances.begin());
-      kept.version = version;
-    }
+    const bool is_kept = index < spreads_.size() &&
+                         (version != 0 ? spreads_[index].version == version
+                                       : std::equal(distances, distances + warp_size, spreads_[index].distances.begin()));
+    if (!is_kept) index = add_spread(distances, version);
     return ~static_cast<std::int32_t>(index);
+  }
+
+  [[gnu::noinline]] std::uint32_t add_spread(const std::int32_t* distances, std::uint64_t version) {
+    KeptSpread& kept = spreads_.emplace_back();
+    std::copy_n(distances, warp_size, kept.distances.begin());
+    kept.version = version;
+    return static_cast<std::uint32_t>(spreads_.size() - 1);
   }
 
   std::vector<Entry> entries_;

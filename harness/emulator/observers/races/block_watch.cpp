@@ -67,13 +67,13 @@ void BlockWatch::begin_block(const Block& block) {
 void BlockWatch::end_block(const Block& block) {
   for (const Visit& visit : visits_) {
     if (order_.is_known_to_any(visit.moment, visit.lanes)) continue;
-    launch_.reporter.report_late_visit({visit.moment, first_lane(visit.lanes)}, number_of(visit.moment), visit.offset,
-                                       block.number);
+    launch_.reporter.report_late_visit({Witness(), {visit.moment, first_lane(visit.lanes)}, visit.offset},
+                                       {Space::shared, block.number, number_of(visit.moment)});
   }
   if (!launch_.is_linked) launch_.ledger.hand_in(block.number, footprint_);
 }
 
-BlockWatch& BlockWatch::watch_of(const Block* owner) {
+inline BlockWatch& BlockWatch::watch_of(const Block* owner) {
   if (owner == nullptr || owner == block_) return *this;
   const auto index = std::ranges::find(block_->observers, this) - block_->observers.begin();
   return static_cast<BlockWatch&>(*owner->observers[index]);
@@ -92,10 +92,8 @@ void BlockWatch::report(Space space, const Race& race, std::string_view lack) {
   }
 }
 
-inline void BlockWatch::check_global(Request& request) {
-  const std::uint64_t slot = slot_of(request.sweep.first);
-  if (holds(slots_let_off_, slot)) return;
-  request.zones = Zones{1} << slot % zone_count;
+inline void BlockWatch::check_global(const Request& request) {
+  if (!slots_let_off_.empty() && holds(slots_let_off_, slot_of(request.sweep.first))) return;
   if (const Race* race = (launch_.is_linked ? launch_.global : global_).access(order_, request)) {
     return report(Space::global, *race);
   }
@@ -129,14 +127,18 @@ void BlockWatch::check_proxy(const Request& request) {
   }
 }
 
-inline void BlockWatch::check(Space space, const Block* owner, Request& request, std::int32_t lowest,
-                              std::int32_t highest) {
-  if (space == Space::global) return check_global(request);
-  const auto first = static_cast<std::int64_t>(request.sweep.first);
-  if (!variables_let_off_.empty() && holds(variables_let_off_, &variable_at(launch_.grid.kernel, first))) return;
+inline Zones BlockWatch::zones_of(Space space, const Sweep& sweep, std::int32_t lowest, std::int32_t highest) const {
+  if (space == Space::global) return Zones{1} << slot_of(sweep.first) % zone_count;
+  const auto first = static_cast<std::int64_t>(sweep.first);
   const std::int64_t low = std::max<std::int64_t>(first + lowest, 0) >> zone_shift_;
-  const std::int64_t high = (first + highest + request.sweep.bytes - 1) >> zone_shift_;
-  request.zones = ~Zones{0} << low & ~Zones{0} >> std::max<std::int64_t>(zone_count - 1 - high, 0);
+  const std::int64_t high = (first + highest + sweep.bytes - 1) >> zone_shift_;
+  return ~Zones{0} << low & ~Zones{0} >> std::max<std::int64_t>(zone_count - 1 - high, 0);
+}
+
+inline void BlockWatch::check(Space space, const Block* owner, const Request& request) {
+  if (space == Space::global) return check_global(request);
+  const Address first = request.sweep.first;
+  if (!variables_let_off_.empty() && holds(variables_let_off_, &variable_at(launch_.grid.kernel, first))) return;
   BlockWatch& host = watch_of(owner);
   if (const Race* race = host.shared_.access(order_, request)) return report(Space::shared, *race);
   if (&host != this) {
@@ -146,7 +148,7 @@ inline void BlockWatch::check(Space space, const Block* owner, Request& request,
   }
 }
 
-void BlockWatch::synchronise_through(const Access& access, Request& request) {
+void BlockWatch::synchronise_through(const Access& access, const Request& request) {
   const Ordering ordering = access.instruction.ordering;
   const unsigned warp = request.moment.warp;
   const Sweep& sweep = request.sweep;
@@ -168,7 +170,7 @@ void BlockWatch::synchronise_through(const Access& access, Request& request) {
   for (const unsigned lane : Lanes(reads_one ? sweep.lanes & -sweep.lanes : sweep.lanes)) {
     acquire(lane, reads_one ? sweep.lanes : Mask{1} << lane);
   }
-  check(access.space, access.owner, request, access.offsets.spread->lowest, access.offsets.spread->highest);
+  check(access.space, access.owner, request);
   if (request.moment.reads()) return;
 
   if (ordering.releases) order_.fence(warp, sweep.lanes, ordering);
@@ -184,37 +186,49 @@ void BlockWatch::synchronise_through(const Access& access, Request& request) {
   }
 }
 
-inline void BlockWatch::watch(const Warp& warp, const Access& access) {
+inline Request BlockWatch::request_for(const Warp& warp, const Access& access, Deed deed) {
   const Instruction& instruction = access.instruction;
   const Spread& spread = *access.offsets.spread;
-  const Deed deed = launch_.deed_of(access);
   const bool has_values = deed == Deed::write && access.stored != nullptr;
   Request request{moment_of(warp, instruction, deed),
                   {.first = (access.space == Space::global ? access.origin : 0) + access.offsets.first,
                    .lanes = access.lanes,
                    .bytes = instruction.bytes,
-                   .step = (access.lanes & (access.lanes - 1)) == 0 ? 0 : spread.step,
+                   .step = is_one_lane(access.lanes) ? 0 : spread.step,
                    .distances = spread.distances.data(),
-                   .stored = has_values ? access.stored + first_lane(access.lanes) * instruction.bytes : nullptr},
-                  0,
-                  spread.version};
+                   .stored = has_values ? access.stored + first_lane(access.lanes) * instruction.bytes : nullptr}};
+  request.version = spread.version;
+  request.zones = zones_of(access.space, request.sweep, spread.lowest, spread.highest);
   request.moment.has_values = has_values;
   order_.date(request.moment, access.lanes, access.completion);
-  if ((deed == Deed::poll || deed == Deed::update) && launch_.grid.kernel.synchronises_through_memory &&
-      (launch_.is_linked || access.space == Space::shared)) {
-    return synchronise_through(access, request);
-  }
-  check(access.space, access.owner, request, spread.lowest, spread.highest);
+  return request;
+}
+
+[[gnu::noinline]] void BlockWatch::watch(const Warp& warp, const Access& access) {
+  if (access.is_warp_wide) order_.sync_lanes(warp, warp.alive);
+  const Deed deed = launch_.deed_of(access);
+  const Request request = request_for(warp, access, deed);
+  const bool may_synchronise = (deed == Deed::poll || deed == Deed::update) &&
+                               launch_.grid.kernel.synchronises_through_memory &&
+                               (launch_.is_linked || access.space == Space::shared);
+  if (may_synchronise) return synchronise_through(access, request);
+  check(access.space, access.owner, request);
+  if (access.is_warp_wide) order_.sync_lanes(warp, warp.alive);
+}
+
+/// The commonest access, in a function of its own so that its request stays in registers.
+[[gnu::noinline, gnu::flatten]] void BlockWatch::watch_shared_load(const Warp& warp, const Access& access) {
+  if (!shared_.defer(request_for(warp, access, Deed::read))) watch(warp, access);
 }
 
 void BlockWatch::access(const Warp& warp, const Access& access) {
-  const bool matters =
-      access.space == Space::shared ||
-      (access.space == Space::global && (access.kind != AccessKind::load || launch_.may_be_written(access.origin)));
-  if (access.is_warp_wide) order_.sync_lanes(warp, warp.alive);
-  if (!matters) return;
-  watch(warp, access);
-  if (access.is_warp_wide) order_.sync_lanes(warp, warp.alive);
+  const bool loads = access.kind == AccessKind::load;
+  if (access.space == Space::shared) {
+    const bool is_plain = !access.instruction.polls && !access.instruction.ordering.is_strong && !access.is_warp_wide;
+    return loads && is_plain ? watch_shared_load(warp, access) : watch(warp, access);
+  }
+  if (access.space != Space::global) return;
+  if (!loads || access.instruction.polls || launch_.may_be_written(access.origin)) watch(warp, access);
 }
 
 void BlockWatch::transfer(const Warp& warp, const Stretch& stretch) {
@@ -235,7 +249,8 @@ void BlockWatch::transfer(const Warp& warp, const Stretch& stretch) {
   } else {
     order_.date(request.moment, request.sweep.lanes, stretch.completion);
   }
-  check(stretch.space, stretch.owner, request, 0, 0);
+  request.zones = zones_of(stretch.space, request.sweep, 0, 0);
+  check(stretch.space, stretch.owner, request);
   if (stretch.space == Space::shared && stretch.completion == Completion::at_once && !loads) {
     watch_of(stretch.owner).initialisers_[static_cast<std::uint32_t>(stretch.start)] = {request.moment, stretch.lane};
   }

@@ -45,10 +45,13 @@ class BlockWatch final : public Observer {
 
   [[nodiscard]] BlockWatch& watch_of(const Block* owner);
   [[nodiscard]] std::uint64_t number_of(const Moment& moment) const;
+  [[nodiscard]] Zones zones_of(Space space, const Sweep& sweep, std::int32_t lowest, std::int32_t highest) const;
+  [[nodiscard]] Request request_for(const Warp& warp, const Access& access, Deed deed);
   void watch(const Warp& warp, const Access& access);
-  void synchronise_through(const Access& access, Request& request);
-  void check(Space space, const Block* owner, Request& request, std::int32_t lowest, std::int32_t highest);
-  void check_global(Request& request);
+  void watch_shared_load(const Warp& warp, const Access& access);
+  void synchronise_through(const Access& access, const Request& request);
+  void check(Space space, const Block* owner, const Request& request);
+  void check_global(const Request& request);
   void check_proxy(const Request& request);
   void check_initialised(const Warp& warp, Mask lanes, const Signal& signal);
   void note_visit(const Request& request);

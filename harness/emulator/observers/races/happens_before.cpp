@@ -94,8 +94,9 @@ void HappensBefore::begin_block(std::uint32_t block, std::uint32_t team, std::si
   known_to_all_ = {};
   warps_.resize(warps);
   for (WarpState& state : warps_) {
-    state = {.parties = std::move(state.parties)};
-    state.parties.assign(1, {all_lanes});
+    state.synced_at = state.met_at = state.have_read = 0;
+    if (state.parties.size() == 1 && !state.own && state.parties[0].view == View()) continue;
+    state = {.parties = {{all_lanes}}};
   }
   for (unsigned barrier = 0; barrier < Barrier::count; ++barrier) {
     if (std::exchange(arrived_warps_[barrier], 0) != 0) arrivals_[barrier] = {};

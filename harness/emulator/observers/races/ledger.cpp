@@ -13,7 +13,7 @@ auto& cells_of(MarksType& marks, Deed deed) {
 
 }  // namespace
 
-void Footprint::add(const Request& request) {
+[[gnu::flatten]] void Footprint::add(const Request& request) {
   const Moment& moment = request.moment;
   Cells news = 0;
   grain_.cut(request.sweep, [&](const Piece& piece) {

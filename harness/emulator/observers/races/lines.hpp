@@ -12,6 +12,8 @@ namespace warpsmith::emulator::races {
 
 using Cells = std::uint64_t;  ///< A bit for each cell of a line.
 
+[[nodiscard]] constexpr bool is_one_lane(Mask lanes) { return (lanes & (lanes - 1)) == 0; }
+
 /// The addresses of one warp's access.
 struct Sweep {
   Address first = 0;  ///< Of the first lane that is on.
@@ -86,6 +88,9 @@ class Grain {
   /// Shows `visit` the pieces of a sweep in the order of their lanes, while it returns true.
   template <class Visit>
   bool cut(const Sweep& sweep, Visit visit) const {
+    if (sweep.lanes == all_lanes && sweep.step > 0 && sweep.bytes == static_cast<std::uint32_t>(sweep.step)) {
+      return cut_dense(sweep, visit);
+    }
     Piece piece;
     for (Mask rest = sweep.lanes; rest != 0; rest &= ~piece.pattern.lanes) {
       const unsigned lane = first_lane(rest);
@@ -110,6 +115,8 @@ class Grain {
     const unsigned count = piece.pattern.step == 0 ? 1 : run_length(piece.pattern.lanes);
     if (count == 1 && piece.bytes == largest_cell) {
       std::memcpy(image + piece.offset, piece.stored, largest_cell);
+    } else if (count == warp_size && piece.pattern.step == largest_cell && piece.bytes == largest_cell) {
+      std::memcpy(image + piece.offset, piece.stored, warp_size * largest_cell);
     } else if (count == 1 || piece.pattern.step == piece.bytes) {
       std::memcpy(image + piece.offset, piece.stored, count * piece.bytes);
     } else {
@@ -130,7 +137,7 @@ class Grain {
   }
 
   /// The same, between an image and a store.
-  [[nodiscard]] Cells differing(const std::byte* image, const Piece& piece, Cells cells) const {
+  [[nodiscard, gnu::noinline]] Cells differing(const std::byte* image, const Piece& piece, Cells cells) const {
     std::array<std::byte, largest_line> stored;
     put(stored.data(), piece);
     return differing(image, stored.data(), cells);
@@ -140,6 +147,23 @@ class Grain {
   static constexpr std::int32_t longest_step = 255;
 
   [[nodiscard]] static unsigned run_length(Mask lanes) { return std::countr_one(lanes >> first_lane(lanes)); }
+
+  /// The commonest sweep: a whole warp's, without gaps.
+  template <class Visit>
+  bool cut_dense(const Sweep& sweep, Visit visit) const {
+    const std::uint32_t bytes = sweep.bytes;
+    std::uint64_t line = sweep.first / line_cells >> shift_;
+    std::uint32_t offset = sweep.first & (line_bytes() - 1);
+    for (unsigned lane = 0; lane < warp_size; ++line, offset = 0) {
+      const unsigned count = std::min(warp_size - lane, (line_bytes() - offset) >> std::countr_zero(bytes));
+      const Pattern pattern{cells_at(offset, count * bytes), all_lanes >> (warp_size - count) << lane,
+                            static_cast<std::int16_t>(offset - lane * bytes), static_cast<std::uint8_t>(bytes),
+                            static_cast<std::uint8_t>(bytes)};
+      if (!visit(Piece{pattern, line, offset, bytes, sweep.stored ? sweep.stored + lane * bytes : nullptr})) return false;
+      lane += count;
+    }
+    return true;
+  }
 
   [[nodiscard]] Pattern pattern_from(const Sweep& sweep, Mask rest, const Piece& piece) const {
     const unsigned lane = first_lane(rest);
@@ -178,7 +202,7 @@ class Table {
     if (key == last_key_) return *last_;
     Value*& found = index_[key + 1];
     if (found == nullptr) {
-      if (used_ == values_.size()) values_.push_back(&pool_.emplace_back());
+      if (used_ == values_.size()) add_value();
       found = values_[used_++];
       found->reset(key);
     }
@@ -198,6 +222,8 @@ class Table {
 
  private:
   static constexpr std::uint64_t no_key = ~std::uint64_t{0};
+
+  [[gnu::noinline]] void add_value() { values_.push_back(&pool_.emplace_back()); }
 
   std::uint64_t last_key_ = no_key;
   Value* last_ = nullptr;

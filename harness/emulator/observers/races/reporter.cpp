@@ -79,8 +79,10 @@ std::string lack_of(const Race& race, const Circumstances& circumstances) {
   };
   if (earlier.is_async()) {
     const bool may_be_reversed = later.is_async() && later.channel() != earlier.channel() && !is_one_thread;
+    const std::string reverse = may_be_reversed ? full_wait(later) : barrier;
+    const bool may_be_early = may_be_reversed || (!earlier.reads() && later.reads() && !is_one_thread);
     return fmt::format("no {} between them{}", full_wait(earlier),
-                       may_be_reversed ? fmt::format(", nor a {} in the other order", full_wait(later)) : "");
+                       may_be_early ? fmt::format(", nor a {} in the other order", reverse) : "");
   }
   if (later.is_async()) {
     return fmt::format("no {} or mbarrier between them, nor a {} in the other order", barrier, full_wait(later));
@@ -99,37 +101,33 @@ const SharedVariable& variable_at(const Kernel& kernel, Address offset) {
 }
 
 void Reporter::report(const Race& race, const Circumstances& circumstances) {
-  send(circumstances.space, race.address,
+  send(race, circumstances,
        fmt::format("{} {} and this thread {}, with {}", earlier_thread(grid_, race, circumstances),
-                   deed_of(race.earlier.moment), deed_of(race.later.moment), lack_of(race, circumstances)),
-       race.later, circumstances.later_block);
+                   deed_of(race.earlier.moment), deed_of(race.later.moment), lack_of(race, circumstances)));
 }
 
 void Reporter::report_early_use(const Race& race, const Circumstances& circumstances) {
-  send(Space::shared, race.address,
+  send(race, circumstances,
        fmt::format("{} initialises that mbarrier at line {} and this thread uses it, with no {} between them",
                    earlier_thread(grid_, race, circumstances), race.earlier.moment.line,
-                   barrier_for(race, circumstances)),
-       race.later, circumstances.later_block);
+                   barrier_for(race, circumstances)));
 }
 
-void Reporter::report_late_visit(const Witness& visitor, std::uint64_t its_block, Address offset, std::uint64_t owner) {
-  send(Space::shared, offset,
+void Reporter::report_late_visit(const Race& race, const Circumstances& circumstances) {
+  send(race, circumstances,
        fmt::format("this thread {} and block {}, whose memory it is, exits, with no cluster barrier between them",
-                   deed_of(visitor.moment), coordinates(owner, grid_.shape.grid)),
-       visitor, its_block);
+                   deed_of(race.later.moment), coordinates(circumstances.earlier_block, grid_.shape.grid)));
 }
 
-void Reporter::send(Space space, Address address, const std::string& what, const Witness& culprit,
-                    std::uint64_t block) {
-  const Place place = place_of(grid_, space, address);
+void Reporter::send(const Race& race, const Circumstances& circumstances, const std::string& what) {
+  const Place place = place_of(grid_, circumstances.space, race.address);
   const std::scoped_lock lock(mutex_);
   if (accepted_.contains(place.name)) return;
   emulator::report(grid_, {.verdict = Verdict::race,
                            .message = fmt::format("kernel `{}` has a race on {}: {}; block {}, thread {}", grid_.name,
-                                                  place.description, what, coordinates(block, grid_.shape.grid),
-                                                  thread_of(grid_, culprit)),
-                           .line = culprit.moment.line,
+                                                  place.description, what, coordinates(circumstances.later_block, grid_.shape.grid),
+                                                  thread_of(grid_, race.later)),
+                           .line = race.later.moment.line,
                            .place = place.name});
   accepted_.insert(place.name);
 }

@@ -29,11 +29,11 @@ class Reporter {
   /// For an mbarrier that the later thread uses, though it may not have been initialised yet.
   void report_early_use(const Race& race, const Circumstances& circumstances);
 
-  /// For an access to the shared memory of a block that does not wait for it.
-  void report_late_visit(const Witness& visitor, std::uint64_t its_block, Address offset, std::uint64_t owner);
+  /// For the later thread's access to the shared memory of the earlier block, which does not wait for it.
+  void report_late_visit(const Race& race, const Circumstances& circumstances);
 
  private:
-  void send(Space space, Address address, const std::string& what, const Witness& culprit, std::uint64_t block);
+  void send(const Race& race, const Circumstances& circumstances, const std::string& what);
 
   const Grid& grid_;
   std::mutex mutex_;

@@ -11,8 +11,6 @@ namespace {
 constexpr std::size_t most_records_in_a_line = 1024;
 constexpr std::size_t most_extra_records = std::size_t{1} << 21;
 
-bool is_one_lane(Mask lanes) { return (lanes & (lanes - 1)) == 0; }
-
 /// Whether two patterns can overlap only where a lane meets itself.
 bool are_lanewise(const Pattern& a, const Pattern& b) {
   if (a.step != b.step) return false;
@@ -31,7 +29,7 @@ class Check {
       : traits_(traits), grain_(traits.grain), order_(order), moment_(moment), piece_(piece), race_(race) {}
 
   /// False if there is a race.
-  [[nodiscard]] bool passes(Line& line) {
+  [[nodiscard, gnu::noinline]] bool passes(Line& line) {
     if (moment_.deed == Deed::write) return store(line);
     if ((cells() & line.touched[Deed::write]) != 0) {
       const auto all = [](const Moment& /*earlier*/) { return true; };
@@ -84,7 +82,7 @@ class Check {
   }
 
   /// Always false.
-  [[gnu::cold]] bool fail(const Record& record, Cells unordered, Mask among = all_lanes) {
+  [[gnu::noinline]] bool fail(const Record& record, Cells unordered, Mask among = all_lanes) {
     const Cells cell = unordered & -unordered;
     for (const unsigned lane : Lanes(piece_.pattern.lanes & among)) {
       if (unordered_cells(record, lane, cell) == 0) continue;
@@ -182,15 +180,17 @@ class Check {
     if (!lanes_agree()) return false;
     Cells repeated = 0;
     if ((cells() & line.touched[Deed::write]) != 0) {
+      bool has_empty = false;
       for (Record& record : line.stores.list) {
         if ((record.pattern.cells & cells()) == 0) continue;
         const Cells unordered = unordered_cells(record);
         const Cells changed = unordered != 0 ? changed_cells(line, record.moment, unordered) : 0;
         if (changed != 0) return fail(record, changed);
         repeated |= unordered;
-        record.pattern.cells &= ~cells() | unordered;
+        has_empty |= (record.pattern.cells &= ~cells() | unordered) == 0;
+        if (repeated == cells()) break;  // The rest wrote this value too.
       }
-      drop_empty(line.stores);
+      if (has_empty) drop_empty(line.stores);
     }
     const Cells fresh = cells() & ~repeated;
     if ((fresh & (line.touched[Deed::read] | line.touched[Deed::poll] | line.touched[Deed::update])) != 0) {
@@ -202,6 +202,7 @@ class Check {
       drop_empty(line.others);
       for (const Deed deed : {Deed::read, Deed::poll, Deed::update}) line.touched[deed] &= ~fresh;
     }
+    // A store that repeats another's may meet reads, but no updates.
     return (repeated & line.touched[Deed::update]) == 0 ||
            follows_all(line.others, [](const Moment& earlier) { return earlier.deed == Deed::update; });
   }
@@ -277,7 +278,7 @@ void Shadow::settle(const HappensBefore& order) {
   for (const InFlight& copy : in_flight_) live_[copy.moment.deed] |= copy.zones;
 }
 
-void Shadow::note_in_flight(const Request& request) {
+[[gnu::noinline]] void Shadow::note_in_flight(const Request& request) {
   if (!in_flight_.empty() && in_flight_.back().moment == request.moment) {
     in_flight_.back().lanes |= request.sweep.lanes;
     in_flight_.back().zones |= request.zones;
@@ -330,10 +331,12 @@ inline void Shadow::remember(Line& line, const Moment& moment, const Pattern& pa
     }
     if (records.list.size() >= records.limit) make_room(line, records);
   }
-  records.list.push_back({moment, pattern});
+  Record& record = records.list.emplace_back();
+  record.moment = moment;
+  record.pattern = pattern;
 }
 
-void Shadow::place_waiting(const HappensBefore& order) {
+[[gnu::noinline, gnu::flatten]] void Shadow::place_waiting(const HappensBefore& order) {
   waiting_.for_each([&](const Moment& moment, const Sweep& sweep) {
     grain().cut(sweep, [&](const Piece& piece) {
       remember(line_at(order, piece.line), moment, piece.pattern);
@@ -344,14 +347,19 @@ void Shadow::place_waiting(const HappensBefore& order) {
   waiting_zones_ = 0;
 }
 
-const Race* Shadow::check(const HappensBefore& order, const Request& request) {
+[[gnu::flatten]] const Race* Shadow::check(const HappensBefore& order, const Request& request) {
   const Moment& moment = request.moment;
   if ((request.zones & waiting_zones_) != 0 || waiting_.size() >= most_waiting) place_waiting(order);
   live_[moment.deed] |= request.zones;
   if (moment.is_async() && traits_.is_private) note_in_flight(request);
   const bool passes = grain().cut(request.sweep, [&](const Piece& piece) {
     Line& line = line_at(order, piece.line);
-    if (!Check(traits_, order, moment, piece, race_).passes(line)) return false;
+    const Cells touched = line.touched[Deed::write] | line.touched[Deed::update] |
+                          (moment.reads() ? 0 : line.touched[Deed::read] | line.touched[Deed::poll]);
+    const bool lanes_meet = piece.pattern.step == 0 && !is_one_lane(piece.pattern.lanes);
+    if ((touched & piece.pattern.cells) != 0 || (lanes_meet && moment.deed == Deed::write)) {
+      if (!Check(traits_, order, moment, piece, race_).passes(line)) return false;
+    }
     Pattern pattern = piece.pattern;
     // Lanes update one word in turn, so the last has seen the others.
     if (moment.is_tested && moment.is_atomic && pattern.step == 0) pattern.lanes = std::bit_floor(pattern.lanes);

@@ -68,14 +68,19 @@ class Shadow {
 
   /// After a race, it knows only part of the access.
   [[nodiscard]] const Race* access(const HappensBefore& order, const Request& request) {
+    return defer(request) ? nullptr : check(order, request);
+  }
+
+  /// Takes an access that needs no check yet, or returns false.
+  [[nodiscard]] bool defer(const Request& request) {
     const Moment& moment = request.moment;
     const bool can_wait = traits_.is_private && !moment.is_async() && (request.zones & rival_zones(moment)) == 0 &&
                           waiting_.size() < most_waiting;
-    if (!can_wait) return check(order, request);
+    if (!can_wait) return false;
     waiting_.add(moment, request.sweep, request.version);
     waiting_zones_ |= request.zones;
     live_[moment.deed] |= request.zones;
-    return nullptr;
+    return true;
   }
 
   /// After a barrier for all the block's threads.
