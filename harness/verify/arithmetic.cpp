@@ -12,8 +12,10 @@ namespace {
 
 namespace ptx = emulator::ptx;
 
-/// A chain of this many 16-bit additions is a sum. A stencil or a tree of shuffles has fewer.
-constexpr int long_chain = 16;
+/// Sixteen 16-bit additions in a chain are a sum; a stencil or a tree of shuffles has fewer. A product counts for
+/// less, so that only a loop gets there, such as one that rescales its sum.
+constexpr int addition_weight = 4;
+constexpr int long_chain = 16 * addition_weight;
 
 bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
   return std::ranges::find(words, word) != words.end();
@@ -56,14 +58,15 @@ class FunctionScan {
     bool is_constant = false;
     bool is_narrowed = false;  ///< Holds a result that was rounded to 16 bits.
     bool is_coarse = false;    ///< An fp32 whose low bits are gone.
-    int chain = 0;             ///< The 16-bit roundings that a term of it has been through.
+    int chain = 0;             ///< The weight of the 16-bit roundings that it has been through.
   };
 
-  /// `from` is a term of `to`, or all of it.
+  /// `from` is a term or a factor of `to`, or all of it.
   struct Term {
     std::size_t from;
     std::size_t to;
     std::optional<FloatFormat> rounding;
+    int weight;
     int line;
   };
 
@@ -94,11 +97,12 @@ class FunctionScan {
   }
 
   void define(const ptx::Statement& statement, const Register& value, const Ids& terms,
-              std::optional<FloatFormat> rounding = {}) {
+              std::optional<FloatFormat> rounding = {}, const Ids& factors = {}) {
     if (rounding && !is_16_bit(*rounding)) rounding.reset();
     for (const std::size_t to : registers_of(statement, 0, 1)) {
       registers_[to] = value;
-      for (const std::size_t from : terms) terms_.push_back({from, to, rounding, statement.line});
+      for (const std::size_t from : terms) terms_.push_back({from, to, rounding, addition_weight, statement.line});
+      for (const std::size_t from : factors) terms_.push_back({from, to, rounding, 1, statement.line});
     }
   }
 
@@ -137,6 +141,7 @@ class FunctionScan {
     if (formats.size() < 2 || are_constant(sources))
       return define(statement, {.is_constant = are_constant(sources)}, {});
     const FloatFormat to = formats[0];
+    found_.computes_narrowly |= any(sources, &Register::is_narrowed);
     if (roundoff(to) <= roundoff(formats[1])) return define(statement, {.is_coarse = to < formats[1]}, sources);
     found_.rounded.emplace(to, statement.line);
     define(statement, {.is_narrowed = is_16_bit(to), .is_coarse = to == FloatFormat::tf32}, sources, to);
@@ -158,11 +163,14 @@ class FunctionScan {
 
   void visit_operation(const ptx::Statement& statement, FloatFormat format) {
     found_.rounded.emplace(format, statement.line);
+    found_.computes_narrowly |= is_16_bit(format);
     found_.splits |= statement.name == "sub" && any(registers_of(statement, 2), &Register::is_coarse);
     Ids terms;
     if (statement.name == "add" || statement.name == "sub") terms = registers_of(statement, 1);
     if (statement.name == "fma" || statement.name == "mad") terms = registers_of(statement, 3);
-    define(statement, {.is_narrowed = is_16_bit(format)}, terms, format);
+    const bool multiplies = is_one_of(statement.name, {"mul", "fma", "mad"});
+    define(statement, {.is_narrowed = is_16_bit(format)}, terms, format,
+           multiplies ? registers_of(statement, 1, 3) : Ids());
   }
 
   /// A loop lengthens its chain with each pass, so it too comes to count as long.
@@ -171,9 +179,9 @@ class FunctionScan {
     for (bool grew = true; grew;) {
       grew = false;
       for (const Term& term : terms_) {
-        const int chain = registers_[term.from].chain + (term.rounding ? 1 : 0);
+        const int chain = registers_[term.from].chain + (term.rounding ? term.weight : 0);
         if (chain <= registers_[term.to].chain) continue;
-        if (chain == long_chain) {
+        if (chain >= long_chain) {
           found_.summed.emplace(*term.rounding, term.line);
           return;
         }

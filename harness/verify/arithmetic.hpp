@@ -17,8 +17,9 @@ struct Arithmetic {
   FormatLines multiplied;  ///< Of the operands of tensor cores.
   FormatLines summed;      ///< The 16-bit formats that long sums are kept in.
   bool adds_atomically = false;
-  bool splits = false;            ///< It takes what a rounding left over, as 3xTF32 does.
-  bool narrows_operands = false;  ///< It rounds results to 16 bits, and then stores or multiplies them.
+  bool splits = false;             ///< It takes what a rounding left over, as 3xTF32 does.
+  bool narrows_operands = false;   ///< It rounds results to 16 bits, and then stores or multiplies them.
+  bool computes_narrowly = false;  ///< It does 16-bit arithmetic, or widens what it has rounded to 16 bits.
 
   /// False for code that only moves, compares and selects floats.
   [[nodiscard]] bool computes() const { return !rounded.empty() || !multiplied.empty(); }

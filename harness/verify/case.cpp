@@ -16,9 +16,6 @@ constexpr std::array value_names{"normal",     "positive", "large",      "widely
                                  "cancelling", "spiked",   "tied",       "sparse",        "repeated", "sorted",
                                  "skewed",     "extreme",  "non-finite", "huge",          "lopsided", "mixed"};
 
-/// A vector's timed values change in manner after this many.
-constexpr sweep::Index mixed_stretch = 1024;
-
 struct Limits {
   double low;
   double high;
@@ -151,7 +148,13 @@ sweep::Source source_of(const Task& task, std::size_t position, const Case& test
       .row_seed = seeds.bits(),
       .tie_seed = seeds.bits(),
       .disturbance = is_meant(disturbance.lone_tensor) ? disturbance : Disturbance()};
-  if (test.values == Values::mixed && tensor.shape.size() == 1) source.row_length = mixed_stretch;
+  if (test.values == Values::mixed && tensor.shape.size() < 2) {
+    source.row_length = mixed_stretch;
+    source.has_whole_rows = false;
+    // A bias or a weight meets every row, and would make them all alike.
+    const auto has_rows = [](const Tensor& other) { return other.is_input() && other.shape.size() > 1; };
+    if (std::ranges::any_of(task.tensors, has_rows)) source.values = Values::normal;
+  }
   source.planted = planted_in(tensor, test, source);
   if (!is_whole) {
     const std::size_t count = tensor.elements(test.axes);

@@ -16,6 +16,9 @@ namespace warpsmith {
 /// The kinds that every candidate of the task should meet, each at several shapes.
 [[nodiscard]] std::vector<Values> fuzzed_values(const Task& task);
 
+/// A vector's `mixed` values change their scale after this many.
+inline constexpr std::size_t mixed_stretch = 1024;
+
 /// A share of one tensor's elements, at least one; or all of every tensor.
 struct Part {
   int tensor = -1;  ///< Its position; negative for all.

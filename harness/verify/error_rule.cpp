@@ -10,7 +10,8 @@ namespace warpsmith {
 namespace {
 
 // Roundoffs of the narrow format that an element may lose.
-constexpr double own_type_roundings = 2;
+constexpr double own_type_roundings = 3;
+constexpr double unseen_roundings = 1.25;  ///< If the PTX shows none, one may still pass through memory.
 constexpr double permitted_roundings = 4;
 
 /// No permission lets an element be further off than this share of its scale.
@@ -26,6 +27,10 @@ bool rounds_one_way(const Case& test) {
 
 bool has_narrow_products(const Arithmetic& file) {
   return !file.multiplied.empty() && file.multiplied.rbegin()->first != FloatFormat::f64;
+}
+
+bool covers(std::optional<FloatFormat> permitted, FloatFormat used) {
+  return permitted && roundoff(used) <= roundoff(*permitted);
 }
 
 /// Of all the task's tensors, or of those that a kernel writes.
@@ -62,9 +67,6 @@ ErrorRule::ErrorRule(const Task& task, Arithmetic baseline, std::optional<Arithm
 
 std::vector<Lowering> lowerings_of(const Task& task, const Arithmetic& file) {
   std::vector<Lowering> found;
-  const auto covers = [](std::optional<FloatFormat> permitted, FloatFormat used) {
-    return permitted && roundoff(used) <= roundoff(*permitted);
-  };
   FormatLines operands = file.multiplied;
   operands.insert(file.rounded.begin(), file.rounded.end());
   if (!operands.empty()) {
@@ -96,7 +98,8 @@ double ErrorRule::own_types_share(const Tensor& output, const Arithmetic& file) 
   const FloatFormat format = coarsest_format(task_, goes_by_inputs);
   const bool sums_narrowly = !file.summed.empty() && baseline_.summed.empty() && !accumulator_;
   if (format < FloatFormat::f16 || sums_narrowly) return 0;
-  return own_type_roundings * roundoff(std::min(format, FloatFormat::bf16));
+  const bool is_seen = multiplies_fp8 || feeds_tensor_cores || file.computes_narrowly;
+  return (is_seen ? own_type_roundings : unseen_roundings) * roundoff(std::min(format, FloatFormat::bf16));
 }
 
 double ErrorRule::permitted_share(const Case& test, double terms) const {
@@ -116,8 +119,14 @@ Bound ErrorRule::bound(const Tensor& output, const Case& test, double terms, con
   // Tensor cores truncate. That is no excuse for a file that feeds them less than it was given.
   const bool truncates = (has_narrow_products(file) && (!is_silent || file.splits)) || has_narrow_products(truth());
   bound.floor = error_floor(terms) + (truncates || rounds_one_way(test) ? std::min(terms / 2, largest_drift) : 0);
-  bound.narrow = own_types_share(output, file) / bound.unit;
-  bound.permitted = permitted_share(test, terms) / bound.unit;
+  // One format is only 8 times as coarse as the next, so room for the one would nearly hide the other.
+  const auto goes_too_low = [&](const Lowering& lowering) {
+    return !lowering.is_sum && !file.splits && !covers(precision_, lowering.format);
+  };
+  if (std::ranges::none_of(lowered, goes_too_low)) {
+    bound.narrow = own_types_share(output, file) / bound.unit;
+    bound.permitted = permitted_share(test, terms) / bound.unit;
+  }
   if (std::ranges::any_of(lowered, &Lowering::is_permitted)) bound.narrow += std::exchange(bound.permitted, 0);
 
   // The truth's own rounding is as large as the file's.

@@ -143,7 +143,14 @@ double Oracle::longest_reduction(const Axes& axes) {
 }
 
 Yardstick Oracle::yardstick(std::size_t output, const Case& test, const Arithmetic& file) {
-  return {output, rule().bound(task_.tensors[output], test, longest_reduction(test.axes), file)};
+  constexpr double few_terms = 64;
+  const Tensor& tensor = task_.tensors[output];
+  const double terms = longest_reduction(test.axes);
+  const std::size_t length = row_length(task_, tensor, test.axes);
+  // Else the largest stretches of an elementwise task's vector would hide the others.
+  const bool has_stretches =
+      test.values == Values::mixed && tensor.shape.size() == 1 && terms < few_terms && length % mixed_stretch == 0;
+  return {output, rule().bound(tensor, test, terms, file), has_stretches ? mixed_stretch : length};
 }
 
 // A smaller change would be lost in rounding to the oracle's types.
@@ -167,18 +174,17 @@ Score Oracle::measure(Known& known, const Yardstick& yardstick, const Array& got
     known.slack[nudge] = sensitivity(*processor_, task_, known.test, nudge, known.truth,
                                      [&](const Disturbance& change) { return true_outputs(known.test, change); });
   }
-  const Expected expected{
-      .values = truth,
-      .slack = yardstick.has_slack ? known.slack[nudge][yardstick.output] : Array(),
-      .row_length = yardstick.has_row ? row_length(task_, task_.tensors[yardstick.output], known.test.axes) : 1,
-      .unit_roundoff = yardstick.bound.unit,
-      .ulps = yardstick.bound.ulps,
-      .skips_nan = is_degenerate(known.test.values)};
+  const Expected expected{.values = truth,
+                          .slack = yardstick.has_slack ? known.slack[nudge][yardstick.output] : Array(),
+                          .row_length = yardstick.row_length,
+                          .unit_roundoff = yardstick.bound.unit,
+                          .ulps = yardstick.bound.ulps,
+                          .skips_nan = is_degenerate(known.test.values)};
   return score(*processor_, got, expected, limit);
 }
 
 double Oracle::measure_baseline(Known& known, const Yardstick& yardstick) {
-  const std::tuple key(yardstick.output, yardstick.has_slack ? nudge_for(yardstick.bound) : 0, yardstick.has_row);
+  const std::tuple key(yardstick.output, yardstick.has_slack ? nudge_for(yardstick.bound) : 0, yardstick.row_length);
   if (!known.baseline_errors.contains(key)) {
     const std::optional<CallResult> result = baseline_result(known.test);
     const std::size_t i = yardstick.output;
@@ -187,6 +193,11 @@ double Oracle::measure_baseline(Known& known, const Yardstick& yardstick) {
     known.baseline_errors[key] = error;
   }
   return known.baseline_errors[key];
+}
+
+double Oracle::error_of(const Case& test, const Outputs& outputs, const Yardstick& yardstick) {
+  Known& entry = known(test);
+  return measure(entry, yardstick, outputs[yardstick.output], entry.truth[yardstick.output], HUGE_VAL).error;
 }
 
 std::optional<double> Oracle::baseline_error(const Case& test, const Judgement& judgement) {
@@ -207,8 +218,8 @@ SmallValues Oracle::judge_small_values(const Case& test, const Outputs& outputs,
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     if (outputs[i].count == 0 || !info(task_.tensors[i].dtype).is_float()) continue;
     Yardstick alone = yardstick(i, test, file);
-    alone.has_row = false;
-    const double limit = std::max(least_limit, alone.bound.limit() + alone.bound.permitted);
+    alone.row_length = 1;
+    const double limit = std::max(least_limit, 4 * (alone.bound.limit() + alone.bound.permitted));
     if (measure(entry, alone, outputs[i], entry.truth[i], limit).over_limit == 0) continue;
     if (measure_baseline(entry, alone) > limit) return {false};
     alone.has_slack = true;

@@ -17,8 +17,8 @@ namespace warpsmith {
 struct Yardstick {
   std::size_t output = 0;
   Bound bound;
-  bool has_slack = false;  ///< The scale takes in the sensitivity.
-  bool has_row = true;     ///< And the row's size.
+  std::size_t row_length = 1;  ///< The elements that share a scale.
+  bool has_slack = false;      ///< The scale takes in the sensitivity.
 };
 
 /// Of outputs that pass, and for the one that came closest to its limit.
@@ -53,6 +53,9 @@ class Oracle {
   /// For outputs that have passed. It looks only at small cases with plain values.
   [[nodiscard]] SmallValues judge_small_values(const Case& test, const Outputs& outputs, const Arithmetic& file);
 
+  /// Of one of the outputs, by any yardstick. Only where the processor's memory is private.
+  [[nodiscard]] double error_of(const Case& test, const Outputs& outputs, const Yardstick& yardstick);
+
   /// By the same yardstick. Empty if the baseline fails to run, or its error is infinite.
   [[nodiscard]] std::optional<double> baseline_error(const Case& test, const Judgement& judgement);
 
@@ -73,8 +76,9 @@ class Oracle {
   struct Known {
     Case test;
     Outputs truth;
-    std::map<double, Outputs> slack;                                          ///< By the nudge that found it.
-    std::map<std::tuple<std::size_t, double, bool>, double> baseline_errors;  ///< By output, nudge and `has_row`.
+    std::map<double, Outputs> slack;  ///< By the nudge that found it.
+    std::map<std::tuple<std::size_t, double, std::size_t>, double>
+        baseline_errors;  ///< By output, nudge and row length.
   };
 
   /// One output in one call of `judge`.

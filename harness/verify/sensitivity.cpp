@@ -1,6 +1,7 @@
 #include "harness/verify/sensitivity.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "harness/base/hash.hpp"
@@ -12,10 +13,30 @@ namespace warpsmith {
 namespace {
 
 constexpr int probe_pairs = 8;
+constexpr int flip_probes = 6;
 
 /// The search for near answers gives up after this many pairs of runs that excuse nothing more, or in all.
 constexpr int patience = 6;
 constexpr int most_pairs = 32;
+
+/// A row this short may be normalised to the same few values whatever its inputs, so no slope shows its mean's error.
+constexpr std::size_t tiny_row = 8;
+constexpr double tiny_row_share = 0x1p-7;
+
+/// Kinds that may leave a whole row in the flat tail of a curve, such as a GELU's.
+bool fills_rows_with_tails(Values values) {
+  constexpr std::array even{Values::normal, Values::large, Values::positive, Values::cancelling, Values::lopsided};
+  return std::ranges::count(even, values) == 0;
+}
+
+bool may_normalise_tiny_rows(const Task& task, const Tensor& output, const Case& test) {
+  constexpr std::array far_from_zero{Values::offset, Values::negative, Values::large, Values::wide, Values::mixed};
+  const std::size_t length = row_length(task, output, test.axes);
+  return length > 1 && length < tiny_row && std::ranges::count(far_from_zero, test.values) > 0 &&
+         std::ranges::any_of(task.tensors, [&](const Tensor& input) {
+           return input.is_input() && input.extents(test.axes) == output.extents(test.axes);
+         });
+}
 
 }  // namespace
 
@@ -23,44 +44,43 @@ Outputs sensitivity(Processor& processor, const Task& task, const Case& test, do
                     const TrueOutputs& run) {
   Outputs slack(truth.size());
   Outputs largest(truth.size());
+  const auto note = [&](std::size_t i, const Array& moved, const Array& centre, double gain, double weight) {
+    processor.run(
+        sweep::NoteMove{moved.elements, centre.elements, gain, weight, largest[i].elements, slack[i].elements},
+        truth[i].count);
+  };
   std::vector<std::size_t> floats;
-  std::vector<std::size_t> short_rowed;
+  std::vector<std::size_t> without_scale;
   for (std::size_t i = 0; i < truth.size(); ++i) {
-    if (truth[i].count == 0 || !info(task.tensors[i].dtype).is_float()) continue;
+    const Tensor& tensor = task.tensors[i];
+    if (truth[i].count == 0 || !info(tensor.dtype).is_float()) continue;
     slack[i] = processor.zeros(DType::f32, truth[i].count);
     largest[i] = processor.zeros(DType::f32, truth[i].count);
     floats.push_back(i);
-    if (test.values == Values::spiked || is_degenerate(test.values) ||
-        row_length(task, task.tensors[i], test.axes) < short_row) {
-      short_rowed.push_back(i);
-    }
+    if (fills_rows_with_tails(test.values) || row_length(task, tensor, test.axes) < short_row)
+      without_scale.push_back(i);
+    if (may_normalise_tiny_rows(task, tensor, test)) note(i, truth[i], {}, tiny_row_share / nudge, 1);
   }
-  const auto probe = [&](const std::vector<std::size_t>& tensors, const Disturbance& disturbance, double weight) {
-    if (tensors.empty()) return;
-    const Outputs moved = run(disturbance);
-    const bool is_slope = disturbance.nudge != 0;
-    for (const std::size_t i : tensors) {
-      processor.run(sweep::NoteMove{.moved = moved[i].elements,
-                                    .centre = is_slope ? truth[i].elements : sweep::Elements(),
-                                    .gain = is_slope ? 1 / std::abs(disturbance.nudge) : 1,
-                                    .weight = weight,
-                                    .largest = largest[i].elements,
-                                    .total = slack[i].elements},
-                    truth[i].count);
-    }
-  };
 
-  const bool rows_are_alike = is_degenerate(test.values);
   Random seeds(derive_seed(test.seed, "sensitivity"));
-  for (int pair = 0; pair < probe_pairs; ++pair) {
+  for (int pair = 0; pair < probe_pairs && !floats.empty(); ++pair) {
     const std::uint64_t seed = seeds.bits() | 1;
     // Both ways, since a ReLU hides a step to one side.
-    probe(floats, {.seed = seed, .nudge = nudge}, 0);
-    probe(floats, {.seed = seed, .nudge = -nudge}, 1.0 / probe_pairs);
-    // What the missing neighbours in a short, spiked or even row might have been: the results for other signs.
-    probe(short_rowed,
-          {.seed = seed, .shift = rows_are_alike ? 0.125 : 0, .moves_zeros = true, .flipped = pair == 0 ? 1 : 0.5},
-          1.0 / probe_pairs);
+    for (const double way : {1, -1}) {
+      const Outputs moved = run({.seed = seed, .nudge = way * nudge});
+      for (const std::size_t i : floats) note(i, moved[i], truth[i], 1 / nudge, way > 0 ? 0 : 1.0 / probe_pairs);
+    }
+  }
+
+  // The results for other signs give the scale that such a row lacks. Offset values all flip together, which keeps
+  // their variance small and a one-pass formula's error in sight.
+  const int flips = test.values == Values::offset || test.values == Values::negative ? 1 : flip_probes;
+  for (int flip = 0; flip < flips && !without_scale.empty(); ++flip) {
+    const Outputs other = run({.seed = seeds.bits() | 1,
+                               .shift = is_degenerate(test.values) ? 0.125 : 0,
+                               .moves_zeros = true,
+                               .flipped = flip == 0 ? 1 : 0.5});
+    for (const std::size_t i : without_scale) note(i, other[i], {}, 1, 1.0 / flips);
   }
   return slack;
 }

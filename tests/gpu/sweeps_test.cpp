@@ -48,7 +48,7 @@ TEST_F(Sweeps, BothDrawTheSameBits) {
 }
 
 TEST_F(Sweeps, BothFindTheSameSensitivity) {
-  const Task task = task_of(DType::f16, 5);
+  const Task task = task_of(DType::f16, 9);
   const Case test{{}, Values::wide, 3};
   std::vector<std::vector<std::uint64_t>> found;
   for (Processor* processor : {host_.get(), card_.get()}) {
@@ -68,6 +68,24 @@ TEST_F(Sweeps, BothFindTheSameSensitivity) {
     }
   }
   EXPECT_EQ(found[0], found[1]);
+}
+
+TEST_F(Sweeps, BothFindTheSameNearAnswers) {
+  for (Processor* processor : {host_.get(), card_.get()}) {
+    const Array truth = array_of(*processor, DType::i32, std::vector{5, 5, 5, 5});
+    const Array got = array_of(*processor, DType::i32, std::vector{5, 6, 7, 9});
+    const auto moved = [&](const Disturbance&) {
+      return Outputs{array_of(*processor, DType::i32, std::vector{4, 6, 8, 8})};
+    };
+    const auto wrong = [&](std::size_t choices) {
+      const AnswerSearch search{.choices = choices,
+                                .score = [&](const Array& near) { return score(*processor, got, {near}, 1); }};
+      return fields_of(score_against_near_answers(*processor, {}, got, truth, search, moved));
+    };
+    // An amount may lie between two answers, and an index may not.
+    EXPECT_EQ(wrong(0), std::tuple(3, 1, 3));
+    EXPECT_EQ(wrong(10), std::tuple(2, 2, 2));
+  }
 }
 
 TEST_F(Sweeps, BothScoreAlike) {

@@ -166,6 +166,36 @@ TEST(Cases, ValuesStayInTheirRangeAfterRounding) {
   }
 }
 
+TEST(Cases, EachKindHasWhatItPromises) {
+  using testing::Contains;
+  const auto drawn = [](const std::string& keys, Values values) {
+    return values_of(task_of(edited(scale_definition, "x = { ", "x = { " + keys)), {{{"n", 999}}, values, 3});
+  };
+  EXPECT_THAT(drawn("range = [-4.0, 9.0], ", Values::negative), testing::Each(testing::Le(0)));
+  EXPECT_THAT(drawn("dtype = 'i32', ", Values::negative), testing::Each(testing::Lt(0)));
+  EXPECT_THAT(drawn("dtype = 'i16', ", Values::ends), AllOf(Contains(-32768), Contains(32767), Contains(0)));
+  EXPECT_GT(std::ranges::count(drawn("", Values::sparse), 0), 600);
+  const std::vector<double> sorted = drawn("dtype = 'i32', ", Values::sorted);
+  EXPECT_TRUE(std::ranges::is_sorted(sorted) || std::ranges::is_sorted(sorted, std::greater()));
+  for (const double value : drawn("", Values::lopsided)) ASSERT_LT(round_to(DType::f16, value), value);
+  EXPECT_EQ(values_named(name_of(Values::mixed)), Values::mixed);
+}
+
+TEST(Cases, APartCanBeRedrawnOrPlanted) {
+  const Task task = task_of(scale_definition);
+  const Case plain{{{"n", 100}}, Values::normal, 3};
+  Case other = plain;
+  other.redraw = 1;
+  other.redrawn = {0, 0.5, 0.75};
+  const std::vector<double> before = values_of(task, plain);
+  const std::vector<double> after = values_of(task, other);
+  for (std::size_t i = 0; i < before.size(); ++i) EXPECT_EQ(before[i] != after[i], i >= 50 && i < 75) << i;
+  other.planted = {42, 1e9};
+  other.scalars = {{"factor", 7}};
+  EXPECT_THAT(values_of(task, other), AllOf(testing::Contains(42), testing::Each(testing::Le(42))));
+  EXPECT_EQ(draw_scalars(task, other).scalars.at(0), 2);
+}
+
 TEST(Cases, AScaledWorkloadKeepsItsDivisibility) {
   const Task task = load_task(find_task("sgemm"));
   EXPECT_EQ(describe(smaller_workload(task, {{"m", 4096}, {"n", 4096}, {"k", 4096}}).value()),

@@ -25,6 +25,7 @@ struct Source {
   double high = 0;
   Values values = Values::normal;
   Index row_length = 1;
+  bool has_whole_rows = true;  ///< And not stretches of a vector.
   std::uint64_t element_seed = 0;
   std::uint64_t row_seed = 0;
   std::uint64_t tie_seed = 0;
@@ -49,7 +50,8 @@ struct Source {
     Index manner = 0;  ///< From 0 to 7. Each kind of value has its own use for it.
     double scale = 1;
     double offset = 0;
-    Index edge = 0;  ///< A column on or before a tile's edge.
+    double sign = 0;  ///< Of all its values, unless 0.
+    Index edge = 0;   ///< A column on or before a tile's edge.
     Index anywhere = 0;
   };
 
@@ -61,8 +63,11 @@ struct Source {
       const Index edge = random.below(row_length / tile + 1) * tile;
       row.edge = edge - random.below(2);
       row.anywhere = random.below(row_length);
-    } else if (values == Values::mixed && row.manner == 0) {
-      row.offset = is_mild ? 8 : 48;
+    } else if (values == Values::mixed && (row.manner == 0 || row.manner == 2)) {
+      // A narrow sum of the whole tensor would overflow if all such rows leant one way.
+      const double side = is_mild && number % 2 == 1 ? -1 : 1;
+      if (has_whole_rows && row.manner == 0) row.offset = side * (is_mild ? 8 : 48);
+      if (has_whole_rows && row.manner == 2) row.sign = -side;
     } else if (values == Values::mixed && row.manner == 1) {
       row.scale = is_mild ? 16 : 64;
     } else if (values == Values::wide || values == Values::mixed) {
@@ -156,7 +161,7 @@ struct Source {
       case Values::lopsided:
         return lopsided(0.25 + random.uniform());
       case Values::mixed:
-        return row.manner == 2 ? -row.scale * std::abs(random.bell()) : row.offset + row.scale * random.bell();
+        return row.sign != 0 ? row.sign * std::abs(random.bell()) : row.offset + row.scale * random.bell();
       default:
         return row.scale * random.bell();
     }
@@ -208,12 +213,13 @@ struct Source {
   }
 
   [[nodiscard]] double disturbed(Index i, double value) const {
-    if (disturbance.seed == 0 || !is_float || !std::isfinite(value)) return value;
+    if (disturbance.seed == 0 || !std::isfinite(value)) return value;
     if (disturbance.lone_tensor >= 0 && i != disturbance.lone_element) return value;
     constexpr double unbounded_size = 4;
     Random random = nth(element_seed ^ disturbance.seed, i);
     const bool flips = random.uniform() < disturbance.flipped;
-    const double moved = value + disturbance.step(value, is_bounded ? std::max(-low, high) : unbounded_size, random);
+    const double usual_size = is_bounded ? std::max(-low, high) : unbounded_size;
+    const double moved = is_float ? value + disturbance.step(value, usual_size, random) : value;
     if (is_bounded) return std::clamp(flips ? low + high - moved : moved, low, high);
     return flips ? -moved : moved;
   }

@@ -32,7 +32,7 @@ enum class Values {
 /// The generator for one index. Its stride is odd and unlike the generator's own, so no two indices share a draw.
 [[nodiscard]] inline Random nth(std::uint64_t seed, std::uint64_t i) { return Random(seed + i * 0xd1342543de82ef95); }
 
-/// A change to float inputs once they are drawn, to see how far the true outputs follow.
+/// A change to inputs once they are drawn, to see how far the true outputs follow. Integers take no steps.
 struct Disturbance {
   std::uint64_t seed = 0;  ///< 0 for no change.
   double nudge = 0;        ///< The deviation of a random step, as a share of the value.
