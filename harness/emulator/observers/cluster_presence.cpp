@@ -44,7 +44,7 @@ class Presence final : public Observer {
   void end_block(const Block& block) override {
     for (std::size_t rank = 0; rank < block.cluster.size(); ++rank) {
       if (last_arrivals_[rank].time <= known_.times[rank]) continue;
-      complain(last_arrivals_[rank], block,
+      complain(last_arrivals_[rank], "arrives at the mbarrier at", block,
                "may have exited: that block must wait for it, as by a last cluster.sync()");
     }
   }
@@ -91,13 +91,13 @@ class Presence final : public Observer {
   bool enter(const Visit& visit, const Block* owner) const {
     if (owner == nullptr || owner == block_) return false;
     if (known_.times[owner->rank] == 0)
-      complain(visit, *owner, "may not have started: a cluster.sync() must come first");
+      complain(visit, "touches", *owner, "may not have started: a cluster.sync() must come first");
     return true;
   }
 
-  static void complain(const Visit& visit, const Block& owner, const char* why) {
+  static void complain(const Visit& visit, const char* deed, const Block& owner, const char* why) {
     report(*visit.warp, *visit.instruction, visit.lane, Verdict::race, shared_variable_at(owner, visit.offset).name,
-           fmt::format("touches {} in block {}, which {}", describe_shared(owner, visit.offset),
+           fmt::format("{} {} in block {}, which {}", deed, describe_shared(owner, visit.offset),
                        coordinates(owner.number, owner.grid.shape.grid), why));
   }
 

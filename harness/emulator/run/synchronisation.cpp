@@ -113,10 +113,13 @@ void settle_collectives(Warp& warp) {
                                            std::uint32_t other_segment) {
   const Grid& grid = warp.block->grid;
   warp.enter(group.frame);
+  // Code in a header has no line.
+  const int line = source_line(warp, awaited(warp, group));
+  const int other_line = grid.kernel.code[grid.kernel.segments[other_segment].last].line;
   fail(warp, awaited(warp, group), first_lane(group.lanes), Verdict::sync_error,
-       fmt::format("has a divergent barrier: this thread waits at line {} while thread {} waits at another, on line {}",
-                   source_line(warp, awaited(warp, group)), coordinates(other_thread, grid.shape.block),
-                   grid.kernel.code[grid.kernel.segments[other_segment].last].line));
+       fmt::format("has a divergent barrier: this thread waits at {} while thread {} waits at another{}",
+                   line != 0 ? fmt::format("line {}", line) : "one", coordinates(other_thread, grid.shape.block),
+                   other_line != 0 ? fmt::format(", on line {}", other_line) : ""));
 }
 
 void write_reduction(Warp& warp, const Barrier& barrier) {
