@@ -13,7 +13,7 @@
 namespace warpsmith::emulator {
 
 struct Warp;
-struct Instruction;
+struct Instruction;  // NOLINT(bugprone-tagged-union-member-count)
 struct Access;
 struct Block;
 
@@ -92,7 +92,7 @@ using Locator = void (*)(Warp&, Access&);
 
 enum class Flow : std::uint8_t;  // In flow.hpp.
 
-struct Instruction {
+struct Instruction {  // NOLINT(bugprone-tagged-union-member-count): `flow` is no tag.
   Handler run = nullptr;
   std::uint64_t rows = 0;  ///< Sums up its registers, to be tested against Warp::followed_rows.
   std::array<Operand, 4> out;
