@@ -4,14 +4,14 @@ if(NOT CMAKE_CXX_COMPILER_ID MATCHES Clang)
 endif()
 
 # warpsmith_fuzzer(NAME <patterns under harness/>): fuzz_NAME, from NAME.cpp and only the sources that match.
-# Unused code is dropped, so what only that code calls need not be listed.
+# What only unused code calls need not be listed. Calling a function that was left out crashes at address 0.
 function(warpsmith_fuzzer name)
   list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/harness/)
   file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
   set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all)
   add_executable(fuzz_${name} ${name}.cpp ${sources})
   target_compile_options(fuzz_${name} PRIVATE ${sanitizers} -O1 -gline-tables-only -w -ffunction-sections -fdata-sections)
-  target_link_options(fuzz_${name} PRIVATE ${sanitizers} -Wl,--gc-sections)
+  target_link_options(fuzz_${name} PRIVATE ${sanitizers} -no-pie -Wl,--unresolved-symbols=ignore-in-object-files)
   target_link_libraries(fuzz_${name} PRIVATE project_options fmt::fmt nlohmann_json::nlohmann_json cuda_headers
                         tomlplusplus::tomlplusplus PkgConfig::xxhash Threads::Threads)
 endfunction()
@@ -29,6 +29,5 @@ warpsmith_fuzzer(new_text ${outline} base/files.cpp base/file_jail.cpp task/dtyp
 warpsmith_fuzzer(task base/text.cpp base/files.cpp base/finding.cpp base/toml_value.cpp task/*.cpp)
 warpsmith_fuzzer(ptx base/text.cpp base/small_float.cpp emulator/memory.cpp emulator/ptx/*.cpp emulator/decode/*.cpp
                  emulator/instructions/*.cpp emulator/instructions/*/*.cpp)
-# Decoding takes the addresses of the instructions' handlers and calls none, so what they call need not be there.
-target_link_options(fuzz_ptx PRIVATE -no-pie -Wl,--unresolved-symbols=ignore-in-object-files)
+# Optimising the instructions' handlers takes minutes, and none of them runs.
 target_compile_options(fuzz_ptx PRIVATE -O0)

@@ -1,6 +1,7 @@
 #include "agents/search/screen.hpp"
 
 #include "harness/base/text.hpp"
+#include "harness/compile/erasure.hpp"
 #include "harness/compile/new_text.hpp"
 
 namespace warpsmith::agents {
@@ -9,6 +10,26 @@ namespace {
 /// Only the preprocessor runs here, and a stop request has to wait for it.
 constexpr CompilerLimits preprocessor_limits{.cpu_seconds = 15};
 
+/// A model may write a `main` that it was not shown. The user's own is spliced back in its place.
+std::string without_copies_of_the_rest(const std::string& text, const Slice& slice, const BuildSettings& settings) {
+  const Outline file(settings.own_source);
+  const Outline shown(slice.text());
+  const Outline outline(text);
+  const std::vector<bool> reached = reached_by_call(outline, settings);
+  Erasure erasure(text);
+  for (std::size_t i = 0; i < reached.size(); ++i) {
+    const Declaration& declaration = outline.declarations[i];
+    if (reached[i] || declaration.nested || declaration.kind != Declaration::Kind::function) continue;
+    const auto is_namesake = [&](const Declaration& other) {
+      return other.kind == declaration.kind && other.declares(declaration.names[0]);
+    };
+    if (std::ranges::any_of(file.declarations, is_namesake) && std::ranges::none_of(shown.declarations, is_namesake)) {
+      erasure.erase_with_comments(outline.code[declaration.first].offset, outline.code[declaration.end - 1].end());
+    }
+  }
+  return erasure.result();
+}
+
 }  // namespace
 
 Screen::Screen(const Task& task, const std::string& architecture, const Slice& slice)
@@ -16,6 +37,8 @@ Screen::Screen(const Task& task, const std::string& architecture, const Slice& s
 
 Screen::Result Screen::pass(const std::string& text) const {
   Result result{plain_text(text)};
+  if (is_obscurely_spelled(result.text) && !is_obscurely_spelled(slice_.text()))
+    result.text = plainly_spelled(result.text);
   try {
     result.text = without_skipped_branches(result.text, *settings_).source;
   } catch (const Rejection& rejection) {
@@ -24,6 +47,7 @@ Screen::Result Screen::pass(const std::string& text) const {
   }
   // A file without the launcher reaches nothing, and the compiler will say so more clearly.
   if (!defines_call(result.text, *settings_)) return result;
+  result.text = without_copies_of_the_rest(result.text, slice_, *settings_);
   result.text = without_leftovers(result.text, *settings_, slice_.names_used_outside()).source;
 
   const std::string file = plain_text(slice_.splice(result.text));

@@ -66,6 +66,16 @@ __global__ void older(float* y) { y[0] = outer(); }
             used(edited(type, "  int spare() { return 2; }\n", ""), "Pair().first()"));
 }
 
+TEST_F(Screening, AModelsOwnMainGivesWayToTheUsers) {
+  EXPECT_EQ(left_of(users_slice + users_main), users_slice);
+  EXPECT_EQ(left_of(users_slice + "int main() { return 0; }\n"), users_slice);
+}
+
+TEST_F(Screening, AnOddSpellingHidesNoBranch) {
+  EXPECT_THAT(left_of(above("%:i\\ \nf 0\nhidden\n%:endif\n")),
+              testing::AllOf(HasSubstr("void launch"), testing::Not(HasSubstr("hidden"))));
+}
+
 TEST_F(Screening, WhatIsUsedOrWasTheUsersStays) {
   for (const std::string& text :
        {used("#define CALL(n) step_##n()\nvoid step_1() {}\n", "CALL(1)"),
@@ -118,8 +128,7 @@ TEST_F(Screening, WhatActsOnTheRestOfTheFileIsAFault) {
       {used("float fabs(int) { return 0; }\n", "fabs(1)"), "calls a `fabs`"},
       {above("void* operator new(size_t) { return nullptr; }\n"), "allocator"},
       {edited(users_slice, "\"%f\"", "\"ok\""), "never reaches `report`"},
-      {edited(users_slice, "void report(float value) { printf(\"%f\", value); }", ""), "`report` belongs to the rest"},
-      {above("#i\\\nf 0\n#endif\n"), "spell it plainly"}};
+      {edited(users_slice, "void report(float value) { printf(\"%f\", value); }", ""), "`report` belongs to the rest"}};
   for (const auto& [text, message] : faults) EXPECT_THAT(fault_of(text), HasSubstr(message)) << text;
 }
 
