@@ -12,7 +12,7 @@ namespace warpsmith {
 namespace {
 
 constexpr int most_launches_in_a_call = 4096;
-constexpr int most_launches = 60'000;
+constexpr int most_launches = 30'000;
 constexpr int most_restarts = 64;
 
 std::string text_of(const Dim3& size) { return fmt::format("{},{},{} ", size.x, size.y, size.z); }

@@ -88,7 +88,7 @@ void Inquiry::try_earlier_failures() {
     const double own = work_of(bench_.budget, record);
     if (work + own > work_for_earlier_failures) continue;
     work += own;
-    record.is_on_gpu = false;
+    record.is_on_gpu = !is_emulated_;
     Evaluation scratch;
     try {
       make_calls(subject_.aside(scratch), record);
@@ -190,8 +190,8 @@ std::vector<CaseOutcome> Inquiry::run() {
 
   SizeChecks sizes(examination, is_emulated_ ? &coverage_ : nullptr, job_.seed);
   sizes.examine_large_cases(job_.faithful ? CaseSize::workload : CaseSize::large);
-  for (const Workload& workload : bench_.task.workloads) sizes.examine_declared(workload.axes);
   sizes.examine_thresholds();
+  for (const Workload& workload : bench_.task.workloads) sizes.examine_declared(workload.axes);
   for (const Case& test : aimed_) {
     if (!examination.has_run(test.axes)) sizes.examine(test);
   }

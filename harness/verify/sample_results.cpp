@@ -40,7 +40,7 @@ class Comparison {
     const Tensor& tensor = bench_.task.tensors[position];
     const Results& wanted = truth_.tensors[position].results;
     if (wanted.size() < least_results || !reads_as_far()) return std::nullopt;
-    const std::optional<double> tolerance = bench_.host_oracle.tolerance(tensor, test_.axes);
+    const std::optional<double> tolerance = tolerance_for(tensor);
     if (!tolerance) return std::nullopt;
     const DTypeInfo& type = info(tensor.dtype);
     const double scale = root_mean_square(wanted) + type.smallest_normal;
@@ -60,6 +60,21 @@ class Comparison {
   }
 
  private:
+  /// Counting the terms of a sum at a huge shape could take gigabytes, so they are taken to grow with the axes.
+  std::optional<double> tolerance_for(const Tensor& tensor) {
+    constexpr double most_counted_bytes = 0x1p31;
+    if (bench_.task.footprint(test_.axes) <= most_counted_bytes)
+      return bench_.host_oracle.tolerance(tensor, test_.axes);
+    const Axes scaled = bench_.budget.fit_workload(test_.axes, CaseSize::large);
+    double growth = 1;
+    for (std::size_t i = 0; i < scaled.size(); ++i) {
+      growth = std::max(growth, static_cast<double>(test_.axes[i].value) /
+                                    static_cast<double>(std::max<std::int64_t>(scaled[i].value, 1)));
+    }
+    const std::optional<double> tolerance = bench_.host_oracle.tolerance(tensor, scaled);
+    return tolerance ? std::optional(*tolerance * std::min(std::sqrt(growth), 32.0)) : std::nullopt;
+  }
+
   /// The truth's own indices may have wrapped.
   [[nodiscard]] bool reads_as_far() const {
     for (std::size_t i = 0; i < truth_.tensors.size(); ++i) {

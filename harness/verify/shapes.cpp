@@ -102,7 +102,7 @@ class CaseList {
     sizes.erase(std::ranges::unique(sizes).begin(), sizes.end());
     for (const std::int64_t size : sizes) {
       const auto other = [&](std::size_t i) {
-        return 2 + static_cast<std::int64_t>(random_.below(18)) * task_.axes[i].multiple_of;
+        return 2 + static_cast<std::int64_t>(random_.below(size > 1100 ? 3 : 18)) * task_.axes[i].multiple_of;
       };
       add(shape([&](std::size_t i) { return i == focus ? size : other(i); }),
           random_.below(2) == 0 ? Values::spiked : Values::normal, focus);

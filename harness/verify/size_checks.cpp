@@ -146,13 +146,15 @@ void SizeChecks::examine_declared(const Axes& declared) {
 
 void SizeChecks::examine_largest() {
   add_once(subject_.evaluation.checks, "largest_launches");
+  DryRuns dry(bench_.task, subject_.program, bench_.device().spec());
   for (const Axes& axes : largest_shapes(bench_.task, memory_bytes(bench_, usual_share))) {
-    const DryCall call = dry_.call(axes);
+    if (!dry.can_go_on()) break;
+    const DryCall call = dry.call(axes);
     if (call.refusal) run_beyond_workloads({.depth = Depth::launches_only, .calls = {{{axes}}}});
     for (const std::string& kernel : call.route.kernels) {
       if (!kernels_seen_.insert(kernel).second || examination_.kernels_run().contains(kernel)) continue;
       work_left_ = std::max(work_left_, 1.0);
-      examine(case_at(smallest_shape_for(bench_.task, dry_, axes, kernel), Values::mixed), CaseSize::utmost);
+      examine(case_at(smallest_shape_for(bench_.task, dry, axes, kernel), Values::mixed), CaseSize::utmost);
     }
   }
   bool is_first = true;

@@ -38,8 +38,12 @@ std::string as_bytes(const Json& characters) {
   return bytes;
 }
 
+/// Through any links to its folder, as headers are found.
 std::string whole_path(const Path& path) {
-  return as_characters(std::filesystem::absolute(path).lexically_normal().string());
+  const Path whole = std::filesystem::absolute(path);
+  std::error_code unreadable;
+  return as_characters(
+      (std::filesystem::weakly_canonical(whole.parent_path(), unreadable) / whole.filename()).string());
 }
 
 Json files_of(const Task& task, const Job& job, const Evaluation& evaluation) {
@@ -74,7 +78,9 @@ Path under(const Path& root, const Path& whole) { return root / ("/" / whole).le
 Path save_case(const TaskRequest& request, const Task& task, const std::string& device, const Job& job,
                const Evaluation& evaluation) {
   Json flags = Json::array();
-  for (const std::string& flag : request.compile_flags) flags.push_back(as_characters(flag));
+  for (const std::string& flag : request.compile_flags) {
+    flags.push_back(flag.starts_with("-I") ? "-I" + whole_path(Path(flag.substr(2)) / "") : as_characters(flag));
+  }
   Json object{{"format", case_format},
               {"result", evaluation_to_json(evaluation)},
               {"device", device},

@@ -70,7 +70,7 @@ TEST_F(Commands, AFindingNamesItsLineAndCanBeReplayed) {
 TEST_F(Commands, ACaseKeepsHeadersAndBytesThatAreNotUtf8) {
   write_file(program_.folder() / "headers/last.h", "// caf\xE9\n#define LAST n\n");
   write_file(program_.folder() / "mine.cu",
-             "// \xFF\x80\n#include \"last.h\"\n" + edited(scale_kernel, "i < n", "i <= LAST"));
+             "// \xE9\x80\n#include \"last.h\"\n" + edited(scale_kernel, "i < n", "i <= LAST"));
   const Json result = program_.json({"verify", task_, "mine.cu", "-I", "headers"}, 1);
   std::filesystem::remove_all(program_.folder() / "headers");
   const std::string saved = result.at("finding").at("replay");

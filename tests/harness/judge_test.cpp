@@ -77,7 +77,7 @@ TEST(Judge, LayoutChangesNothing) {
 TEST(Judge, FindsWrongResults) {
   EXPECT_THAT(outcome(judged_with("i < n", "i < n - 1")),
               AllOf(HasSubstr("wrong_result"), HasSubstr("y[0] was never written")));
-  EXPECT_THAT(outcome(judged_with("y[i] =", "y[i] +=")), HasSubstr("wrong_result"));
+  EXPECT_THAT(outcome(judged_with("y[i] =", "y[i] +=")), HasSubstr("uninitialized_read"));
   EXPECT_THAT(outcome(judged_with("x[i];", "x[i] * 1.0001f;")), HasSubstr("wrong_result"));
   EXPECT_THAT(outcome(judged_with("x[i];", "x[i == 4096 ? 0 : i];")), HasSubstr("y[4096] is"));
   EXPECT_THAT(outcome(judged_with("x[i];", "(n == 65536 ? 0 : x[i]);")), HasSubstr("wrong_result"));
@@ -96,7 +96,7 @@ TEST(Judge, FindsFaultsAtTheirLine) {
   EXPECT_THAT(outcome(judged_with("256", "2048")),
               AllOf(HasSubstr("launch_error:7:"), HasSubstr("at most 1024 threads")));
   EXPECT_THAT(outcome(judged_with("BLOCK>>>", "BLOCK, 60000>>>")), HasSubstr("cudaFuncSetAttribute"));
-  EXPECT_THAT(outcome(judged_with(store, "for (unsigned k = 0; k != 1; k += 2) atomicAdd(y, x[k % n]);")),
+  EXPECT_THAT(outcome(judged_with(store, store + "for (unsigned k = 0; k != 1 && i < n; k += 2) atomicAdd(y + i, 1);")),
               HasSubstr("timeout"));
   EXPECT_THAT(outcome(judged_with(launch, "cudaMemset(y, 0, 4 * n + 1);" + launch)), HasSubstr("memory_error"));
 }
@@ -316,7 +316,7 @@ TEST(Judge, HardValuesExposeWhatEasyOnesHide) {
   EXPECT_THAT(shipped("layernorm", "rows=64", "(in[i] - mean) * (in[i] - mean)", "in[i] * in[i] - mean * mean"),
               HasSubstr("wrong_result"));
   EXPECT_THAT(shipped("reduce_sum", "n=65536", "i < n", "i < n - (n > 4000)"), HasSubstr("wrong_result"));
-  EXPECT_THAT(shipped("histogram", "n=65536", "cudaMemsetAsync", "// "), HasSubstr("wrong_result"));
+  EXPECT_THAT(shipped("histogram", "n=65536", "cudaMemsetAsync", "// "), HasSubstr("uninitialized_read"));
 }
 
 }  // namespace
