@@ -25,6 +25,15 @@ bool includes_what_only_nvcc_builds(std::string_view source) {
   });
 }
 
+/// NVRTC takes the byte 0xFF for the end of the file. False if one stands outside a comment.
+bool clear_end_of_file_bytes(std::string& source) {
+  if (!contains(source, "\xFF")) return true;
+  if (std::ranges::any_of(tokenize(source), [](const Token& token) { return contains(token.text, "\xFF"); }))
+    return false;
+  std::ranges::replace(source, '\xFF', '?');
+  return true;
+}
+
 /// The macros that conditionals ask about, less those that the fast way is known to answer as nvcc does.
 Names doubtful_macros(const Outline& outline, const BuildSettings& settings) {
   Names tested;
@@ -45,7 +54,8 @@ Names doubtful_macros(const Outline& outline, const BuildSettings& settings) {
 /// The host compiler cannot vouch for these, since it sees neither nvcc's macros nor those of the device libraries.
 /// A `#` is part of a name that is pasted together.
 bool may_be_nvccs(std::string_view macro) {
-  return starts_with_any(macro, {"#", "__", "_CCCL", "CCCL", "_CG", "_LIBCUDACXX", "CUB_", "_COOPERATIVE", "CUDA_DOUBLE"});
+  return starts_with_any(macro,
+                         {"#", "__", "_CCCL", "CCCL", "_CG", "_LIBCUDACXX", "CUB_", "_COOPERATIVE", "CUDA_DOUBLE"});
 }
 
 std::vector<std::string> nvrtc_options(const BuildSettings& settings) {
@@ -127,8 +137,8 @@ std::optional<std::string> build_side_by_side(const FastLauncher& launcher, Devi
 }  // namespace
 
 std::optional<Build> build_fast(const std::string& source, const BuildSettings& settings, const HostTools& tools) {
-  const std::optional<std::string> whole = with_headers_inlined(source, settings.scope);
-  if (!whole || includes_what_only_nvcc_builds(*whole)) return std::nullopt;
+  std::optional<std::string> whole = with_headers_inlined(source, settings.scope);
+  if (!whole || includes_what_only_nvcc_builds(*whole) || !clear_end_of_file_bytes(*whole)) return std::nullopt;
   const Outline outline(*whole);
   const Names tested = doubtful_macros(outline, settings);
   if (std::ranges::any_of(tested, [&](std::string_view name) { return may_be_nvccs(name) && !outline.is_macro(name); }))

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 
 #include "harness/base/text.hpp"
@@ -66,7 +67,8 @@ class Inliner {
 
  private:
   static bool moves_lines(const Directive& directive) {
-    return directive.name() == "line" || (directive.tokens.size() > 1 && directive.tokens[1].kind == Token::Kind::number);
+    return directive.name() == "line" ||
+           (directive.tokens.size() > 1 && directive.tokens[1].kind == Token::Kind::number);
   }
 
   bool add_header(const Path& header, bool is_sure, int depth) {

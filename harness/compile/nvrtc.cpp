@@ -81,9 +81,10 @@ NvrtcOutput run_nvrtc(const NvrtcInput& input) {
   output.ptx = without_terminator(fetch(program, NVRTC(nvrtcGetPTXSize), NVRTC(nvrtcGetPTX)));
   output.cubin = fetch(program, NVRTC(nvrtcGetCUBINSize), NVRTC(nvrtcGetCUBIN));
   for (const std::string& name : input.name_expressions) {
-    const char* lowered = "";
+    const char* lowered = nullptr;
     NVRTC(nvrtcGetLoweredName)(program, name.c_str(), &lowered);
-    output.lowered_names.emplace_back(lowered);
+    output.succeeded = output.succeeded && lowered != nullptr;
+    output.lowered_names.emplace_back(lowered != nullptr ? lowered : "");
   }
   return output;
 }

@@ -90,7 +90,8 @@ TEST_F(Compiling, AChangeToDeviceCodeKeepsTheLauncherAndItsLinesRight) {
   };
   EXPECT_THAT(judged(with("constexpr int STEPS = 1;\n#define MORE 0\n")), StartsWith("launch_error:9:"));
   const std::ptrdiff_t before = cache_entries();
-  EXPECT_THAT(judged(with("constexpr int STEPS = 2;\n\n// Longer.\n#define MORE 1\n")), StartsWith("launch_error:11:"));
+  EXPECT_THAT(judged(with("constexpr int STEPS = 2;\n\n// Longer, \xFF.\n#define MORE 1\n")),
+              StartsWith("launch_error:11:"));
   EXPECT_EQ(cache_entries(), before + 1);
 }
 
