@@ -1,5 +1,7 @@
 #include "agents/search/screen.hpp"
 
+#include <algorithm>
+
 #include "harness/base/text.hpp"
 #include "harness/compile/erasure.hpp"
 #include "harness/compile/new_text.hpp"
