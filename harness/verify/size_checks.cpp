@@ -120,7 +120,10 @@ bool SizeChecks::is_singled_out(const Axes& declared) const {
   return std::ranges::any_of(subject_.source_constants, [&](const ComparedConstant& constant) {
     if (constant.is_float) return false;
     if (constant.value > largest_run) return constant.value <= std::ranges::max(sizes);
-    return constant.is_equality &&
+    // Every kernel takes remainders by a warp's size, which a batch's may happen to be.
+    const bool is_about_a_size =
+        constant.value > 256 || std::ranges::count(declared, constant.with, &AxisValue::name) > 0;
+    return constant.is_equality && is_about_a_size &&
            std::ranges::count(sizes, constant.value) > std::ranges::count(scaled, constant.value);
   });
 }
