@@ -100,8 +100,8 @@ class Benchmark {
   }
 
   bool on_two_cores() const {
-    fmt::print("\nOn two cores, in wall time, which needs an idle machine\n{:<12} {:>5} {:>10} {:>10} {:>8}\n", "", "n",
-               "one, ms", "two, ms", "ratio");
+    fmt::print("\nOn two cores, in wall time, which needs an idle machine\n{:<12} {:>5} {:>10} {:>10} {:>10} {:>8}\n",
+               "", "n", "one, ms", "two, ms", "more CPU", "ratio");
     GeometricMean mean;
     for (const Job& job : jobs_) {
       const Problem problem(job, 2 * job.usual_n);
@@ -109,8 +109,9 @@ class Benchmark {
       const Run two = emulate(problem, every_check(2));
       if (one.answer != two.answer) throw std::runtime_error(fmt::format("{} depends on the threads", job.name));
       const double ratio = one.timing.wall / two.timing.wall;
-      fmt::print("{:<12} {:>5} {:>10.2f} {:>10.2f} {:>8.2f}{}\n", job.name, problem.n, one.timing.wall * 1e3,
-                 two.timing.wall * 1e3, job.has_atomics ? ratio : mean.add(ratio),
+      fmt::print("{:<12} {:>5} {:>10.2f} {:>10.2f} {:>9.0f}% {:>8.2f}{}\n", job.name, problem.n, one.timing.wall * 1e3,
+                 two.timing.wall * 1e3, 100 * (two.timing.cpu / one.timing.cpu - 1),
+                 job.has_atomics ? ratio : mean.add(ratio),
                  job.has_atomics ? "  not in the mean: global atomics keep it on one core" : "");
     }
     return conclude(fmt::format("{:.2f} times as fast in geometric mean; at least 1.8", mean.value()),

@@ -16,7 +16,7 @@ namespace {
 constexpr unsigned blocks = 2;
 constexpr unsigned block_warps = 3;
 constexpr unsigned block_threads = block_warps * warp_size;
-constexpr unsigned threads = blocks * block_threads;
+constexpr unsigned all_threads = blocks * block_threads;
 constexpr unsigned tile_bytes = 2048;
 constexpr unsigned data_bytes = 4096;
 constexpr unsigned steps = 30;
@@ -28,7 +28,7 @@ enum Stream : unsigned { reads, writes, copies, stream_count };
 using Time = std::uint8_t;
 
 struct Clock {
-  std::array<Time, std::size_t{threads} * stream_count> times{};
+  std::array<Time, std::size_t{all_threads} * stream_count> times{};
 
   Time& at(unsigned thread, Stream stream) { return times[thread * stream_count + stream]; }
   void join(const Clock& other) {
@@ -46,10 +46,34 @@ struct Knowing {
   }
 };
 
-/// Every store writes a value of its own, flags are touched only by strong accesses, and no block waits for another.
+struct Thread : Knowing {
+  std::array<Time, stream_count> made{};
+  Time waited = 0;  ///< Of its copies.
+  std::vector<Time> groups;
+
+  [[nodiscard]] Time over(Stream stream) const { return stream == copies ? waited : made[stream]; }
+};
+
+struct Past {
+  unsigned thread;
+  Stream stream;
+  Time time;
+  AccessKind kind;
+};
+
+/// What the observers of all blocks share.
+struct State {
+  bool has_race = false;
+  std::vector<Thread> threads{all_threads};
+  std::vector<std::vector<Past>> history{memory_bytes / 2 + blocks * tile_bytes};
+  std::map<Address, Clock> flags;
+  std::map<std::pair<std::uint64_t, std::uint64_t>, Knowing> phases;
+};
+
+/// Every store writes a value of its own, and flags are touched only by strong accesses.
 class Model final : public Observer {
  public:
-  explicit Model(bool& has_race) : has_race_(has_race) {}
+  explicit Model(State& state) : state_(state) {}
 
   void access(const Warp& warp, const Access& access) override {
     const Ordering ordering = access.instruction.ordering;
@@ -57,7 +81,7 @@ class Model final : public Observer {
     for (const unsigned lane : Lanes(access.lanes)) {
       const Address address = origin + access.offsets[lane];
       if (ordering.is_strong && !ordering.is_atomic) {
-        use_flag(id_of(warp, lane), flags_[address], access);
+        use_flag(id_of(warp, lane), state_.flags[address], access);
       } else {
         touch(id_of(warp, lane), address, access);
       }
@@ -77,105 +101,86 @@ class Model final : public Observer {
   }
 
   void signal(const Warp& warp, Mask lanes, const Signal& signal) override {
-    phases_[{warp.block->number, signal.phase}].join(given_by(warp, lanes));
+    state_.phases[{warp.block->number, signal.phase}].join(given_by(warp, lanes));
   }
   void await(const Warp& warp, Mask lanes, const Signal& signal) override {
-    learn(warp, lanes, phases_[{warp.block->number, signal.phase}]);
+    learn(warp, lanes, state_.phases[{warp.block->number, signal.phase}]);
   }
 
   void commit_group(const Warp& warp, Mask lanes, Completion /*kind*/) override {
     for (const unsigned lane : Lanes(lanes)) {
-      Thread& thread = threads_[id_of(warp, lane)];
+      Thread& thread = state_.threads[id_of(warp, lane)];
       thread.groups.push_back(thread.made[copies]);
     }
   }
 
   void wait_groups(const Warp& warp, Mask lanes, Completion /*kind*/, std::uint32_t newest, bool /*reads*/) override {
     for (const unsigned lane : Lanes(lanes)) {
-      Thread& thread = threads_[id_of(warp, lane)];
+      Thread& thread = state_.threads[id_of(warp, lane)];
       if (thread.groups.size() > newest) thread.waited = std::max(thread.waited, thread.groups.rbegin()[newest]);
     }
   }
 
  private:
-  struct Thread : Knowing {
-    std::array<Time, stream_count> made{};
-    Time waited = 0;  ///< Of its copies.
-    std::vector<Time> groups;
-
-    [[nodiscard]] Time over(Stream stream) const { return stream == copies ? waited : made[stream]; }
-  };
-
-  struct Past {
-    unsigned thread;
-    Stream stream;
-    Time time;
-    AccessKind kind;
-  };
-
   static unsigned id_of(const Warp& warp, unsigned lane) {
     return static_cast<unsigned>(warp.block->number) * block_threads + warp.index * warp_size + lane;
   }
 
   void touch(unsigned id, Address address, const Access& access) {
-    Thread& thread = threads_[id];
+    Thread& thread = state_.threads[id];
     const bool loads = access.kind == AccessKind::load;
     const Stream stream = access.completion != Completion::at_once ? copies : loads ? reads : writes;
     // No store is narrower than two bytes.
     for (Address pair = address / 2; 2 * pair < address + access.instruction.bytes; ++pair) {
-      for (const Past& past : history_[pair]) {
+      for (const Past& past : state_.history[pair]) {
         const bool conflicts = past.kind != access.kind || past.kind == AccessKind::store;
         const bool is_ordered = past.time < thread.known.at(past.thread, past.stream) ||
                                 (past.thread == id && past.time < thread.over(past.stream));
-        has_race_ |= conflicts && !is_ordered;
+        state_.has_race |= conflicts && !is_ordered;
       }
-      history_[pair].push_back({id, stream, thread.made[stream], access.kind});
+      state_.history[pair].push_back({id, stream, thread.made[stream], access.kind});
     }
     ++thread.made[stream];
   }
 
   void fence(unsigned id) {
-    Thread& thread = threads_[id];
+    Thread& thread = state_.threads[id];
     thread.fenced.join(thread.known);
     for (const Stream stream : {reads, writes, copies}) thread.fenced.at(id, stream) = thread.over(stream);
   }
 
   void use_flag(unsigned id, Clock& flag, const Access& access) {
-    if (access.kind == AccessKind::load) return threads_[id].join({flag, flag});
+    if (access.kind == AccessKind::load) return state_.threads[id].join({flag, flag});
     if (access.instruction.ordering.releases) fence(id);
-    flag = threads_[id].fenced;
+    flag = state_.threads[id].fenced;
   }
 
   Knowing given_by(const Warp& warp, Mask lanes, bool only_reads = false) {
     Knowing all;
-    for (const unsigned lane : Lanes(lanes)) all.join(threads_[id_of(warp, lane)]);
+    for (const unsigned lane : Lanes(lanes)) all.join(state_.threads[id_of(warp, lane)]);
     for (const unsigned lane : Lanes(lanes)) {
       for (const Stream stream : {reads, writes, copies}) {
         const unsigned id = id_of(warp, lane);
-        if (stream == reads || !only_reads) all.known.at(id, stream) = threads_[id].over(stream);
+        if (stream == reads || !only_reads) all.known.at(id, stream) = state_.threads[id].over(stream);
       }
     }
     return all;
   }
 
   void learn(const Warp& warp, Mask lanes, const Knowing& news) {
-    for (const unsigned lane : Lanes(lanes)) threads_[id_of(warp, lane)].join(news);
+    for (const unsigned lane : Lanes(lanes)) state_.threads[id_of(warp, lane)].join(news);
   }
 
-  bool& has_race_;
-  std::vector<Thread> threads_{threads};
-  std::vector<std::vector<Past>> history_{memory_bytes / 2 + blocks * tile_bytes};
-  std::map<Address, Clock> flags_;
+  State& state_;
   std::map<unsigned, Knowing> barriers_;
-  std::map<std::pair<std::uint64_t, std::uint64_t>, Knowing> phases_;
 };
 
 class ModelChecker final : public Checker {
  public:
   bool begin_launch(const Grid& /*grid*/) override { return true; }
-  std::unique_ptr<Observer> make_observer() override { return std::make_unique<Model>(has_race); }
+  std::unique_ptr<Observer> make_observer() override { return std::make_unique<Model>(state); }
 
-  bool has_race = false;
+  State state;
 };
 
 /// Random PTX, a step at a time.
@@ -228,7 +233,8 @@ setp.eq.u32 on, t, 0; @on mbarrier.init.shared.b64 [gate], 96; bar.sync 0;
     const bool is_shared = random_.below(2) == 0;
     const std::uint64_t kind = random_.below(uses_copies_ && is_shared ? 8 : 6);
     const bool loads = kind < 3;
-    const unsigned bytes = kind == 3 ? 4 : random_.pick(kind > 5 ? std::array{4U, 4U, 8U, 16U} : std::array{2U, 4U, 4U, 16U});
+    const unsigned bytes =
+        kind == 3 ? 4 : random_.pick(kind > 5 ? std::array{4U, 4U, 8U, 16U} : std::array{2U, 4U, 4U, 16U});
     const std::string text = guard(some_lanes()) + address(is_shared, bytes) +
                              fmt::format("add.u32 v, g, {}; mul.lo.u32 v, v, 0x10001;\n@on ", ++accesses_ * 256);
     const char* space = is_shared ? "shared" : "global";
@@ -315,18 +321,19 @@ void grow_program(std::uint64_t seed, std::map<Verdict, int>& counts) {
     };
     ASSERT_EQ(summary(judge({.extra_checkers = {&model}})), "correct") << longer;
     const Finding finding = judge({.check_races = true});
-    ASSERT_EQ(finding.verdict, model.has_race ? Verdict::race : Verdict::correct)
+    ASSERT_EQ(finding.verdict, model.state.has_race ? Verdict::race : Verdict::correct)
         << "seed " << seed << ": " << summary(finding) << longer;
     ++counts[finding.verdict];
-    if (!model.has_race) program = longer;
+    if (!model.state.has_race) program = longer;
   }
 }
 
 TEST(RaceModel, AgreesOnRandomPrograms) {
   std::map<Verdict, int> counts;
-  const char* more = std::getenv("WARPSMITH_RACE_PROGRAMS");
-  const std::uint64_t programs = more != nullptr ? std::stoull(more) : 24;
-  for (std::uint64_t seed = 0; seed < programs && !HasFatalFailure(); ++seed) grow_program(seed, counts);
+  constexpr std::uint64_t programs = 24;
+  const char* chosen = std::getenv("WARPSMITH_RACE_SEED");
+  const std::uint64_t first = chosen != nullptr ? std::stoull(chosen) : 0;
+  for (std::uint64_t seed = first; seed < first + programs && !HasFatalFailure(); ++seed) grow_program(seed, counts);
   EXPECT_GT(counts[Verdict::race], programs * steps / 4);
   EXPECT_GT(counts[Verdict::correct], programs * steps / 4);
 }

@@ -87,6 +87,16 @@ CASE(volatile_maximum) {
   }
   if (T == 0) *out = s[0];
 }
+CASE(guesses) {
+  int old = *work, seen;
+  do old = atomicCAS(work, seen = old, max(old, (int)B)); while (old != seen);
+  if (bug == 1) out[8 + B] = work[bug - 1];
+  if (bug == 2) {
+    out[8 + B] = out[1];
+    atomicAdd(out + 1, 1);
+  }
+  if (*out < B) atomicMax(out, B);
+}
 CASE(look_back) {
   __shared__ int tile;
   volatile unsigned long long* states = (unsigned long long*)(work + 2);
@@ -261,7 +271,9 @@ void expect_pair(const char* kernel, LaunchShape launch, std::size_t index, int 
   }
 }
 
-TEST(RaceOrder, KeepsEveryReader) { expect_pair("one_reader_of_many", shape(1, 256), 70, 1, {"thread (64,0,0) reads"}); }
+TEST(RaceOrder, KeepsEveryReader) {
+  expect_pair("one_reader_of_many", shape(1, 256), 70, 1, {"thread (64,0,0) reads"});
+}
 
 TEST(RaceOrder, AFenceCoversItsOwnLaneAndWhatThatHasLearnt) {
   expect_pair("each_lane_fences", shape(2, 32), 63, 31, {"thread (1,0,0) of block", "thread (16,0,0) of block"});
@@ -276,6 +288,10 @@ TEST(RaceOrder, VolatileDoesNotMakeDataSafe) {
   expect_pair("volatile_partials", shape(5, 1), 0, 10, {"no fence"});
   expect_pair("volatile_sum", shape(5, 1), 0, 5, {"no fence", "no fence"});
   expect_pair("volatile_maximum", shape(1, 32), 0, 31, {"__syncwarp"});
+}
+
+TEST(RaceOrder, APlainReadBesideAtomicsMustBeAGuessThatIsTested) {
+  expect_pair("guesses", shape(4, 1), 0, 3, {"element 0 of `work`", "element 1 of `out`"});
 }
 
 TEST(RaceOrder, ALookBackNeedsNoFenceIfItsFlagHoldsItsValue) {
@@ -306,14 +322,17 @@ TEST(RaceFindings, DoNotDependOnTheHostThreads) {
     const Finding finding = run("late_conflict", shape(400, 64), 1, {.threads = threads}).finding;
     EXPECT_EQ(finding.message,
               "kernel `late_conflict` has a race on element 2505 of `out`: thread (9,0,0) of block (39,0,0) writes it "
-              "at line " + std::to_string(kernels().line_of("stray") - 1) + " and this thread writes it at line " + line +
+              "at line " +
+                  std::to_string(kernels().line_of("stray") - 1) + " and this thread writes it at line " + line +
                   ", with no fence and flag between them; block (99,0,0), thread (7,0,0)");
   }
 }
 
 TEST(RaceFindings, ComeFromASampleOfBlocksToo) {
   const auto sample = [](std::uint64_t other) {
-    return Settings{.choose_blocks = [other](const LaunchShape& /*shape*/) { return std::vector<std::uint64_t>{other, 199}; }};
+    return Settings{.choose_blocks = [other](const LaunchShape& /*shape*/) {
+      return std::vector<std::uint64_t>{other, 199};
+    }};
   };
   EXPECT_EQ(run("late_conflict", shape(400, 64), 1, sample(139)).finding.verdict, Verdict::race);
   EXPECT_EQ(run("late_conflict", shape(400, 64), 1, sample(138)).finding.verdict, Verdict::correct);

@@ -18,6 +18,8 @@ Moment moment_of(const Warp& warp, const Instruction& instruction, Deed deed) {
     moment.compares = ordering.compares;
     moment.is_narrow = ordering.is_block_scoped;
     moment.is_tested = ordering.is_tested && instruction.polls;
+  } else if (deed == Deed::read) {
+    moment.is_tested = instruction.ordering.is_tested;
   }
   return moment;
 }

@@ -36,9 +36,11 @@ class LaunchWatch {
   std::vector<std::uint64_t> block_numbers;  ///< By Moment::block.
 
  private:
-  /// `volatile` does not make a flag of a value that is never tested.
+  /// A load that is `volatile`, or peeks before an atomic, is of a flag only if its value is tested.
   [[nodiscard]] static bool may_poll(const Instruction& load) {
-    return (load.ordering.is_strong && !load.ordering.is_volatile) || (load.polls && load.ordering.is_tested);
+    const Ordering ordering = load.ordering;
+    const bool has_scope = ordering.is_strong && load.polls && !ordering.is_volatile;
+    return has_scope || (ordering.is_tested && (ordering.is_strong || load.polls));
   }
 
   /// Whether a volatile store is no flag, but a hope that threads run in some order.

@@ -41,7 +41,7 @@ struct Moment {
   bool is_atomic : 1 = false;
   bool compares : 1 = false;
   bool is_narrow : 1 = false;  ///< Atomic only among its own block's threads.
-  bool is_tested : 1 = false;
+  bool is_tested : 1 = false;  ///< What it reads is compared.
   bool has_values : 1 = false;
 
   bool operator==(const Moment&) const = default;

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "harness/emulator/run/regions.hpp"
+
 namespace warpsmith::emulator::races {
 namespace {
 
@@ -15,10 +17,7 @@ struct Place {
 Place place_of(const Grid& grid, Space space, Address address) {
   if (space == Space::shared) {
     const SharedVariable& variable = variable_at(grid.kernel, address);
-    const std::size_t quote = variable.name.find('`');
-    const bool is_quoted = quote != std::string::npos;
-    return {is_quoted ? variable.name.substr(quote + 1, variable.name.size() - quote - 2) : variable.name,
-            fmt::format("byte {} of {}", address - variable.offset, variable.name)};
+    return {unquoted(variable.name), fmt::format("byte {} of {}", address - variable.offset, variable.name)};
   }
   const Allocation& allocation = *grid.memory.near(address);
   return {allocation.name,
@@ -123,12 +122,13 @@ void Reporter::send(const Race& race, const Circumstances& circumstances, const 
   const Place place = place_of(grid_, circumstances.space, race.address);
   const std::scoped_lock lock(mutex_);
   if (accepted_.contains(place.name)) return;
-  emulator::report(grid_, {.verdict = Verdict::race,
-                           .message = fmt::format("kernel `{}` has a race on {}: {}; block {}, thread {}", grid_.name,
-                                                  place.description, what, coordinates(circumstances.later_block, grid_.shape.grid),
-                                                  thread_of(grid_, race.later)),
-                           .line = race.later.moment.line,
-                           .place = place.name});
+  emulator::report(
+      grid_, {.verdict = Verdict::race,
+              .message = fmt::format("kernel `{}` has a race on {}: {}; block {}, thread {}", grid_.name,
+                                     place.description, what, coordinates(circumstances.later_block, grid_.shape.grid),
+                                     thread_of(grid_, race.later)),
+              .line = race.later.moment.line,
+              .place = place.name});
   accepted_.insert(place.name);
 }
 

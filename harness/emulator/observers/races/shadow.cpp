@@ -39,7 +39,8 @@ class Check {
         !follows_all(line.others, [&](const Moment& earlier) { return conflicts(earlier); })) {
       return false;
     }
-    if (moment_.is_tested && (cells() & line.touched[Deed::update]) != 0) observe_updates(line);
+    const bool observes = moment_.is_tested && moment_.deed != Deed::read;
+    if (observes && (cells() & line.touched[Deed::update]) != 0) observe_updates(line);
     return true;
   }
 
@@ -126,7 +127,7 @@ class Check {
     return true;
   }
 
-  /// Lock-free structures read plainly, and let a compare-and-swap find out whether that was stale.
+  /// Lock-free structures test a plain read, and let a compare-and-swap find out whether that was stale.
   [[nodiscard]] bool forgives_reads(const Moment& update) const { return update.compares && traits_.is_global; }
 
   [[nodiscard]] std::uint32_t team_of(const Moment& moment) const { return moment.block / traits_.team_blocks; }
@@ -135,7 +136,7 @@ class Check {
   [[nodiscard]] Cells rival_cells(const Line& line) const {
     if (moment_.deed == Deed::read) return line.touched[Deed::update];
     const bool updates = moment_.deed == Deed::update;
-    const Cells rivals = updates && !forgives_reads(moment_) ? line.touched[Deed::read] : 0;
+    const Cells rivals = updates && (line.has_untested || !forgives_reads(moment_)) ? line.touched[Deed::read] : 0;
     const bool scopes_matter =
         (moment_.is_narrow || line.has_narrow) && (line.has_teams || line.team != team_of(moment_));
     return scopes_matter ? rivals | line.touched[Deed::update] | (updates ? line.touched[Deed::poll] : 0) : rivals;
@@ -143,8 +144,8 @@ class Check {
 
   [[nodiscard]] bool conflicts(const Moment& earlier) const {
     if (earlier.reads() && moment_.reads()) return false;
-    if (earlier.deed == Deed::read) return !forgives_reads(moment_);
-    if (moment_.deed == Deed::read) return !forgives_reads(earlier);
+    if (earlier.deed == Deed::read) return !(forgives_reads(moment_) && earlier.is_tested);
+    if (moment_.deed == Deed::read) return !(forgives_reads(earlier) && moment_.is_tested);
     return (earlier.is_narrow || moment_.is_narrow) && team_of(earlier) != team_of(moment_);
   }
 
@@ -219,7 +220,7 @@ class Check {
 auto identity_of(const Record& record) {
   const Moment& moment = record.moment;
   return std::tuple(record.pattern, moment.block, moment.actor, moment.warp, Deed{moment.deed}, bool{moment.compares},
-                    bool{moment.is_narrow});
+                    bool{moment.is_narrow}, bool{moment.is_tested});
 }
 
 void drop_repeats(Records& records) {
@@ -321,6 +322,7 @@ inline void Shadow::remember(Line& line, const Moment& moment, const Pattern& pa
   }
   line.touched[moment.deed] |= pattern.cells;
   line.has_async |= moment.is_async();
+  line.has_untested |= moment.deed == Deed::read && !moment.is_tested;
   Records& records = moment.deed == Deed::write ? line.stores : line.others;
   if (!records.list.empty()) {
     Pattern& last = records.list.back().pattern;

@@ -39,6 +39,7 @@ struct Line {
   bool has_teams = false;
   bool has_narrow = false;
   bool has_async = false;
+  bool has_untested = false;  ///< Among its plain reads.
   bool has_lost_stores = false;
   Records stores;  ///< Those of one cell are not ordered with each other, and wrote one value.
   Records others;
@@ -46,7 +47,7 @@ struct Line {
 
   void reset(std::uint64_t /*key*/ = 0) {
     touched = {};
-    has_teams = has_narrow = has_async = has_lost_stores = false;
+    has_teams = has_narrow = has_async = has_untested = has_lost_stores = false;
     stores.list.clear();
     others.list.clear();
     stores.limit = others.limit = Records::first_limit;
