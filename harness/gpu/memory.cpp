@@ -86,7 +86,10 @@ void enqueue(Card& card, const Rows& rows, CUstream stream) {
                            .dstPitch = rows.to_pitch,
                            .WidthInBytes = to.bytes,
                            .Height = rows.count};
-  card.check(driver.cuMemcpy2DAsync(&copy, stream), "copying rows of memory");
+  const CUresult result = driver.cuMemcpy2DAsync(&copy, stream);
+  if (result != CUDA_ERROR_INVALID_VALUE) return card.check(result, "copying rows of memory");
+  // The driver may refuse a pitch that it did not choose, which the runtime would not.
+  for (std::size_t row = 0; row < rows.count; ++row) enqueue(card, std::get<Copy>(rows[row]), stream);
 }
 
 Address GuardedMemory::allocate(std::size_t bytes, const std::string& name, std::size_t element_bytes) {

@@ -8,6 +8,7 @@
 #include "harness/base/error.hpp"
 #include "harness/base/finding.hpp"
 #include "harness/base/text.hpp"
+#include "harness/launch/loaded_program.hpp"
 #include "harness/launch/sandbox.hpp"
 
 namespace warpsmith {
@@ -59,5 +60,9 @@ void LauncherProcess::require(Channel::Status status) {
   throw Rejection(Verdict::launch_error,
                   "the launcher " + cause_of_death(ended) + (printed.empty() ? "" : "; it printed:\n" + printed));
 }
+
+// Here, so that what serves a launcher links without the sandbox, as the fuzzer needs.
+LoadedProgram::LoadedProgram(const Program& program, Device& device)
+    : LoadedProgram(program, device, std::make_unique<LauncherProcess>(program.launcher)) {}
 
 }  // namespace warpsmith

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <climits>
 
-#include "harness/launch/launcher_process.hpp"
 #include "harness/launch/requests.hpp"
 
 namespace warpsmith {
@@ -26,9 +25,6 @@ std::string text_of(const Bytes& payload) { return {reinterpret_cast<const char*
 int line_of(const protocol::Message& message) { return static_cast<int>(message.line & INT_MAX); }
 
 }  // namespace
-
-LoadedProgram::LoadedProgram(const Program& program, Device& device)
-    : LoadedProgram(program, device, std::make_unique<LauncherProcess>(program.launcher)) {}
 
 LoadedProgram::LoadedProgram(const Program& program, Device& device, std::unique_ptr<LauncherLink> launcher)
     : device_(device), kernels_(program, device), launcher_(std::move(launcher)) {}

@@ -102,8 +102,8 @@ class Context {
   bool is_hung_ = false;
 };
 
-/// Whether the fake runs this code's kernels. The emulator has no tensor cores, so the kernel that measures their
-/// ceiling is only charged for its iterations.
+/// Whether the fake runs this code's kernels. The one that measures the tensor cores' ceiling would take long to
+/// emulate, so it is only charged for its iterations.
 [[nodiscard]] bool is_emulated(const DeviceCode& code);
 
 }  // namespace warpsmith::fake

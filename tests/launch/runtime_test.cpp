@@ -63,6 +63,7 @@ void mapped(decltype(cuTensorMapEncodeTiled)* encode, float* y, cudaStream_t str
          CU_TENSOR_MAP_SWIZZLE_64B, CU_TENSOR_MAP_L2_PROMOTION_NONE, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   rank_of<<<1, 1, 0, stream>>>(map, y);
 }
+#include <time.h>
 #define ON(stream) 1, 32, 0, stream
 #define FORKED order(stream, a); order(stream, b); order(stream, c); order(stream, d);
 #define JOINED cudaDeviceSynchronize();
@@ -186,6 +187,8 @@ const std::vector<Scenario> scenarios{
     {"uses a dead stream", "cudaStreamDestroy(a); set<<<ON(a)>>>(y, 1);", "^launch_error.*destroyed"},
     {"faults and then fails", "set<<<ON(stream)>>>(y + 40, 1); set<<<1, 2000>>>(y, 1);", "^memory_error"},
 
+    {"logs a date", "time_t day = 86400; set<<<ON(stream)>>>(y, localtime(&day)->tm_mday);", "^2$"},
+
     // Graphs.
     {"launches a graph twice",
      "cudaGraph_t g; cudaGraphExec_t made; cudaStreamBeginCapture(a, cudaStreamCaptureModeGlobal); add<<<ON(a)>>>(y); "
@@ -240,6 +243,10 @@ const std::vector<Scenario> scenarios{
      "^unsupported.*cuTensorMapEncodeIm2col"},
 };
 
+std::size_t numbered(const std::string& name) {
+  return std::ranges::find(scenarios, name, &Scenario::name) - scenarios.begin();
+}
+
 /// All the scenarios in one file, so that they take one compile.
 Program built(Way way) {
   std::string source = preamble;
@@ -281,15 +288,18 @@ INSTANTIATE_TEST_SUITE_P(, StandIn, testing::Values(Way::fast, Way::faithful),
 
 TEST_P(StandIn, EachScenarioEndsAsOnAGpu) {
   const Program program = built(GetParam());
+  EXPECT_EQ(program.compiler, GetParam() == Way::fast ? "nvrtc" : "nvcc");
   for (std::size_t i = 0; i < scenarios.size(); ++i) {
     EXPECT_THAT(outcome_of(program, i, {.check_races = true}), ContainsRegex(scenarios[i].outcome))
         << scenarios[i].name;
   }
 
-  const std::size_t racy =
-      std::ranges::find(scenarios, std::string("stores two values"), &Scenario::name) - scenarios.begin();
   const auto accepts_y = [](const Finding& finding) { return finding.place == "y"; };
-  EXPECT_EQ(outcome_of(program, racy, {.check_races = true, .accepts = accepts_y}), "5");
+  EXPECT_EQ(outcome_of(program, numbered("stores two values"), {.check_races = true, .accepts = accepts_y}), "5");
+  if (GetParam() == Way::faithful) return;
+  const std::size_t memset = numbered("clears while adding");
+  EXPECT_THAT(outcome_of(program, memset, {.check_races = true}),
+              testing::StartsWith(fmt::format("race:{}:", std::ranges::count(preamble, '\n') + 1 + memset)));
 }
 
 }  // namespace
