@@ -26,7 +26,8 @@ warpsmith_fuzzer(slicer ${outline} compile/slice.cpp compile/editor.cpp compile/
 warpsmith_fuzzer(new_text ${outline} base/files.cpp base/file_jail.cpp task/dtype.cpp compile/call_glue.cpp
                  compile/build_settings.cpp compile/include_scope.cpp compile/inline_headers.cpp
                  compile/erasure.cpp compile/leftovers.cpp compile/side_effects.cpp compile/static_initialisers.cpp)
-warpsmith_fuzzer(task base/text.cpp base/files.cpp base/finding.cpp base/toml_value.cpp task/*.cpp)
+warpsmith_fuzzer(task base/text.cpp base/files.cpp base/finding.cpp base/toml_value.cpp base/small_float.cpp
+                 compile/tokens.cpp task/*.cpp)
 warpsmith_fuzzer(ptx base/text.cpp base/small_float.cpp emulator/memory.cpp emulator/ptx/*.cpp emulator/decode/*.cpp
                  emulator/instructions/*.cpp emulator/instructions/*/*.cpp)
 # Optimising the instructions' handlers takes minutes, and none of them runs.
