@@ -6,7 +6,7 @@
 namespace warpsmith::fake {
 namespace {
 
-void apply(const CUlaunchAttribute& attribute, Launch& launch) {
+void add_attribute(const CUlaunchAttribute& attribute, Launch& launch) {
   const CUlaunchAttributeValue& value = attribute.value;
   if (attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) {
     launch.shape.cluster = {value.clusterDim.x, value.clusterDim.y, value.clusterDim.z};
@@ -26,7 +26,7 @@ Launch configured_launch(const Function& function, const CUlaunchConfig& config)
                 {{config.gridDimX, config.gridDimY, config.gridDimZ},
                  {config.blockDimX, config.blockDimY, config.blockDimZ},
                  config.sharedMemBytes}};
-  for (const CUlaunchAttribute& attribute : std::span(config.attrs, config.numAttrs)) apply(attribute, launch);
+  for (const CUlaunchAttribute& attribute : std::span(config.attrs, config.numAttrs)) add_attribute(attribute, launch);
   const auto& [grid, block, shared_bytes, cluster, is_cooperative] = launch.shape;
   require(grid.count() > 0 && grid.x < 1U << 31 && std::max(grid.y, grid.z) < 1U << 16);
   require(block.count() > 0 && block.count() <= static_cast<std::uint64_t>(function.kernel->max_threads));

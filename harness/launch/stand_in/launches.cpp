@@ -30,7 +30,7 @@ Arguments pack(const void* kernel, void** arguments) {
   return packed;
 }
 
-void apply(const cudaLaunchAttribute& attribute, Words& shape) {
+void add_attribute(const cudaLaunchAttribute& attribute, Words& shape) {
   const cudaLaunchAttributeValue& value = attribute.val;
   // By number, since older toolkits lack the name.
   constexpr int carveout = 14;
@@ -64,7 +64,7 @@ Words shape_of(const void* kernel, const cudaLaunchConfig_t& at) {
   const dim3 grid = at.gridDim;
   const dim3 block = at.blockDim;
   Words shape{word(kernel), grid.x, grid.y, grid.z, block.x, block.y, block.z, at.dynamicSmemBytes};
-  for (unsigned i = 0; i < at.numAttrs; ++i) apply(at.attrs[i], shape);
+  for (unsigned i = 0; i < at.numAttrs; ++i) add_attribute(at.attrs[i], shape);
   return shape;
 }
 
