@@ -61,7 +61,7 @@ class Benchmark {
     });
   }
 
-  bool against_loops() const {
+  [[nodiscard]] bool against_loops() const {
     fmt::print("\nAgainst a plain scalar loop, in CPU time\n{:<12} {:>5} {:>8} {:>10} {:>10} {:>10} {:>10} {:>8}\n", "",
                "n", "loop ms", "unchecked", "races", "all checks", "G instr/s", "ratio");
     GeometricMean mean;
@@ -80,7 +80,7 @@ class Benchmark {
                     mean.value() <= 10);
   }
 
-  bool against_oclgrind() const {
+  [[nodiscard]] bool against_oclgrind() const {
     fmt::print("\nAgainst Oclgrind with --data-races, in CPU time\n");
     if (!has_oclgrind()) {
       fmt::print("Skipped: oclgrind-kernel is not on PATH. Debian's package is `oclgrind`.\n");
@@ -99,7 +99,7 @@ class Benchmark {
                     mean.value() >= 200);
   }
 
-  bool on_two_cores() const {
+  [[nodiscard]] bool on_two_cores() const {
     fmt::print("\nOn two cores, in wall time, which needs an idle machine\n{:<12} {:>5} {:>10} {:>10} {:>10} {:>8}\n",
                "", "n", "one, ms", "two, ms", "more CPU", "ratio");
     GeometricMean mean;
@@ -118,7 +118,7 @@ class Benchmark {
                     mean.value() >= 1.8);
   }
 
-  bool at_ten_times_the_size() const {
+  [[nodiscard]] bool at_ten_times_the_size() const {
     fmt::print("\nAt the usual size and with tensors ten times as large\n{:<12} {:>5} {:>11} {:>9} {:>9} {:>9}\n", "",
                "n", "tensors MB", "peak MB", "limit MB", "ns/instr");
     GeometricMean slowdown;

@@ -1,6 +1,7 @@
 #include "harness/emulator/observers/races/ledger.hpp"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 namespace warpsmith::emulator::races {
@@ -16,7 +17,7 @@ auto& cells_of(MarksType& marks, Deed deed) {
 [[gnu::flatten]] void Footprint::add(const Request& request) {
   const Moment& moment = request.moment;
   Cells news = 0;
-  grain_.cut(request.sweep, [&](const Piece& piece) {
+  std::ignore = grain_.cut(request.sweep, [&](const Piece& piece) {
     MarkedLine& line = lines_[piece.line];
     Marks& marks = line.marks;
     Cells cells = piece.pattern.cells;

@@ -87,7 +87,7 @@ class Grain {
 
   /// Shows `visit` the pieces of a sweep in the order of their lanes, while it returns true.
   template <class Visit>
-  bool cut(const Sweep& sweep, Visit visit) const {
+  [[nodiscard]] bool cut(const Sweep& sweep, Visit visit) const {
     if (sweep.lanes == all_lanes && sweep.step > 0 && sweep.bytes == static_cast<std::uint32_t>(sweep.step)) {
       return cut_dense(sweep, visit);
     }
@@ -150,7 +150,7 @@ class Grain {
 
   /// The commonest sweep: a whole warp's, without gaps.
   template <class Visit>
-  bool cut_dense(const Sweep& sweep, Visit visit) const {
+  [[nodiscard]] bool cut_dense(const Sweep& sweep, Visit visit) const {
     const std::uint32_t bytes = sweep.bytes;
     std::uint64_t line = sweep.first / line_cells >> shift_;
     std::uint32_t offset = sweep.first & (line_bytes() - 1);
@@ -159,7 +159,8 @@ class Grain {
       const Pattern pattern{cells_at(offset, count * bytes), all_lanes >> (warp_size - count) << lane,
                             static_cast<std::int16_t>(offset - lane * bytes), static_cast<std::uint8_t>(bytes),
                             static_cast<std::uint8_t>(bytes)};
-      if (!visit(Piece{pattern, line, offset, bytes, sweep.stored ? sweep.stored + lane * bytes : nullptr})) return false;
+      if (!visit(Piece{pattern, line, offset, bytes, sweep.stored ? sweep.stored + lane * bytes : nullptr}))
+        return false;
       lane += count;
     }
     return true;

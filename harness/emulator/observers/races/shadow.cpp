@@ -340,7 +340,7 @@ inline void Shadow::remember(Line& line, const Moment& moment, const Pattern& pa
 
 [[gnu::noinline, gnu::flatten]] void Shadow::place_waiting(const HappensBefore& order) {
   waiting_.for_each([&](const Moment& moment, const Sweep& sweep) {
-    grain().cut(sweep, [&](const Piece& piece) {
+    std::ignore = grain().cut(sweep, [&](const Piece& piece) {
       remember(line_at(order, piece.line), moment, piece.pattern);
       return true;
     });
