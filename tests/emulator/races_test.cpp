@@ -363,6 +363,25 @@ TEST(RaceWaits, ABulkStoreReadsFirstAndWritesLater) {
   expect_pair("bulk_stores", shape(1, 64), 9, 9, {"wait_group.read", "without .read"});
 }
 
+TEST(RaceWaits, AWgmmaSeesStoresOnlyAfterAProxyFence) {
+  const auto judge = [](const std::string& fence) {
+    const Compiled compiled = assemble(R"(
+      .reg .b32 t, at; .reg .b64 tile; .reg .f32 d<4>;
+      mov.u32 t, %tid.x; mov.u32 at, s; mad.lo.u32 at, t, 16, at;
+      st.shared.v4.b32 [at], {t, t, t, t};)" +
+                                           fence + R"(bar.sync 0;
+      mov.u64 tile, s; shr.u64 tile, tile, 4; and.b64 tile, tile, 0x3fff; or.b64 tile, tile, 0x1000080000;
+      wgmma.fence.sync.aligned;
+      wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {d0, d1, d2, d3}, tile, tile, 0, 1, 1, 0, 0;
+      wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0; ret;)",
+                                       ".shared .align 128 .b8 s[2048];");
+    Rig rig(compiled, {.check_races = true});
+    return summary(rig.judge("k", shape(1, 128), rig.zeros<int>(1)));
+  };
+  EXPECT_EQ(judge("fence.proxy.async;"), "correct");
+  EXPECT_PRED2(contains, judge(""), "no fence.proxy.async between them");
+}
+
 TEST(RaceWaits, BlocksOfAClusterMeetBeforeAndAfterTheyVisit) {
   expect_pair("neighbours", shape(4, 32), 64, 3, {"no cluster barrier", "exits"});
 }
