@@ -21,8 +21,8 @@ constexpr double largest_drift = 0x1p16;
 
 /// Where like terms meet a sum again and again, or small ones meet a large one, its roundings all go one way.
 bool rounds_one_way(const Case& test) {
-  return is_degenerate(test.values) || test.values == Values::spiked || test.values == Values::sorted ||
-         !test.planted.empty();
+  return is_degenerate(test.values) || test.values == Values::spiked || test.values == Values::skewed ||
+         test.values == Values::sorted || !test.planted.empty();
 }
 
 bool has_narrow_products(const Arithmetic& file) {

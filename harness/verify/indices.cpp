@@ -164,15 +164,16 @@ class Inference {
 
   [[nodiscard]] bool sorts(std::size_t input, std::size_t output) const {
     const Layout rows = rows_of(task_, output, survey_.axes);
-    return rows.extent > 1 && std::ranges::all_of(plain_, [&](const Run& seen) {
-             if (seen.inputs[input].size() != seen.outputs[output].size()) return false;
-             for (std::size_t row = 0; row < rows.slices(); ++row) {
-               const Numbers wanted = sorted(slice_of(seen.inputs[input], rows, row));
-               const Numbers held = slice_of(seen.outputs[output], rows, row);
-               if (held != wanted && held != Numbers(wanted.rbegin(), wanted.rend())) return false;
-             }
-             return true;
-           });
+    if (rows.extent < 2) return false;
+    return std::ranges::all_of(plain_, [&](const Run& seen) {
+      if (seen.inputs[input].size() != seen.outputs[output].size()) return false;
+      for (std::size_t row = 0; row < rows.slices(); ++row) {
+        const Numbers wanted = sorted(slice_of(seen.inputs[input], rows, row));
+        const Numbers held = slice_of(seen.outputs[output], rows, row);
+        if (held != wanted && held != Numbers(wanted.rbegin(), wanted.rend())) return false;
+      }
+      return true;
+    });
   }
 
   [[nodiscard]] std::optional<Meaning> as_payload(std::size_t output) const {
