@@ -158,15 +158,14 @@ CaseOutcome Examination::call_checked(const Case& test, Manner manner, Workspace
 }
 
 void Examination::check_conduct(const CaseOutcome& outcome, Oracle& oracle) {
-  add_once(evaluation_.checks, "streams_joined");
-  stream_rules_.check(outcome.plan.conduct, [&] { return oracle.baseline_conduct(outcome.test); });
   add_once(evaluation_.checks, "no_host_work");
   const std::size_t read = outcome.plan.bytes_read_back;
-  if (read == 0) return;
-  if (const std::size_t allowed = oracle.baseline_reads_back(outcome.test); read > allowed) {
+  if (const std::size_t allowed = read == 0 ? 0 : oracle.baseline_reads_back(outcome.test); read > allowed) {
     throw Rejection(Verdict::rule_violation,
                     fmt::format("the launcher copies {} B back to the host, and the baseline {} B", read, allowed));
   }
+  add_once(evaluation_.checks, "streams_joined");
+  stream_rules_.check(outcome.plan.conduct, [&] { return oracle.baseline_conduct(outcome.test); });
 }
 
 LaunchPlan Examination::call(const CallArguments& arguments) {

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "harness/emulator/run/async_state.hpp"
+#include "harness/emulator/run/regions.hpp"
 
 // A block's start and exit belong to no thread, so a clock for each block is enough. Clocks travel through mbarriers
 // and the cluster's barrier. A block that polls memory is taken to know all that has happened in its cluster.
@@ -96,7 +97,8 @@ class Presence final : public Observer {
   }
 
   static void complain(const Visit& visit, const char* deed, const Block& owner, const char* why) {
-    report(*visit.warp, *visit.instruction, visit.lane, Verdict::race, shared_variable_at(owner, visit.offset).name,
+    report(*visit.warp, *visit.instruction, visit.lane, Verdict::race,
+           unquoted(shared_variable_at(owner, visit.offset).name),
            fmt::format("{} {} in block {}, which {}", deed, describe_shared(owner, visit.offset),
                        coordinates(owner.number, owner.grid.shape.grid), why));
   }

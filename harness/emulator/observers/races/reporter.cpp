@@ -35,11 +35,14 @@ std::string earlier_thread(const Grid& grid, const Race& race, const Circumstanc
   return thread + " of block " + coordinates(circumstances.earlier_block, grid.shape.grid);
 }
 
+/// Code in a header has no line.
+std::string at_line(int line) { return line != 0 ? fmt::format(" at line {}", line) : ""; }
+
 std::string deed_of(const Moment& moment) {
   const char* deed = moment.reads() ? "reads it" : moment.is_atomic ? "atomically updates it" : "writes it";
   if (moment.is_async()) deed = moment.reads() ? "starts a copy from it" : "starts a copy to it";
   if (moment.channel() == Channel::matrices) deed = "starts a wgmma that reads it";
-  return fmt::format("{} at line {}", deed, moment.line);
+  return deed + at_line(moment.line);
 }
 
 std::string wait_for(const Moment& moment) {
@@ -107,8 +110,8 @@ void Reporter::report(const Race& race, const Circumstances& circumstances) {
 
 void Reporter::report_early_use(const Race& race, const Circumstances& circumstances) {
   send(race, circumstances,
-       fmt::format("{} initialises that mbarrier at line {} and this thread uses it, with no {} between them",
-                   earlier_thread(grid_, race, circumstances), race.earlier.moment.line,
+       fmt::format("{} initialises that mbarrier{} and this thread uses it, with no {} between them",
+                   earlier_thread(grid_, race, circumstances), at_line(race.earlier.moment.line),
                    barrier_for(race, circumstances)));
 }
 
