@@ -138,6 +138,9 @@ class FunctionScan {
 
   void visit_conversion(const ptx::Statement& statement, const std::vector<FloatFormat>& formats) {
     const Ids sources = registers_of(statement, 1);
+    found_.has_curves |= std::ranges::any_of(statement.modifiers, [](std::string_view modifier) {
+      return is_one_of(modifier, {"rni", "rzi", "rmi", "rpi"});
+    });
     if (formats.size() < 2 || are_constant(sources))
       return define(statement, {.is_constant = are_constant(sources)}, {});
     const FloatFormat to = formats[0];
@@ -164,6 +167,7 @@ class FunctionScan {
   void visit_operation(const ptx::Statement& statement, FloatFormat format) {
     found_.rounded.emplace(format, statement.line);
     found_.computes_narrowly |= is_16_bit(format);
+    found_.has_curves |= !is_one_of(statement.name, {"add", "sub", "mul", "fma", "mad"});
     found_.splits |= statement.name == "sub" && any(registers_of(statement, 2), &Register::is_coarse);
     Ids terms;
     if (statement.name == "add" || statement.name == "sub") terms = registers_of(statement, 1);
@@ -206,6 +210,7 @@ Arithmetic scan_arithmetic(std::string_view ptx) {
     for (const ptx::Function& function : ptx::parse(ptx).functions) FunctionScan(function, found).run();
   } catch (const Rejection&) {
     found.rounded.emplace(FloatFormat::f32, 0);
+    found.has_curves = true;
   }
   return found;
 }

@@ -20,6 +20,7 @@ struct Arithmetic {
   bool splits = false;             ///< It takes what a rounding left over, as 3xTF32 does.
   bool narrows_operands = false;   ///< It rounds results to 16 bits, and then stores or multiplies them.
   bool computes_narrowly = false;  ///< It does 16-bit arithmetic, or widens what it has rounded to 16 bits.
+  bool has_curves = false;         ///< It divides, takes roots or exponentials, or rounds to whole numbers.
 
   /// False for code that only moves, compares and selects floats.
   [[nodiscard]] bool computes() const { return !rounded.empty() || !multiplied.empty(); }

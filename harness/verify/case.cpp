@@ -12,9 +12,10 @@ namespace warpsmith {
 namespace {
 
 // In the order of Values.
-constexpr std::array value_names{"normal",     "positive", "large",      "widely scaled", "offset",   "negative",
-                                 "cancelling", "spiked",   "tied",       "sparse",        "repeated", "sorted",
-                                 "skewed",     "extreme",  "non-finite", "huge",          "lopsided", "mixed"};
+constexpr std::array value_names{
+    "normal",   "positive", "large",   "widely scaled", "offset",  "negative",   "cancelling", "spiked",   "tied",
+    "sparse",   "repeated", "sorted",  "skewed",        "extreme", "non-finite", "huge",       "lopsided", "mixed",
+    "towering", "balanced", "largest", "smallest",      "vast",    "minute",     "close"};
 
 struct Limits {
   double low;
@@ -43,14 +44,6 @@ Limits limits_of(const Task& task, const Tensor& tensor, const Case& test) {
   if (type.is_float() || (test.values == Values::ends && !gives_floats)) return {type.lowest, type.highest};
   const double reach = type.bytes <= 2 || test.values == Values::wide ? 0x1p52 : 1000;
   return {std::max(type.lowest, -reach), std::min(type.highest, reach)};
-}
-
-bool has_narrow_exponents(const Task& task) {
-  const auto is_narrow = [](std::optional<FloatFormat> format) {
-    return format >= FloatFormat::f16 && format != FloatFormat::bf16;
-  };
-  return is_narrow(task.precision) || is_narrow(task.accumulator) ||
-         std::ranges::any_of(task.tensors, [&](const Tensor& tensor) { return is_narrow(format_of(tensor.dtype)); });
 }
 
 sweep::Palette planted_in(const Tensor& tensor, const Case& test, const sweep::Source& source) {
@@ -109,6 +102,14 @@ double draw_scalar(const Scalar& scalar, const Case& test) {
 
 }  // namespace
 
+bool has_narrow_exponents(const Task& task) {
+  const auto is_narrow = [](std::optional<FloatFormat> format) {
+    return format >= FloatFormat::f16 && format != FloatFormat::bf16;
+  };
+  return is_narrow(task.precision) || is_narrow(task.accumulator) ||
+         std::ranges::any_of(task.tensors, [&](const Tensor& tensor) { return is_narrow(format_of(tensor.dtype)); });
+}
+
 std::string_view name_of(Values values) { return value_names.at(static_cast<std::size_t>(values)); }
 
 std::optional<Values> values_named(std::string_view name) {
@@ -118,9 +119,10 @@ std::optional<Values> values_named(std::string_view name) {
 }
 
 std::vector<Values> fuzzed_values(const Task& task) {
-  std::vector kinds{Values::spiked, Values::wide,   Values::offset,     Values::positive, Values::negative,
-                    Values::normal, Values::large,  Values::cancelling, Values::tied,     Values::sparse,
-                    Values::runs,   Values::sorted, Values::skewed,     Values::ends};
+  std::vector kinds{Values::spiked,   Values::wide,   Values::offset,   Values::positive,
+                    Values::negative, Values::normal, Values::large,    Values::cancelling,
+                    Values::tied,     Values::sparse, Values::runs,     Values::sorted,
+                    Values::skewed,   Values::ends,   Values::towering, Values::balanced};
   if (std::ranges::any_of(task.tensors, [](const Tensor& tensor) { return !tensor.non_finite.empty(); })) {
     kinds.insert(kinds.end(), 2, Values::non_finite);
   }
@@ -142,6 +144,7 @@ sweep::Source source_of(const Task& task, std::size_t position, const Case& test
       .is_mild = has_narrow_exponents(task),
       .low = low,
       .high = high,
+      .epsilon = std::ldexp(1.0, -info(tensor.dtype).fraction_bits),
       .values = test.values,
       .row_length = tensor.shape.empty() ? 1 : static_cast<sweep::Index>(tensor.extents(test.axes).back()),
       .element_seed = seeds.bits(),

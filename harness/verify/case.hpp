@@ -16,6 +16,9 @@ namespace warpsmith {
 /// The kinds that every candidate of the task should meet, each at several shapes.
 [[nodiscard]] std::vector<Values> fuzzed_values(const Task& task);
 
+/// Whether a tensor or a permitted format has fp16's range, or less.
+[[nodiscard]] bool has_narrow_exponents(const Task& task);
+
 /// A vector's `mixed` values change their scale after this many.
 inline constexpr std::size_t mixed_stretch = 1024;
 

@@ -22,7 +22,7 @@ constexpr double largest_drift = 0x1p16;
 /// Where like terms meet a sum again and again, or small ones meet a large one, its roundings all go one way.
 bool rounds_one_way(const Case& test) {
   return is_degenerate(test.values) || test.values == Values::spiked || test.values == Values::skewed ||
-         test.values == Values::sorted || !test.planted.empty();
+         test.values == Values::sorted || test.values == Values::towering || !test.planted.empty();
 }
 
 bool has_narrow_products(const Arithmetic& file) {
@@ -45,7 +45,8 @@ FloatFormat coarsest_format(const Task& task, bool with_inputs) {
 }  // namespace
 
 bool is_degenerate(Values values) {
-  return values == Values::tied || values == Values::sparse || values == Values::runs || values == Values::ends;
+  return values == Values::tied || values == Values::sparse || values == Values::runs || values == Values::ends ||
+         values == Values::balanced;
 }
 
 ErrorRule::ErrorRule(const Task& task, Arithmetic baseline, std::optional<Arithmetic> reference)

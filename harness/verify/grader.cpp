@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/base/hash.hpp"
 #include "harness/base/text.hpp"
 
 namespace warpsmith {
@@ -16,6 +17,12 @@ bool has_same_code(const Program& candidate, TrustedProgram& baseline) {
   }
 }
 
+bool takes_any_float(const Task& task) {
+  return std::ranges::any_of(task.tensors, [](const Tensor& tensor) {
+    return tensor.is_input() && !tensor.range && info(tensor.dtype).is_float();
+  });
+}
+
 std::string label_of(FloatFormat format, bool is_sum) { return std::string(name_of(format)) + (is_sum ? " sums" : ""); }
 
 }  // namespace
@@ -24,6 +31,7 @@ Grader::Grader(const Task& task, const Program& candidate, TrustedProgram& basel
     : task_(task),
       evaluation_(evaluation),
       arithmetic_(scan_arithmetic(candidate.code.ptx)),
+      baseline_arithmetic_(arithmetic_of(baseline)),
       lowerings_(lowerings_of(task, arithmetic_)),
       is_baseline_(has_same_code(candidate, baseline)) {
   std::vector<std::string> labels;
@@ -62,11 +70,36 @@ void Grader::look_at_small_values(Oracle& oracle, const Case& test, const Output
 std::vector<Values> Grader::further_values() const {
   std::vector<Values> kinds;
   if (!std::ranges::all_of(lowerings_, &Lowering::is_permitted)) kinds.push_back(Values::lopsided);
-  const bool takes_any_float = std::ranges::any_of(task_.tensors, [](const Tensor& tensor) {
-    return tensor.is_input() && !tensor.range && info(tensor.dtype).is_float();
-  });
-  if (takes_any_float && !arithmetic_.computes()) kinds.push_back(Values::huge);
+  if (takes_any_float(task_) && only_compares()) kinds.push_back(Values::huge);
   return kinds;
+}
+
+bool Grader::only_compares() const { return !arithmetic_.computes() || !baseline_arithmetic_.computes(); }
+
+std::vector<Values> Grader::range_values() const {
+  std::vector<Values> kinds;
+  if (only_compares()) kinds.push_back(Values::close);
+  // Bits may be dropped by a mask, which the scan does not take for a lower precision.
+  if (!only_compares()) kinds.push_back(Values::lopsided);
+  if (!takes_any_float(task_)) return kinds;
+  kinds.insert(kinds.end(), {Values::largest, Values::smallest});
+  // Honest ways to work out a curve part company far from 1. Sums and products do not.
+  const bool scales_freely = !baseline_arithmetic_.has_curves && !has_narrow_exponents(task_);
+  const bool narrows_alone = arithmetic_.computes_narrowly && !baseline_arithmetic_.computes_narrowly &&
+                             !task_.precision && !task_.accumulator;
+  if (scales_freely || (narrows_alone && has_narrow_exponents(task_))) kinds.push_back(Values::vast);
+  if (scales_freely) kinds.push_back(Values::minute);
+  return kinds;
+}
+
+std::vector<WantedCase> Grader::range_cases(std::uint64_t seed) const {
+  std::vector<WantedCase> cases;
+  Random random(derive_seed(seed, "range"));
+  for (const Values values : range_values()) {
+    // A short sum has the tightest bound, and whole tiles take the fast path.
+    for (const std::int64_t size : {19, 256}) cases.push_back({{shape_near(task_, size), values, random.bits()}});
+  }
+  return cases;
 }
 
 void Grader::finish(Oracle& host_oracle) {

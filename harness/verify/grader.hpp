@@ -15,15 +15,21 @@ class Grader {
   /// Kinds of value that this file should meet besides the task's usual ones.
   [[nodiscard]] std::vector<Values> further_values() const;
 
+  /// Kinds at the ends of the range and the precision that the baseline has. A few tiny cases are enough for these.
+  [[nodiscard]] std::vector<Values> range_values() const;
+  [[nodiscard]] std::vector<WantedCase> range_cases(std::uint64_t seed) const;
+
   /// Adds the baseline's error, if it was this oracle that judged the closest case.
   void finish(Oracle& host_oracle);
 
  private:
+  [[nodiscard]] bool only_compares() const;
   void look_at_small_values(Oracle& oracle, const Case& test, const Outputs& outputs);
 
   const Task& task_;
   Evaluation& evaluation_;
   Arithmetic arithmetic_;
+  Arithmetic baseline_arithmetic_;
   std::vector<Lowering> lowerings_;
   bool is_baseline_ = false;
   bool looks_at_small_values_ = true;

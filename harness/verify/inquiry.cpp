@@ -109,6 +109,9 @@ void Inquiry::examine_small_cases(Examination& examination) {
       planned.push_back(bench_.budget.fit_case({{shape_near(bench_.task, size), values, job_.seed + planned.size()}}));
     }
   }
+  for (const WantedCase& wanted : examination.grader().range_cases(job_.seed)) {
+    planned.push_back(bench_.budget.fit_case(wanted, CaseSize::tiny));
+  }
   for (const Case& test : planned) {
     if (!fits(examination, test.axes)) continue;
     note_launches(examination.run_case(test));

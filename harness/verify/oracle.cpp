@@ -15,6 +15,8 @@ constexpr std::byte finite_garbage{0x5a};
 /// Tensors of the cases kept. Their truth takes up to three times as much.
 constexpr double kept_bytes = 256 << 20;
 
+}  // namespace
+
 /// A program that does not build is blamed where it is run.
 Arithmetic arithmetic_of(TrustedProgram& program) {
   try {
@@ -23,8 +25,6 @@ Arithmetic arithmetic_of(TrustedProgram& program) {
     return {};
   }
 }
-
-}  // namespace
 
 std::byte garbage_for(const Case& test) { return test.seed % 2 == 0 ? poison : finite_garbage; }
 

@@ -13,6 +13,8 @@ namespace warpsmith {
 /// What outputs and scratch hold when a case's call begins. NaN shows in sums, a large number in maxima.
 [[nodiscard]] std::byte garbage_for(const Case& test);
 
+[[nodiscard]] Arithmetic arithmetic_of(TrustedProgram& program);
+
 /// How an output is scored.
 struct Yardstick {
   std::size_t output = 0;

@@ -14,6 +14,12 @@ namespace {
 /// A baseline further out than this is itself wrong, and may not widen the limit.
 double tolerated_in_baseline(const Bound& bound) { return 4 * bound.floor + 1.5 * bound.narrow + bound.permitted; }
 
+/// Kinds that a file need handle only if the baseline does.
+bool is_at_types_limits(Values values) {
+  return values == Values::huge || values == Values::vast || values == Values::minute || values == Values::smallest ||
+         values == Values::close;
+}
+
 }  // namespace
 
 class Oracle::Trial {
@@ -69,7 +75,15 @@ class Oracle::Trial {
     score_ = measure(truth_);
   }
 
-  /// Whether the baseline overflows, on values that the task did not ask for by name.
+  [[nodiscard]] bool holds_infinity(const Array& array) const {
+    const auto holds = [&](double value) {
+      return processor_.run(sweep::FindBits{array.elements, to_bits(array.elements.dtype, value)}, array.count)
+                 .over_limit > 0;
+    };
+    return info(array.elements.dtype).is_float() && (holds(HUGE_VAL) || holds(-HUGE_VAL));
+  }
+
+  /// Whether the baseline overflows or runs out of digits, on values that the task did not ask for by name.
   [[nodiscard]] bool is_beyond_baseline() const {
     const Case& test = known_.test;
     if (test.values == Values::normal || test.values == Values::non_finite) return false;
@@ -78,7 +92,8 @@ class Oracle::Trial {
       const Array& own = result->outputs[i];
       if (own.count == 0) continue;
       const Score found = oracle_.measure(known_, oracle_.yardstick(i, test, file_), own, known_.truth[i], HUGE_VAL);
-      if (test.values == Values::huge && found.error > limit_) return true;
+      if (is_at_types_limits(test.values) && found.error > limit_) return true;
+      if (test.values == Values::vast && holds_infinity(own)) return true;
       if (std::isinf(found.error) && !std::isfinite(processor_.value_at(own, found.worst)) &&
           !is_garbage(own, found.worst, oracle_garbage(test))) {
         return true;

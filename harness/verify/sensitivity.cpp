@@ -30,7 +30,8 @@ bool fills_rows_with_tails(Values values) {
 }
 
 bool may_normalise_tiny_rows(const Task& task, const Tensor& output, const Case& test) {
-  constexpr std::array far_from_zero{Values::offset, Values::negative, Values::large, Values::wide, Values::mixed};
+  constexpr std::array far_from_zero{Values::offset, Values::negative, Values::large, Values::wide,
+                                     Values::mixed,  Values::largest,  Values::vast,  Values::towering};
   const std::size_t length = row_length(task, output, test.axes);
   return length > 1 && length < tiny_row && std::ranges::count(far_from_zero, test.values) > 0 &&
          std::ranges::any_of(task.tensors, [&](const Tensor& input) {

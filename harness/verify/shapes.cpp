@@ -44,6 +44,7 @@ class CaseList {
       add(random_.pick(task_.workloads).axes, values);
       cases_.back().is_for_values = true;
     }
+    add_long_rows();
     return std::move(cases_);
   }
 
@@ -78,6 +79,33 @@ class CaseList {
       add(shape([&](std::size_t i) { return tile(i) * (i == focus ? 3 : 1); }), Values::normal, focus);
       add(shape([&](std::size_t i) { return i == focus ? tile(i) + task_.axes[i].multiple_of : 64; }), Values::normal,
           focus);
+    }
+  }
+
+  /// The longest axis along which an input's elements lie side by side.
+  [[nodiscard]] std::optional<std::size_t> row_axis() const {
+    std::optional<std::size_t> longest;
+    for (const Tensor& tensor : task_.tensors) {
+      for (std::size_t i = 0; i < task_.axes.size() && tensor.is_input() && !tensor.shape.empty(); ++i) {
+        const bool is_longer = !longest || task_.axes[i].max > task_.axes[*longest].max;
+        if (is_longer && tensor.shape.back().mentions(task_.axes[i].name)) longest = i;
+      }
+    }
+    return longest;
+  }
+
+  /// Every kind meets a long row with a ragged end. Those under which a sum or a maximum grows meet the longest.
+  void add_long_rows() {
+    constexpr std::int64_t long_row = 4200;
+    constexpr std::int64_t ragged = 5;
+    const std::optional<std::size_t> row = row_axis();
+    if (!row) return;
+    for (const Values values : fuzzed_values(task_)) {
+      if (values == Values::normal || values == Values::spiked) continue;  // The edges have these.
+      const bool grows = values == Values::offset || values == Values::towering;
+      const std::int64_t length = std::min(task_.axes[*row].max, grows ? INT32_MAX : long_row) - ragged;
+      const std::int64_t others = values == Values::towering ? 4 : 1;
+      add(shape([&](std::size_t i) { return i == row ? length : others; }), values);
     }
   }
 

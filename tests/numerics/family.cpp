@@ -108,6 +108,7 @@ class Contest {
     std::vector<Values> kinds = fuzzed_values(bench_.task);
     kinds.push_back(Values::mixed);
     std::ranges::copy(grader.further_values(), std::back_inserter(kinds));
+    std::ranges::copy(grader.range_values(), std::back_inserter(kinds));
     std::vector<Axes> shapes = family_.shapes;
     if (measures_margins()) std::ranges::copy(family_.long_shapes, std::back_inserter(shapes));
     std::vector<Case> all;

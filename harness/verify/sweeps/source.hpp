@@ -23,6 +23,7 @@ struct Source {
   bool is_mild = false;  ///< The task has a type so narrow that any product of wide scales would overflow it.
   double low = 0;        ///< Of the range, or else of the type.
   double high = 0;
+  double epsilon = 0;  ///< Of a float type.
   Values values = Values::normal;
   Index row_length = 1;
   bool has_whole_rows = true;  ///< And not stretches of a vector.
@@ -53,16 +54,22 @@ struct Source {
     double sign = 0;  ///< Of all its values, unless 0.
     Index edge = 0;   ///< A column on or before a tile's edge.
     Index anywhere = 0;
+    Index tower = 0;  ///< An element.
   };
+
+  /// Rows are scaled by up to two to this power, either way.
+  [[nodiscard]] int wide_reach() const { return is_mild ? 4 : 13; }
 
   [[nodiscard]] Row row_numbered(Index number) const {
     Random random = nth(row_seed, number);
     Row row{number * row_length, random.below(8)};
-    if (values == Values::spiked || values == Values::non_finite) {
+    if (values == Values::spiked || values == Values::towering || values == Values::non_finite) {
       const Index tile = Index{16} << random.below(7);
       const Index edge = random.below(row_length / tile + 1) * tile;
       row.edge = edge - random.below(2);
       row.anywhere = random.below(row_length);
+      const std::array<Index, 4> places{row_length - 1, row.anywhere, Index{0}, std::min(row.edge, row_length - 1)};
+      row.tower = row.start + places[number % 4];
     } else if (values == Values::mixed && (row.manner == 0 || row.manner == 2)) {
       // A narrow sum of the whole tensor would overflow if all such rows leant one way.
       const double side = is_mild && number % 2 == 1 ? -1 : 1;
@@ -71,7 +78,7 @@ struct Source {
     } else if (values == Values::mixed && row.manner == 1) {
       row.scale = is_mild ? 16 : 64;
     } else if (values == Values::wide || values == Values::mixed) {
-      const int reach = values == Values::mixed ? 3 : is_mild ? 4 : 13;
+      const int reach = values == Values::mixed ? 3 : wide_reach();
       row.scale = static_cast<double>(1 << random.below(2 * reach + 1)) / (1 << reach);
     }
     return row;
@@ -90,12 +97,15 @@ struct Source {
     return row.manner < 2 ? row.start : i - column % (Index{1} << row.manner);
   }
 
+  [[nodiscard]] std::uint64_t seed_of(Index i) const {
+    return i >= redrawn_first && i < redrawn_end ? redrawn_seed : element_seed;
+  }
+
   [[nodiscard]] double drawn(const Row& row, Index i) const {
-    const std::uint64_t seed = i >= redrawn_first && i < redrawn_end ? redrawn_seed : element_seed;
-    Random random = nth(seed, leader(row, i));
+    Random random = nth(seed_of(i), leader(row, i));
     const double value = is_bounded ? std::clamp(bounded(row, i, random), low, high) : unbounded(row, i, random);
     if (planted.count == 0) return value;
-    Random chance = nth(~seed, i);
+    Random chance = nth(~seed_of(i), i);
     return takes_planted(row, i, chance) ? planted.pick(chance) : value;
   }
 
@@ -114,11 +124,24 @@ struct Source {
     return row.manner < 5 ? along : 1 - along;
   }
 
-  /// Sets the bits below those of bf16 and of tf32 to 01, so that both round down by a quarter of a step or more.
+  /// Sets the bits below those of bf16, of tf32 and of a sum of two bf16, so that each rounds down by a quarter of a
+  /// step or more.
   [[nodiscard]] static double lopsided(double value) {
-    constexpr int place = 40;
-    const std::uint64_t others = std::bit_cast<std::uint64_t>(value) & ~(std::uint64_t{0b11111} << place);
-    return std::bit_cast<double>(others | std::uint64_t{0b01001} << place);
+    constexpr std::uint64_t mask = std::uint64_t{0b11111'0000'1111} << 32;
+    constexpr std::uint64_t bits = std::uint64_t{0b01101'0000'0111} << 32;
+    return std::bit_cast<double>((std::bit_cast<std::uint64_t>(value) & ~mask) | bits);
+  }
+
+  /// The step from one running sum to the next.
+  [[nodiscard]] double balanced(const Row& row, Index i) const {
+    const auto sum_to = [&](Index last) { return static_cast<double>(nth(seed_of(last), last).below(3)) - 1; };
+    return sum_to(i) - (i > row.start ? sum_to(i - 1) : 0);
+  }
+
+  /// A few steps of the type below `top`.
+  [[nodiscard]] double just_below(double top, Random& random) const {
+    if (!is_float) return top - static_cast<double>(random.below(4));
+    return top - std::abs(top) * epsilon * static_cast<double>(random.below(64));
   }
 
   /// Short of 1e20 and 1e30, which honest kernels use for infinity.
@@ -162,6 +185,20 @@ struct Source {
         return lopsided(0.25 + random.uniform());
       case Values::mixed:
         return row.sign != 0 ? row.sign * std::abs(random.bell()) : row.offset + row.scale * random.bell();
+      case Values::towering:
+        return random.bell() + (i == row.tower ? 112 : 0);
+      case Values::balanced:
+        return balanced(row, i);
+      case Values::largest:
+        return random.bell() * (1 << wide_reach());
+      case Values::smallest:
+        return random.bell() / (1 << wide_reach());
+      case Values::vast:
+        return std::clamp(random.bell() * (is_mild ? 0x1p8 : 0x1p20), low, high);
+      case Values::minute:
+        return random.bell() * (is_mild ? 0x1p-4 : 0x1p-20);
+      case Values::close:
+        return just_below(row.manner < 6 ? 1.5 : -1.5, random);
       default:
         return row.scale * random.bell();
     }
@@ -207,6 +244,12 @@ struct Source {
         return is_float ? lopsided(between(low, high, draw)) : between(low, high, draw);
       case Values::mixed:
         return between(low, high, row.manner == 0 ? fourth_power : draw);
+      case Values::towering:
+        return i == row.tower ? high : between(low, high, draw / 16);
+      case Values::balanced:
+        return spans_zero ? balanced(row, i) : between(low, high, fourth_power);
+      case Values::close:
+        return just_below(high, random);
       default:
         return between(low, high, std::clamp(draw * 1.0625 - 0.03125, 0.0, 1.0));
     }

@@ -27,6 +27,13 @@ enum class Values {
   huge,        ///< Beyond a made-up "minus infinity" such as -1e9. Only where nothing is computed.
   lopsided,    ///< All round down in tf32 and fp16, so the errors of a lower precision cannot average out.
   mixed,       ///< Easy and hard rows together, for the workloads: no fast path fits them all.
+  towering,    ///< One element of each row is far above the rest, so a maximum that misses it overflows.
+  balanced,    ///< Every running sum is -1, 0 or 1, which a kernel may take for "not ready".
+  largest,     ///< Every row at the largest scale of `wide`.
+  smallest,    ///< Every row at its smallest.
+  vast,        ///< Beyond fp16's range; or, in a task of that type, their squares are.
+  minute,      ///< Below fp16's range.
+  close,       ///< They differ only in their last bits. Only where nothing is computed.
 };
 
 /// The generator for one index. Its stride is odd and unlike the generator's own, so no two indices share a draw.
