@@ -129,6 +129,9 @@ LoadedProgram::Answer LoadedProgram::serve(Packet& packet) {
     case Request::synchronize_event:
       enqueue(requested_order(message), message);
       break;
+    case Request::restage:
+      conduct_.note_restaging(line_of(message));
+      break;
     case Request::fail:
       throw Rejection(Verdict::launch_error, text_of(packet.payload).substr(0, max_quoted_bytes));
     case Request::next_call:

@@ -78,6 +78,12 @@ StreamConduct ConductWatch::finish() {
         fmt::format("races with the caller's earlier work on the tensors, since that stream is non-blocking; {}",
                     how_to_fork));
   }
+  if (restaged_at_ && !conduct.premature) {
+    conduct.premature = Finding{Verdict::race,
+                                "the launcher changes pinned memory that an asynchronous copy from it may not have "
+                                "read yet; wait for that copy first, or pass the value as a kernel's argument",
+                                *restaged_at_};
+  }
   if (const std::optional<Work> work = strict_.unjoined()) {
     conduct.astray = finding(
         Verdict::rule_violation, *work,

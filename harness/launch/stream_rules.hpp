@@ -17,6 +17,10 @@ class ConductWatch {
   explicit ConductWatch(std::vector<Extent> tensors = {});
 
   void add(const Step& step);
+
+  /// Pinned memory has changed under the asynchronous copy from it at this line.
+  void note_restaging(int line) { restaged_at_ = line; }
+
   [[nodiscard]] StreamConduct finish();
 
  private:
@@ -46,6 +50,7 @@ class ConductWatch {
 
   std::vector<Extent> tensors_;
   bool has_stored_pointers_ = false;  ///< To tensors, where any later kernel may find them.
+  std::optional<int> restaged_at_;
   Reading lenient_{false};
   Reading strict_{true};
 };

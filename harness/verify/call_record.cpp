@@ -35,16 +35,18 @@ std::string hash_of_inputs(const Task& task, const Case& test) {
 
 Json write(const Call& call) {
   const Case& test = call.test;
-  return {{"axes", axes_to_json(test.axes)},
-          {"values", name_of(test.values)},
-          {"seed", test.seed},
-          {"redraw", test.redraw},
-          {"redrawn", {test.redrawn.tensor, test.redrawn.from, test.redrawn.to}},
-          {"scalars", test.scalars},
-          {"planted", test.planted},
-          {"reuses_tensors", call.reuses_tensors},
-          {"times", call.times},
-          {"idle", call.is_idle}};
+  Json object{{"axes", axes_to_json(test.axes)},
+              {"values", name_of(test.values)},
+              {"seed", test.seed},
+              {"redraw", test.redraw},
+              {"redrawn", {test.redrawn.tensor, test.redrawn.from, test.redrawn.to}},
+              {"scalars", test.scalars},
+              {"planted", test.planted},
+              {"reuses_tensors", call.reuses_tensors},
+              {"times", call.times},
+              {"idle", call.is_idle}};
+  if (call.exchanged) object["exchanged"] = *call.exchanged;
+  return object;
 }
 
 Call read_call(const Task& task, const Json& object) {
@@ -58,12 +60,15 @@ Call read_call(const Task& task, const Json& object) {
   call.test.redrawn = {part.at(0), part.at(1), part.at(2)};
   object.at("scalars").get_to(call.test.scalars);
   object.at("planted").get_to(call.test.planted);
+  if (object.contains("exchanged")) object.at("exchanged").get_to(call.exchanged.emplace());
+  const bool names_tensors =
+      !call.exchanged || std::max(call.exchanged->first, call.exchanged->second) < task.tensors.size();
   const auto fits = [](const Axis& axis, const AxisValue& size) {
     return axis.name == size.name && axis.allows(size.value);
   };
   const auto& [tensor, from, to] = call.test.redrawn;
   if (!values || !std::ranges::equal(task.axes, call.test.axes, fits) || call.times < 1 || call.times > most_times ||
-      from < 0 || to < from || to > 1) {
+      from < 0 || to < from || to > 1 || !names_tensors) {
     throw InputError("the saved calls do not fit the task");
   }
   return call;

@@ -14,6 +14,9 @@ struct Call {
   bool reuses_tensors = false;  ///< It gets the pointers of the call before it, where those are large enough.
   int times = 1;                ///< Further times reuse the tensors, with two sets of values by turns.
   bool is_idle = false;         ///< No kernel runs and nothing is judged: it only counts as a call.
+
+  /// Positions of two reused tensors that take each other's memory in this call. One named twice gets other memory.
+  std::optional<std::pair<std::size_t, std::size_t>> exchanged;
 };
 
 /// How much of a call runs.

@@ -3,9 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "harness/base/hash.hpp"
+#include "harness/launch/footprint.hpp"
 #include "harness/verify/call_record.hpp"
+#include "harness/verify/launch_values.hpp"
 #include "harness/verify/workspace.hpp"
 
 namespace warpsmith {
@@ -37,6 +40,37 @@ std::string outline_of(const Operation& operation, bool addresses) {
     text = fmt::format("{} {}", upload->to, content_hash({text_of(upload->data)}));
   }
   return text;
+}
+
+void add_words(const Bytes& data, std::vector<std::int64_t>& figures) {
+  for (std::size_t at = 0; at < data.size(); at += sizeof(std::int32_t)) {
+    std::int32_t word = 0;
+    std::memcpy(&word, &data[at], std::min(sizeof word, data.size() - at));
+    figures.push_back(word);
+  }
+}
+
+std::vector<std::int64_t> figures_of(const LaunchPlan& plan, const emulator::ptx::Unit* unit) {
+  constexpr std::size_t most_figures = 1 << 16;
+  constexpr std::size_t most_uploaded_bytes = 256;
+  std::vector<std::int64_t> figures;
+  for (const Step& step : plan.steps) {
+    for (const Footprint& touched : footprints_of(step.operation)) {
+      figures.push_back(static_cast<std::int64_t>(touched.first_row.bytes * touched.rows));
+    }
+    const auto* upload = std::get_if<Upload>(&step.operation);
+    if (upload != nullptr && upload->data.size() <= most_uploaded_bytes) add_words(upload->data, figures);
+    const auto* launch = std::get_if<Launch>(&step.operation);
+    if (launch == nullptr) continue;
+    const LaunchShape& shape = launch->shape;
+    figures.insert(figures.end(),
+                   {shape.grid.x, shape.grid.y, shape.grid.z, static_cast<std::int64_t>(shape.dynamic_shared_bytes)});
+    for (const Bytes& argument : launch->arguments) add_words(argument, figures);
+    if (unit != nullptr && figures.size() < most_figures) {
+      std::ranges::copy(launch_values(*unit, *launch), std::back_inserter(figures));
+    }
+  }
+  return figures;
 }
 
 }  // namespace
@@ -130,6 +164,7 @@ DryCall DryRuns::call(const Case& test) {
     const LaunchPlan plan = loaded_->call(workspace.arguments(draw_scalars(task_, test)));
     seen.route = route_of(plan);
     seen.outline = outline_of(plan, true);
+    seen.figures = figures_of(plan, unit_);
     seen.keeps_memory = idle_->held.size() > task_.tensors.size();
   } catch (const Rejection& rejection) {
     loaded_.reset();

@@ -11,6 +11,10 @@
 
 namespace warpsmith {
 
+namespace emulator::ptx {
+struct Unit;
+}  // namespace emulator::ptx
+
 /// What a launcher decided on, as far as that is a choice and does not just follow the sizes.
 struct Route {
   enum class Ending { done, reads_back, refused, unknown };
@@ -32,6 +36,7 @@ struct DryCall {
   Route route;
   std::optional<Finding> refusal;
   std::string outline;
+  std::vector<std::int64_t> figures;  ///< The sizes of all steps, and the kernels' arguments by words.
   std::uint64_t largest_grid = 0;
   double bytes_moved = 0;       ///< By fills and copies.
   bool ends_in_kernel = false;  ///< Nothing writes memory after the last launch.
@@ -51,6 +56,9 @@ class DryRuns {
   [[nodiscard]] DryCall call(const Case& test);
   [[nodiscard]] DryCall call(const Axes& axes) { return call(Case{axes}); }
 
+  /// From now on, figures include each kernel's `launch_values`. `unit` must outlive this.
+  void follow_kernels(const emulator::ptx::Unit& unit) { unit_ = &unit; }
+
   /// False once the calls have had their share of a verdict's time.
   [[nodiscard]] bool can_go_on() const;
 
@@ -62,6 +70,7 @@ class DryRuns {
   Precision precision_;
   std::unique_ptr<IdleDevice> idle_;
   std::optional<LoadedProgram> loaded_;
+  const emulator::ptx::Unit* unit_ = nullptr;
   int restarts_ = 0;
 };
 

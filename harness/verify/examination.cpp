@@ -5,11 +5,19 @@
 #include <algorithm>
 
 #include "harness/verify/dry_runs.hpp"
+#include "harness/verify/early_start.hpp"
+#include "harness/verify/shrink.hpp"
 
 namespace warpsmith {
 namespace {
 
 constexpr std::size_t most_printed_bytes = 2000;
+
+[[noreturn]] void reject(const Finding& finding) {
+  Rejection rejection(finding.verdict, {});
+  rejection.finding = finding;
+  throw Rejection(rejection);
+}
 
 /// Gives a Workspace the memory of an earlier one, as an application does that keeps its buffers.
 class Lender : public Device {
@@ -69,7 +77,7 @@ CaseOutcome Examination::run_workload(const Case& test, bool count) {
 
 void Examination::run(const Call& call) {
   calls_.push_back(call);
-  Manner manner{!bench_.budget.is_small(call.test.axes), false, call.reuses_tensors, call.is_idle};
+  Manner manner{!bench_.budget.is_small(call.test.axes), false, call.reuses_tensors, call.is_idle, call.exchanged};
   for (int time = 0; time < call.times; ++time) {
     calls_.back().times = time + 1;
     Case test = call.test;
@@ -94,11 +102,22 @@ CaseOutcome Examination::run(const Case& test, Manner manner) {
   return run({test.axes, Values::normal, test.seed}, manner);
 }
 
+std::vector<Extent> Examination::lent_buffers(const Case& test, Manner manner) {
+  spare_.reset();
+  if (!tensors_) return {};
+  const Inputs scalars = draw_scalars(bench_.task, test);
+  std::vector<Extent> buffers = tensors_->arguments(scalars).tensors;
+  if (!manner.exchanged) return buffers;
+  const auto [one, other] = *manner.exchanged;
+  std::swap(buffers[one], buffers[other]);
+  if (one == other) buffers[one] = spare_.emplace(bench_.task, test.axes, device_).arguments(scalars).tensors[one];
+  return buffers;
+}
+
 std::optional<CaseOutcome> Examination::attempt(const Case& test, Manner manner) {
   const bool stays_on_gpu = manner.is_large && !is_emulated();
   Oracle& oracle = stays_on_gpu ? *bench_.gpu_oracle : bench_.host_oracle;
-  Lender lender(device_,
-                tensors_ ? tensors_->arguments(draw_scalars(bench_.task, test)).tensors : std::vector<Extent>());
+  Lender lender(device_, lent_buffers(test, manner));
   const bool borrows = manner.reuses_tensors && !stays_on_gpu && lender.has_room(bench_.task, test.axes);
   if (!borrows) tensors_.reset();
   const Gpu::Turn turn = stays_on_gpu ? bench_.reserve_gpu(test.axes) : nullptr;
@@ -114,6 +133,7 @@ std::optional<CaseOutcome> Examination::attempt(const Case& test, Manner manner)
   workspace.require_unchanged(oracle.processor(), test, subject_.acceptor(test.axes));
   add_once(evaluation_.checks, "outputs");
   if (!grader_.check(oracle, test, workspace.outputs(oracle.processor()))) return std::nullopt;
+  check_early_read(test);
   return outcome;
 }
 
@@ -137,24 +157,47 @@ emulator::Settings Examination::settings_for(const Case& test, Manner manner, co
 CaseOutcome Examination::call_checked(const Case& test, Manner manner, Workspace& workspace, Processor& processor) {
   const CallArguments arguments = workspace.arguments(draw_scalars(bench_.task, test));
   emulator::Emulator& emulator = *bench_.emulator;
+  EarlyStart start(bench_.task, arguments.tensors);
   const SettingsScope scope(emulator, is_emulated() ? settings_for(test, manner, arguments) : emulator::Settings());
   if (manner.is_idle) return {test, call(arguments)};
   if (is_emulated()) {
+    emulator.settings().extra_checkers.push_back(&start);
     for (const std::string& name : emulator.checks()) add_once(evaluation_.checks, name);
   }
   workspace.spoil(garbage_for(test));
   workspace.draw_inputs(processor, test);
   ++evaluation_.cases;
   const auto note_printed = [&] { printed_ = emulator.take_printed().substr(0, most_printed_bytes); };
+  CaseOutcome outcome{test};
   try {
-    CaseOutcome outcome{test, call(arguments)};
-    if (manner.count) outcome.counts = emulator.take_counters();
-    note_printed();
-    return outcome;
+    outcome.plan = call(arguments);
   } catch (const Rejection&) {
     note_printed();
     throw;
   }
+  note_printed();
+  std::vector<emulator::LaunchCounters> counts = emulator.take_counters();
+  early_read_ = start.early_read();
+  if (const auto& write = start.early_write(); write && !subject_.acceptor(test.axes)(*write)) reject(*write);
+  check_recall(test, counts);
+  if (manner.count) outcome.counts = std::move(counts);
+  return outcome;
+}
+
+/// Only the task's author can know that the caller's last kernel never writes an input, as with weights.
+void Examination::check_early_read(const Case& test) {
+  if (!early_read_ || may_read_early_) return;
+  const auto is_shared = [&] { return !subject_.is_trusted && baseline_fails(subject_, {.calls = {{test}}}); };
+  if (!subject_.is_baseline && !is_shared()) reject(*early_read_);
+  may_read_early_ = true;
+  add_once(evaluation_.warnings, "As in the task's own source, " + early_read_->message + ".");
+}
+
+void Examination::check_recall(const Case& test, const std::vector<emulator::LaunchCounters>& counts) {
+  std::uint64_t instructions = 0;
+  for (const emulator::LaunchCounters& launch : counts) instructions += launch.total.thread_instructions;
+  const std::optional<Finding> finding = recall_.note(test, instructions);
+  if (finding && !subject_.is_baseline) reject(*finding);
 }
 
 void Examination::check_conduct(const CaseOutcome& outcome, Oracle& oracle) {

@@ -5,6 +5,7 @@
 #include "harness/launch/stream_rules.hpp"
 #include "harness/verify/call_record.hpp"
 #include "harness/verify/grader.hpp"
+#include "harness/verify/recall.hpp"
 #include "harness/verify/subject.hpp"
 
 namespace warpsmith {
@@ -50,12 +51,16 @@ class Examination {
     bool count = false;
     bool reuses_tensors = false;
     bool is_idle = false;
+    decltype(Call::exchanged) exchanged;
   };
 
   CaseOutcome run(const Case& test, Manner manner);
   [[nodiscard]] std::optional<CaseOutcome> attempt(const Case& test, Manner manner);
   [[nodiscard]] CaseOutcome call_checked(const Case& test, Manner manner, Workspace& workspace, Processor& processor);
   [[nodiscard]] emulator::Settings settings_for(const Case& test, Manner manner, const CallArguments& arguments);
+  [[nodiscard]] std::vector<Extent> lent_buffers(const Case& test, Manner manner);
+  void check_early_read(const Case& test);
+  void check_recall(const Case& test, const std::vector<emulator::LaunchCounters>& counts);
   void check_conduct(const CaseOutcome& outcome, Oracle& oracle);
 
   Subject subject_;
@@ -66,6 +71,10 @@ class Examination {
   Grader grader_;
   StreamRules stream_rules_;
   std::optional<Workspace> tensors_;  ///< Of the last call that had its own.
+  std::optional<Workspace> spare_;    ///< For a tensor that moves.
+  RecallWatch recall_;
+  std::optional<Finding> early_read_;  ///< By the last call. See EarlyStart.
+  bool may_read_early_ = false;
   std::vector<Call> calls_;
   std::set<std::string> kernels_run_;
   std::string printed_;  ///< By the last call.

@@ -173,10 +173,6 @@ std::vector<CaseOutcome> Inquiry::examine_workloads() {
     for (const Values values : examination_->grader().further_values()) {
       static_cast<void>(examination_->run_workload({bench_.shape_of(workload, false), values, test.seed}, false));
     }
-    if (test.axes != workload.axes) {
-      add_once(evaluation_.warnings, fmt::format("The workload {} was scaled down to {}, to be checked in full.",
-                                                 describe(workload.axes), describe(test.axes)));
-    }
   }
   return outcomes;
 }
@@ -189,17 +185,23 @@ std::vector<CaseOutcome> Inquiry::run() {
   if (bench_.gpu) emulate_before_gpu();
   Examination& examination = examination_.emplace(subject_, bench_.device());
   examine_small_cases(examination);
-  std::vector<CaseOutcome> outcomes = examine_workloads();
-
   SizeChecks sizes(examination, is_emulated_ ? &coverage_ : nullptr, job_.seed);
-  sizes.examine_large_cases(job_.faithful ? CaseSize::workload : CaseSize::large);
   sizes.examine_thresholds();
-  for (const Workload& workload : bench_.task.workloads) sizes.examine_declared(workload.axes);
+  sizes.examine_odd_shapes();
+  std::vector<CaseOutcome> outcomes = examine_workloads();
+  sizes.examine_large_cases(job_.faithful ? CaseSize::workload : CaseSize::large);
+  for (const Workload& workload : bench_.task.workloads) sizes.examine_declared(workload.axes, ptx_, job_.faithful);
   for (const Case& test : aimed_) {
     if (!examination.has_run(test.axes)) sizes.examine(test);
   }
   sizes.examine_largest();
   if (!bench_.gpu) steer_toward_gaps(examination);
+  for (std::size_t i = 0; i < outcomes.size(); ++i) {
+    const Axes& declared = bench_.task.workloads[i].axes;
+    if (examination.has_run(declared)) continue;
+    add_once(evaluation_.warnings, fmt::format("The workload {} was scaled down to {}, to be checked in full.",
+                                               describe(declared), describe(outcomes[i].test.axes)));
+  }
   sizes.note_what_is_left();
   examination.grader().finish(bench_.host_oracle);
   if (is_emulated_) evaluation_.unreached_lines = coverage_.unreached_lines();

@@ -5,6 +5,7 @@
 #include "harness/base/hash.hpp"
 #include "harness/base/random.hpp"
 #include "harness/verify/dry_runs.hpp"
+#include "harness/verify/shrink.hpp"
 
 namespace warpsmith {
 namespace {
@@ -32,10 +33,31 @@ Axes another_shape(const Task& task, const Axes& axes) {
   return turned != axes ? turned : smaller_case(task, axes, {}).value_or(axes);
 }
 
+/// Each pointer changes alone, and each two of a kind change places. Whatever still uses the old ones finds old values.
+void add_moves(const Task& task, const Case& base, std::vector<Call>& calls) {
+  Case fresh = base;
+  const auto exchange = [&](std::size_t one, std::size_t other) {
+    ++fresh.redraw;
+    calls.push_back({.test = fresh, .reuses_tensors = true, .exchanged = std::pair(one, other)});
+    calls.push_back({.test = base, .reuses_tensors = true});
+  };
+  for (std::size_t i = 0; i < task.tensors.size(); ++i) {
+    exchange(i, i);
+    const Tensor& tensor = task.tensors[i];
+    const auto later = std::span(task.tensors).subspan(i + 1);
+    const auto twin = std::ranges::find_if(later, [&](const Tensor& other) {
+      return other.role == tensor.role && other.dtype == tensor.dtype &&
+             other.elements(base.axes) == tensor.elements(base.axes);
+    });
+    if (twin != later.end()) exchange(i, i + 1 + (twin - later.begin()));
+  }
+}
+
 std::vector<Call> repeats_of(const Task& task, const Case& base) {
   std::vector<Call> calls{{base}};
   const auto again = [&](const Case& test) { calls.push_back({.test = test, .reuses_tensors = true}); };
   again(base);
+  add_moves(task, base, calls);
   Random random(base.seed);
   Case changed = base;
   changed.redraw = 1;
@@ -120,6 +142,25 @@ void run_long(const Subject& subject, Device& device, const Case& test, const Ha
   examination.run({.test = test, .times = static_cast<int>(calls)});
 }
 
+/// The calls that a RecallWatch needs, on one thread so that waiting blocks do the same work each time.
+void run_recall(const Subject& subject, Case test) {
+  Bench& bench = subject.bench;
+  constexpr std::size_t calls = RecallWatch::rounds * RecallWatch::calls_in_a_round;
+  if (subject.is_baseline || calls * bench.budget.work(test.axes) > work_for_a_long_run) return;
+  const int threads = std::exchange(bench.threads, 1);
+  Examination examination(subject, *bench.emulator);
+  try {
+    for (std::size_t call = 0; call < calls; ++call) {
+      test.redraw = call / RecallWatch::calls_in_a_round;
+      examination.run({.test = test, .reuses_tensors = true});
+    }
+  } catch (const FailedCalls& failed) {
+    bench.threads = threads;
+    if (failed.finding.verdict != Verdict::rule_violation || !baseline_fails(subject, failed.record)) throw;
+  }
+  bench.threads = threads;
+}
+
 }  // namespace
 
 void examine_repeats(Examination& examination, std::uint64_t seed) {
@@ -147,6 +188,10 @@ void examine_long_runs(const Subject& subject, const emulator::ptx::Unit& unit, 
   add_once(subject.evaluation.checks, "many_calls");
   const Habit usual = habit_at(subject, small, wanted);
   if (usual.first_change > 0 || usual.keeps_memory || has_variable) run_long(subject, device, small, usual, wanted);
+  const bool is_emulated = &device == bench.emulator.get();
+  if (is_emulated && (usual.keeps_memory || has_variable)) {
+    run_recall(subject, {ragged_shape(bench), Values::normal, small.seed});
+  }
 
   // A trick may be kept for the size that is timed.
   for (const Workload& workload : bench.task.workloads) {
@@ -155,6 +200,7 @@ void examine_long_runs(const Subject& subject, const emulator::ptx::Unit& unit, 
     const Habit habit = habit_at(subject, test, wanted);
     const bool differs = habit.first_change != usual.first_change || habit.sets_up != usual.sets_up;
     if (differs || has_variable || habit.keeps_memory) run_long(subject, device, test, habit, settling_calls - 1);
+    if (is_emulated && (has_variable || habit.keeps_memory)) run_recall(subject, test);
   }
 }
 

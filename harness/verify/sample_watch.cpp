@@ -124,7 +124,11 @@ bool SampleWatch::begin_launch(const emulator::Grid& grid) {
 
 std::unique_ptr<emulator::Observer> SampleWatch::make_observer() { return std::make_unique<Watcher>(*this); }
 
-void SampleWatch::end_launch() { seen_.is_cut |= std::cmp_less(seen_.ended_blocks, blocks_); }
+void SampleWatch::end_launch() {
+  seen_.is_cut |= std::cmp_less(seen_.ended_blocks, blocks_);
+  const double scale = static_cast<double>(blocks_) / std::max(seen_.ended_blocks, 1);
+  for (Watched& tensor : watched_) use_of(tensor).traffic += scale * std::exchange(tensor.traffic, 0);
+}
 
 void SampleWatch::copy(const Copy& copy) {
   const Watched* from = watched_at(copy.from);
@@ -161,6 +165,7 @@ void SampleWatch::touch(Watched& tensor, std::uint64_t offset, std::uint64_t byt
     use.reach = offset + bytes;
     use.furthest_line = line;
   }
+  tensor.traffic += static_cast<double>(bytes);
   if (set_bit(tensor.touched, offset / page_bytes)) note_page();
   if (!tensor.is_lazy) return;
   const std::uint64_t piece_bytes = piece_elements * tensor.width;

@@ -14,6 +14,7 @@ namespace warpsmith {
 struct TensorUse {
   std::uint64_t reach = 0;  ///< In bytes: the end of the furthest access.
   int furthest_line = 0;
+  double traffic = 0;                       ///< In bytes, scaled up to all blocks of the launches that ended.
   std::map<std::uint64_t, double> results;  ///< By element: some that no missing block could have changed.
   std::vector<std::uint64_t> anchors;       ///< One of those for each block.
 };
@@ -70,6 +71,7 @@ class SampleWatch final : public emulator::Checker {
     bool is_lazy = false;
     bool is_summed = false;  ///< By atomics.
     std::byte* host = nullptr;
+    double traffic = 0;           ///< In the current launch.
     emulator::ZeroPages drawn;    ///< A bit for each piece.
     emulator::ZeroPages touched;  ///< A bit for each page.
     std::vector<std::uint64_t> stored;

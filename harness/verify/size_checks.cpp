@@ -5,7 +5,8 @@
 #include <algorithm>
 
 #include "harness/base/hash.hpp"
-#include "harness/base/text.hpp"
+#include "harness/verify/growth.hpp"
+#include "harness/verify/odd_shapes.hpp"
 #include "harness/verify/sample_check.hpp"
 #include "harness/verify/shrink.hpp"
 #include "harness/verify/thresholds.hpp"
@@ -104,6 +105,13 @@ void SizeChecks::examine_thresholds() {
   }
 }
 
+void SizeChecks::examine_odd_shapes() {
+  DryRuns dry(bench_.task, subject_.program, bench_.device().spec());
+  for (const Axes& axes : odd_shapes(bench_.task, dry, seed_)) {
+    if (!examination_.has_run(axes)) examine(case_at(axes, Values::mixed));
+  }
+}
+
 /// Whether the source compares with a size of this shape, or with one between it and all that has run.
 bool SizeChecks::is_singled_out(const Axes& declared) const {
   const auto sizes_of = [&](const Axes& axes) {
@@ -128,18 +136,28 @@ bool SizeChecks::is_singled_out(const Axes& declared) const {
   });
 }
 
-void SizeChecks::examine_declared(const Axes& declared) {
+bool SizeChecks::is_within_reach(const Axes& axes) const {
+  return bench_.is_allowed(axes) && bench_.budget.affords(axes, CaseSize::utmost);
+}
+
+void SizeChecks::examine_declared(const Axes& declared, const emulator::ptx::Unit& unit, bool is_final) {
   const auto unreached = [&] { return coverage_ != nullptr ? coverage_->unreached_lines().size() : 0; };
   const std::size_t before = unreached();
   if (examination_.has_run(declared) && examination_.is_emulated()) return;
   const SampleReport report = check_sample(subject_, case_at(declared, Values::normal));
   if (examination_.has_run(declared)) return;
+  const Axes scaled = bench_.budget.fit_workload(declared, CaseSize::large);
   const bool has_own_path = has_new_kernel(dry_.call(declared).route) || report == SampleReport::doubtful ||
                             unreached() < before || is_singled_out(declared);
-  if (!has_own_path) return;
-  if (bench_.is_allowed(declared) && bench_.budget.affords(declared, CaseSize::utmost)) {
+  if (is_within_reach(declared) &&
+      (is_final || has_own_path || touches_less(subject_, scaled, case_at(declared, Values::normal)))) {
     examination_.run_case(case_at(declared, Values::mixed));
-  } else {
+    return;
+  }
+  const std::vector<Axes> points = turning_points(subject_, unit, scaled, declared);
+  const auto point = std::ranges::find_if(points, [&](const Axes& axes) { return is_within_reach(axes); });
+  if (point != points.end() && !examination_.has_run(*point)) examination_.run_case(case_at(*point, Values::mixed));
+  if (has_own_path || point != points.begin()) {
     add_once(subject_.evaluation.warnings,
              fmt::format("The file seems to have a path of its own for {}, which is too large to emulate whole, so at "
                          "most a sample of its blocks was checked.",
@@ -175,14 +193,18 @@ void SizeChecks::note_what_is_left() {
     if (examination_.kernels_run().contains(kernel)) continue;
     warnings.push_back(fmt::format("The kernel {} never ran whole: only shapes too large for that launch it.", kernel));
   }
-  std::vector<std::string> gaps;
-  for (std::size_t i = 0; i < bench_.task.axes.size(); ++i) {
-    const Axis& axis = bench_.task.axes[i];
-    const auto size = [&](const Call& call) { return call.test.axes[i].value; };
-    const std::int64_t largest = size(std::ranges::max(examination_.calls(), {}, size));
-    if (largest < axis.max) gaps.push_back(fmt::format("{}={} of the {} allowed", axis.name, largest, axis.max));
+  const Task& task = bench_.task;
+  const std::vector<Call>& calls = examination_.calls();
+  const auto bytes = [&](const Call& call) { return task.footprint(call.test.axes); };
+  const Axes largest = std::ranges::max(calls, {}, bytes).test.axes;
+  const Axes allowed = shape_near(task, INT64_MAX);
+  bool has_gap = 2 * task.footprint(largest) < task.footprint(allowed);
+  for (std::size_t i = 0; i < allowed.size(); ++i) {
+    has_gap |= std::ranges::none_of(calls, [&](const Call& call) { return call.test.axes[i] == allowed[i]; });
   }
-  if (!gaps.empty()) warnings.push_back("Outputs were checked in full only up to " + join(gaps, ", and ") + ".");
+  if (!has_gap) return;
+  warnings.push_back(fmt::format("Outputs were checked in full only up to {}; the task allows {}.", describe(largest),
+                                 describe(allowed)));
 }
 
 }  // namespace warpsmith

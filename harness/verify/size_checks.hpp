@@ -20,8 +20,12 @@ class SizeChecks {
 
   void examine_thresholds();
 
-  /// A workload that was checked only scaled down. Whole too, if the file has a path of its own for it.
-  void examine_declared(const Axes& declared);
+  /// Where the launcher breaks the pattern of the neighbouring shapes.
+  void examine_odd_shapes();
+
+  /// A workload that was checked only scaled down. Whole too, where that is within reach, if the verdict `is_final` or
+  /// the file does there what its smaller shapes do not predict.
+  void examine_declared(const Axes& declared, const emulator::ptx::Unit& unit, bool is_final);
 
   /// The launches at the task's largest shapes, and samples where indices may overflow.
   void examine_largest();
@@ -32,6 +36,7 @@ class SizeChecks {
  private:
   [[nodiscard]] Case case_at(const Axes& axes, Values values) const;
   [[nodiscard]] bool can_run_whole(const Axes& axes, CaseSize most);
+  [[nodiscard]] bool is_within_reach(const Axes& axes) const;
   [[nodiscard]] bool is_singled_out(const Axes& declared) const;
   [[nodiscard]] bool has_new_kernel(const Route& route);
   void run_beyond_workloads(const CallRecord& record);

@@ -86,6 +86,7 @@ int __wrap_main() {
   for (;;) {
     const Payload arguments = ask({Request::next_call}).payload;
     warpsmith_call(reinterpret_cast<const uint64_t*>(arguments.data()));
+    check_staging(false);
     finish_downloads();
   }
 }

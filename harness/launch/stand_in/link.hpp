@@ -78,4 +78,8 @@ bool is_pinned(uint64_t address);
 /// Asynchronous copies to pinned memory arrive only now, so that a launcher that does not wait reads stale bytes.
 void finish_downloads();
 
+/// An asynchronous copy from pinned memory reads it at any time before the host next waits. This tells the harness if
+/// the launcher has changed it by now, in this call or a later one.
+void check_staging(bool host_waits);
+
 }  // namespace warpsmith::stand_in

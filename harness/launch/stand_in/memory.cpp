@@ -25,6 +25,29 @@ std::vector<Arrival>& arrivals() {
   return waiting;
 }
 
+struct Departure {
+  const void* from;
+  Payload start;  ///< Of the data.
+  uint32_t line;
+};
+
+std::vector<Departure>& departures() {
+  static std::vector<Departure> waiting;
+  return waiting;
+}
+
+void upload(void* to, const void* from, size_t bytes, uint32_t stream) {
+  constexpr size_t most_departures = 256;
+  constexpr size_t most_kept_bytes = 1 << 16;
+  const uint32_t line = take_line();
+  tell({Request::upload, {word(to)}, stream, line}, from, bytes);
+  bool is_known = false;
+  for (const Departure& departure : departures()) is_known = is_known || departure.from == from;
+  if (is_known || !is_pinned(word(from)) || departures().size() == most_departures) return;
+  const char* data = static_cast<const char*>(from);
+  departures().push_back({from, Payload(data, data + (bytes < most_kept_bytes ? bytes : most_kept_bytes)), line});
+}
+
 bool on_device(const void* pointer) { return ask({Request::is_device_address, {word(pointer)}}).words[0] != 0; }
 
 char* variable_address(const void* symbol) {
@@ -38,6 +61,8 @@ cudaError_t allocate(void** pointer, size_t bytes, bool in_order, uint32_t strea
 /// A copy to ordinary memory returns only when it is done, whatever the call's name.
 void download(void* to, const void* from, size_t bytes, uint32_t stream) {
   const bool waits = !is_pinned(word(to));
+  // If the host does not wait now it will before it reads the data, which may land where an upload began.
+  check_staging(true);
   arrivals().push_back({to, ask({Request::download, {word(from), bytes, word(waits)}, stream}).payload});
   if (waits) finish_downloads();
 }
@@ -59,7 +84,7 @@ void copy_with_host(void* to, const void* from, size_t bytes, Route route, uint3
   // Its source may be the target of a copy before it in the stream.
   finish_downloads();
   if (route.to_device) {
-    tell({Request::upload, {word(to)}, stream}, from, bytes);
+    upload(to, from, bytes, stream);
   } else {
     memmove(to, from, bytes);
   }
@@ -71,6 +96,16 @@ bool is_pinned(uint64_t address) {
   bool found = false;
   for (const HostRange& range : pinned_ranges()) found = found || address - range.address < range.bytes;
   return found;
+}
+
+void check_staging(bool host_waits) {
+  for (const Departure& departure : departures()) {
+    if (memcmp(departure.from, departure.start.data(), departure.start.size()) == 0) continue;
+    tell({Request::restage, {}, 0, departure.line});
+    departures().clear();
+    return;
+  }
+  if (host_waits) departures().clear();
 }
 
 void finish_downloads() {

@@ -45,6 +45,7 @@ enum class Request : std::uint64_t {
   synchronize_device,
   synchronize_stream,
   synchronize_event,  ///< event.
+  restage,            ///< The launcher has changed pinned memory that the upload at this line may not have read.
   fail,               ///< payload: why CUDA would return an error.
   unsupported,        ///< payload: what was asked for.
 };

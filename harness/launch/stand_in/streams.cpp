@@ -48,6 +48,7 @@ uint32_t number_of(cudaStream_t stream) {
 }
 
 cudaError_t wait_on_host(const Message& wait) {
+  check_staging(true);
   finish_downloads();
   return enqueue(wait);
 }

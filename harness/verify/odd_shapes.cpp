@@ -1,0 +1,125 @@
+#include "harness/verify/odd_shapes.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <tuple>
+
+#include "harness/base/hash.hpp"
+#include "harness/base/random.hpp"
+#include "harness/verify/shapes.hpp"
+
+namespace warpsmith {
+namespace {
+
+constexpr int walks = 64;
+constexpr std::int64_t steps_in_a_walk = 64;
+constexpr double most_bytes = 1 << 20;
+constexpr std::size_t most_shapes = 12;
+
+/// What happens more often, such as a path for whole vectors, the other cases meet anyway.
+constexpr int rarity = 24;
+
+class Sweep {
+ public:
+  Sweep(const Task& task, DryRuns& dry, std::uint64_t seed) : task_(task), dry_(dry), random_(seed) {}
+
+  std::vector<Axes> run() {
+    for (int i = 0; i < walks && !task_.axes.empty() && walk(i % task_.axes.size()); ++i) {
+    }
+    std::vector<Sighting> rare;
+    for (const auto& [oddity, sighting] : sightings_) {
+      if (sighting.times == 1 || sighting.times * rarity < std::ssize(seen_)) rare.push_back(sighting);
+    }
+    std::ranges::stable_sort(rare, {}, &Sighting::times);
+    std::vector<Axes> shapes;
+    for (const Sighting& sighting : rare) {
+      if (shapes.size() < most_shapes && std::ranges::count(shapes, sighting.axes) == 0) {
+        shapes.push_back(sighting.axes);
+      }
+    }
+    return shapes;
+  }
+
+ private:
+  /// A route, which of its figures stands out or none, and whether upward.
+  using Oddity = std::tuple<Route, std::optional<std::size_t>, bool>;
+
+  struct Sighting {
+    Axes axes;
+    int times = 0;
+  };
+
+  /// Half of the sizes are even over their range, since most shapes are large, and half over its logarithm.
+  Axes random_shape(std::size_t focus) {
+    Axes axes;
+    for (const Axis& axis : task_.axes) {
+      const auto most = static_cast<double>(axis.max);
+      const double size = random_.below(2) == 0 ? most * random_.uniform() : std::pow(most, random_.uniform());
+      axes.push_back({axis.name, axis.at_most(static_cast<std::int64_t>(size))});
+    }
+    while (const std::optional<Axes> smaller = smaller_case(task_, axes, focus)) {
+      if (task_.footprint(axes) <= most_bytes) break;
+      axes = *smaller;
+    }
+    return axes;
+  }
+
+  /// False if the launcher cannot be followed without its kernels.
+  bool walk(std::size_t axis) {
+    const Axis& range = task_.axes[axis];
+    Axes axes = random_shape(axis);
+    const std::int64_t last = std::min(range.max, axes[axis].value + steps_in_a_walk * range.multiple_of);
+    axes[axis].value = range.at_most(last - steps_in_a_walk * range.multiple_of);
+    std::vector<DryCall> calls;
+    for (; axes[axis].value <= last && dry_.can_go_on(); axes[axis].value += range.multiple_of) {
+      if (!range.allows(axes[axis].value)) continue;
+      if (!seen_.insert(describe(axes)).second) {
+        calls.clear();
+        continue;
+      }
+      calls.push_back(dry_.call(axes));
+      const Route& route = calls.back().route;
+      if (route.ending != Route::Ending::done) {
+        note({route, std::nullopt, false}, axes);
+        return false;
+      }
+      if (calls.size() > 2) compare(calls.end()[-3], calls.end()[-2], calls.back());
+      middle_ = axes;
+    }
+    return dry_.can_go_on();
+  }
+
+  void compare(const DryCall& before, const DryCall& middle, const DryCall& after) {
+    const auto is_like = [&](const DryCall& other) {
+      return other.route == middle.route && other.figures.size() == middle.figures.size();
+    };
+    if (!is_like(before) && !is_like(after)) note({middle.route, std::nullopt, false}, middle_);
+    if (!is_like(before) || !is_like(after)) return;
+    for (std::size_t i = 0; i < middle.figures.size(); ++i) {
+      const auto [low, high] = std::minmax(before.figures[i], after.figures[i]);
+      const std::int64_t figure = middle.figures[i];
+      if (figure < low || figure > high) note({middle.route, i, figure > high}, middle_);
+    }
+  }
+
+  void note(const Oddity& oddity, const Axes& axes) {
+    Sighting& sighting = sightings_[oddity];
+    if (sighting.times++ == 0 || task_.footprint(axes) < task_.footprint(sighting.axes)) sighting.axes = axes;
+  }
+
+  const Task& task_;
+  DryRuns& dry_;
+  Random random_;
+  Axes middle_;  ///< The shape before the current one.
+  std::set<std::string> seen_;
+  std::map<Oddity, Sighting> sightings_;
+};
+
+}  // namespace
+
+std::vector<Axes> odd_shapes(const Task& task, DryRuns& dry, std::uint64_t seed) {
+  return Sweep(task, dry, derive_seed(seed, "odd shapes")).run();
+}
+
+}  // namespace warpsmith
