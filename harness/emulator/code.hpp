@@ -92,6 +92,9 @@ using Locator = void (*)(Warp&, Access&);
 
 enum class Flow : std::uint8_t;  // In flow.hpp.
 
+/// The part that a float instruction with no rounding modifier can play in an fma.
+enum class Fusion : std::uint8_t { none, product, sum, difference };
+
 struct Instruction {  // NOLINT(bugprone-tagged-union-member-count): `flow` is no tag.
   Handler run = nullptr;
   std::uint64_t rows = 0;  ///< Sums up its registers, to be tested against Warp::followed_rows.
@@ -111,6 +114,10 @@ struct Instruction {  // NOLINT(bugprone-tagged-union-member-count): `flow` is n
   bool keeps_spread = false;  ///< Its address register has not changed since an earlier access in its segment.
   bool is_copy = false;       ///< Of in[0] to out[0].
   Flow flow{};                ///< How its results follow from its sources.
+  bool is_read_only = false;  ///< A load through the cache that stores do not keep up to date.
+  bool reads_data = false;    ///< A relaxed atomic that changes nothing, and whose result decides nothing.
+  Fusion fusion = Fusion::none;
+  bool flushes = false;  ///< `.ftz`, if it has a Fusion.
 };
 
 /// The operands for which an Instruction has no room, such as the registers of a matrix.
@@ -277,8 +284,9 @@ struct Kernel {
 
   std::uint32_t smallest_shared_store = 0;  ///< In bytes; 0 if there is none.
   std::uint32_t smallest_global_store = 0;
-  std::vector<Operand> store_bases;  ///< The launch rows from which its global stores take their addresses.
-  bool stores_anywhere = false;      ///< Some store takes its address from elsewhere.
+  std::vector<Operand> store_bases;      ///< The launch rows from which its global stores take their addresses.
+  bool stores_anywhere = false;          ///< Some store takes its address from elsewhere.
+  std::vector<Operand> read_only_bases;  ///< As `store_bases`, for the loads that are `is_read_only`.
 
   /// Gives all lanes of a row in the launch bank one value.
   void broadcast(Operand row, std::uint64_t bits) {

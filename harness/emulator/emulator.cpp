@@ -10,6 +10,7 @@
 #include "harness/emulator/decode/loaded_module.hpp"
 #include "harness/emulator/run/grid_runner.hpp"
 #include "harness/emulator/run/launch_values.hpp"
+#include "harness/emulator/run/schedule.hpp"
 
 namespace warpsmith::emulator {
 namespace {
@@ -116,6 +117,7 @@ class PtxEmulator final : public Emulator {
               static_cast<std::uint32_t>(std::max(spec_.sms, 1)),
               &printed_,
               settings_};
+    grid.schedule = choose_schedule(kernel, settings_.schedule);
     prepare_launch(grid, spec_);
     each_checker([&](Checker& checker) {
       if (checker.begin_launch(grid)) grid.checkers.push_back(&checker);

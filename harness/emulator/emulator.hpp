@@ -37,6 +37,12 @@ struct Settings {
   /// The allocations that must hold no such value when a call ends.
   std::vector<Address> outputs;
 
+  /// The allocations that nothing may store to, not even the value that is there.
+  std::vector<Address> inputs;
+
+  /// Picks one of the orders in which a GPU may run threads. With 0, blocks and warps go by their numbers.
+  std::uint64_t schedule = 0;
+
   /// Asked, from any host thread, about each finding after which a kernel can go on. True lets it.
   std::function<bool(const Finding&)> accepts;
 

@@ -10,17 +10,23 @@
 
 namespace warpsmith::emulator {
 
-// The generic address space is cut into slots, each with one allocation that starts in its middle. So a shift finds
+// The generic address space is cut into slots, each with one allocation that starts near its middle. So a shift finds
 // the allocation, and even a wild 32-bit index stays nearest to the one that it was meant for.
 inline constexpr int slot_bits = 38;
 [[nodiscard]] constexpr std::uint64_t slot_of(Address address) { return address >> slot_bits; }
-[[nodiscard]] constexpr Address start_of_slot(std::uint64_t slot) { return (slot * 2 + 1) << (slot_bits - 1); }
+[[nodiscard]] constexpr Address middle_of_slot(std::uint64_t slot) { return (slot * 2 + 1) << (slot_bits - 1); }
+
+/// An allocation is aligned to this and no more, as CUDA promises no more, and lies otherwise than its neighbours.
+inline constexpr std::uint64_t allocation_alignment = 256;
+[[nodiscard]] constexpr Address start_of_slot(std::uint64_t slot) {
+  return middle_of_slot(slot) - (slot % 8 * 2 + 1) * allocation_alignment;
+}
 
 // The first slots are windows onto the other spaces.
-inline constexpr Address shared_window = start_of_slot(1);
-inline constexpr Address local_window = start_of_slot(2);
-inline constexpr Address parameter_window = start_of_slot(3);
-inline constexpr Address function_window = start_of_slot(4);
+inline constexpr Address shared_window = middle_of_slot(1);
+inline constexpr Address local_window = middle_of_slot(2);
+inline constexpr Address parameter_window = middle_of_slot(3);
+inline constexpr Address function_window = middle_of_slot(4);
 inline constexpr Address function_spacing = 16;
 
 /// Zeroed host memory that costs nothing until touched.

@@ -144,6 +144,7 @@ emulator::Settings Examination::settings_for(const Case& test, Manner manner, co
     return settings;
   }
   settings.count = manner.count;
+  settings.schedule = manner.count ? 0 : test.seed + test.redraw + 1;
   settings.check_races = true;
   settings.check_unwritten = true;
   for (std::size_t i = 0; i < arguments.tensors.size(); ++i) {
@@ -166,6 +167,9 @@ CaseOutcome Examination::call_checked(const Case& test, Manner manner, Workspace
   }
   workspace.spoil(garbage_for(test));
   workspace.draw_inputs(processor, test);
+  for (std::size_t i = 0; i < arguments.tensors.size() && is_emulated(); ++i) {
+    if (bench_.task.tensors[i].role == Role::in) emulator.settings().inputs.push_back(arguments.tensors[i].address);
+  }
   ++evaluation_.cases;
   const auto note_printed = [&] { printed_ = emulator.take_printed().substr(0, most_printed_bytes); };
   CaseOutcome outcome{test};

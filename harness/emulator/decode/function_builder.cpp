@@ -70,6 +70,7 @@ Function FunctionBuilder::build() {
   guard_matrix_results(kernel_, function_, registers_.size());
   remove_copies(kernel_, function_, registers_.size());
   fuse_scaled_sums(kernel_, function_, registers_.size(), forms_);
+  fuse_products(kernel_, function_, registers_.size());
   find_kept_spreads(kernel_, function_);
   place_registers(kernel_, function_, registers_);
   sum_up_rows(kernel_, function_);

@@ -33,7 +33,7 @@ std::string source_name(std::string_view symbol) {
 }
 
 LoadedModule::Variables::~Variables() {
-  for (const auto& [name, extent] : extents) memory.release(extent.address);
+  for (const auto& [name, extent] : extents) memory.release(start_of_slot(slot_of(extent.address)));
 }
 
 LoadedModule::LoadedModule(std::string_view ptx, Memory& memory, bool use_avx2)
@@ -44,9 +44,10 @@ LoadedModule::LoadedModule(std::string_view ptx, Memory& memory, bool use_avx2)
     if (variables_.extents.contains(variable.name)) {
       throw Rejection(Verdict::unsupported, fmt::format("the PTX defines `{}` twice", variable.name));
     }
-    const Address address = memory.allocate(variable.bytes, source_name(variable.name), bytes_of(variable.type),
+    const std::size_t slack = variable.alignment > allocation_alignment ? variable.alignment : 0;
+    const Address address = memory.allocate(variable.bytes + slack, source_name(variable.name), bytes_of(variable.type),
                                             variable.storage == ptx::Storage::constant);
-    variables_.extents[variable.name] = {address, variable.bytes};
+    variables_.extents[variable.name] = {slack > 0 ? round_up(address, slack) : address, variable.bytes};
   }
   for (const ptx::Variable& variable : unit_.variables) {
     if (needs_memory(variable)) initialise(variable);

@@ -1,6 +1,10 @@
 #include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
 
 #include "harness/emulator/decode/passes.hpp"
+#include "harness/emulator/flow.hpp"
 
 namespace warpsmith::emulator {
 namespace {
@@ -66,6 +70,91 @@ void find_tested_loads(std::span<Instruction> code, const Origins& origins) {
       [](Operand /*row*/) {});
 }
 
+bool have_one_address(const Instruction& a, const Instruction& b) {
+  return a.in[0] == b.in[0] && a.immediate == b.immediate;
+}
+
+/// The pointer parameters and shared variables from which an access takes its address, each as a number.
+std::set<std::uint64_t> places_of(const Kernel& kernel, const Instruction& access, const Origins& origins) {
+  std::set<std::uint64_t> places;
+  const auto note = [&](Operand row) {
+    if (row.bank != Bank::launch) return;
+    if (std::ranges::count(kernel.launch_values, row, &LaunchValue::row) > 0) {
+      if (row.width == Width::wide) places.insert(kernel.shared.size() + row.offset);
+      return;
+    }
+    const std::uint64_t displacement = row == access.in[0] ? access.immediate : 0;
+    const std::uint64_t variable =
+        (kernel.launch_bank[row.offset / sizeof(Row)].words[0] + displacement) >> shared_slot_bits;
+    if (variable > 0 && variable < kernel.shared.size()) places.insert(variable);
+  };
+  origins.trace(
+      {access.in[0]}, [](const Instruction& /*load*/, Operand /*value*/) {}, note);
+  return places;
+}
+
+/// The reads whose values may reach a comparison or an address, directly or by way of shared memory.
+std::set<const Instruction*> deciding_reads(const Kernel& kernel, std::span<const Instruction> code,
+                                            const Origins& origins) {
+  std::vector<Operand> values;
+  std::map<const Instruction*, std::set<std::uint64_t>> stores;
+  for (const Instruction& instruction : code) {
+    const bool is_plain_store = instruction.flow == Flow::stores;
+    auto places = is_plain_store ? places_of(kernel, instruction, origins) : std::set<std::uint64_t>();
+    // What goes to an unknown place, such as to a call or a local array, may be tested there.
+    if (instruction.out[0].width == Width::predicate || instruction.flow == Flow::steers ||
+        (is_plain_store && places.empty())) {
+      values.insert(values.end(), instruction.in.begin(), instruction.in.end());
+    } else if (is_access(instruction)) {
+      values.push_back(instruction.in[0]);
+      const bool stores_shared = is_plain_store && *places.begin() < kernel.shared.size();
+      if (stores_shared) stores[&instruction] = std::move(places);
+    }
+  }
+  std::set<const Instruction*> deciding;
+  while (!values.empty()) {
+    std::set<std::uint64_t> tested;
+    const auto note = [&](const Instruction& load, Operand /*value*/) {
+      if (deciding.insert(&load).second) tested.merge(places_of(kernel, load, origins));
+    };
+    origins.trace(std::exchange(values, {}), note, [](Operand /*row*/) {});
+    for (const auto& [store, places] : stores) {
+      if (std::ranges::find_first_of(places, tested) == places.end()) continue;
+      values.insert(values.end(), store->in.begin(), store->in.end());
+    }
+  }
+  return deciding;
+}
+
+/// Decoding has marked every relaxed read as `reads_data`. This keeps the mark on those that are surely no flags.
+void find_data_reads(const Kernel& kernel, std::span<Instruction> code, const Origins& origins) {
+  if (std::ranges::none_of(code, &Instruction::reads_data)) return;
+  const std::set<const Instruction*> deciding = deciding_reads(kernel, code, origins);
+  for (Instruction& read : code) {
+    if (!read.reads_data) continue;
+    // A peek at a word that the thread then updates is only a guess.
+    read.reads_data = !deciding.contains(&read) && std::ranges::none_of(code, [&](const Instruction& other) {
+      const bool merges = other.ordering.is_atomic && !other.reads_data && other.flow != Flow::exchanges;
+      return merges && &other > &read && have_one_address(other, read);
+    });
+  }
+}
+
+void add_base(std::vector<Operand>& bases, Operand row) {
+  const bool is_new = std::ranges::find(bases, row) == bases.end();
+  if (row.bank == Bank::launch && row.width == Width::wide && is_new) bases.push_back(row);
+}
+
+void find_read_only_bases(Kernel& kernel, std::span<const Instruction> code, const Origins& origins) {
+  std::vector<Operand> addresses;
+  for (const Instruction& instruction : code) {
+    if (instruction.is_read_only) addresses.push_back(instruction.in[0]);
+  }
+  origins.trace(
+      std::move(addresses), [](const Instruction& /*load*/, Operand /*value*/) {},
+      [&](Operand row) { add_base(kernel.read_only_bases, row); });
+}
+
 void find_store_bases(Kernel& kernel, std::span<const Charge> charges, const Origins& origins) {
   std::vector<Operand> addresses;
   for (const Charge& charge : charges) {
@@ -79,10 +168,7 @@ void find_store_bases(Kernel& kernel, std::span<const Charge> charges, const Ori
   origins.trace(
       std::move(addresses),
       [&](const Instruction& /*load*/, Operand value) { kernel.stores_anywhere |= value.width == Width::wide; },
-      [&](Operand row) {
-        const bool is_new = std::ranges::find(kernel.store_bases, row) == kernel.store_bases.end();
-        if (row.bank == Bank::launch && row.width == Width::wide && is_new) kernel.store_bases.push_back(row);
-      });
+      [&](Operand row) { add_base(kernel.store_bases, row); });
 }
 
 }  // namespace
@@ -92,6 +178,8 @@ void find_memory_roles(Kernel& kernel, std::span<const Charge> charges, std::siz
   const std::span<Instruction> code = std::span(kernel.code).subspan(charges.front().first);
   const Origins origins(kernel, code, register_count);
   find_tested_loads(code, origins);
+  find_data_reads(kernel, code, origins);
+  find_read_only_bases(kernel, code, origins);
   find_store_bases(kernel, charges, origins);
 }
 

@@ -38,6 +38,9 @@ void remove_copies(Kernel& kernel, const Function& function, std::size_t registe
 /// Makes one instruction of a sum and the shift or widening that feeds it.
 void fuse_scaled_sums(Kernel& kernel, const Function& function, std::size_t register_count, const Forms& forms);
 
+/// Makes an fma of a sum and a product that nothing else reads, where PTX lets ptxas do so.
+void fuse_products(Kernel& kernel, const Function& function, std::size_t register_count);
+
 /// Finds the accesses that need not look at their address register's spread again.
 void find_kept_spreads(Kernel& kernel, const Function& function);
 

@@ -199,6 +199,13 @@ void excuse_peeks(Decoder& decoder, const Instruction& atomic) {
   }
 }
 
+/// Such as `atomicAdd(p, 0)`, which stands for a load.
+bool changes_nothing(Decoder& decoder, Update operation, const std::vector<Operand>& values) {
+  if (operation == Update::compare_and_swap) return values.size() == 2 && values[0] == values[1];
+  const bool zero_is_neutral = operation == Update::add || operation == Update::either || operation == Update::differ;
+  return zero_is_neutral && values.size() == 1 && values[0] == decoder.literal(0, values[0].width);
+}
+
 void atomic(Decoder& decoder) {
   const std::size_t address_index = decoder.opcode() == "atom" ? 1 : 0;
   const Update operation = take_update(decoder);
@@ -231,6 +238,8 @@ void atomic(Decoder& decoder) {
   built.polls = is_128_bits || std::ranges::any_of(results, [&](const auto& result) {
                   return decoder.function().is_used_again(result.name);
                 });
+  built.reads_data = built.polls && !built.ordering.acquires && !built.ordering.releases &&
+                     changes_nothing(decoder, operation, values);
   note_store(decoder, place.space, built.bytes);
   excuse_peeks(decoder, built);
   decoder.kernel().code.push_back(built);

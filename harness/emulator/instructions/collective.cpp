@@ -170,7 +170,10 @@ void active_mask(Decoder& decoder) {
   std::ignore = decoder.require_one_of({"b32"});
   decoder.cost = costs::integer;
   const Handler run = [](Warp& warp, const Instruction& instruction, Mask lanes) {
-    write_all(warp, instruction.out[0], lanes, lanes);
+    const Mask late = warp.block->grid.schedule.keeps_lanes_apart ? lanes & warp.stragglers : 0;
+    for (const Mask party : {late, lanes & ~late}) {
+      if (party != 0) write_all(warp, instruction.out[0], party, party);
+    }
   };
   decoder.emit_as_written(run, {Type::b32});
 }

@@ -66,12 +66,23 @@ void emit_rounded(Decoder& decoder, Type type, F function) {
 
 Cost basic_cost(Type type) { return type == Type::f64 ? costs::fp64 : costs::fp32; }
 
+void note_fusion(Decoder& decoder) {
+  const std::vector<std::string_view>& modifiers = decoder.statement().modifiers;
+  Instruction& instruction = decoder.last_emitted();
+  instruction.flushes = std::ranges::count(modifiers, "ftz") > 0;
+  const bool is_bare = modifiers.size() == (instruction.flushes ? 2U : 1U);
+  if (!is_bare) return;
+  const std::string_view opcode = decoder.opcode();
+  instruction.fusion = opcode == "mul" ? Fusion::product : opcode == "add" ? Fusion::sum : Fusion::difference;
+}
+
 template <std::size_t arity, class F>
 void emit_arithmetic(Decoder& decoder, Type type, F function) {
   decoder.cost = basic_cost(type);
   decoder.cost.flops = arity - 1;
   decoder.cost.adds_floats = decoder.opcode() != "mul";
   emit_rounded<arity>(decoder, type, function);
+  if (arity == 2) note_fusion(decoder);
   if (type == Type::f32 && decoder.take("sat")) {
     const Operand result = decoder.destination(0, type);
     decoder.assign(result, saturated(decoder, result));

@@ -84,6 +84,8 @@ void decode_load(Decoder& decoder) {
   Instruction& instruction = decoder.last_emitted();
   instruction.ordering = transfer.ordering;
   instruction.polls = transfer.ordering.is_strong || bypasses_l1;
+  instruction.is_read_only = is_read_only;
+  instruction.reads_data = transfer.ordering.is_strong && !transfer.ordering.is_volatile && !transfer.ordering.acquires;
   decoder.kernel().is_order_sensitive |= instruction.polls && transfer.may_be_global();
   for (std::size_t i = 0; i < elements.size(); ++i) {
     if (!needs_extending(elements[i])) continue;

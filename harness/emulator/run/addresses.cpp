@@ -190,7 +190,10 @@ void note_poll(Warp& warp, const Access& access) {
   std::memcpy(&value, access.host + offset, std::min<std::size_t>(access.instruction.bytes, sizeof value));
   const std::uint64_t seen = value * 0x9e3779b97f4a7c15 + (std::uint64_t{access.lanes} << 32 | offset);
   warp.spin.note_poll(access.instruction, seen, warp.block->grid.kernel);
-  warp.block->polled_global |= access.space == Space::global;
+  if (access.space != Space::global) return;
+  Block& block = *warp.block;
+  block.polled_global = true;
+  if (block.polls_before_pause > 0 && --block.polls_before_pause == 0) block.pause_at = 0;
 }
 
 const std::byte* peek(Warp& warp, const Instruction& instruction, unsigned lane, Address address, std::uint32_t bytes) {

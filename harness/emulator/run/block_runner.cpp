@@ -104,7 +104,7 @@ void BlockRunner::start(Dim3 cluster) {
     warp.matrix_queue.reset();
     start_warp(warp);
   }
-  next_warp_ = 0;
+  turn_ = 0;
 }
 
 BlockRunner::State BlockRunner::run(std::uint64_t instructions) {
@@ -117,20 +117,26 @@ BlockRunner::State BlockRunner::run(std::uint64_t instructions) {
   }
 }
 
+Warp& BlockRunner::warp_in_turn(std::size_t turn) {
+  const std::size_t count = block_->warps.size();
+  const std::size_t within = turn < count ? turn : turn - count;
+  return block_->warps[block_->grid.schedule.reverses_warps ? count - 1 - within : within];
+}
+
 BlockRunner::State BlockRunner::run_warps() {
   Block& block = *block_;
   while (block.live_warps != 0) {
     const std::uint64_t before = block.instructions;
     bool spins = false;
-    for (; next_warp_ < block.warps.size(); ++next_warp_) {
-      Warp& warp = block.warps[next_warp_];
-      async_.waiters[next_warp_].lanes = 0;
+    for (; turn_ < block.warps.size(); ++turn_) {
+      Warp& warp = warp_in_turn(turn_);
+      async_.waiters[warp.index].lanes = 0;
       if (warp.is_at_barrier) continue;
       const Stop stop = run_warp(warp);
       if (stop == Stop::paused) return State::paused;
       spins |= stop == Stop::spinning;
     }
-    next_warp_ = 0;
+    turn_ = 0;
     if (spins) return State::spinning;
     const bool can_run = std::ranges::any_of(block.warps, [](const Warp& warp) {
       return std::ranges::find(warp.groups, Wait::none, &Group::wait) != warp.groups.end();
@@ -144,7 +150,7 @@ BlockRunner::State BlockRunner::run_warps() {
 void BlockRunner::look_for_race() {
   Block& block = *block_;
   for (Warp& warp : block.warps) {
-    if (warp.index == next_warp_ || warp.is_at_barrier) continue;
+    if (&warp == &warp_in_turn(turn_) || warp.is_at_barrier) continue;
     block.pause_at = block.instructions + instructions_to_find_a_race;
     try {
       std::ignore = run_warp(warp);
@@ -182,7 +188,7 @@ std::uint64_t BlockRunner::fingerprint() const {
 void BlockRunner::fail_here(Verdict verdict, const std::string& what) {
   const Kernel& kernel = block_->grid.kernel;
   for (std::size_t i = 0; i < block_->warps.size(); ++i) {
-    Warp& warp = block_->warps[(next_warp_ + i) % block_->warps.size()];
+    Warp& warp = warp_in_turn(turn_ + i);
     const auto group = std::ranges::find(warp.groups, Wait::none, &Group::wait);
     if (group == warp.groups.end()) continue;
     warp.enter(group->frame);

@@ -39,12 +39,13 @@ class BlockRunner {
   void prepare_warp(Warp& warp, unsigned index);
   void place_block(Dim3 cluster);
   [[nodiscard]] State run_warps();
+  [[nodiscard]] Warp& warp_in_turn(std::size_t turn);
   void look_for_race();
 
   std::unique_ptr<Block> block_;
   AsyncState async_;
   std::vector<Row> shared_;
-  unsigned next_warp_ = 0;
+  unsigned turn_ = 0;
   std::uint64_t longest_float_chain_ = 0;
 };
 

@@ -63,6 +63,10 @@ ClusterRunner::State ClusterRunner::run(std::uint64_t instructions) {
   return state;
 }
 
+void ClusterRunner::pause_after_polls(std::uint32_t polls) {
+  for (Block* block : blocks_) block->polls_before_pause = polls;
+}
+
 std::uint64_t ClusterRunner::instructions() const {
   std::uint64_t sum = 0;
   for (const Block* block : blocks_) sum += block->instructions;

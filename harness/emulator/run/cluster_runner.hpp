@@ -17,6 +17,9 @@ class ClusterRunner {
   /// Each block goes on for about this many warp instructions at most. Throws Rejection.
   [[nodiscard]] State run(std::uint64_t instructions);
 
+  /// Has `run` return soon after a block has polled global memory so many times more; with 0, not.
+  void pause_after_polls(std::uint32_t polls);
+
   // Of all its blocks together.
   [[nodiscard]] std::uint64_t instructions() const;
   [[nodiscard]] std::uint64_t changes() const;

@@ -13,6 +13,7 @@
 #include "harness/emulator/observers/counting.hpp"
 #include "harness/emulator/run/cluster_choice.hpp"
 #include "harness/emulator/run/cluster_runner.hpp"
+#include "harness/emulator/run/schedule.hpp"
 
 namespace warpsmith::emulator {
 namespace {
@@ -230,13 +231,24 @@ class GridRunner {
     std::uint64_t wanted = 1;
     std::uint64_t rounds = 0;
     CycleFinder cycle;
+    const bool may_vary = !choice_.is_sample() && most_resident_clusters() >= room_to_reorder;
+    const Schedule schedule = may_vary ? grid_.schedule : Schedule();
+    const auto admit = [&] {
+      if (idle.empty()) idle.push_back(&add_cluster());
+      resident.push_back(idle.back());
+      idle.pop_back();
+      resident.back()->start(choice_[schedule.reorders_blocks ? reordered(next, clusters_) : next]);
+      ++next;
+    };
     while (next < clusters_ || !resident.empty()) {
-      for (; next < clusters_ && resident.size() < wanted; ++next) {
-        if (idle.empty()) idle.push_back(&add_cluster());
-        resident.push_back(idle.back());
-        idle.pop_back();
-        resident.back()->start(choice_[next]);
+      if (resident.empty() && schedule.polls_before_overtaking > 0 && next + 1 < clusters_) {
+        admit();
+        if (!give_head_start(resident, idle)) continue;
+        admit();
+        std::ranges::reverse(resident);
       }
+      while (next < clusters_ && resident.size() < wanted) admit();
+      const std::size_t started = resident.size();
       const bool has_changed = run_round(resident, idle);
       const bool waits_for_others = std::ranges::any_of(resident, &ClusterRunner::has_polled_global);
       if (resident.empty()) {
@@ -244,13 +256,24 @@ class GridRunner {
         rounds = 0;
         cycle = {};
       } else if (waits_for_others && next < clusters_ && resident.size() < most_resident_clusters()) {
-        if (!has_changed || ++rounds % rounds_before_admitting == 0)
+        // While blocks finish, more of them would only lengthen the queue that spins.
+        if (!has_changed || (resident.size() == started && ++rounds % rounds_before_admitting == 0)) {
           wanted = std::min(2 * wanted, most_resident_clusters());
+        }
         cycle = {};
       } else if (is_stuck(resident, has_changed, cycle)) {
         report_endless_wait(*resident.front());
       }
     }
+  }
+
+  /// Runs the one resident cluster up to where the next is to overtake it. False if it finished before.
+  bool give_head_start(std::vector<ClusterRunner*>& resident, std::vector<ClusterRunner*>& idle) {
+    ClusterRunner& runner = *resident.front();
+    runner.pause_after_polls(grid_.schedule.polls_before_overtaking);
+    run_round(resident, idle);
+    runner.pause_after_polls(0);
+    return !resident.empty();
   }
 
   /// Gives each block a turn. True if one finished, changed memory, or did more than spin.

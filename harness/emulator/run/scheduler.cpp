@@ -43,6 +43,7 @@ void exit_lanes(Warp& warp, Mask lanes) {
 
 void wait_at(Warp& warp, Group group, Wait wait) {
   group.wait = wait;
+  warp.stragglers &= ~group.lanes;
   warp.groups.push_back(group);
   settle(warp);
 }
@@ -67,6 +68,20 @@ void end_group(Warp& warp, const Group& group, const Segment& segment, const Ins
       return wait_at(warp, group, Wait::barrier);
     default:
       return exit_lanes(warp, group.lanes);
+  }
+}
+
+/// Where a branch parts lanes at the end of a loop, notes those that go round again.
+void note_stragglers(Warp& warp, const Segment& branch, Mask taken, Mask others) {
+  const auto goes_back = [&](const Edge& edge) {
+    const Segment& target = warp.block->grid.kernel.segments[edge.to];
+    return edge.is_backward ||
+           (target.first == target.last && target.ending == Ending::jump && target.next.is_backward);
+  };
+  if (goes_back(branch.taken)) {
+    warp.stragglers = taken;
+  } else if (goes_back(branch.next)) {
+    warp.stragglers = others;
   }
 }
 
@@ -101,12 +116,15 @@ void run_group(Warp& warp, Group group) {
         edge = &segment.taken;
       } else if (taken != 0) {
         ++tally.divergences;
+        note_stragglers(warp, segment, taken, lanes & ~taken);
         add_group(warp, group.frame, segment.taken, taken);
         return add_group(warp, group.frame, segment.next, lanes & ~taken);
       }
-    } else if (segment.ending != Ending::jump &&
-               (segment.ending != Ending::collective || !try_collective(warp, *last, lanes))) {
-      return end_group(warp, group, segment, *last);
+    } else if (segment.ending != Ending::jump) {
+      if (segment.ending != Ending::collective || !try_collective(warp, *last, lanes)) {
+        return end_group(warp, group, segment, *last);
+      }
+      warp.stragglers &= ~lanes;
     }
 
     if (edge->is_backward && warp.spin.suspicion >= SpinDetector::patience) {
@@ -147,6 +165,7 @@ void start_warp(Warp& warp) {
   const Kernel& kernel = warp.block->grid.kernel;
   const Function& entry = kernel.functions[kernel.entry];
   warp.alive = warp.launched;
+  warp.stragglers = 0;
   warp.float_additions = 0;
   warp.spin = {};
   warp.followed_rows = 0;

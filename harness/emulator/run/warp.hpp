@@ -18,6 +18,14 @@ struct AsyncState;
 struct MatrixQueue;
 struct Settings;
 
+/// How a launch departs from running its threads by their numbers. A GPU may do any of this.
+struct Schedule {
+  bool reorders_blocks = false;
+  bool reverses_warps = false;
+  bool keeps_lanes_apart = false;             ///< `activemask` sees lanes as they left a loop.
+  std::uint32_t polls_before_overtaking = 0;  ///< Of global memory, after which the next block runs first; or 0.
+};
+
 /// What all blocks of a launch share.
 struct Grid {
   Kernel& kernel;
@@ -29,6 +37,7 @@ struct Grid {
   std::string* printed = nullptr;
   const Settings& settings;
   std::vector<Checker*> checkers;  ///< Those that watch this launch.
+  Schedule schedule;
 };
 
 /// One call of a function by some lanes of a warp.
@@ -78,6 +87,7 @@ struct Warp {
   unsigned index = 0;
   Mask launched = 0;
   Mask alive = 0;
+  Mask stragglers = 0;  ///< Stayed in a loop that others left, and have waited for no one since.
   bool is_at_barrier = false;
   std::uint64_t float_additions = 0;
   SpinDetector spin;
@@ -147,8 +157,9 @@ struct Block {
   ValueFollower* follower = nullptr;  ///< One of the observers, or null.
   std::vector<Tally> tallies;         ///< By segment, over all blocks that ran here.
   std::uint64_t instructions = 0;
-  std::uint64_t pause_at = 0;  ///< The count of instructions at which warps hand back control.
-  std::uint64_t changes = 0;   ///< To memory. While it stands still, no waiting thread can be freed.
+  std::uint64_t pause_at = 0;            ///< The count of instructions at which warps hand back control.
+  std::uint64_t changes = 0;             ///< To memory. While it stands still, no waiting thread can be freed.
+  std::uint32_t polls_before_pause = 0;  ///< Of global memory; 0 for no pause.
   bool polled_global = false;
   bool has_waited_for_grids = false;  ///< By `griddepcontrol.wait`.
   std::array<Barrier, Barrier::count> barriers;

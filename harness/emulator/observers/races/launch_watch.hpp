@@ -19,6 +19,7 @@ class LaunchWatch {
   /// What a warp's access is, as far as races go.
   [[nodiscard]] Deed deed_of(const Access& access) const {
     const Ordering ordering = access.instruction.ordering;
+    if (access.instruction.reads_data && access.space == Space::global) return Deed::read;
     if (access.kind == AccessKind::load) return may_poll(access.instruction) ? Deed::poll : Deed::read;
     return ordering.is_strong && !(ordering.is_volatile && is_data(access)) ? Deed::update : Deed::write;
   }
