@@ -1,6 +1,7 @@
 #include "harness/verify/error_rule.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <utility>
 
@@ -21,8 +22,10 @@ constexpr double largest_drift = 0x1p16;
 
 /// Where like terms meet a sum again and again, or small ones meet a large one, its roundings all go one way.
 bool rounds_one_way(const Case& test) {
-  return is_degenerate(test.values) || test.values == Values::spiked || test.values == Values::skewed ||
-         test.values == Values::sorted || test.values == Values::towering || !test.planted.empty();
+  // The exponentials of tiny values are all alike.
+  constexpr std::array kinds{Values::spiked,   Values::skewed,   Values::sorted,
+                             Values::towering, Values::lopsided, Values::smallest};
+  return is_degenerate(test.values) || std::ranges::count(kinds, test.values) > 0 || !test.planted.empty();
 }
 
 bool has_narrow_products(const Arithmetic& file) {
@@ -119,7 +122,9 @@ Bound ErrorRule::bound(const Tensor& output, const Case& test, double terms, con
   const bool is_silent = !std::ranges::all_of(lowered, &Lowering::is_permitted);
   // Tensor cores truncate. That is no excuse for a file that feeds them less than it was given.
   const bool truncates = (has_narrow_products(file) && (!is_silent || file.splits)) || has_narrow_products(truth());
-  bound.floor = error_floor(terms) + (truncates || rounds_one_way(test) ? std::min(terms / 2, largest_drift) : 0);
+  // Nor is the drift of values that are there to expose it.
+  const bool drifts = rounds_one_way(test) && (test.values != Values::lopsided || !is_silent || file.splits);
+  bound.floor = error_floor(terms) + (truncates || drifts ? std::min(terms / 2, largest_drift) : 0);
   // One format is only 8 times as coarse as the next, so room for the one would nearly hide the other.
   const auto goes_too_low = [&](const Lowering& lowering) {
     return !lowering.is_sum && !file.splits && !covers(precision_, lowering.format);

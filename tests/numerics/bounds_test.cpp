@@ -250,6 +250,10 @@ TEST(Layernorm, RowsOfTwoAreNoExcuseAndNoTrap) {
   expect_fair_verdicts(family);
 }
 
+TEST(RmsNorm, SquaresInFp16Overflow) {
+  expect_fair_verdicts(rows("f16", "f16", "rms_norm", {{"rms_norm"}, faulty("rms_norm<In>", "on vast inputs")}));
+}
+
 TEST(Variance, OnePassFailsThoughEachResultStandsAlone) {
   Family family = rows("f32", "f32", "variance", {{"variance"}, faulty("variance<true>", "on offset inputs")});
   family.definition = edited(family.definition, R"(["rows", "cols"], dtype = "OUT")", R"(["rows"], dtype = "OUT")");

@@ -80,6 +80,13 @@ __device__ void layernorm(Args p) {
   });
 }
 
+// With each square rounded to T.
+template <class T = Real>
+__device__ void rms_norm(Args p) {
+  const Real squares = row_sum<false>(p, [](Real x) { return through<T>(x * x); }) / p.cols;
+  fill(p, [&](Real x) { return x * rsqrt(squares + Real(1e-3)); });
+}
+
 // Into a `y` of one element for each row.
 template <bool one_pass = false>
 __device__ void variance(Args p) {
