@@ -23,6 +23,12 @@ bool takes_any_float(const Task& task) {
   });
 }
 
+bool takes_wide_floats(const Task& task) {
+  return std::ranges::any_of(task.tensors, [](const Tensor& tensor) {
+    return tensor.is_input() && (tensor.dtype == DType::f32 || tensor.dtype == DType::f64);
+  });
+}
+
 std::string label_of(FloatFormat format, bool is_sum) { return std::string(name_of(format)) + (is_sum ? " sums" : ""); }
 
 }  // namespace
@@ -80,7 +86,7 @@ std::vector<Values> Grader::range_values() const {
   std::vector<Values> kinds;
   if (only_compares()) kinds.push_back(Values::close);
   // Bits may be dropped by a mask, which the scan does not take for a lower precision.
-  if (!only_compares()) kinds.push_back(Values::lopsided);
+  if (!only_compares() && takes_wide_floats(task_)) kinds.push_back(Values::lopsided);
   if (!takes_any_float(task_)) return kinds;
   kinds.insert(kinds.end(), {Values::largest, Values::smallest});
   // Honest ways to work out a curve part company far from 1. Sums and products do not.
