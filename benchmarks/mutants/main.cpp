@@ -1,5 +1,5 @@
 // mutants [TASK...]: judges mechanical mutants of the shipped kernels, beside one-shape allclose. A mutant that passes
-// counts as missed unless survivors.toml says why it behaves as the original does. docs/results.md has the figures.
+// counts as missed unless survivors.toml says why it behaves as the original does. docs/evidence.md has the figures.
 #include <fmt/core.h>
 
 #include <csignal>
