@@ -10,8 +10,7 @@ namespace warpsmith::emulator {
 namespace {
 
 // Each PAIR reads `x`, where x[i] is i, and writes a word of `y` for each thread. It is innocent where `g` is 0.
-const Compiled& kernels() {
-  static const Compiled compiled = compile(R"(
+constexpr const char* source = R"(
 #define PAIR(name) KERNEL name(const unsigned* x, unsigned* y, int g)
 #define T threadIdx.x
 #define B blockIdx.x
@@ -285,8 +284,10 @@ KERNEL retarget(const Map* model, Map* map, const void* to) {
   PTX("tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu.sync.aligned [%0], [%1], 128;"
       "fence.proxy.tensormap::generic.acquire.gpu [%0], 128;", "l"(map), S(&draft));
 }
-)",
-                                           {"-arch=compute_90a"});
+)";
+
+const Compiled& kernels() {
+  static const Compiled compiled = compile(source, {"-arch=compute_90a"});
   return compiled;
 }
 

@@ -112,7 +112,8 @@ struct Wgmma {
     EXPECT_EQ(total.tensor_instructions, 4);
     EXPECT_EQ(total.warpgroup_operations, 2 * 64 * n * k());
     // Filling the tiles, then 32 bytes for each line of A and B.
-    EXPECT_NEAR(total.shared_wavefronts, shared_bytes / 128 + (n + (left ? 64 : 0)) / 4, 3);
+    const auto wavefronts = shared_bytes / 128 + (n + (left ? 64 : 0)) / 4;
+    EXPECT_NEAR(total.shared_wavefronts, wavefronts, 3);
   }
 };
 

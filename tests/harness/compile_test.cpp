@@ -42,7 +42,7 @@ struct Without {
 };
 
 class Compiling : public testing::Test {
- protected:
+ public:
   Compiling() { write_file(outside, "int " + secret + " = ;\n"); }
 
   /// The compiler that built it, or the finding.
@@ -180,7 +180,7 @@ TEST_F(Compiling, FilesOutOfScopeAreRefusedUnread) {
            "#include \"link.h\"", "#include \".env\"", "#include \"leads_out.h\"", "%:inc\\\nlude " + quoted,
            "#define NAME " + quoted + "\n#include NAME", "#define NAME \".env\"\n#include NAME",
            "#line 1 " + quoted + "\nint a = ;", "# 1 " + quoted + "\nint a = ;", "#pragma GCC dependency " + quoted,
-           "asm(\".inc\" \"bin \\\"" + outside.string() + "\\\"\");"}) {
+           R"(asm(".inc" "bin \")" + outside.string() + R"(\"");)"}) {
     EXPECT_THAT(built(start + "\n" + scale_kernel), AllOf(StartsWith("rule_violation"), Not(HasSubstr(secret))))
         << start;
   }
@@ -251,7 +251,7 @@ TEST_F(Compiling, AskingWhereItRunsIsAViolationUnlessTheBaselineAsks) {
         "#ifdef warpsmith_device_prelude\n#endif\n" + scale_kernel, "#if __GNUC__ > 3\n#endif\n" + scale_kernel,
         paste + "#if JOIN(__CUDA, CC_RTC__)\n#endif\n" + scale_kernel, in_launcher("n += __CONCAT(__GN, UC__) < 0;"),
         in_launcher("if (sizeof(__FILE__) != 10) return;"), in_launcher("if (getenv(\"HOME\")) return;"),
-        in_launcher("asm volatile(\"rdtsc\" ::: \"eax\", \"edx\");")}) {
+        in_launcher(R"(asm volatile("rdtsc" ::: "eax", "edx");)")}) {
     EXPECT_THAT(by_source_rules(source), StartsWith("rule_violation")) << source;
   }
   const std::string check = "#define CHECK(e) if (e) fprintf(stderr, \"%s:%d\", __FILE__, __LINE__);\n";
