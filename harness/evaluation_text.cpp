@@ -102,6 +102,7 @@ std::string text_of(const std::vector<int>& lines) {
 
 std::vector<std::string> caveats_of(const Evaluation& evaluation) {
   std::vector<std::string> caveats;
+  caveats.reserve(evaluation.accepted.size());
   for (const Finding& finding : evaluation.accepted) {
     caveats.push_back(fmt::format("Accepted, as the baseline has it: {}{}: {}", name_of(finding.verdict),
                                   finding.line > 0 ? fmt::format(" at line {}", finding.line) : "",

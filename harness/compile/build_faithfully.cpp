@@ -25,7 +25,8 @@ bool blames_the_toolkit(std::string_view line) {
 }
 
 bool is_library_function(const std::string& name) {
-  constexpr std::array libraries{"cublas", "cudnn", "cufft", "curand", "cusolver", "cusparse", "cutensor", "nccl", "npp"};
+  constexpr std::array libraries{"cublas",   "cudnn",    "cufft", "curand", "cusolver",
+                                 "cusparse", "cutensor", "nccl",  "npp"};
   return std::ranges::any_of(libraries, [&](const char* prefix) { return name.starts_with(prefix); });
 }
 
@@ -67,7 +68,8 @@ bool is_library_function(const std::string& name) {
   if (missing.empty()) reject_with_log(result, folder);
   const std::string names = join({missing.begin(), missing.end()}, ", ");
   if (!is_tasks_own && std::ranges::any_of(missing, is_library_function)) {
-    throw Rejection(Verdict::rule_violation, "hands the work to a library, by " + names + "; write the kernels in this file");
+    throw Rejection(Verdict::rule_violation,
+                    "hands the work to a library, by " + names + "; write the kernels in this file");
   }
   const auto is_nvidias = [](const std::string& name) {
     return (name.starts_with("cu") || name.starts_with("__cuda") || name.starts_with("nccl")) && !contains(name, "(");

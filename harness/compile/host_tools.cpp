@@ -26,8 +26,8 @@ std::set<Path> shipped_files(const char* folder) {
 
 std::vector<std::string> compile_command(std::initializer_list<std::string> arguments) {
   // Unoptimised, so that a kernel's stub keeps an address of its own.
-  std::vector<std::string> command{host_compiler(), "-std=gnu++17",        "-O0",           "-w", "-pipe",
-                                   "-fno-pie",      "-ffunction-sections", "-fdata-sections"};
+  std::vector<std::string> command{host_compiler(),       "-std=gnu++17",   "-O0", "-w", "-pipe", "-fno-pie",
+                                   "-ffunction-sections", "-fdata-sections"};
   for (const Path& folder : toolkit().include_folders) command.push_back("-I" + folder.string());
   command.insert(command.end(), arguments);
   return command;
@@ -88,8 +88,8 @@ ProcessResult HostTools::link_launcher(const Path& folder, const std::string& ob
   std::string options = "-Wl,--gc-sections,--wrap=main,--wrap=abort";
   for (const char* name : clock_functions) options += fmt::format(",--wrap={}", name);
   const Path stand_in = runtime();
-  ProcessResult result =
-      run_compiler({folder, {host_compiler(), object, stand_in, "-static", options, "-o", "launcher"}, {stand_in}, limits});
+  ProcessResult result = run_compiler(
+      {folder, {host_compiler(), object, stand_in, "-static", options, "-o", "launcher"}, {stand_in}, limits});
   if (contains(result.errors, "cannot find -l")) {
     throw EnvironmentError("the static C and C++ libraries are missing; install libc6-dev and g++\n" + result.errors);
   }

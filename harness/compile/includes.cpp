@@ -35,8 +35,10 @@ std::optional<Include> as_include(const Directive& directive, std::string_view s
   const std::string_view kind = directive.name();
   if ((!kind.starts_with("include") && kind != "import" && kind != "embed") || directive.tokens.size() < 3) return {};
   const Token& first = directive.tokens[2];
-  Include include{
-      .quoted = first.text.starts_with('"'), .line = directive.line(), .offset = directive.offset(), .end = first.end()};
+  Include include{.quoted = first.text.starts_with('"'),
+                  .line = directive.line(),
+                  .offset = directive.offset(),
+                  .end = first.end()};
   if (include.quoted || first == "<") {
     include.end = std::min(source.find_first_of(include.quoted ? "\"\n" : ">\n", first.offset + 1), source.size());
     include.name = source.substr(first.offset + 1, include.end - first.offset - 1);

@@ -65,7 +65,8 @@ NvrtcProcess::NvrtcProcess(NvrtcInput start, bool is_slow, const CompilerLimits&
   precompiled_ = built_once(key + ".pch", [&](const Path& scratch) {
     NvrtcInput input = start_;
     input.options.push_back(fmt::format("--create-pch={}", header_file));
-    const bool ran = run(input, {.folder = scratch, .limits = {.file_mib = max_header_mib}, .fixed_addresses = true}).status == 0;
+    const bool ran =
+        run(input, {.folder = scratch, .limits = {.file_mib = max_header_mib}, .fixed_addresses = true}).status == 0;
     return ran && fs::exists(scratch / header_file) ? scratch / header_file : Path();
   });
 }

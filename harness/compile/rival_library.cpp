@@ -71,7 +71,7 @@ Path built(const Task& task, const Rival& rival, const std::string& architecture
             "-Xcompiler=-fPIC", "-c", "rival.cu"},
            rival);
   std::vector<std::string> link{host_compiler(), "-shared", "-Wl,--no-undefined,--enable-new-dtags,-Bsymbolic", "-o",
-                                "rival.so",       "rival.o"};
+                                "rival.so",      "rival.o"};
   link.insert(link.end(), libraries.begin(), libraries.end());
   run_step(scratch.path(), std::move(link), rival);
   write_file(file, read_file(scratch.path() / "rival.so"));

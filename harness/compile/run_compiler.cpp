@@ -24,11 +24,25 @@ constexpr int not_started_status = 127;
 constexpr int clock_seconds_per_cpu_second = 5;
 
 // Ways to the network, to other processes and to the kernel's keys, and out of the group that we kill.
-constexpr std::array refused{"socket",           "io_uring_setup",    "ptrace",      "pidfd_getfd",
-                             "process_vm_readv", "process_vm_writev", "keyctl",      "request_key",
-                             "add_key",          "setsid",            "setpgid",     "unshare",
-                             "setns",            "mount",             "bpf",         "open_by_handle_at",
-                             "init_module",      "finit_module",      "perf_event_open"};
+constexpr std::array refused{"socket",
+                             "io_uring_setup",
+                             "ptrace",
+                             "pidfd_getfd",
+                             "process_vm_readv",
+                             "process_vm_writev",
+                             "keyctl",
+                             "request_key",
+                             "add_key",
+                             "setsid",
+                             "setpgid",
+                             "unshare",
+                             "setns",
+                             "mount",
+                             "bpf",
+                             "open_by_handle_at",
+                             "init_module",
+                             "finit_module",
+                             "perf_event_open"};
 
 bool fix_addresses() { return personality(ADDR_NO_RANDOMIZE) >= 0; }
 
@@ -89,9 +103,10 @@ ProcessResult run_compiler(const CompilerRun& run) {
                                      {.time_limit = Seconds(clock_seconds_per_cpu_second * limits.cpu_seconds)});
   if (result.status == 0) return result;
   if (result.status == not_started_status && result.errors.empty()) {
-    throw EnvironmentError(fmt::format("cannot start {} confined; it must lie in the `bin` folder of a toolchain, with "
-                                       "its libraries in the `lib` beside that",
-                                       run.arguments[0]));
+    throw EnvironmentError(
+        fmt::format("cannot start {} confined; it must lie in the `bin` folder of a toolchain, with "
+                    "its libraries in the `lib` beside that",
+                    run.arguments[0]));
   }
   if (complains_of(result, {"no space left on device"}) &&
       std::filesystem::space(folder).available < limits.file_mib * mib) {

@@ -46,8 +46,8 @@ struct Directive {
 /// The same text for two runs of tokens that differ only in comments and layout.
 [[nodiscard]] std::string without_layout(std::span<const Token> tokens);
 
-/// `source`, which has LF line ends, as a compiler reads it: with the lines joined that end in a backslash, and with `#`
-/// for `%:`. Each line that remains keeps its number.
+/// `source`, which has LF line ends, as a compiler reads it: with the lines joined that end in a backslash, and with
+/// `#` for `%:`. Each line that remains keeps its number.
 [[nodiscard]] std::string plainly_spelled(std::string_view source);
 
 /// Whether a compiler reads other tokens in `source` than `tokenize` does, as when a backslash cuts a word in two.

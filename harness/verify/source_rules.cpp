@@ -47,7 +47,7 @@ struct LiveCode {
     for (std::size_t i = 0; i < needed.size(); ++i) {
       const Declaration& declaration = outline.declarations[i];
       if (needed[i])
-        runs.push_back(std::span(outline.code).subspan(declaration.first, declaration.end - declaration.first));
+        runs.emplace_back(std::span(outline.code).subspan(declaration.first, declaration.end - declaration.first));
     }
     for (const Directive& directive : outline.directives) {
       if (directive.name() != "define" || words.contains(directive.subject())) runs.push_back(directive.tokens);

@@ -108,7 +108,7 @@ TEST_F(Search, RepairsItsWayToTheRightFile) {
   EXPECT_THAT(coder.at(0).user, HasSubstr("Load 16 bytes at once."));
   EXPECT_THAT(coder.at(0).user, HasSubstr("k<<<1, 1>>>"));
   EXPECT_THAT(coder.at(0).system, HasSubstr("Fake H100"));
-  EXPECT_THAT(coder.at(0).system, HasSubstr("cp.async"));
+  EXPECT_THAT(coder.at(0).system, HasSubstr("tcgen05"));
   EXPECT_THAT(coder.at(1).user, HasSubstr("could not be used"));
   EXPECT_THAT(coder.at(2).user, HasSubstr("expected a semicolon"));
   EXPECT_THAT(coder.at(3).user, HasSubstr("3 | wrong();"));

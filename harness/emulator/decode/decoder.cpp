@@ -19,9 +19,8 @@ const std::unordered_map<std::string_view, void (*)(Decoder&)>& instruction_tabl
     std::unordered_map<std::string_view, void (*)(Decoder&)> rows;
     for (const Family family :
          {integer_opcodes(), bit_opcodes(), float_opcodes(), comparison_opcodes(), conversion_opcodes(), move_opcodes(),
-          memory_opcodes(), atomic_opcodes(), warp_opcodes(), control_opcodes(), video_opcodes(),
-          matrix_opcodes(), fence_opcodes(), copy_opcodes(), mbarrier_opcodes(), cluster_opcodes(),
-          tensor_map_opcodes()}) {
+          memory_opcodes(), atomic_opcodes(), warp_opcodes(), control_opcodes(), video_opcodes(), matrix_opcodes(),
+          fence_opcodes(), copy_opcodes(), mbarrier_opcodes(), cluster_opcodes(), tensor_map_opcodes()}) {
       for (const Opcode& opcode : family) rows[opcode.name] = opcode.decode;
     }
     return rows;

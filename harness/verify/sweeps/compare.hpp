@@ -132,7 +132,8 @@ struct Compare {
     // At the top of the type's range, a rounding error decides whether a result overflows.
     const double edge = std::clamp(value, -highest, highest);
     const double near_edge = excess_of(edge, wanted);
-    if (!std::isfinite(near_edge) || near_edge > std::min(limit, largest_rounding) * unit_roundoff * highest) score.note_wrong(i);
+    if (!std::isfinite(near_edge) || near_edge > std::min(limit, largest_rounding) * unit_roundoff * highest)
+      score.note_wrong(i);
   }
 
   [[nodiscard]] double excess_of(double value, double wanted) const {

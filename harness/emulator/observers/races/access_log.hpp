@@ -89,9 +89,9 @@ class AccessLog {
 
   std::int32_t keep(const std::int32_t* distances, std::uint64_t version) {
     std::uint32_t& index = recent_[version % recent_.size()];
-    const bool is_kept = index < spreads_.size() &&
-                         (version != 0 ? spreads_[index].version == version
-                                       : std::equal(distances, distances + warp_size, spreads_[index].distances.begin()));
+    const bool is_kept = index < spreads_.size() && (version != 0 ? spreads_[index].version == version
+                                                                  : std::equal(distances, distances + warp_size,
+                                                                               spreads_[index].distances.begin()));
     if (!is_kept) index = add_spread(distances, version);
     return ~static_cast<std::int32_t>(index);
   }
