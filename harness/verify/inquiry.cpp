@@ -187,7 +187,7 @@ std::vector<CaseOutcome> Inquiry::run() {
   examine_small_cases(examination);
   SizeChecks sizes(examination, is_emulated_ ? &coverage_ : nullptr, job_.seed);
   sizes.examine_thresholds();
-  sizes.examine_odd_shapes();
+  sizes.examine_odd_shapes(ptx_);
   std::vector<CaseOutcome> outcomes = examine_workloads();
   sizes.examine_large_cases(job_.faithful ? CaseSize::workload : CaseSize::large);
   for (const Workload& workload : bench_.task.workloads) sizes.examine_declared(workload.axes, ptx_, job_.faithful);

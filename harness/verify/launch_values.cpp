@@ -4,7 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
-#include <map>
+#include <unordered_map>
 
 namespace warpsmith {
 namespace {
@@ -96,15 +96,15 @@ Known integer_result(const ptx::Statement& statement, Type type, const Operands&
 class Reader {
  public:
   Reader(const ptx::Function& kernel, const Launch& launch) : kernel_(kernel), launch_(launch) {
-    const auto set = [&](const std::string& name, const Dim3& size, Word less) {
-      registers_[name + ".x"] = size.x - less;
-      registers_[name + ".y"] = size.y - less;
-      registers_[name + ".z"] = size.z - less;
+    const auto set = [&](const std::array<std::string_view, 3>& names, const Dim3& size, Word less) {
+      registers_[names[0]] = size.x - less;
+      registers_[names[1]] = size.y - less;
+      registers_[names[2]] = size.z - less;
     };
-    set("%tid", {1, 1, 1}, 1);
-    set("%ntid", launch.shape.block, 0);
-    set("%ctaid", launch.shape.grid, 1);
-    set("%nctaid", launch.shape.grid, 0);
+    set({"%tid.x", "%tid.y", "%tid.z"}, {1, 1, 1}, 1);
+    set({"%ntid.x", "%ntid.y", "%ntid.z"}, launch.shape.block, 0);
+    set({"%ctaid.x", "%ctaid.y", "%ctaid.z"}, launch.shape.grid, 1);
+    set({"%nctaid.x", "%nctaid.y", "%nctaid.z"}, launch.shape.grid, 0);
   }
 
   std::vector<std::int64_t> run() {
@@ -114,8 +114,12 @@ class Reader {
       const ptx::Argument& target = statement.arguments[0];
       if (target.kind != ptx::Argument::Kind::name) continue;
       const Known value = result(statement);
-      registers_[std::string(target.name)] = value;
-      if (value) values.push_back(static_cast<std::int64_t>(*value));
+      if (value) {
+        registers_[target.name] = value;
+        values.push_back(static_cast<std::int64_t>(*value));
+      } else {
+        registers_.erase(target.name);
+      }
     }
     return values;
   }
@@ -141,21 +145,22 @@ class Reader {
   }
 
   [[nodiscard]] Known result(const ptx::Statement& statement) const {
-    std::vector<Type> types;
-    for (const std::string_view modifier : statement.modifiers) {
-      if (const std::optional<Type> type = ptx::type_named(modifier)) types.push_back(*type);
-    }
     Operands in{};
-    if (types.empty() || statement.arguments.size() > in.size() + 1) return std::nullopt;
-    const Type from = types.back();
+    const std::vector<std::string_view>& modifiers = statement.modifiers;
+    if (modifiers.empty() || statement.arguments.size() > in.size() + 1) return std::nullopt;
+    const std::optional<Type> type = ptx::type_named(modifiers.back());
+    if (!type) return std::nullopt;
+    const Type from = *type;
     for (std::size_t i = 1; i < statement.arguments.size(); ++i) {
       const Known value = operand(statement.arguments[i], from);
       if (!value) return std::nullopt;
       in.at(i - 1) = *value;
     }
     if (statement.name == "setp") return compares(statement, number(in[0], from), number(in[1], from)) ? 1 : 0;
-    const Known word = unrounded(statement, types.front(), from, in);
-    return !word || has(statement, "wide") ? word : Known(integer(*word, types.front()));
+    const bool converts = statement.name == "cvt" && modifiers.size() > 1;
+    const Type to = converts ? ptx::type_named(modifiers.end()[-2]).value_or(from) : from;
+    const Known word = unrounded(statement, to, from, in);
+    return !word || has(statement, "wide") ? word : Known(integer(*word, to));
   }
 
   [[nodiscard]] static Known unrounded(const ptx::Statement& statement, Type to, Type from, const Operands& in) {
@@ -170,7 +175,7 @@ class Reader {
 
   const ptx::Function& kernel_;
   const Launch& launch_;
-  std::map<std::string, Known, std::less<>> registers_;
+  std::unordered_map<std::string_view, Known> registers_;
 };
 
 }  // namespace

@@ -14,9 +14,6 @@
 namespace warpsmith {
 namespace {
 
-/// In warp instructions, for all the large cases that one file's own thresholds and constants ask for.
-constexpr double work_for_own_cases = 150e6;
-
 // Of the device's memory. The first leaves room for a launcher's own, and the second is all that a user could count on.
 constexpr double usual_share = 0.5;
 constexpr double fullest_share = 0.85;
@@ -35,8 +32,7 @@ SizeChecks::SizeChecks(Examination& examination, const Coverage* coverage, std::
       bench_(subject_.bench),
       coverage_(coverage),
       seed_(seed),
-      dry_(bench_.task, subject_.program, bench_.device().spec()),
-      work_left_(work_for_own_cases) {}
+      dry_(bench_.task, subject_.program, bench_.device().spec()) {}
 
 Case SizeChecks::case_at(const Axes& axes, Values values) const {
   return {axes, values, derive_seed(seed_, describe(axes))};
@@ -105,8 +101,13 @@ void SizeChecks::examine_thresholds() {
   }
 }
 
-void SizeChecks::examine_odd_shapes() {
+void SizeChecks::examine_odd_shapes(const emulator::ptx::Unit& unit) {
+  // Reading a longer one at each of thousands of shapes would take more than the rest of the verdict.
+  constexpr int most_instructions = 400;
+  int instructions = 0;
+  for (const KernelInfo& kernel : subject_.program.code.kernels) instructions += kernel.instructions;
   DryRuns dry(bench_.task, subject_.program, bench_.device().spec());
+  if (instructions <= most_instructions) dry.follow_kernels(unit);
   for (const Axes& axes : odd_shapes(bench_.task, dry, seed_)) {
     if (!examination_.has_run(axes)) examine(case_at(axes, Values::mixed));
   }

@@ -20,8 +20,8 @@ class SizeChecks {
 
   void examine_thresholds();
 
-  /// Where the launcher breaks the pattern of the neighbouring shapes.
-  void examine_odd_shapes();
+  /// Where the launcher, or a short kernel, breaks the pattern of the neighbouring shapes.
+  void examine_odd_shapes(const emulator::ptx::Unit& unit);
 
   /// A workload that was checked only scaled down. Whole too, where that is within reach, if the verdict `is_final` or
   /// the file does there what its smaller shapes do not predict.
@@ -47,7 +47,7 @@ class SizeChecks {
   const Coverage* coverage_;
   std::uint64_t seed_;
   DryRuns dry_;
-  double work_left_;
+  double work_left_ = 150e6;  ///< In warp instructions, for the large cases that the file's own sizes ask for.
   std::set<std::string> kernels_seen_;
 };
 
