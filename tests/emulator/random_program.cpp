@@ -91,19 +91,21 @@ class Writer {
     return expanded(pattern, any_type(), depth - 1);
   }
 
+  std::string meaning_of(char mark, std::size_t type, int depth, int nesting) {
+    if (mark == '@') return expression(type, depth);
+    if (mark == '#') return expression(any_type(), depth);
+    if (mark == '%') return expression(random_.below(integer_types), depth);
+    if (mark == '?') return condition(depth);
+    if (mark == '$') return statement(nesting);
+    if (mark == 'T') return types.at(type);
+    if (mark == 'W') return type < 6 ? "u32" : "u64";
+    return std::string(1, mark);
+  }
+
   std::string expanded(std::string_view pattern, std::size_t type, int depth, int nesting = 0) {
     std::string text;
     for (std::size_t i = 0; i < pattern.size(); ++i) {
-      const char mark = pattern[i];
-      text += mark == '\\'  ? std::string(1, pattern[++i])
-              : mark == '@' ? expression(type, depth)
-              : mark == '#' ? expression(any_type(), depth)
-              : mark == '%' ? expression(random_.below(integer_types), depth)
-              : mark == '?' ? condition(depth)
-              : mark == '$' ? statement(nesting)
-              : mark == 'T' ? types.at(type)
-              : mark == 'W' ? (type < 6 ? "u32" : "u64")
-                            : std::string(1, mark);
+      text += pattern[i] == '\\' ? std::string(1, pattern[++i]) : meaning_of(pattern[i], type, depth, nesting);
     }
     return text;
   }

@@ -27,7 +27,7 @@ void launch(float* y) { kernel<<<1, BLOCK>>>(y); }
 const std::string users_main = "int main() { int size = BLOCK; launch(nullptr); app::report(fabs(size)); }\n";
 
 class Screening : public testing::Test {
- protected:
+ public:
   /// What is left of a slice that has no fault.
   [[nodiscard]] std::string left_of(const std::string& text) const {
     const Screen::Result result = screen.pass(text);

@@ -30,7 +30,7 @@ std::string thread_of(const Grid& grid, const Witness& witness) {
 }
 
 std::string earlier_thread(const Grid& grid, const Race& race, const Circumstances& circumstances) {
-  const std::string thread = "thread " + thread_of(grid, race.earlier);
+  std::string thread = "thread " + thread_of(grid, race.earlier);
   if (circumstances.earlier_block == circumstances.later_block) return thread;
   return thread + " of block " + coordinates(circumstances.earlier_block, grid.shape.grid);
 }
