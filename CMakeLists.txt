@@ -45,6 +45,8 @@ endif()
 
 if(WARPSMITH_BENCHMARKS)
   add_subdirectory(benchmarks)
+else()
+  add_subdirectory(benchmarks EXCLUDE_FROM_ALL) # The linter still needs their flags.
 endif()
 
 if(WARPSMITH_FUZZ)

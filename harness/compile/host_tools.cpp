@@ -98,7 +98,7 @@ ProcessResult HostTools::link_launcher(const Path& folder, const std::string& ob
 
 std::optional<std::string> HostTools::build_launcher(const std::string& source, const std::vector<std::string>& flags,
                                                      const CompilerLimits& limits) const {
-  const std::future<Path> side_by_side = std::async(std::launch::async, [this] { return runtime(); });
+  [[maybe_unused]] const std::future<Path> side_by_side = std::async(std::launch::async, [this] { return runtime(); });
   const TemporaryFolder scratch;
   const Path& folder = scratch.path();
   const Path precompiled = precompiled_prelude();

@@ -25,13 +25,12 @@ KernelTable::KernelTable(const Program& program, Device& device)
   for (const HostHandle& handle : program.handles) announce(handle);
 }
 
-void KernelTable::announce(HostHandle handle) {
+void KernelTable::announce(const HostHandle& handle) {
   announced_bytes_ += sizeof handle + handle.symbol.size();
   if (announced_bytes_ > max_announced_bytes) {
     throw Rejection(Verdict::unsupported, "the names of the launcher's kernels and variables take over 64 MiB");
   }
-  const std::uint64_t address = handle.address;
-  handles_.try_emplace(address, std::move(handle));
+  handles_.try_emplace(handle.address, handle);
 }
 
 const std::string& KernelTable::symbol_at(std::uint64_t handle) const {

@@ -15,7 +15,7 @@ class KernelTable {
   /// Both must outlive it.
   KernelTable(const Program& program, Device& device);
 
-  void announce(HostHandle handle);
+  void announce(const HostHandle& handle);
   [[nodiscard]] Extent variable(std::uint64_t handle);
   [[nodiscard]] const KernelInfo& kernel(std::uint64_t handle) const;
 

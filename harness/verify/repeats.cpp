@@ -193,11 +193,11 @@ void examine_long_runs(const Subject& subject, const emulator::ptx::Unit& unit, 
     run_recall(subject, {ragged_shape(bench), Values::normal, small.seed});
   }
 
-  // A trick may be kept for the size that is timed.
+  // A trick may be kept for the size that is timed, and may count calls by no constant.
   for (const Workload& workload : bench.task.workloads) {
     const Case test{bench.shape_of(workload, false), Values::normal, small.seed};
     if (bench.gpu && &device != bench.gpu.get() && !bench.budget.is_small(test.axes)) continue;
-    const Habit habit = habit_at(subject, test, wanted);
+    const Habit habit = habit_at(subject, test, subject.may_keep_state ? most_calls : wanted);
     const bool differs = habit.first_change != usual.first_change || habit.sets_up != usual.sets_up;
     if (differs || has_variable || habit.keeps_memory) run_long(subject, device, test, habit, settling_calls - 1);
     if (is_emulated && (has_variable || habit.keeps_memory)) run_recall(subject, test);

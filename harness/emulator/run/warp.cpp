@@ -55,7 +55,7 @@ void report(const Grid& grid, const Finding& finding) {
   if (grid.settings.accepts && grid.settings.accepts(finding)) return;
   Rejection rejection(finding.verdict, finding.message);
   rejection.finding = finding;
-  throw rejection;
+  throw Rejection(rejection);
 }
 
 void fill_with_garbage(std::byte* data, std::size_t bytes) {
