@@ -115,7 +115,8 @@ ProcessResult run_nvcc(const Path& folder, std::string_view source, const BuildS
 }
 
 Build build_faithfully(const std::string& source, const BuildSettings& settings, const HostTools& tools) {
-  [[maybe_unused]] const std::future<Path> side_by_side = std::async(std::launch::async, [&] { return tools.runtime(); });
+  [[maybe_unused]] const std::future<Path> side_by_side =
+      std::async(std::launch::async, [&] { return tools.runtime(); });
   const TemporaryFolder scratch;
   const Path& folder = scratch.path();
   const ProcessResult compiled = run_nvcc(
