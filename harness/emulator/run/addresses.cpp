@@ -193,7 +193,8 @@ void note_poll(Warp& warp, const Access& access) {
   if (access.space != Space::global) return;
   Block& block = *warp.block;
   block.polled_global = true;
-  if (block.polls_before_pause > 0 && --block.polls_before_pause == 0) block.pause_at = 0;
+  if (block.polls_before_pause == 0) return;
+  if (--block.polls_before_pause == 0) block.pause_at = 0;
 }
 
 const std::byte* peek(Warp& warp, const Instruction& instruction, unsigned lane, Address address, std::uint32_t bytes) {
