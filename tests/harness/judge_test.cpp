@@ -158,7 +158,7 @@ TEST(Judge, ALauncherIsConfined) {
 
 TEST(Judge, EnforcesTheRules) {
   EXPECT_THAT(outcome(judged_with(store, store + "if (i == 3 && i < n) ((float*)x)[i] = 0;")),
-              HasSubstr("the input x[3] was changed"));
+              HasSubstr("stores to element 3 of `x`"));
   EXPECT_THAT(outcome(judged_with(launch, "float first; cudaMemcpy(&first, x, 4, cudaMemcpyDeviceToHost);" + launch)),
               HasSubstr("rule_violation:0: the launcher copies 4 B back"));
   for (const std::string line :
