@@ -29,6 +29,6 @@ warpsmith_fuzzer(new_text ${outline} base/files.cpp base/file_jail.cpp task/dtyp
 warpsmith_fuzzer(task base/text.cpp base/files.cpp base/finding.cpp base/toml_value.cpp base/small_float.cpp
                  compile/tokens.cpp task/*.cpp)
 warpsmith_fuzzer(ptx base/text.cpp base/small_float.cpp emulator/memory.cpp emulator/ptx/*.cpp emulator/decode/*.cpp
-                 emulator/instructions/*.cpp emulator/instructions/*/*.cpp)
+                 emulator/instructions/*.cpp emulator/instructions/*/*.cpp emulator/run/*.cpp)
 # Optimising the instructions' handlers takes minutes, and none of them runs.
 target_compile_options(fuzz_ptx PRIVATE -O0)
