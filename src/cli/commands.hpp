@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <stop_token>
+#include <vector>
 
 #include "src/cli/console.hpp"
 #include "src/cli/options.hpp"
@@ -15,13 +17,37 @@ struct Invocation {
   std::stop_token interrupt;
 };
 
-Exit optimize(const Invocation& invocation);
-Exit verify(const Invocation& invocation);
-Exit profile(const Invocation& invocation);
-Exit compare(const Invocation& invocation);
-Exit retime(const Invocation& invocation);
-Exit replay(const Invocation& invocation);
-Exit runs(const Invocation& invocation);
-Exit doctor(const Invocation& invocation);
+using Action = std::function<Exit(const Invocation&)>;
+
+struct Command {
+  const char* name;
+  const char* summary;
+  const char* examples;
+
+  /// Declares the command's flags, and returns what runs it. A flag that no other command has may fill a variable
+  /// that the action owns.
+  Action (*declare)(Flags&, Options&);
+};
+
+extern const Command optimize_command;
+extern const Command verify_command;
+extern const Command profile_command;
+extern const Command compare_command;
+extern const Command retime_command;
+extern const Command replay_command;
+extern const Command runs_command;
+extern const Command doctor_command;
+
+/// In the order of the help.
+inline const std::vector<const Command*> commands{
+    &optimize_command,  //
+    &verify_command,    //
+    &profile_command,   //
+    &compare_command,   //
+    &retime_command,    //
+    &replay_command,    //
+    &runs_command,      //
+    &doctor_command,
+};
 
 }  // namespace warpsmith::cli

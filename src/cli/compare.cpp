@@ -61,8 +61,6 @@ std::string side_by_side(const std::vector<Compared>& files) {
   return text;
 }
 
-}  // namespace
-
 Exit compare(const Invocation& invocation) {
   const Options& options = invocation.options;
   const Settings settings = resolve_settings(options);
@@ -103,5 +101,20 @@ Exit compare(const Invocation& invocation) {
   invocation.console.result({{"format", 1}, {"files", list}}, side_by_side(files));
   return status;
 }
+
+constexpr const char* compare_examples = R"(
+Example:
+  warpsmith compare tasks/softmax online.cu two_pass.cu --require measured)";
+
+Action declare_compare(Flags& flags, Options& options) {
+  declare_task(flags, options);
+  flags.arguments("FILES", options.files, "The .cu files");
+  declare_nvcc(flags, options);
+  return compare;
+}
+
+}  // namespace
+
+const Command compare_command{"compare", "Verify and time files side by side", compare_examples, declare_compare};
 
 }  // namespace warpsmith::cli

@@ -61,8 +61,6 @@ std::string check_model(const llm::ModelChoice& choice) {
   return choice.model + " is set up; no call was made";
 }
 
-}  // namespace
-
 Exit doctor(const Invocation& invocation) {
   const Options& options = invocation.options;
   const std::stop_token& stop = invocation.interrupt;
@@ -109,5 +107,11 @@ Exit doctor(const Invocation& invocation) {
   if (stop.stop_requested()) return Exit::interrupted;
   return usable ? Exit::done : Exit::cannot_judge;
 }
+
+Action declare_doctor(Flags&, Options&) { return doctor; }
+
+}  // namespace
+
+const Command doctor_command{"doctor", "Say what works on this machine, and how to mend the rest", "", declare_doctor};
 
 }  // namespace warpsmith::cli

@@ -128,8 +128,6 @@ Exit make_run(const Invocation& invocation, const Start& start) {
   return deliver(result, task, knowledge, invocation);
 }
 
-}  // namespace
-
 Exit optimize(const Invocation& invocation) {
   Start start{.settings = resolve_settings(invocation.options),
               .request = requested_task(invocation.options),
@@ -160,5 +158,51 @@ Exit retime(const Invocation& invocation) {
   if (!invocation.options.device && !start.settings.device.starts_with("gpu")) start.settings.device = "auto";
   return make_run(invocation, start);
 }
+
+constexpr const char* optimize_examples = R"(
+Examples:
+  warpsmith optimize tasks/softmax -o fast.cu
+  warpsmith optimize my_task --model openai/gpt-6.2-sol --max-cost 1 --max-time 10m
+  warpsmith optimize my_task --model compatible/NAME --base-url http://localhost:8000/v1
+  warpsmith optimize my_task --model mailbox/prompts     answer the prompt files yourself
+
+Without --model, only the kernel's own constants are tuned and nothing leaves this machine.
+Ctrl-C keeps the best so far.)";
+
+constexpr const char* retime_examples = R"(
+Example:
+  warpsmith retime softmax-1 -o fast.cu
+
+The result is a new run, whose times are all measured.)";
+
+void declare_run_output(Flags& flags, Options& options) {
+  flags.option("-o,--output", options.output, "OUT.cu", "Where to write the result (default: in the run's folder)");
+  flags.flag("--allow-unconfined", options.allow_unconfined,
+             "Build and run a model's code even where this machine cannot confine it");
+}
+
+Action declare_optimize(Flags& flags, Options& options) {
+  declare_task(flags, options);
+  declare_run_output(flags, options);
+  declare_model(flags, options);
+  flags.option("--strategy", options.strategy, "NAME", "evolve (default) or refine");
+  flags.option("--max-candidates", options.max_candidates, "N", "Stop after this many of the coder's proposals");
+  flags.option("--max-tunings", options.max_tunings, "N", "Try at most this many settings of the constants");
+  flags.option("--max-time", options.max_time, "TIME", "For the whole run, such as 90s or 2h");
+  return optimize;
+}
+
+Action declare_retime(Flags& flags, Options& options) {
+  flags.argument("RUN", options.run, "As `warpsmith runs` lists it");
+  declare_run_output(flags, options);
+  return retime;
+}
+
+}  // namespace
+
+const Command optimize_command{"optimize", "Search for a faster file, and write the best one verified",
+                               optimize_examples, declare_optimize};
+
+const Command retime_command{"retime", "Measure an earlier run's finalists on a GPU", retime_examples, declare_retime};
 
 }  // namespace warpsmith::cli

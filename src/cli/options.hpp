@@ -5,11 +5,12 @@
 #include <string>
 #include <vector>
 
+#include "src/cli/flags.hpp"
+
 namespace warpsmith::cli {
 
 /// The command line, as typed. What it leaves empty comes from the settings files.
 struct Options {
-  std::string command;
   std::string command_line;  ///< Quoted for a shell.
   std::string task;
   std::string file;                ///< The candidate.
@@ -41,11 +42,13 @@ struct Options {
   std::optional<int> max_tunings;
   std::optional<std::string> max_time;
   std::optional<double> max_cost;
-
-  std::string text_to_show;  ///< The help or the version, if that is all that was asked for.
 };
 
-/// Throws InputError.
-[[nodiscard]] Options parse_options(const std::vector<std::string>& arguments);
+// The flags that several commands share.
+void declare_common(Flags& flags, Options& options);
+void declare_task(Flags& flags, Options& options);
+void declare_nvcc(Flags& flags, Options& options);
+void declare_candidate(Flags& flags, Options& options);  ///< With the two above.
+void declare_model(Flags& flags, Options& options);
 
 }  // namespace warpsmith::cli

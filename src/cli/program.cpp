@@ -4,12 +4,10 @@
 
 #include <algorithm>
 #include <csignal>
-#include <cstdio>
-#include <map>
 #include <thread>
 
 #include "harness/base/error.hpp"
-#include "src/cli/commands.hpp"
+#include "src/cli/command_line.hpp"
 
 namespace warpsmith::cli {
 namespace {
@@ -37,16 +35,10 @@ std::stop_token watch_for_interrupts() {
 }
 
 Exit dispatch(const std::vector<std::string>& arguments, Console& console) {
-  const std::map<std::string, Exit (*)(const Invocation&)> commands{
-      {"optimize", optimize}, {"verify", verify}, {"profile", profile}, {"compare", compare},
-      {"retime", retime},     {"replay", replay}, {"runs", runs},       {"doctor", doctor}};
-  const Options options = parse_options(arguments);
-  if (!options.text_to_show.empty()) {
-    std::fputs(options.text_to_show.c_str(), stdout);
-    return Exit::done;
-  }
+  Options options;
+  const Action action = parse_command_line(arguments, options);
   console.set_quiet(options.quiet);
-  return commands.at(options.command)({options, console, watch_for_interrupts()});
+  return action({options, console, watch_for_interrupts()});
 }
 
 }  // namespace

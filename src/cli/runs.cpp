@@ -7,6 +7,7 @@
 #include "src/cli/run_json.hpp"
 
 namespace warpsmith::cli {
+namespace {
 
 Exit runs(const Invocation& invocation) {
   // Looking must not create a knowledge base.
@@ -38,5 +39,11 @@ Exit runs(const Invocation& invocation) {
   invocation.console.result({{"format", 1}, {"runs", list}}, text);
   return Exit::done;
 }
+
+Action declare_runs(Flags&, Options&) { return runs; }
+
+}  // namespace
+
+const Command runs_command{"runs", "List past searches", "", declare_runs};
 
 }  // namespace warpsmith::cli

@@ -58,8 +58,6 @@ Exit judge_candidate(const Invocation& invocation, bool measure) {
   return report(*evaluation, task, job, console);
 }
 
-}  // namespace
-
 Exit verify(const Invocation& invocation) { return judge_candidate(invocation, false); }
 
 Exit profile(const Invocation& invocation) { return judge_candidate(invocation, true); }
@@ -95,5 +93,40 @@ Exit replay(const Invocation& invocation) {
   }
   return report(*evaluation, task, job, console);
 }
+
+constexpr const char* verify_examples = R"(
+Examples:
+  warpsmith verify tasks/softmax              the task's own source
+  warpsmith verify tasks/softmax fast.cu --seed 7 --json)";
+
+constexpr const char* profile_examples = R"(
+Examples:
+  warpsmith profile tasks/transpose
+  warpsmith profile tasks/sgemm mine.cu --set m=512 --device emulator:a100)";
+
+Action declare_verify(Flags& flags, Options& options) {
+  declare_candidate(flags, options);
+  return verify;
+}
+
+Action declare_profile(Flags& flags, Options& options) {
+  declare_candidate(flags, options);
+  return profile;
+}
+
+Action declare_replay(Flags& flags, Options& options) {
+  flags.argument("CASE", options.saved_case, "The file that a finding names");
+  flags.optional_argument("CANDIDATE", options.file, "A mended .cu file (default: the one that failed)");
+  return replay;
+}
+
+}  // namespace
+
+const Command verify_command{"verify", "Judge one file", verify_examples, declare_verify};
+
+const Command profile_command{"profile", "Show time, counters, bottleneck and speed of light", profile_examples,
+                              declare_profile};
+
+const Command replay_command{"replay", "Run a saved failing case again", "", declare_replay};
 
 }  // namespace warpsmith::cli
