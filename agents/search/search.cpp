@@ -221,8 +221,10 @@ SearchResult run_search(const SearchRequest& request, const std::stop_token& sto
   const Cutoff cutoff(deadline, stop);
 
   const Clock::time_point before = Clock::now();
-  const auto baseline =
-      request.evaluator.evaluate(agents::search_job(request, request.task.baseline.text), cutoff.token());
+  Job job = agents::search_job(request, request.task.baseline.text);
+  job.check_task = true;
+  const auto baseline = request.evaluator.evaluate(job, cutoff.token());
+  if (baseline && !baseline->weakness.empty()) throw InputError(baseline->weakness);
   const Seconds baseline_took = Clock::now() - before;
   if (baseline && baseline->finding) return {.source = request.task.baseline.text, .baseline = baseline};
 

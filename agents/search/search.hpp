@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -61,6 +63,9 @@ struct SearchRequest {
 
   /// Whether a model's code may be built and run on a machine that cannot confine it. Only a flag may set it.
   bool allow_unconfined = false;
+
+  /// For a task with no kernel: makes the evaluator of the same task with a model's first kernel as its baseline.
+  std::function<std::unique_ptr<Evaluator>(const Task&)> evaluator_for;
 };
 
 struct SearchResult : RunResult {
@@ -71,6 +76,7 @@ struct SearchResult : RunResult {
   std::optional<Evaluation> evaluation;  ///< Of `source`; Finish's if `had_finish`.
   std::vector<std::string> changes;      ///< From the baseline to `source`.
   CandidateCounts counts;
+  std::string first_kernel;  ///< The baseline, if the task had no kernel and a model wrote it.
 
   [[nodiscard]] bool baseline_rejected() const { return baseline && baseline->finding; }
   [[nodiscard]] bool found_faster() const { return best != 0; }
