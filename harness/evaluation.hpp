@@ -20,6 +20,12 @@ struct DeviceName {
   std::string architecture;  ///< "sm_90a".
 };
 
+/// What nvdisasm finds in a kernel's machine code. Instructions are counted as they stand, not as they run.
+struct MachineCode {
+  int instructions = 0;
+  NamedValues opcodes;  ///< Those that move data or use tensor cores, with their widths: "LDG.128", "HMMA".
+};
+
 /// All launches of one kernel with one shape, in one call of the launcher.
 struct KernelProfile {
   std::string name;
@@ -34,12 +40,43 @@ struct KernelProfile {
 
   /// Modelled: the least time that each resource allows, largest first. Empty where the emulator could not count.
   NamedValues limits_us;
+
+  double share = 0;                         ///< Of the call's modelled time; 0 where the emulator could not count.
+  std::string bound;                        ///< "memory", "compute" or "latency". The first limit is the bottleneck.
+  std::optional<MachineCode> machine_code;  ///< If Job::disassemble asked, and nvdisasm is installed.
 };
 
-/// A source line that wastes something.
+/// One kind of waste in one kernel, and what mending it would gain.
 struct Hotspot {
-  int line = 0;
+  int line = 0;  ///< Where most of it is; 0 if no line is at fault.
   std::string message;
+  std::string kind;  ///< "uncoalesced", "bank_conflicts" and so on: docs/profile.md has the list.
+  std::string remedy;
+  double gain = 1;               ///< Modelled: the workload's time over its time with this alone mended.
+  std::string kernel;            ///< Empty if it is the whole call's.
+  std::vector<int> other_lines;  ///< With the same waste, which the gain takes to be mended too.
+};
+
+/// A source line's part in a workload's modelled time.
+struct LineCost {
+  int line = 0;
+  double share = 0;
+};
+
+/// The ceilings behind the speed of light. They depend on the task and the device, never on the candidate.
+struct Roofline {
+  std::string unit;  ///< That does the FLOPs: "fp32", "fp64", "tensor fp16" and so on.
+  double peak_tflops = 0;
+  std::string memory;  ///< "DRAM", or "L2" for a warm cache that holds the tensors.
+  double peak_gb_per_s = 0;
+  double launch_us = 0;
+  std::string counted_from;  ///< "task", "reference" or "baseline".
+
+  /// If it is lower: the speed of light for code that splits fp32 products over tensor cores, as 3xTF32 does.
+  std::optional<double> split_precision_us;
+
+  /// In FLOPs a byte: the intensity at which the two ceilings meet.
+  [[nodiscard]] double ridge() const { return 1e3 * peak_tflops / peak_gb_per_s; }
 };
 
 /// Library code that the task names, timed in turn with ours on one card.
@@ -67,11 +104,22 @@ struct WorkloadProfile {
   std::string bound;     ///< What holds this code back: "memory", "compute" or "latency".
   NamedValues counters;  ///< Totals over all launches, under the emulator's names.
   std::vector<KernelProfile> kernels;
-  std::vector<Hotspot> hotspots;
+  std::vector<Hotspot> hotspots;                           ///< The largest gain first.
   CounterSource counter_source = CounterSource::emulator;  ///< Of `counters` and `hotspots`.
   NamedValues card_counters;                               ///< Read from the GPU; docs/gpu.md has the names.
   bool is_bound_measured = false;                          ///< `bound` follows from those, and not from the model.
   std::vector<RivalProfile> rivals;
+  Roofline roofline;
+  std::vector<LineCost> line_costs;    ///< Every line that costs anything, in order. The shares add up to 1 at most.
+  std::optional<Timing> prepare_time;  ///< Of the task's `prepare`, which is no part of `time`.
+
+  [[nodiscard]] double intensity() const { return bytes > 0 ? flops / bytes : 0; }  ///< In FLOPs a byte.
+  [[nodiscard]] double tflops() const { return flops / time_us(time) / 1e6; }       ///< Reached, as is the next.
+  [[nodiscard]] double gb_per_s() const { return bytes / time_us(time) / 1e3; }
+  [[nodiscard]] double speed_of_light_share() const { return speed_of_light_us / time_us(time); }
+
+  /// SOL-ExecBench's: 0.5 at the baseline's time, 1 at the speed of light, and towards 0 for slower code.
+  [[nodiscard]] double sol_score() const;
 };
 
 /// Empty if there is none of that name.
@@ -114,7 +162,17 @@ struct Evaluation {
   std::vector<WorkloadProfile> workloads;
   std::optional<Speedup> speedup;  ///< Over the task's baseline.
 
+  /// If Job::declared_size asked: the workloads that were scaled down, modelled at their declared sizes from a sample
+  /// of blocks. No output was checked at those sizes, so they claim no speed-up.
+  std::vector<WorkloadProfile> sampled_workloads;
+
   [[nodiscard]] Verdict verdict() const { return finding ? finding->verdict : Verdict::correct; }
+
+  /// The weighted mean of the workloads'. Empty if nothing was timed.
+  [[nodiscard]] std::optional<double> sol_score() const;
+
+  /// Whether every workload has reached this share of the speed of light, so that a search may stop.
+  [[nodiscard]] bool is_near_speed_of_light(double share) const;
 };
 
 }  // namespace warpsmith

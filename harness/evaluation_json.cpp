@@ -70,31 +70,78 @@ CounterSource read_counter_source(const Json& workload) {
 }
 
 Json write(const KernelProfile& kernel) {
-  return {{"name", kernel.name},
-          {"grid", to_array(kernel.shape.grid)},
-          {"block", to_array(kernel.shape.block)},
-          {"dynamic_shared_bytes", kernel.shape.dynamic_shared_bytes},
-          {"launches", kernel.launches},
-          {"registers", kernel.registers},
-          {"shared_bytes", kernel.shared_bytes},
-          {"spill_bytes", kernel.spill_bytes},
-          {"occupancy", kernel.occupancy},
-          {"occupancy_limit", kernel.occupancy_limit},
-          {"waves", kernel.waves},
-          {"modelled_limits_us", to_object(kernel.limits_us)}};
+  Json object{{"name", kernel.name},
+              {"grid", to_array(kernel.shape.grid)},
+              {"block", to_array(kernel.shape.block)},
+              {"dynamic_shared_bytes", kernel.shape.dynamic_shared_bytes},
+              {"launches", kernel.launches},
+              {"registers", kernel.registers},
+              {"shared_bytes", kernel.shared_bytes},
+              {"spill_bytes", kernel.spill_bytes},
+              {"occupancy", kernel.occupancy},
+              {"occupancy_limit", kernel.occupancy_limit},
+              {"waves", kernel.waves},
+              {"modelled_limits_us", to_object(kernel.limits_us)}};
+  if (!kernel.limits_us.empty()) {
+    object.update({{"share", kernel.share}, {"bound", kernel.bound}, {"bottleneck", kernel.limits_us.front().first}});
+  }
+  if (const std::optional<MachineCode>& code = kernel.machine_code) {
+    object["sass"] = {{"instructions", code->instructions}, {"opcodes", to_object(code->opcodes)}};
+  }
+  return object;
 }
 
 KernelProfile read_kernel(const Json& object) {
-  return {.name = object.at("name"),
-          .shape = {dim3_from(object.at("grid")), dim3_from(object.at("block")), object.at("dynamic_shared_bytes")},
-          .launches = object.at("launches"),
-          .registers = object.at("registers"),
-          .shared_bytes = object.at("shared_bytes"),
-          .spill_bytes = object.at("spill_bytes"),
-          .occupancy = object.at("occupancy"),
-          .occupancy_limit = object.at("occupancy_limit"),
-          .waves = number(object.at("waves")),
-          .limits_us = from_object(object.at("modelled_limits_us"))};
+  KernelProfile kernel{
+      .name = object.at("name"),
+      .shape = {dim3_from(object.at("grid")), dim3_from(object.at("block")), object.at("dynamic_shared_bytes")},
+      .launches = object.at("launches"),
+      .registers = object.at("registers"),
+      .shared_bytes = object.at("shared_bytes"),
+      .spill_bytes = object.at("spill_bytes"),
+      .occupancy = object.at("occupancy"),
+      .occupancy_limit = object.at("occupancy_limit"),
+      .waves = number(object.at("waves")),
+      .limits_us = from_object(object.at("modelled_limits_us")),
+      .share = object.value("share", 0.0),
+      .bound = object.value("bound", "")};
+  if (const auto code = object.find("sass"); code != object.end()) {
+    kernel.machine_code = MachineCode{code->at("instructions"), from_object(code->at("opcodes"))};
+  }
+  return kernel;
+}
+
+Json write(const Hotspot& spot) {
+  return {{"kind", spot.kind},       {"kernel", spot.kernel}, {"line", spot.line}, {"other_lines", spot.other_lines},
+          {"message", spot.message}, {"remedy", spot.remedy}, {"gain", spot.gain}, {"basis", "modelled"}};
+}
+
+Hotspot read_hotspot(const Json& object) {
+  return {object.at("line"),         object.at("message"), object.at("kind"),       object.at("remedy"),
+          number(object.at("gain")), object.at("kernel"),  object.at("other_lines")};
+}
+
+Json roofline_of(const WorkloadProfile& workload) {
+  const Roofline& roofline = workload.roofline;
+  Json object{{"unit", roofline.unit},
+              {"peak_tflops", roofline.peak_tflops},
+              {"memory", roofline.memory},
+              {"peak_gb_per_s", roofline.peak_gb_per_s},
+              {"launch_us", roofline.launch_us},
+              {"counted_from", roofline.counted_from},
+              {"intensity", workload.intensity()},
+              {"ridge", roofline.ridge()},
+              {"tflops", workload.tflops()},
+              {"gb_per_s", workload.gb_per_s()}};
+  if (roofline.split_precision_us) object["split_precision_us"] = *roofline.split_precision_us;
+  return object;
+}
+
+Roofline read_roofline(const Json& object) {
+  Roofline roofline{object.at("unit"),          object.at("peak_tflops"), object.at("memory"),
+                    object.at("peak_gb_per_s"), object.at("launch_us"),   object.at("counted_from")};
+  if (object.contains("split_precision_us")) roofline.split_precision_us = number(object["split_precision_us"]);
+  return roofline;
 }
 
 Json write(const WorkloadProfile& workload) {
@@ -104,7 +151,11 @@ Json write(const WorkloadProfile& workload) {
               {"basis", basis_of(workload.time)}};
   write_timing(object, "", workload.time);
   write_timing(object, "baseline_", workload.baseline_time);
+  if (workload.prepare_time) write_timing(object, "prepare_", *workload.prepare_time);
   object["speed_of_light_us"] = workload.speed_of_light_us;
+  object["speed_of_light_share"] = workload.speed_of_light_share();
+  object["sol_score"] = workload.sol_score();
+  object["roofline"] = roofline_of(workload);
   object["bytes"] = workload.bytes;
   object["flops"] = workload.flops;
   object["bound"] = workload.bound;
@@ -113,10 +164,11 @@ Json write(const WorkloadProfile& workload) {
   object["counter_source"] = counter_sources.at(static_cast<std::size_t>(workload.counter_source));
   if (!workload.card_counters.empty()) object["card_counters"] = to_object(workload.card_counters);
   for (const RivalProfile& rival : workload.rivals) object["rivals"].push_back(write(rival));
-  object["kernels"] = object["hotspots"] = Json::array();
+  object["kernels"] = object["hotspots"] = object["line_costs"] = Json::array();
   for (const KernelProfile& kernel : workload.kernels) object["kernels"].push_back(write(kernel));
-  for (const auto& [line, message] : workload.hotspots) {
-    object["hotspots"].push_back({{"line", line}, {"message", message}});
+  for (const Hotspot& spot : workload.hotspots) object["hotspots"].push_back(write(spot));
+  for (const auto& [line, share] : workload.line_costs) {
+    object["line_costs"].push_back({{"line", line}, {"share", share}});
   }
   return object;
 }
@@ -134,10 +186,13 @@ WorkloadProfile read_workload(const Json& object) {
                            .counters = from_object(object.at("counters")),
                            .counter_source = read_counter_source(object),
                            .card_counters = from_object(object.value("card_counters", Json::object())),
-                           .is_bound_measured = object.value("bound_basis", "") == "measured"};
+                           .is_bound_measured = object.value("bound_basis", "") == "measured",
+                           .roofline = read_roofline(object.at("roofline"))};
+  if (object.contains("prepare_time_us")) workload.prepare_time = read_timing(object, "prepare_");
   for (const Json& rival : object.value("rivals", Json::array())) workload.rivals.push_back(read_rival(rival));
   for (const Json& kernel : object.at("kernels")) workload.kernels.push_back(read_kernel(kernel));
-  for (const Json& spot : object.at("hotspots")) workload.hotspots.push_back({spot.at("line"), spot.at("message")});
+  for (const Json& spot : object.at("hotspots")) workload.hotspots.push_back(read_hotspot(spot));
+  for (const Json& cost : object.at("line_costs")) workload.line_costs.push_back({cost.at("line"), cost.at("share")});
   return workload;
 }
 
@@ -197,6 +252,10 @@ Json evaluation_to_json(const Evaluation& evaluation) {
   if (evaluation.finding) object["finding"] = write(*evaluation.finding);
   for (const WorkloadProfile& workload : evaluation.workloads) object["workloads"].push_back(write(workload));
   if (evaluation.speedup) object["over_baseline"] = write(*evaluation.speedup);
+  if (const std::optional<double> score = evaluation.sol_score()) object["sol_score"] = *score;
+  for (const WorkloadProfile& workload : evaluation.sampled_workloads) {
+    object["sampled_workloads"].push_back(write(workload));
+  }
   return object;
 }
 
@@ -219,6 +278,9 @@ Evaluation evaluation_from_json(const Json& object) {
   if (object.contains("finding")) evaluation.finding = read_finding(object.at("verdict"), object["finding"]);
   for (const Json& workload : object.value("workloads", Json::array())) {
     evaluation.workloads.push_back(read_workload(workload));
+  }
+  for (const Json& workload : object.value("sampled_workloads", Json::array())) {
+    evaluation.sampled_workloads.push_back(read_workload(workload));
   }
   if (const auto speedup = object.find("over_baseline"); speedup != object.end()) {
     evaluation.speedup = read_speedup(*speedup);

@@ -155,9 +155,9 @@ std::string describe(const WorkloadProfile& workload, std::string_view source) {
   for (const RivalProfile& rival : workload.rivals) text += text_of(rival);
   text += card_counters_text(workload.card_counters) + counters_text(workload);
   for (const KernelProfile& kernel : workload.kernels) text += text_of(kernel);
-  for (const auto& [line, message] : workload.hotspots) {
-    const std::string quoted = quoted_line(source, line);
-    text += fmt::format("  {}\n{}{}", message, quoted.empty() ? "" : "    ", quoted);
+  for (const Hotspot& spot : workload.hotspots) {
+    const std::string quoted = quoted_line(source, spot.line);
+    text += fmt::format("  {}\n{}{}", spot.message, quoted.empty() ? "" : "    ", quoted);
   }
   return text;
 }

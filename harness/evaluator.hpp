@@ -26,6 +26,10 @@ struct Job {
   // Each as Evaluation::failing_calls.
   std::string only_calls;                ///< If any, these are made and no others.
   std::vector<std::string> first_calls;  ///< What other files failed. They leave no trace on a file that passes.
+
+  // Only if it is measured.
+  bool disassemble = false;    ///< Read the machine code too, where nvdisasm is installed.
+  bool declared_size = false;  ///< Also model scaled-down workloads at their declared sizes, from sampled blocks.
 };
 
 /// Judges files for one task on one device.
