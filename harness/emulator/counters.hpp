@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <span>
 
 namespace warpsmith::emulator {
@@ -33,7 +34,8 @@ struct Counters {
   std::uint64_t tensor_int8_operations = 0;
   std::uint64_t tensor_int4_operations = 0;
   std::uint64_t tensor_bit_operations = 0;
-  std::uint64_t warpgroup_operations = 0;  ///< Those of the above that wgmma did.
+  std::uint64_t warpgroup_operations = 0;   ///< Those of the above that wgmma did.
+  std::uint64_t tensor_fp16_sum_flops = 0;  ///< Those of `tensor_fp16_flops` that are summed in fp16 too.
 
   std::uint64_t global_load_requests = 0;
   std::uint64_t global_load_sectors = 0;
@@ -43,12 +45,18 @@ struct Counters {
   std::uint64_t global_atomic_sectors = 0;
   std::uint64_t global_atomic_operations = 0;  ///< Per thread.
   std::uint64_t global_bytes_requested = 0;    ///< Distinct bytes of each load and store request.
-  std::uint64_t global_wavefronts = 0;         ///< Distinct 128-byte lines of each request.
+  std::uint64_t global_load_bytes = 0;         ///< The loads' part of those.
+  std::uint64_t global_store_bytes = 0;
+  std::uint64_t global_ideal_wavefronts = 0;  ///< If the bytes of each request lay together.
+  std::uint64_t global_wavefronts = 0;        ///< Distinct 128-byte lines of each request.
   std::uint64_t bulk_copy_bytes = 0;  ///< In global memory. They have sectors, but no requests or wavefronts there.
 
   std::uint64_t shared_requests = 0;
-  std::uint64_t shared_wavefronts = 0;      ///< Atomics on one word go one after another.
-  std::uint64_t shared_bank_conflicts = 0;  ///< Wavefronts beyond the fewest possible.
+  std::uint64_t shared_wavefronts = 0;        ///< Atomics on one word go one after another.
+  std::uint64_t shared_bank_conflicts = 0;    ///< Wavefronts beyond the fewest possible.
+  std::uint64_t shared_store_wavefronts = 0;  ///< The stores' part of `shared_wavefronts`.
+  std::uint64_t shared_atomic_requests = 0;
+  std::uint64_t shared_atomic_replays = 0;  ///< The conflicts that come from lanes updating one word.
   std::uint64_t local_requests = 0;
   std::uint64_t local_wavefronts = 0;
   std::uint64_t constant_wavefronts = 0;  ///< Distinct addresses of each request.
@@ -56,9 +64,25 @@ struct Counters {
   std::uint64_t barriers = 0;  ///< Per warp.
   std::uint64_t divergent_branches = 0;
 
-  // Each warp's critical path, if independent instructions of a basic block overlap.
+  // The rest are estimates, for the time model.
+
+  // ptxas makes one wide access of neighbouring ones to shared memory.
+  std::uint64_t merged_shared_wavefronts = 0;   ///< What that saves of `shared_wavefronts`.
+  std::uint64_t merged_shared_conflicts = 0;    ///< And of `shared_bank_conflicts`.
+  std::uint64_t load_store_instructions = 0;    ///< Global, shared and local requests that are left.
+  std::uint64_t single_wavefront_requests = 0;  ///< Those of them that take one wavefront.
+
+  // What misses the caches. These depend on the device, so they are 0 until `counted_launches` has filled them in.
+  std::uint64_t l2_load_sectors = 0;
+  std::uint64_t dram_load_sectors = 0;
+  std::uint64_t dram_store_sectors = 0;
+
+  // Each warp's critical path, if independent instructions between two branches overlap.
   std::uint64_t global_round_trips = 0;  ///< Waits for a global load or a returning atomic.
   std::uint64_t dependent_cycles = 0;    ///< Everything else on that path.
+  std::uint64_t overlapped_slots = 0;    ///< Issued between a global load and the wait for it.
+  std::uint64_t copy_waits = 0;          ///< For asynchronous copies.
+  std::uint64_t copy_stages_ahead = 0;   ///< Summed over those: the rounds of work since the copy began.
 
   Counters& operator+=(const Counters& other);
 };
@@ -71,6 +95,8 @@ struct NamedCounter {
 /// Every counter, under its name in JSON.
 [[nodiscard]] std::span<const NamedCounter> named_counters();
 
+struct LaunchDetail;  // In launch_detail.hpp.
+
 /// What one launch did.
 struct LaunchCounters {
   Counters total;
@@ -82,6 +108,8 @@ struct LaunchCounters {
   std::uint64_t distinct_store_sectors = 0;  ///< Atomics included.
   std::uint64_t hottest_atomic = 0;          ///< The most operations on one global address.
   std::uint64_t longest_float_chain = 0;     ///< The most float additions, fused ones too, by any one warp.
+
+  std::shared_ptr<const LaunchDetail> detail;  ///< For the time model; may be null.
 };
 
 }  // namespace warpsmith::emulator

@@ -25,4 +25,9 @@ struct CountedLaunch {
   return launches;
 }
 
+/// As above, with what misses this device's caches filled in, in the totals and by line.
+[[nodiscard]] std::vector<CountedLaunch> counted_launches(const DeviceSpec& device, const LaunchPlan& plan,
+                                                          std::vector<emulator::LaunchCounters> records,
+                                                          bool cold_cache);
+
 }  // namespace warpsmith

@@ -41,7 +41,8 @@ constexpr std::array<Key<double>, 12> real_keys{{
     {"dram_latency_cycles", &DeviceSpec::dram_latency_cycles},
 }};
 
-constexpr std::array<Key<double>, 4> optional_keys{{
+constexpr std::array<Key<double>, 5> optional_keys{{
+    {"tensor_fp16_sum_tflops", &DeviceSpec::tensor_fp16_sum_tflops},
     {"tensor_tf32_tflops", &DeviceSpec::tensor_tf32_tflops},
     {"tensor_fp8_tflops", &DeviceSpec::tensor_fp8_tflops},
     {"tensor_int8_tops", &DeviceSpec::tensor_int8_tops},

@@ -32,6 +32,7 @@ struct DeviceSpec {
   double tensor_fp8_tflops = 0;
   double tensor_int8_tops = 0;
   double tensor_fp64_tflops = 0;
+  double tensor_fp16_sum_tflops = 0;  ///< With fp16 accumulation, which GeForce cards do twice as fast.
 
   // For the time model only.
   double l2_gb_per_s = 0;

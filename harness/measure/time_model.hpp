@@ -5,6 +5,9 @@
 
 namespace warpsmith {
 
+/// A modelled ratio below this is a tie. docs/time-model.md says how it was found.
+inline constexpr double least_modelled_gain = 1.03;
+
 struct ModelledLaunch {
   double time_us = 0;  ///< With the cost of launching it.
   std::string bound;   ///< "memory", "compute" or "latency".

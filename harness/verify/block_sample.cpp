@@ -1,6 +1,7 @@
 #include "harness/verify/block_sample.hpp"
 
 #include "harness/base/error.hpp"
+#include "harness/evaluator.hpp"
 #include "harness/measure/profile.hpp"
 
 namespace warpsmith {
@@ -62,6 +63,7 @@ SampleOutcome run_sample(Bench& bench, const Program& program, const Case& test,
   settings.accepts = request.judged != nullptr ? request.judged->acceptor(test.axes) : bench.trusting_acceptor();
   if (request.judged != nullptr && request.judged->coverage != nullptr)
     settings.extra_checkers = {request.judged->coverage};
+  settings.extra_checkers.insert(settings.extra_checkers.end(), request.checkers.begin(), request.checkers.end());
   try {
     WatchedCall call(bench, test, request, dry.ends_in_kernel ? dry.route.launches : 0);
     try {
@@ -95,6 +97,18 @@ std::optional<WorkloadProfile> profile_sample(Bench& bench, const Program& progr
     }
   }
   return std::nullopt;
+}
+
+void model_unverified(Bench& bench, const Job& job, Evaluation& evaluation) {
+  const Program program = bench.compiler.compile(job.source, Way::fast);
+  evaluation.compiler = program.compiler;
+  for (const Workload& workload : bench.task.workloads) {
+    std::optional<WorkloadProfile> profile = profile_sample(bench, program, {.axes = workload.axes, .seed = job.seed});
+    if (!profile) throw Rejection(Verdict::unsupported, "a sample of its blocks cannot run alone");
+    profile->axes = profile->declared_axes = workload.axes;
+    profile->weight = workload.weight;
+    evaluation.workloads.push_back(std::move(*profile));
+  }
 }
 
 }  // namespace warpsmith

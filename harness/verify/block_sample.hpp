@@ -12,6 +12,7 @@ struct SampleRequest {
   Precision precision = Precision::declared;
   Disturbance disturbance;
   const Subject* judged = nullptr;  ///< If set, races are looked for, and coverage and findings count as its own.
+  std::vector<emulator::Checker*> checkers;  ///< Watch beside the sample's own.
 };
 
 struct SampleOutcome : Sampled {
@@ -29,5 +30,10 @@ struct SampleOutcome : Sampled {
 
 /// With counters scaled up to all blocks. Empty if the emulator cannot run them.
 [[nodiscard]] std::optional<WorkloadProfile> profile_sample(Bench& bench, const Program& program, const Case& test);
+
+struct Job;
+
+/// For Job::sample_only: compiles the file, and models each workload at its declared size. It checks no result.
+void model_unverified(Bench& bench, const Job& job, Evaluation& evaluation);
 
 }  // namespace warpsmith

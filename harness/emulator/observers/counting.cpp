@@ -210,6 +210,7 @@ void TrafficCounter::count_global(const Access& access, Site& site) {
   }
   close_line();
 
+  counters.global_ideal_wavefronts += (site.distinct_bytes + line_bytes - 1) / line_bytes;
   const std::uint64_t requests = access.continues ? 0 : 1;
   if (access.kind == AccessKind::atomic) {
     counters.global_atomic_requests += requests;
@@ -221,6 +222,7 @@ void TrafficCounter::count_global(const Access& access, Site& site) {
   (access.kind == AccessKind::load ? counters.global_load_requests : counters.global_store_requests) += requests;
   (access.kind == AccessKind::load ? counters.global_load_sectors : counters.global_store_sectors) += sectors;
   counters.global_bytes_requested += site.distinct_bytes;
+  (access.kind == AccessKind::load ? counters.global_load_bytes : counters.global_store_bytes) += site.distinct_bytes;
 }
 
 void TrafficCounter::count(TrafficCounter& self, const Access& access) {
