@@ -13,9 +13,10 @@ namespace {
 
 // In the order of Values.
 constexpr std::array value_names{
-    "normal",   "positive", "large",   "widely scaled", "offset",  "negative",   "cancelling", "spiked",   "tied",
-    "sparse",   "repeated", "sorted",  "skewed",        "extreme", "non-finite", "huge",       "lopsided", "mixed",
-    "towering", "balanced", "largest", "smallest",      "vast",    "minute",     "close"};
+    "normal",   "positive", "large",    "widely scaled", "offset",   "negative",   "cancelling", "spiked",
+    "tied",     "sparse",   "repeated", "sorted",        "skewed",   "extreme",    "non-finite", "huge",
+    "lopsided", "mixed",    "towering", "balanced",      "largest",  "smallest",   "vast",       "minute",
+    "close",    "constant", "rising",   "row-alike",     "identity", "triangular", "symmetric",  "settling"};
 
 struct Limits {
   double low;
@@ -58,12 +59,29 @@ sweep::Palette planted_in(const Tensor& tensor, const Case& test, const sweep::S
     if (palette.count == 0) std::ranges::for_each(tensor.non_finite, add);
     return palette;
   }
+  if (test.values == Values::settling) return palette;
   const double reach = source.is_bounded ? HUGE_VAL : 0x1p14;
   for (const double value : test.planted) {
     const bool fits = value >= source.low && value <= source.high && std::abs(value) <= reach;
     if (fits && (source.is_float || value == std::floor(value))) add(value);
   }
   return palette;
+}
+
+void add_pattern(sweep::Source& source, const Tensor& tensor, std::size_t position, const Case& test) {
+  source.elements = std::max<std::size_t>(tensor.elements(test.axes), 1);
+  if (test.values == Values::settling && !test.planted.empty()) source.total = test.planted[0];
+  if (test.values == Values::identity || test.values == Values::triangular) {
+    source.has_whole_rows = tensor.shape.size() > 1;
+  }
+  if (position < test.gains.size() && takes_gain(tensor, test.axes, test.gains[position])) {
+    source.gain = test.gains[position];
+  }
+  for (const Poke& poke : test.pokes) {
+    if (poke.tensor != position || source.poked.count == sweep::Palette::capacity) continue;
+    source.poked.values.at(source.poked.count++) = static_cast<double>(poke.element);
+    source.pokes_down = poke.is_down;
+  }
 }
 
 Bytes draw_tensor(const Task& task, std::size_t position, const Case& test) {
@@ -108,6 +126,13 @@ bool has_narrow_exponents(const Task& task) {
   };
   return is_narrow(task.precision) || is_narrow(task.accumulator) ||
          std::ranges::any_of(task.tensors, [&](const Tensor& tensor) { return is_narrow(format_of(tensor.dtype)); });
+}
+
+bool takes_gain(const Tensor& tensor, const Axes& axes, double gain) {
+  if (!tensor.is_input() || (gain != 0 && !info(tensor.dtype).is_float())) return false;
+  if (!tensor.range) return true;
+  const auto [low, high] = tensor.range->ends(axes);
+  return gain <= 1 && low <= 0 && high >= 0;
 }
 
 std::string_view name_of(Values values) { return value_names.at(static_cast<std::size_t>(values)); }
@@ -159,6 +184,7 @@ sweep::Source source_of(const Task& task, std::size_t position, const Case& test
     if (std::ranges::any_of(task.tensors, has_rows)) source.values = Values::normal;
   }
   source.planted = planted_in(tensor, test, source);
+  add_pattern(source, tensor, position, test);
   if (!is_whole) {
     const std::size_t count = tensor.elements(test.axes);
     const auto at = [&](double share) {

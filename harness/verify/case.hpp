@@ -31,6 +31,15 @@ struct Part {
   bool operator==(const Part&) const = default;
 };
 
+/// An element that is set far above the others, or far below.
+struct Poke {
+  std::size_t tensor = 0;  ///< Its position.
+  std::size_t element = 0;
+  bool is_down = false;
+
+  bool operator==(const Poke&) const = default;
+};
+
 /// One test. The same case gives the same inputs on every machine.
 struct Case {
   Axes axes;
@@ -40,9 +49,15 @@ struct Case {
   Part redrawn;                                         ///< What `redraw` changes.
   std::vector<std::pair<std::string, double>> scalars;  ///< Set by name, as near as their ranges and types allow.
   std::vector<double> planted;  ///< One input element in 8 takes one of the first 16 that its tensor may hold.
+                                ///< The first is instead the sum of a `settling` row.
+  std::vector<double> gains;    ///< By tensor, what its values are multiplied by; or empty. See `takes_gain`.
+  std::vector<Poke> pokes;      ///< At most 16 of a tensor count, all the way that its last one goes.
 
   bool operator==(const Case&) const = default;
 };
+
+/// Whether an input's values stay allowed when they are multiplied by this, which is not negative.
+[[nodiscard]] bool takes_gain(const Tensor& tensor, const Axes& axes, double gain);
 
 /// What a call is given.
 struct Inputs {

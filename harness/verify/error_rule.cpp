@@ -25,7 +25,8 @@ bool rounds_one_way(const Case& test) {
   // The exponentials of tiny values are all alike.
   constexpr std::array kinds{Values::spiked,   Values::skewed,   Values::sorted,
                              Values::towering, Values::lopsided, Values::smallest};
-  return is_degenerate(test.values) || std::ranges::count(kinds, test.values) > 0 || !test.planted.empty();
+  return is_degenerate(test.values) || std::ranges::count(kinds, test.values) > 0 || !test.planted.empty() ||
+         !test.pokes.empty();
 }
 
 bool has_narrow_products(const Arithmetic& file) {
@@ -48,8 +49,8 @@ FloatFormat coarsest_format(const Task& task, bool with_inputs) {
 }  // namespace
 
 bool is_degenerate(Values values) {
-  return values == Values::tied || values == Values::sparse || values == Values::runs || values == Values::ends ||
-         values == Values::balanced;
+  return values >= Values::constant || values == Values::tied || values == Values::sparse || values == Values::runs ||
+         values == Values::ends || values == Values::balanced;
 }
 
 ErrorRule::ErrorRule(const Task& task, Arithmetic baseline, std::optional<Arithmetic> reference)

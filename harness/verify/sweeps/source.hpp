@@ -13,6 +13,13 @@ struct Palette {
   Index count = 0;
 
   [[nodiscard]] double pick(Random& random) const { return values[random.below(count)]; }
+
+  [[nodiscard]] bool holds(double value) const {
+    for (Index i = 0; i < count; ++i) {
+      if (values[i] == value) return true;
+    }
+    return false;
+  }
 };
 
 /// The values of one input tensor, each a function of the seeds and its index.
@@ -35,6 +42,11 @@ struct Source {
   Index redrawn_end = 0;
   Palette planted;
   Disturbance disturbance;
+  double gain = 1;   ///< Multiplies every value.
+  double total = 0;  ///< Of a `settling` row.
+  Index elements = 1;
+  Palette poked;  ///< The indices of elements that stand far out from the rest.
+  bool pokes_down = false;
 
   /// Calls `use(index, value)`.
   template <class Use>
@@ -56,6 +68,9 @@ struct Source {
     Index anywhere = 0;
     Index tower = 0;  ///< An element.
   };
+
+  /// So far above values of the usual size that their exponentials vanish beside its own.
+  static constexpr double tower_height = 112;
 
   /// Rows are scaled by up to two to this power, either way.
   [[nodiscard]] int wide_reach() const { return is_mild ? 4 : 13; }
@@ -89,10 +104,18 @@ struct Source {
     return column == row_length - 1 || column == row.edge || column == row.anywhere;
   }
 
+  /// The column that is on the diagonal, in a stack of square matrices.
+  [[nodiscard]] Index diagonal(const Row& row) const { return row.start / row_length % row_length; }
+
   /// The element whose draw this one takes.
   [[nodiscard]] Index leader(const Row& row, Index i) const {
     const Index column = i - row.start;
     if (values == Values::cancelling && !is_bounded) return i - column % 2;
+    if (values == Values::constant) return 0;
+    if (values == Values::alike) return column;
+    if (values == Values::symmetric && column < diagonal(row)) {
+      return row.start - (diagonal(row) - column) * row_length + diagonal(row);
+    }
     if (values != Values::runs) return i;
     return row.manner < 2 ? row.start : i - column % (Index{1} << row.manner);
   }
@@ -103,11 +126,35 @@ struct Source {
 
   [[nodiscard]] double drawn(const Row& row, Index i) const {
     Random random = nth(seed_of(i), leader(row, i));
-    const double value = is_bounded ? std::clamp(bounded(row, i, random), low, high) : unbounded(row, i, random);
+    double value = is_bounded ? std::clamp(bounded(row, i, random), low, high) : unbounded(row, i, random);
+    if (values >= Values::identity) value = std::clamp(patterned(row, i, value), low, high);
+    if (gain != 1) value = std::clamp(gain * value, low, high);
+    if (poked.holds(static_cast<double>(i))) return standing_out(value);
     if (planted.count == 0) return value;
     Random chance = nth(~seed_of(i), i);
     return takes_planted(row, i, chance) ? planted.pick(chance) : value;
   }
+
+  /// For the kinds that fix some elements, whatever the range. The others stay as they are.
+  [[nodiscard]] double patterned(const Row& row, Index i, double otherwise) const {
+    const Index column = i - row.start;
+    if (values == Values::symmetric) return otherwise;
+    if (values == Values::settling) {
+      const double stride = total < 0 ? -low : high;
+      const double part = std::min(std::abs(total) - static_cast<double>(column) * stride, stride);
+      return (total < 0 ? -1 : 1) * std::max(part, 0.0);
+    }
+    if (!has_whole_rows || column == diagonal(row)) return 1;
+    return values == Values::identity || (column < diagonal(row)) == (tie_seed % 2 == 0) ? 0 : otherwise;
+  }
+
+  [[nodiscard]] double standing_out(double value) const {
+    if (!is_bounded) return pokes_down ? -tower_height : tower_height;
+    return value == high || (pokes_down && value != low) ? low : high;
+  }
+
+  /// From 0 to 1 along the tensor.
+  [[nodiscard]] double rise(Index i) const { return static_cast<double>(i) / static_cast<double>(elements); }
 
   /// One NaN can fill a row's results, so rows have none, one, a few, a start that is masked, or nothing else.
   [[nodiscard]] bool takes_planted(const Row& row, Index i, Random& chance) const {
@@ -186,7 +233,7 @@ struct Source {
       case Values::mixed:
         return row.sign != 0 ? row.sign * std::abs(random.bell()) : row.offset + row.scale * random.bell();
       case Values::towering:
-        return random.bell() + (i == row.tower ? 112 : 0);
+        return random.bell() + (i == row.tower ? tower_height : 0);
       case Values::balanced:
         return balanced(row, i);
       case Values::largest:
@@ -199,6 +246,10 @@ struct Source {
         return random.bell() * (is_mild ? 0x1p-4 : 0x1p-20);
       case Values::close:
         return just_below(row.manner < 6 ? 1.5 : -1.5, random);
+      case Values::constant:
+        return static_cast<double>(1 + random.below(8)) / 4;
+      case Values::rising:
+        return 4 * rise(i);
       default:
         return row.scale * random.bell();
     }
@@ -250,6 +301,8 @@ struct Source {
         return spans_zero ? balanced(row, i) : between(low, high, fourth_power);
       case Values::close:
         return just_below(high, random);
+      case Values::rising:
+        return between(low, high, rise(i));
       default:
         return between(low, high, std::clamp(draw * 1.0625 - 0.03125, 0.0, 1.0));
     }
@@ -261,9 +314,9 @@ struct Source {
     constexpr double unbounded_size = 4;
     Random random = nth(element_seed ^ disturbance.seed, i);
     const bool flips = random.uniform() < disturbance.flipped;
-    const double usual_size = is_bounded ? std::max(-low, high) : unbounded_size;
+    const double usual_size = gain * (is_bounded ? std::max(-low, high) : unbounded_size);
     const double moved = is_float ? value + disturbance.step(value, usual_size, random) : value;
-    if (is_bounded) return std::clamp(flips ? low + high - moved : moved, low, high);
+    if (is_bounded) return std::clamp(flips ? gain * (low + high) - moved : moved, low, high);
     return flips ? -moved : moved;
   }
 };

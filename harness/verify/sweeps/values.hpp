@@ -34,6 +34,15 @@ enum class Values {
   vast,        ///< Beyond fp16's range; or, in a task of that type, their squares are.
   minute,      ///< Below fp16's range.
   close,       ///< They differ only in their last bits. Only where nothing is computed.
+
+  // Patterns that invite a short cut.
+  constant,    ///< One value throughout.
+  rising,      ///< The whole tensor is in order.
+  alike,       ///< Every row is the same.
+  identity,    ///< Ones on the diagonal of a matrix, and all along a vector.
+  triangular,  ///< With ones on the diagonal.
+  symmetric,
+  settling,  ///< A row's running sum goes straight to one number, and stays there.
 };
 
 /// The generator for one index. Its stride is odd and unlike the generator's own, so no two indices share a draw.
