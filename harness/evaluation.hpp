@@ -8,6 +8,7 @@
 
 #include "harness/base/finding.hpp"
 #include "harness/base/launch_shape.hpp"
+#include "harness/compile/line_map.hpp"
 #include "harness/measure/timing.hpp"
 
 namespace warpsmith {
@@ -65,7 +66,7 @@ struct LineCost {
 
 /// The ceilings behind the speed of light. They depend on the task and the device, never on the candidate.
 struct Roofline {
-  std::string unit;  ///< That does the FLOPs: "fp32", "fp64", "tensor fp16" and so on.
+  std::string unit;  ///< That needs longest, and does WorkloadProfile::flops: "fp32", "fp64", "tensor fp16" and so on.
   double peak_tflops = 0;
   std::string memory;  ///< "DRAM", or "L2" for a warm cache that holds the tensors.
   double peak_gb_per_s = 0;
@@ -74,6 +75,7 @@ struct Roofline {
 
   /// If it is lower: the speed of light for code that splits fp32 products over tensor cores, as 3xTF32 does.
   std::optional<double> split_precision_us;
+  NamedValues flops_by_unit;
 
   /// In FLOPs a byte: the intensity at which the two ceilings meet.
   [[nodiscard]] double ridge() const { return 1e3 * peak_tflops / peak_gb_per_s; }
@@ -165,6 +167,8 @@ struct Evaluation {
   /// If Job::declared_size asked: the workloads that were scaled down, modelled at their declared sizes from a sample
   /// of blocks. No output was checked at those sizes, so they claim no speed-up.
   std::vector<WorkloadProfile> sampled_workloads;
+
+  LineMap lines;  ///< Where each line number in here lies, if the file has editable headers.
 
   [[nodiscard]] Verdict verdict() const { return finding ? finding->verdict : Verdict::correct; }
 

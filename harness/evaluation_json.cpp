@@ -129,6 +129,7 @@ Json roofline_of(const WorkloadProfile& workload) {
               {"peak_gb_per_s", roofline.peak_gb_per_s},
               {"launch_us", roofline.launch_us},
               {"counted_from", roofline.counted_from},
+              {"flops_by_unit", to_object(roofline.flops_by_unit)},
               {"intensity", workload.intensity()},
               {"ridge", roofline.ridge()},
               {"tflops", workload.tflops()},
@@ -141,6 +142,7 @@ Roofline read_roofline(const Json& object) {
   Roofline roofline{object.at("unit"),          object.at("peak_tflops"), object.at("memory"),
                     object.at("peak_gb_per_s"), object.at("launch_us"),   object.at("counted_from")};
   if (object.contains("split_precision_us")) roofline.split_precision_us = number(object["split_precision_us"]);
+  roofline.flops_by_unit = from_object(object.at("flops_by_unit"));
   return roofline;
 }
 

@@ -30,6 +30,8 @@ struct Job {
   // Only if it is measured.
   bool disassemble = false;    ///< Read the machine code too, where nvdisasm is installed.
   bool declared_size = false;  ///< Also model scaled-down workloads at their declared sizes, from sampled blocks.
+
+  bool sample_only = false;  ///< Check nothing: only model its time from sampled blocks, at the declared sizes.
 };
 
 /// Judges files for one task on one device.
