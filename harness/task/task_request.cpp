@@ -55,11 +55,12 @@ Task load_task(const TaskRequest& request) {
 Json task_request_to_json(const TaskRequest& request) {
   return {{"file", (std::filesystem::current_path() / request.file).string()},
           {"compile_flags", request.compile_flags},
-          {"sizes", request.sizes}};
+          {"sizes", request.sizes},
+          {"notes", request.notes}};
 }
 
 TaskRequest task_request_from_json(const Json& object) {
-  return {object.at("file").get<std::string>(), object.at("compile_flags"), object.at("sizes")};
+  return {object.at("file").get<std::string>(), object.at("compile_flags"), object.at("sizes"), object.at("notes")};
 }
 
 }  // namespace warpsmith

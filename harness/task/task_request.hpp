@@ -13,6 +13,8 @@ struct TaskRequest {
   Path file;
   std::vector<std::string> compile_flags;  ///< Already checked.
   std::vector<std::string> sizes;          ///< AXIS=VALUE, for every workload.
+  std::vector<std::string> notes;          ///< What was assumed, if the task was inferred. Every result repeats them.
+  bool run_python = false;                 ///< Only a flag sets it, so it is never stored.
 };
 
 /// Throws InputError.

@@ -20,7 +20,9 @@ constexpr int channel_number = 3;
 
 /// The pool's own copies of the files win, so that editing them during a run changes nothing.
 Task task_from(const Json& setup) {
-  Task task = load_task(task_request_from_json(setup.at("task")));
+  TaskRequest request = task_request_from_json(setup.at("task"));
+  request.run_python = setup.at("run_python");
+  Task task = load_task(request);
   if (task.definition != setup.at("definition").get<std::string>())
     throw InputError(task.file.string() + " changed during the run");
   task.baseline.text = setup.at("baseline");
@@ -53,9 +55,10 @@ void serve(const Channel& channel) {
   Judge judge(task_from(frame), device_from(frame), {waited, notice, before_rivals});
   reply(judge, judge.blank_evaluation());
   while (!judge.is_spent() && receive()) {
-    const Job job{frame.at("source"),     frame.at("file_name"),     frame.at("seed"),   frame.at("measure"),
-                  frame.at("faithful"),   frame.at("full_counters"), frame.at("rivals"), frame.at("check_task"),
-                  frame.at("only_calls"), frame.at("first_calls")};
+    const Job job{frame.at("source"),      frame.at("file_name"),   frame.at("seed"),
+                  frame.at("measure"),     frame.at("faithful"),    frame.at("full_counters"),
+                  frame.at("rivals"),      frame.at("check_task"),  frame.at("only_calls"),
+                  frame.at("first_calls"), frame.at("disassemble"), frame.at("declared_size")};
     reply(judge, judge.evaluate(job, frame.at("threads")));
   }
 }

@@ -41,6 +41,8 @@ class WorkerPool::Worker {
                 {"check_task", job.check_task},
                 {"only_calls", job.only_calls},
                 {"first_calls", job.first_calls},
+                {"disassemble", job.disassemble},
+                {"declared_size", job.declared_size},
                 {"threads", threads}},
                stop);
   }
@@ -57,6 +59,7 @@ class WorkerPool::Worker {
   [[nodiscard]] Json setup() const {
     const Task& task = pool_.task_;
     Json setup{{"task", task_request_to_json(pool_.request_)},
+               {"run_python", pool_.request_.run_python},
                {"definition", task.definition},
                {"baseline", task.baseline.text},
                {"reference", task.reference ? task.reference->text : ""},
@@ -182,6 +185,7 @@ std::optional<Evaluation> WorkerPool::evaluate(const Job& job, std::stop_token s
     const std::scoped_lock guard(mutex_);
     if (evaluation && notices_given_.insert(notice).second) evaluation->warnings.push_back(notice);
   }
+  if (evaluation) std::ranges::copy(request_.notes, std::back_inserter(evaluation->warnings));
   return evaluation;
 }
 

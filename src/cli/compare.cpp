@@ -64,7 +64,7 @@ std::string side_by_side(const std::vector<Compared>& files) {
 Exit compare(const Invocation& invocation) {
   const Options& options = invocation.options;
   const Settings settings = resolve_settings(options);
-  const TaskRequest request = requested_task(options);
+  const TaskRequest request = requested_task(invocation);
   const Task task = load_task(request);
   std::vector<Compared> files;
   files.reserve(options.files.size());

@@ -9,11 +9,13 @@
 #include "harness/evaluation_json.hpp"
 #include "harness/evaluation_text.hpp"
 #include "harness/task/task_file.hpp"
+#include "src/cli/saved_case.hpp"
 
 namespace warpsmith::cli {
 
-TaskRequest requested_task(const Options& options) {
-  TaskRequest request{find_task(options.task), {}, options.sizes};
+TaskRequest requested_task(const Invocation& invocation) {
+  const Options& options = invocation.options;
+  TaskRequest request{.file = find_task(options.task), .sizes = options.sizes, .run_python = options.run_python};
   const Path here = std::filesystem::current_path();
   for (const std::string& folder : options.include_folders)
     request.compile_flags.push_back(checked_compile_flag("-I" + folder, here));
@@ -48,6 +50,29 @@ bool may_run_rivals(const Task& task, const DeviceChoice& device, const Invocati
   invocation.console.warn(
       "the task's rivals are not timed, since their code has no sandbox; read it, then pass --rivals");
   return false;
+}
+
+std::optional<Judged> judge_candidate(const Invocation& invocation, Job asked) {
+  const auto& [options, console, interrupt] = invocation;
+  const Settings settings = resolve_settings(options);
+  const TaskRequest request = requested_task(invocation);
+  Task task = load_task(request);
+  const SourceFile file = options.file.empty() ? task.baseline : read_source(options.file);
+  const DeviceChoice device = announce_device(settings, console);
+  Job job = std::move(asked);
+  job.source = file.text;
+  job.file_name = file.path;
+  job.seed = settings.seed;
+  job.faithful = options.nvcc;
+  job.rivals = job.measure && may_run_rivals(task, device, invocation);
+  job.check_task = !job.measure && job.source == task.baseline.text;
+  console.status("judging " + job.file_name);
+  std::optional<Evaluation> evaluation =
+      WorkerPool(request, task, device, {.jobs = settings.jobs}).evaluate(job, interrupt);
+  if (!evaluation) return std::nullopt;
+  if (!evaluation->weakness.empty()) evaluation->warnings.push_back(evaluation->weakness);
+  if (evaluation->finding) evaluation->finding->replay = save_case(request, task, device.text(), job, *evaluation);
+  return Judged{std::move(task), std::move(job), std::move(*evaluation)};
 }
 
 Exit exit_for(Verdict verdict) {
@@ -91,6 +116,15 @@ std::string describe_printed(const Evaluation& evaluation) {
     text += "    " + line + "\n";
   }
   return text + (lines.size() > most_lines ? "    ...\n" : "");
+}
+
+std::string describe_correct(const Evaluation& evaluation, const Job& job) {
+  std::string text = fmt::format("correct: {} on {}, seed {}\n  {}\n", job.file_name,
+                                 describe_device(evaluation.device), job.seed, describe_checks(evaluation, "  "));
+  for (const std::vector<std::string>& lines : {caveats_of(evaluation), evaluation.warnings}) {
+    for (const std::string& line : lines) text += "  " + line + "\n";
+  }
+  return text + describe_printed(evaluation);
 }
 
 std::string describe_failure(const Evaluation& evaluation, const Job& job) {

@@ -129,9 +129,8 @@ Exit make_run(const Invocation& invocation, const Start& start) {
 }
 
 Exit optimize(const Invocation& invocation) {
-  Start start{.settings = resolve_settings(invocation.options),
-              .request = requested_task(invocation.options),
-              .time = Clock::now()};
+  Start start{
+      .settings = resolve_settings(invocation.options), .request = requested_task(invocation), .time = Clock::now()};
   start.task = load_task(start.request);
   return make_run(invocation, start);
 }

@@ -9,6 +9,7 @@ void declare_common(Flags& flags, Options& options) {
   flags.option("-j,--jobs", options.jobs, "N", "Processor cores to use (default: all, up to 8)");
   flags.option("--max-memory", options.max_memory, "SIZE", "Refuse a task that needs more device memory, such as 8G");
   flags.flag("--rivals", options.rivals, "Time the task's rivals on a GPU. Their code runs with no sandbox");
+  flags.flag("--run-python", options.run_python, "Run the task's Python, such as reference.py. It has no sandbox");
   flags.option("--require", options.require, "measured", "Exit with 3 rather than give a modelled time");
 }
 

@@ -27,6 +27,9 @@ struct Options {
   std::vector<std::string> sizes;
   std::vector<std::string> include_folders;
   std::vector<std::string> macros;
+  std::string launcher;
+  std::string compile_commands;
+  bool run_python = false;
   bool nvcc = false;
   bool rivals = false;
   bool allow_unconfined = false;
