@@ -43,6 +43,7 @@ class WorkerPool::Worker {
                 {"first_calls", job.first_calls},
                 {"disassemble", job.disassemble},
                 {"declared_size", job.declared_size},
+                {"sample_only", job.sample_only},
                 {"threads", threads}},
                stop);
   }
@@ -177,7 +178,7 @@ std::optional<Evaluation> WorkerPool::evaluate(const Job& job, std::stop_token s
   const std::unique_ptr<WorkerPool, decltype(release)> slot(this, release);
   if (!worker) worker = std::make_unique<Worker>(*this, site.device);
   Job informed = job;
-  const bool remembers = options_.remembers_failures && job.only_calls.empty();
+  const bool remembers = options_.remembers_failures && job.only_calls.empty() && !job.sample_only;
   if (remembers) informed.first_calls = failures_.to_try_on(job);
   std::optional<Evaluation> evaluation = worker->evaluate(informed, threads, stop);
   if (evaluation && remembers) failures_.keep(job, *evaluation);
