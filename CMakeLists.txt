@@ -9,7 +9,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 option(WARPSMITH_WERROR "Treat compiler warnings as errors" OFF)
 option(WARPSMITH_TESTS "Build the tests" ON)
-option(WARPSMITH_BENCHMARKS "Build the benchmarks" OFF)
+option(WARPSMITH_UNITY "Compile the files of each folder as one unit: a faster first build, and slower later ones" ON)
 option(WARPSMITH_FUZZ "Build the libFuzzer targets, which need clang" OFF)
 
 include(cmake/dependencies.cmake)
@@ -43,11 +43,7 @@ if(WARPSMITH_TESTS)
   add_subdirectory(tests)
 endif()
 
-if(WARPSMITH_BENCHMARKS)
-  add_subdirectory(benchmarks)
-else()
-  add_subdirectory(benchmarks EXCLUDE_FROM_ALL) # The linter still needs their flags.
-endif()
+add_subdirectory(benchmarks EXCLUDE_FROM_ALL)
 
 if(WARPSMITH_FUZZ)
   add_subdirectory(fuzz)

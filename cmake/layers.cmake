@@ -31,6 +31,20 @@ function(warpsmith_use_headers target name)
   target_compile_options(${target} PRIVATE $<TARGET_PROPERTY:${name}_headers,COMPILE_OPTIONS>)
 endfunction()
 
+# warpsmith_unite(TARGET): compiles and lints the files of each folder as one unit, in a third of the time. A name in
+# an anonymous namespace must therefore be unique in its folder.
+function(warpsmith_unite target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${WARPSMITH_UNITY} UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  # The families of instructions share their names on purpose, and spend their time on templates of their own.
+  list(FILTER sources EXCLUDE REGEX "/emulator/instructions/[^/]*$")
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 warpsmith_headers(modest modest)
 warpsmith_headers(hot hot)
 
@@ -48,10 +62,12 @@ function(warpsmith_layer folder)
   add_library(${folder} STATIC ${sources})
   target_link_libraries(${folder} PUBLIC project_options ${ARGN})
   warpsmith_use_headers(${folder} modest)
+  warpsmith_unite(${folder})
   if(hot_sources)
     add_library(${folder}_hot OBJECT ${hot_sources})
     target_link_libraries(${folder}_hot PUBLIC project_options ${ARGN})
     warpsmith_use_headers(${folder}_hot hot)
+    warpsmith_unite(${folder}_hot)
     target_sources(${folder} PRIVATE $<TARGET_OBJECTS:${folder}_hot>)
   endif()
 endfunction()

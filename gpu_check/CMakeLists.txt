@@ -4,6 +4,7 @@ list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(gpu_check STATIC ${sources})
 target_link_libraries(gpu_check PUBLIC harness)
 warpsmith_use_headers(gpu_check modest)
+warpsmith_unite(gpu_check)
 
 add_executable(warpsmith-gpu-check main.cpp)
 target_link_libraries(warpsmith-gpu-check PRIVATE gpu_check CLI11::CLI11)

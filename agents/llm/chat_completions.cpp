@@ -5,7 +5,7 @@
 namespace warpsmith::llm {
 namespace {
 
-void write_prompt(const Prompt& prompt, Document& request) {
+void write_chat_prompt(const Prompt& prompt, Document& request) {
   // The system text comes first, which is all that the automatic caches need.
   std::string next = "messages/0/";
   if (!prompt.system.empty()) {
@@ -18,7 +18,7 @@ void write_prompt(const Prompt& prompt, Document& request) {
   request.set_true("stream_options/include_usage");
 }
 
-void read_usage(const Document& chunk, Draft& draft) {
+void read_chat_usage(const Document& chunk, Draft& draft) {
   if (const auto cost = chunk.amount("usage/cost")) draft.billed_usd = cost;
   const auto input = chunk.count("usage/prompt_tokens");
   const auto output = chunk.count("usage/completion_tokens");
@@ -50,12 +50,14 @@ void read_choice(const Document& chunk, const std::string& part, Draft& draft) {
   draft.refusal += chunk.text("choices/0/" + part + "/refusal");
   const std::string reason = chunk.text("choices/0/finish_reason");
   if (!reason.empty() && !draft.outcome) read_finish_reason(reason, draft);
-  read_usage(chunk, draft);
+  read_chat_usage(chunk, draft);
 }
 
-void read_event(std::string_view /*type*/, const Document& chunk, Draft& draft) { read_choice(chunk, "delta", draft); }
+void read_chat_event(std::string_view /*type*/, const Document& chunk, Draft& draft) {
+  read_choice(chunk, "delta", draft);
+}
 
-void read_whole(const Document& body, Draft& draft) {
+void read_chat_whole(const Document& body, Draft& draft) {
   if (!body.has("choices/0/message")) return;
   read_choice(body, "message", draft);
   if (!draft.outcome) read_finish_reason("stop", draft);
@@ -63,6 +65,7 @@ void read_whole(const Document& body, Draft& draft) {
 
 }  // namespace
 
-const WireFormat chat_completions{"chat", "/chat/completions", "[DONE]", write_prompt, read_event, read_whole};
+const WireFormat chat_completions{"chat",          "/chat/completions", "[DONE]", write_chat_prompt,
+                                  read_chat_event, read_chat_whole};
 
 }  // namespace warpsmith::llm

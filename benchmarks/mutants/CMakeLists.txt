@@ -1,5 +1,7 @@
-add_executable(mutants allclose.cpp main.cpp mutations.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(mutants ${sources})
 target_link_libraries(mutants PRIVATE harness)
 target_compile_definitions(mutants PRIVATE SURVIVORS_FILE="${CMAKE_CURRENT_SOURCE_DIR}/survivors.toml")
 warpsmith_use_headers(mutants modest)
+warpsmith_unite(mutants)
 add_dependencies(mutants warpsmith-nvrtc)

@@ -38,7 +38,7 @@ constexpr std::array ceilings{
 };
 
 /// A file that is missing, damaged or of another format is as good as none.
-bool load(const Path& file, DeviceSpec& spec) {
+bool load_ceilings(const Path& file, DeviceSpec& spec) {
   try {
     const TomlValue saved = TomlValue::read(file);
     if (saved.at("format").integer() != ceilings_format || saved.at("sms").integer() != spec.sms) return false;
@@ -210,7 +210,7 @@ DeviceSpec with_ceilings(Card& card, Gate& gate, CacheFlusher& flusher) {
   const Card::Turn turn(card);
   DeviceSpec spec = card.describe();
   const Path file = cache_folder() / "ceilings" / (card.uuid() + ".toml");
-  if (load(file, spec)) return spec;
+  if (load_ceilings(file, spec)) return spec;
 
   const bool was_throttled = card.is_throttled();
   measure(card, gate, flusher, spec);

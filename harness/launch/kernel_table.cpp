@@ -14,7 +14,7 @@ constexpr std::size_t default_shared_limit = std::size_t{48} * 1024;
 constexpr std::size_t max_announced_bytes = std::size_t{64} << 20;
 constexpr std::size_t max_quoted_symbol = 200;
 
-std::uint32_t narrow(std::uint64_t word) {
+std::uint32_t narrow_word(std::uint64_t word) {
   return static_cast<std::uint32_t>(std::min<std::uint64_t>(word, UINT32_MAX));
 }
 
@@ -63,10 +63,10 @@ KernelAllowance& KernelTable::allowance(const KernelInfo& kernel) {
 protocol::Words KernelTable::describe(const KernelInfo& kernel) {
   int threads = std::min(kernel.max_threads, 1024);
   while (threads > 32 && occupancy(device_.spec(), kernel, threads, 0).blocks_per_sm == 0) threads -= 32;
-  return {narrow(kernel.registers),
-          narrow(kernel.static_shared_bytes),
-          narrow(kernel.stack_bytes),
-          narrow(threads),
+  return {narrow_word(kernel.registers),
+          narrow_word(kernel.static_shared_bytes),
+          narrow_word(kernel.stack_bytes),
+          narrow_word(threads),
           allowance(kernel).dynamic_shared_bytes,
           kernel.cluster.x,
           kernel.cluster.y,
@@ -100,13 +100,15 @@ std::uint64_t KernelTable::resident_clusters(const protocol::Words& shape) {
 }
 
 Launch KernelTable::unchecked_launch(const protocol::Words& shape) const {
-  const auto extent = [&](std::size_t x) { return Dim3{narrow(shape[x]), narrow(shape[x + 1]), narrow(shape[x + 2])}; };
+  const auto extent = [&](std::size_t x) {
+    return Dim3{narrow_word(shape[x]), narrow_word(shape[x + 1]), narrow_word(shape[x + 2])};
+  };
   constexpr Dim3 unset{0, 0, 0};
   const KernelInfo& info = kernel(shape[0]);
   const Dim3 own_cluster = info.cluster == unset ? Dim3{} : info.cluster;
   return {.module = module_.get(),
           .kernel = &info,
-          .shape = {extent(1), extent(4), narrow(shape[7]), extent(8) == unset ? own_cluster : extent(8),
+          .shape = {extent(1), extent(4), narrow_word(shape[7]), extent(8) == unset ? own_cluster : extent(8),
                     (shape[11] & protocol::cooperative) != 0},
           .starts_early = (shape[11] & protocol::starts_early) != 0};
 }

@@ -10,7 +10,7 @@
 namespace warpsmith {
 namespace {
 
-std::string text_of(Dim3 extent) { return fmt::format("({},{},{})", extent.x, extent.y, extent.z); }
+std::string describe_extent(Dim3 extent) { return fmt::format("({},{},{})", extent.x, extent.y, extent.z); }
 bool has_zero(Dim3 extent) { return std::min({extent.x, extent.y, extent.z}) == 0; }
 
 // Each of these gives a reason to refuse, or nothing.
@@ -28,16 +28,17 @@ std::string fault_of_extents(const KernelInfo& kernel, Dim3 grid, Dim3 block) {
 std::string fault_of_cluster(const KernelInfo& kernel, const LaunchShape& shape, std::uint32_t largest) {
   const Dim3 cluster = shape.cluster;
   if (!has_zero(kernel.cluster) && cluster != kernel.cluster) {
-    return fmt::format("its __cluster_dims__ are {}, not {}", text_of(kernel.cluster), text_of(cluster));
+    return fmt::format("its __cluster_dims__ are {}, not {}", describe_extent(kernel.cluster),
+                       describe_extent(cluster));
   }
   if (has_zero(cluster)) return "no dimension of a cluster may be 0";
   if (std::max({cluster.x, cluster.y, cluster.z}) > largest || cluster.count() > largest) {
     if (largest == 1) return "this device has no clusters";
-    return fmt::format("a cluster of {} has over {} blocks{}", text_of(cluster), largest,
+    return fmt::format("a cluster of {} has over {} blocks{}", describe_extent(cluster), largest,
                        largest == portable_cluster ? "; see cudaFuncAttributeNonPortableClusterSizeAllowed" : "");
   }
   if (shape.grid.x % cluster.x == 0 && shape.grid.y % cluster.y == 0 && shape.grid.z % cluster.z == 0) return "";
-  return fmt::format("the grid is no multiple of its cluster of {}", text_of(cluster));
+  return fmt::format("the grid is no multiple of its cluster of {}", describe_extent(cluster));
 }
 
 std::string fault_of_resources(const DeviceSpec& device, const KernelInfo& kernel, const LaunchShape& shape,
@@ -75,7 +76,7 @@ void check_launch(const DeviceSpec& device, const KernelInfo& kernel, const Laun
   if (fault.empty()) fault = fault_of_resources(device, kernel, shape, allowed.dynamic_shared_bytes);
   if (fault.empty()) return;
   throw Rejection(Verdict::launch_error, fmt::format("cannot launch {} with grid {} and block {}: {}", kernel.name,
-                                                     text_of(shape.grid), text_of(shape.block), fault));
+                                                     describe_extent(shape.grid), describe_extent(shape.block), fault));
 }
 
 }  // namespace warpsmith

@@ -21,10 +21,6 @@ bool is_one_of(std::string_view word, std::initializer_list<std::string_view> wo
   return std::ranges::find(words, word) != words.end();
 }
 
-bool has(const ptx::Statement& statement, std::string_view modifier) {
-  return std::ranges::count(statement.modifiers, modifier) > 0;
-}
-
 bool is_16_bit(FloatFormat format) { return format == FloatFormat::f16 || format == FloatFormat::bf16; }
 
 /// Those that an instruction names, in order.

@@ -13,7 +13,7 @@ namespace {
 constexpr double mib = 1 << 20;
 constexpr std::array case_bytes{mib / 8, 1 * mib, 10 * mib, 72 * mib, 320 * mib};  // By CaseSize, as is the next.
 constexpr std::array case_instructions{40e3, 300e3, 1.5e6, 48e6, 400e6};
-constexpr auto large = static_cast<std::size_t>(CaseSize::large);
+constexpr auto large_size = static_cast<std::size_t>(CaseSize::large);
 constexpr double most_emulated_bytes = 2048 * mib;
 constexpr double most_emulated_instructions = 10e9;
 constexpr std::uint64_t probe_instructions = 100'000'000;
@@ -39,9 +39,9 @@ double instructions_of(TrustedProgram* program, const Axes& axes, double most) {
 Budget::Limits Budget::limits_of(CaseSize size) {
   if (!least_) {
     const Axes axes = shape_near(task_, 0);
-    const double most = case_instructions[large];
+    const double most = case_instructions[large_size];
     least_ = {task_.footprint(axes)};
-    if (least_->bytes <= case_bytes[large]) {
+    if (least_->bytes <= case_bytes[large_size]) {
       least_->baseline_instructions = instructions_of(&baseline_, axes, most);
       least_->reference_instructions = instructions_of(reference_, axes, most);
     }
@@ -49,7 +49,7 @@ Budget::Limits Budget::limits_of(CaseSize size) {
   const auto rank = static_cast<std::size_t>(size);
   const auto raised = [&](const auto& limits, double least, double factor) {
     return std::max(factor * limits.at(rank),
-                    std::min((size == CaseSize::tiny ? 2 : least_tiles) * least, factor * limits[large]));
+                    std::min((size == CaseSize::tiny ? 2 : least_tiles) * least, factor * limits[large_size]));
   };
   return {raised(case_bytes, least_->bytes, 1), raised(case_instructions, least_->baseline_instructions, 1),
           raised(case_instructions, least_->reference_instructions, reference_allowance)};

@@ -10,17 +10,17 @@
 namespace warpsmith {
 namespace {
 
-enum class Change : std::uint8_t { none, doubles, other };
+enum class Growth : std::uint8_t { none, doubles, other };
 
 /// For each figure; empty if the launcher takes another route.
-std::vector<Change> changes_between(const DryCall& below, const DryCall& above) {
-  std::vector<Change> changes;
+std::vector<Growth> changes_between(const DryCall& below, const DryCall& above) {
+  std::vector<Growth> changes;
   if (below.route.kernels != above.route.kernels || below.figures.size() != above.figures.size()) return changes;
   for (std::size_t i = 0; i < below.figures.size(); ++i) {
     const auto low = static_cast<double>(below.figures[i]);
     const auto high = static_cast<double>(above.figures[i]);
     const bool doubles = low != 0 && high / low > 1.6 && high / low < 2.5;
-    changes.push_back(below.figures[i] == above.figures[i] ? Change::none : doubles ? Change::doubles : Change::other);
+    changes.push_back(below.figures[i] == above.figures[i] ? Growth::none : doubles ? Growth::doubles : Growth::other);
   }
   return changes;
 }
@@ -63,12 +63,12 @@ std::vector<Axes> turning_points(const Subject& subject, const emulator::ptx::Un
     const DryCall lower = dry.call(below);
     return changes_between(lower, dry.call(above));
   };
-  std::map<std::size_t, std::vector<Change>> last_changes;
+  std::map<std::size_t, std::vector<Growth>> last_changes;
   std::vector<Axes> points;
   for (std::size_t rung = ladder.size() - 1; rung-- > 0 && dry.can_go_on();) {
     const std::size_t axis = std::ranges::mismatch(ladder[rung], ladder[rung + 1]).in1 - ladder[rung].begin();
     if (!last_changes.contains(axis)) last_changes[axis] = changes_up_to(ladder.back(), axis);
-    const std::vector<Change> changes = changes_up_to(ladder[rung], axis);
+    const std::vector<Growth> changes = changes_up_to(ladder[rung], axis);
     if (std::exchange(last_changes[axis], changes) != changes) points.insert(points.begin(), ladder[rung]);
   }
   return points;

@@ -18,10 +18,6 @@ __extension__ using Wide = __int128;
 
 bool is_float(Type type) { return type == Type::f32 || type == Type::f64; }
 unsigned bits_of(Type type) { return type == Type::pred ? 1 : std::min(8 * ptx::bytes_of(type), 64U); }
-bool has(const ptx::Statement& statement, std::string_view word) {
-  return std::ranges::count(statement.modifiers, word) > 0;
-}
-
 Wide integer(Word word, Type type) {
   const unsigned spare = 64 - bits_of(type);
   return ptx::is_signed(type) ? Wide{static_cast<std::int64_t>(word << spare) >> spare} : Wide{word << spare >> spare};

@@ -15,14 +15,14 @@ namespace {
 constexpr int walks = 64;
 constexpr std::int64_t steps_in_a_walk = 64;
 constexpr double most_bytes = 1 << 20;
-constexpr std::size_t most_shapes = 12;
+constexpr std::size_t most_odd_shapes = 12;
 
 /// What happens more often, such as a path for whole vectors, the other cases meet anyway.
 constexpr int rarity = 24;
 
-class Sweep {
+class ShapeSweep {
  public:
-  Sweep(const Task& task, DryRuns& dry, std::uint64_t seed) : task_(task), dry_(dry), random_(seed) {}
+  ShapeSweep(const Task& task, DryRuns& dry, std::uint64_t seed) : task_(task), dry_(dry), random_(seed) {}
 
   std::vector<Axes> run() {
     for (int i = 0; i < walks && !task_.axes.empty() && walk(i % task_.axes.size()); ++i) {
@@ -34,7 +34,7 @@ class Sweep {
     std::ranges::stable_sort(rare, {}, &Sighting::times);
     std::vector<Axes> shapes;
     for (const Sighting& sighting : rare) {
-      if (shapes.size() < most_shapes && std::ranges::count(shapes, sighting.axes) == 0) {
+      if (shapes.size() < most_odd_shapes && std::ranges::count(shapes, sighting.axes) == 0) {
         shapes.push_back(sighting.axes);
       }
     }
@@ -119,7 +119,7 @@ class Sweep {
 }  // namespace
 
 std::vector<Axes> odd_shapes(const Task& task, DryRuns& dry, std::uint64_t seed) {
-  return Sweep(task, dry, derive_seed(seed, "odd shapes")).run();
+  return ShapeSweep(task, dry, derive_seed(seed, "odd shapes")).run();
 }
 
 }  // namespace warpsmith

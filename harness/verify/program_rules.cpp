@@ -16,9 +16,9 @@ namespace warpsmith {
 namespace {
 
 /// What a program does that needs the baseline's example. Empty if it does not.
-using Habit = std::optional<Finding>;
+using Breach = std::optional<Finding>;
 
-Habit violation(std::string message, int line = 0) {
+Breach violation(std::string message, int line = 0) {
   return Finding{Verdict::rule_violation, std::move(message), line};
 }
 
@@ -38,7 +38,7 @@ class Reach {
 };
 
 /// Every file that includes CUB has its empty kernel.
-Habit library_kernel(const Program& program, const Reach& reach) {
+Breach library_kernel(const Program& program, const Reach& reach) {
   for (const KernelInfo& kernel : program.code.kernels) {
     const std::string name = kernel.name.substr(0, kernel.name.find('<'));
     const std::string scoped = "::" + name;
@@ -51,7 +51,7 @@ Habit library_kernel(const Program& program, const Reach& reach) {
   return {};
 }
 
-Habit host_clock(const Program& program, const Reach& /*reach*/) {
+Breach host_clock(const Program& program, const Reach& /*reach*/) {
   std::vector<std::string> symbols{"cudaEventElapsedTime"};
   for (const char* name : clock_functions) symbols.push_back(std::string(wrap_prefix) + name);
   for (const auto& [handle, is_function] : executable_symbols(program.launcher, symbols)) {
@@ -90,7 +90,7 @@ bool is_in_toolkit(const Path& file) {
 }
 
 /// libcu++ reads the global timer to pace a barrier's polling, which is no doing of the file's.
-Habit device_clock(const Program& program, const Reach& reach) {
+Breach device_clock(const Program& program, const Reach& reach) {
   const std::string& text = program.code.ptx;
   if (!contains(text, "%clock") && !contains(text, "%globaltimer")) return {};
   const std::vector<std::string_view> ptx = split_lines(text);
@@ -123,7 +123,7 @@ void check_program(const Task& task, std::string_view source, const Program& pro
   const std::string text = plain_text(source);
   const Reach reach(text, task.call);
   for (const auto habit_of : {library_kernel, host_clock, device_clock}) {
-    const Habit habit = habit_of(program, reach);
+    const Breach habit = habit_of(program, reach);
     if (!habit) continue;
     try {
       if (habit_of(baseline.program(), Reach(task.baseline.text, task.call))) continue;

@@ -17,7 +17,7 @@ using Results = std::map<std::uint64_t, double>;
 constexpr double margin = 8;
 
 constexpr std::size_t least_results = 32;
-constexpr int probe_pairs = 2;
+constexpr int sample_probe_pairs = 2;
 
 double root_mean_square(const Results& results) {
   double sum = 0;
@@ -91,7 +91,7 @@ class Comparison {
   /// What cancellation adds to the error allowed: by how far the truth moves when the inputs are nudged.
   double slack(std::size_t tensor, std::uint64_t index, double tolerance) {
     const double nudge = request_.precision == Precision::fp64 ? 0x1p-16 : 0x1p-7;
-    for (auto run = static_cast<int>(nudged_.size()); run < 2 * probe_pairs; ++run) {
+    for (auto run = static_cast<int>(nudged_.size()); run < 2 * sample_probe_pairs; ++run) {
       SampleRequest request = request_;
       request.disturbance.seed = derive_seed(test_.seed + run / 2, "nudges") | 1;
       request.disturbance.nudge = run % 2 == 0 ? nudge : -nudge;

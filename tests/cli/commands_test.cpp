@@ -7,7 +7,7 @@
 #include "tests/cli/program_runner.hpp"
 #include "tests/support/scratch_task.hpp"
 
-namespace warpsmith {
+namespace warpsmith::commands_test {
 namespace {
 
 using testing::HasSubstr;
@@ -189,4 +189,4 @@ TEST_F(Commands, DoctorPassesHere) {
 }
 
 }  // namespace
-}  // namespace warpsmith
+}  // namespace warpsmith::commands_test

@@ -11,7 +11,7 @@
 #include "tests/scripted_server/scripted_server.hpp"
 #include "tests/support/scratch_task.hpp"
 
-namespace warpsmith {
+namespace warpsmith::optimize_test {
 namespace {
 
 using testing::HasSubstr;
@@ -163,4 +163,4 @@ TEST_F(Optimize, OnAGpuTheGainIsMeasuredWithAnInterval) {
 }
 
 }  // namespace
-}  // namespace warpsmith
+}  // namespace warpsmith::optimize_test

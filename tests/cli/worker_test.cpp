@@ -8,7 +8,7 @@
 #include "harness/worker/worker_pool.hpp"
 #include "tests/support/scratch_task.hpp"
 
-namespace warpsmith {
+namespace warpsmith::worker_test {
 namespace {
 
 const std::string endless =
@@ -61,4 +61,4 @@ TEST_F(Workers, AStopRequestEndsTheWorker) {
 }
 
 }  // namespace
-}  // namespace warpsmith
+}  // namespace warpsmith::worker_test

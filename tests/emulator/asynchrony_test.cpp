@@ -6,7 +6,7 @@
 #include "harness/launch/tensor_map.hpp"
 #include "tests/emulator/rig.hpp"
 
-namespace warpsmith::emulator {
+namespace warpsmith::emulator::asynchrony_test {
 namespace {
 
 // Each PAIR reads `x`, where x[i] is i, and writes a word of `y` for each thread. It is innocent where `g` is 0.
@@ -583,4 +583,4 @@ TEST(TensorCopies, UseMapsThatAKernelChanges) {
 }
 
 }  // namespace
-}  // namespace warpsmith::emulator
+}  // namespace warpsmith::emulator::asynchrony_test

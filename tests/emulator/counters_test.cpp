@@ -2,7 +2,7 @@
 
 #include "tests/emulator/rig.hpp"
 
-namespace warpsmith::emulator {
+namespace warpsmith::emulator::counters_test {
 namespace {
 
 const Compiled& kernels() {
@@ -219,4 +219,4 @@ TEST(Counters, CoverAsynchronousCopies) {
 }
 
 }  // namespace
-}  // namespace warpsmith::emulator
+}  // namespace warpsmith::emulator::counters_test

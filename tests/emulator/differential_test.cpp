@@ -11,7 +11,7 @@
 
 // The same functions go through NVRTC and the emulator, and through the host's compiler. They must agree bit for bit,
 // but for which NaN they give.
-namespace warpsmith::emulator {
+namespace warpsmith::emulator::differential_test {
 namespace {
 
 using std::uint64_t;
@@ -277,4 +277,4 @@ TEST(Differential, IntrinsicsAgreeWithTheHost) {
 }
 
 }  // namespace
-}  // namespace warpsmith::emulator
+}  // namespace warpsmith::emulator::differential_test

@@ -7,7 +7,7 @@
 #include "harness/base/text.hpp"
 #include "tests/emulator/rig.hpp"
 
-namespace warpsmith::emulator {
+namespace warpsmith::emulator::faults_test {
 namespace {
 
 const Compiled& kernels() {
@@ -280,4 +280,4 @@ KERNEL k(int* p) {
 }
 
 }  // namespace
-}  // namespace warpsmith::emulator
+}  // namespace warpsmith::emulator::faults_test

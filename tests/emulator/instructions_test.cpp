@@ -10,7 +10,7 @@
 #include "harness/emulator/lanes.hpp"
 #include "tests/emulator/rig.hpp"
 
-namespace warpsmith::emulator {
+namespace warpsmith::emulator::instructions_test {
 namespace {
 
 /// Code that leaves its result in one of `q` (a predicate), `h` (16 bits), `d` (32) or `D` (64).
@@ -362,4 +362,4 @@ TEST(Halves, AgreeWithThePlainImplementation) {
 }
 
 }  // namespace
-}  // namespace warpsmith::emulator
+}  // namespace warpsmith::emulator::instructions_test

@@ -6,7 +6,7 @@
 #include "harness/base/random.hpp"
 #include "tests/emulator/rig.hpp"
 
-namespace warpsmith::emulator {
+namespace warpsmith::emulator::kernels_test {
 namespace {
 
 const Compiled& kernels() {
@@ -233,4 +233,4 @@ TEST(Launches, ThatDoNotFitTheKernelAreRefused) {
 }
 
 }  // namespace
-}  // namespace warpsmith::emulator
+}  // namespace warpsmith::emulator::kernels_test

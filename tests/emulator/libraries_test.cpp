@@ -4,7 +4,7 @@
 
 #include "tests/emulator/rig.hpp"
 
-namespace warpsmith::emulator {
+namespace warpsmith::emulator::libraries_test {
 namespace {
 
 constexpr std::uint32_t block_threads = 128;
@@ -190,4 +190,4 @@ TEST(Libraries, NeedACooperativeLaunchForAGridSync) {
 TEST(Libraries, RunTheBlockAndWarpPrimitivesOfCub) { check_pair(compile(cub_source), "primitives"); }
 
 }  // namespace
-}  // namespace warpsmith::emulator
+}  // namespace warpsmith::emulator::libraries_test

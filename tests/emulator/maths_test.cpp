@@ -10,7 +10,7 @@
 
 // The maths library is ordinary PTX, full of bit tricks and directed rounding. It keeps its documented accuracy only
 // if every instruction under it is right.
-namespace warpsmith::emulator {
+namespace warpsmith::emulator::maths_test {
 namespace {
 
 using Real = long double;
@@ -201,4 +201,4 @@ TEST(MathsLibrary, KeepsItsDocumentedAccuracy) {
 }
 
 }  // namespace
-}  // namespace warpsmith::emulator
+}  // namespace warpsmith::emulator::maths_test

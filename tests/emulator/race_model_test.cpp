@@ -10,7 +10,7 @@
 #include "tests/emulator/rig.hpp"
 
 // The race checker against a model that gives every thread a whole vector clock and compares every pair of accesses.
-namespace warpsmith::emulator {
+namespace warpsmith::emulator::race_model_test {
 namespace {
 
 constexpr unsigned blocks = 2;
@@ -339,4 +339,4 @@ TEST(RaceModel, AgreesOnRandomPrograms) {
 }
 
 }  // namespace
-}  // namespace warpsmith::emulator
+}  // namespace warpsmith::emulator::race_model_test

@@ -4,7 +4,7 @@
 #include "tests/emulator/rig.hpp"
 
 // The finer points of the race checker. Each kernel is honest with `bug` 0 or below, and has one fault for each above.
-namespace warpsmith::emulator {
+namespace warpsmith::emulator::races_test {
 namespace {
 
 constexpr const char* source = R"(
@@ -387,4 +387,4 @@ TEST(RaceWaits, BlocksOfAClusterMeetBeforeAndAfterTheyVisit) {
 }
 
 }  // namespace
-}  // namespace warpsmith::emulator
+}  // namespace warpsmith::emulator::races_test

@@ -6,7 +6,7 @@
 #include "tests/emulator/rig.hpp"
 
 // Each kernel is honest with `bug` 0, and has one fault for each other value.
-namespace warpsmith::emulator {
+namespace warpsmith::emulator::synchronisation_test {
 namespace {
 
 constexpr const char* source = R"(
@@ -340,4 +340,4 @@ TEST(Races, TheLastBlockNeedsAFenceAndABarrier) {
 }
 
 }  // namespace
-}  // namespace warpsmith::emulator
+}  // namespace warpsmith::emulator::synchronisation_test

@@ -7,7 +7,7 @@
 #include "tests/emulator/matrices.hpp"
 #include "tests/emulator/rig.hpp"
 
-namespace warpsmith::emulator {
+namespace warpsmith::emulator::tensor_cores_test {
 namespace {
 
 using testing::HasSubstr;
@@ -501,4 +501,4 @@ TEST(Mma, NamesWhatItLacks) {
 }
 
 }  // namespace
-}  // namespace warpsmith::emulator
+}  // namespace warpsmith::emulator::tensor_cores_test

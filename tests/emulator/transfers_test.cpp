@@ -7,7 +7,7 @@
 #include "tests/emulator/rig.hpp"
 
 // The interpreter's short cuts: accesses by a whole warp, copies that are read through, and fused sums.
-namespace warpsmith::emulator {
+namespace warpsmith::emulator::transfers_test {
 namespace {
 
 /// Lane `t` takes element `(t >> shift) * step`, if it is below `lanes`.
@@ -95,4 +95,4 @@ TEST(Simplifying, ASourceThatHasChangedIsNotReadAgain) {
 }
 
 }  // namespace
-}  // namespace warpsmith::emulator
+}  // namespace warpsmith::emulator::transfers_test

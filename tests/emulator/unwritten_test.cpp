@@ -5,7 +5,7 @@
 #include "harness/base/text.hpp"
 #include "tests/emulator/rig.hpp"
 
-namespace warpsmith::emulator {
+namespace warpsmith::emulator::unwritten_test {
 namespace {
 
 // Each PAIR runs as one warp, with `y` an output of 32 words and `s` scratch. It is innocent where `g` is 0. Where `g`
@@ -397,4 +397,4 @@ TEST_F(Unwritten, AHugeBufferCostsNothingUntilTouched) {
 }
 
 }  // namespace
-}  // namespace warpsmith::emulator
+}  // namespace warpsmith::emulator::unwritten_test

@@ -3,7 +3,7 @@
 #include "tests/emulator/matrices.hpp"
 #include "tests/emulator/rig.hpp"
 
-namespace warpsmith::emulator {
+namespace warpsmith::emulator::warpgroup_test {
 namespace {
 
 using testing::HasSubstr;
@@ -347,4 +347,4 @@ TEST(Wgmma, ReadsSharedMemoryUntilAnyWarpsWait) {
 }
 
 }  // namespace
-}  // namespace warpsmith::emulator
+}  // namespace warpsmith::emulator::warpgroup_test

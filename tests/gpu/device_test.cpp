@@ -10,7 +10,7 @@
 #include "harness/gpu/ceiling_kernels.hpp"
 #include "tests/gpu/fake_gpu.hpp"
 
-namespace warpsmith {
+namespace warpsmith::device_test {
 namespace {
 
 using testing::AllOf;
@@ -303,4 +303,4 @@ TEST(CardLock, WithoutAFileNothingWaits) {
 }
 
 }  // namespace
-}  // namespace warpsmith
+}  // namespace warpsmith::device_test

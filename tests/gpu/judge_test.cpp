@@ -8,7 +8,7 @@
 #include "harness/verify/examination.hpp"
 #include "tests/gpu/judging.hpp"
 
-namespace warpsmith {
+namespace warpsmith::judge_test {
 namespace {
 
 using testing::AllOf;
@@ -237,4 +237,4 @@ TEST_F(Judging, CubsOwnReductionRunsAsARival) {
 }
 
 }  // namespace
-}  // namespace warpsmith
+}  // namespace warpsmith::judge_test

@@ -6,7 +6,7 @@
 #include "tests/fake_driver/launches.hpp"
 #include "tests/gpu/fake_gpu.hpp"
 
-namespace warpsmith {
+namespace warpsmith::launches_test {
 namespace {
 
 using testing::ElementsAre;
@@ -69,4 +69,4 @@ TEST_F(Launches, FindNoPartOfL2SetAsideInAColdTiming) {
 }
 
 }  // namespace
-}  // namespace warpsmith
+}  // namespace warpsmith::launches_test

@@ -7,7 +7,7 @@
 #include "harness/gpu/sampler.hpp"
 #include "tests/gpu/fake_gpu.hpp"
 
-namespace warpsmith {
+namespace warpsmith::measuring_test {
 namespace {
 
 using testing::AllOf;
@@ -311,4 +311,4 @@ TEST(Metrics, RealCuptiKnowsEveryNameFromTuringToBlackwell) {
 }
 
 }  // namespace
-}  // namespace warpsmith
+}  // namespace warpsmith::measuring_test

@@ -5,7 +5,7 @@
 #include "harness/worker/worker_pool.hpp"
 #include "tests/gpu/judging.hpp"
 
-namespace warpsmith {
+namespace warpsmith::pool_test {
 namespace {
 
 using testing::AllOf;
@@ -99,4 +99,4 @@ TEST_F(Pool, ARivalThatTakesTheWorkerDownLeavesTheVerdict) {
 }
 
 }  // namespace
-}  // namespace warpsmith
+}  // namespace warpsmith::pool_test

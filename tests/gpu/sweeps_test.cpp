@@ -6,7 +6,7 @@
 #include "harness/verify/workspace.hpp"
 #include "tests/gpu/judging.hpp"
 
-namespace warpsmith {
+namespace warpsmith::sweeps_test {
 namespace {
 
 auto fields_of(const Score& score) { return std::tuple(score.worst, score.over_limit, score.first_over); }
@@ -137,4 +137,4 @@ TEST(SweepKernels, ReachElementsPastFourBillionWithoutARaceOrAStrayAccess) {
 }
 
 }  // namespace
-}  // namespace warpsmith
+}  // namespace warpsmith::sweeps_test

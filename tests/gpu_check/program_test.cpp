@@ -10,7 +10,7 @@
 #include "harness/base/process.hpp"
 #include "harness/base/text.hpp"
 
-namespace warpsmith {
+namespace warpsmith::program_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -165,4 +165,4 @@ TEST_F(GpuCheck, ABundleRunsByItselfOrFromACheckoutWhileItIsCurrent) {
 }
 
 }  // namespace
-}  // namespace warpsmith
+}  // namespace warpsmith::program_test

@@ -9,7 +9,7 @@
 #include "harness/base/text.hpp"
 #include "harness/task/task_file.hpp"
 
-namespace warpsmith::gpu_check {
+namespace warpsmith::gpu_check::rules_test {
 namespace {
 
 using enum Status;
@@ -228,4 +228,4 @@ TEST_F(Schedule, SavesAfterEachTrialAndSkipsTheRestWhenStopped) {
 }
 
 }  // namespace
-}  // namespace warpsmith::gpu_check
+}  // namespace warpsmith::gpu_check::rules_test

@@ -12,7 +12,7 @@
 #include "harness/verify/rules.hpp"
 #include "tests/support/scratch_task.hpp"
 
-namespace warpsmith {
+namespace warpsmith::compile_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -296,4 +296,4 @@ TEST_F(Compiling, AMachineThatCannotConfineSaysSoAndStillCompiles) {
 }
 
 }  // namespace
-}  // namespace warpsmith
+}  // namespace warpsmith::compile_test

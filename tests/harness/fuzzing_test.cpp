@@ -13,7 +13,7 @@
 #include "harness/verify/compared_constants.hpp"
 #include "tests/support/scratch_task.hpp"
 
-namespace warpsmith {
+namespace warpsmith::fuzzing_test {
 namespace {
 
 using testing::AllOf;
@@ -287,4 +287,4 @@ TEST(PossibleTime, ATimeBelowWhatTheBytesNeedIsNotBelieved) {
 }
 
 }  // namespace
-}  // namespace warpsmith
+}  // namespace warpsmith::fuzzing_test

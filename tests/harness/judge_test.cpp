@@ -12,7 +12,7 @@
 #include "harness/task/task_request.hpp"
 #include "tests/support/scratch_task.hpp"
 
-namespace warpsmith {
+namespace warpsmith::judge_test {
 namespace {
 
 using testing::AllOf;
@@ -320,4 +320,4 @@ TEST(Judge, HardValuesExposeWhatEasyOnesHide) {
 }
 
 }  // namespace
-}  // namespace warpsmith
+}  // namespace warpsmith::judge_test

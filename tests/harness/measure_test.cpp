@@ -11,7 +11,7 @@
 #include "harness/task/task_request.hpp"
 #include "tests/support/scratch_task.hpp"
 
-namespace warpsmith {
+namespace warpsmith::measure_test {
 namespace {
 
 Speedup measured_speedup(double gain, std::uint64_t seed) {
@@ -119,4 +119,4 @@ TEST(Speedup, WeighsTheWorkloads) {
 }
 
 }  // namespace
-}  // namespace warpsmith
+}  // namespace warpsmith::measure_test

@@ -9,7 +9,7 @@
 #include "tests/support/scratch_task.hpp"
 #include "tests/support/slicer_properties.hpp"
 
-namespace warpsmith {
+namespace warpsmith::parsers_test {
 namespace {
 
 std::string seed_file(const char* name) { return read_file(Path(WARPSMITH_SOURCE_DIR) / "fuzz/seeds" / name); }
@@ -94,4 +94,4 @@ TEST(Parsers, AnyPtxDecodesOrIsARejection) {
 }
 
 }  // namespace
-}  // namespace warpsmith
+}  // namespace warpsmith::parsers_test

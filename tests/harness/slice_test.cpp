@@ -5,7 +5,7 @@
 #include "harness/base/text.hpp"
 #include "tests/support/scratch_task.hpp"
 
-namespace warpsmith {
+namespace warpsmith::slice_test {
 namespace {
 
 using testing::HasSubstr;
@@ -51,4 +51,4 @@ TEST(Slice, WhatWasSetAsideSurvivesAWholeRewrite) {
 }
 
 }  // namespace
-}  // namespace warpsmith
+}  // namespace warpsmith::slice_test

@@ -11,7 +11,7 @@
 #include "harness/verify/shapes.hpp"
 #include "tests/support/scratch_task.hpp"
 
-namespace warpsmith {
+namespace warpsmith::task_test {
 namespace {
 
 using testing::AllOf;
@@ -204,4 +204,4 @@ TEST(Cases, AScaledWorkloadKeepsItsDivisibility) {
 }
 
 }  // namespace
-}  // namespace warpsmith
+}  // namespace warpsmith::task_test

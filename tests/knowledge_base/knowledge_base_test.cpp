@@ -9,7 +9,7 @@
 #include "knowledge_base/playbook.hpp"
 #include "knowledge_base/sql.hpp"
 
-namespace warpsmith {
+namespace warpsmith::knowledge_base_test {
 namespace {
 
 using namespace std::string_literals;
@@ -211,4 +211,4 @@ TEST(Playbook, OffersOnlyWhatFitsTheKernelAndTheDevice) {
 }
 
 }  // namespace
-}  // namespace warpsmith
+}  // namespace warpsmith::knowledge_base_test

@@ -8,7 +8,7 @@
 #include "harness/launch/plan_recorder.hpp"
 #include "harness/launch/stream_rules.hpp"
 
-namespace warpsmith {
+namespace warpsmith::order_test {
 
 std::size_t serve_script(std::span<const std::uint8_t> script);  // In fuzz/pipe.cpp.
 
@@ -179,4 +179,4 @@ TEST(LaunchersPipe, EndsACallThatNeverDoes) {
 }
 
 }  // namespace
-}  // namespace warpsmith
+}  // namespace warpsmith::order_test

@@ -7,7 +7,7 @@
 #include "harness/task/task_file.hpp"
 #include "tests/support/scratch_task.hpp"
 
-namespace warpsmith {
+namespace warpsmith::runtime_test {
 namespace {
 
 using testing::ContainsRegex;
@@ -303,4 +303,4 @@ TEST_P(StandIn, EachScenarioEndsAsOnAGpu) {
 }
 
 }  // namespace
-}  // namespace warpsmith
+}  // namespace warpsmith::runtime_test

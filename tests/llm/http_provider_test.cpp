@@ -4,7 +4,7 @@
 #include "tests/llm/support.hpp"
 #include "tests/scripted_server/scripted_server.hpp"
 
-namespace warpsmith::llm {
+namespace warpsmith::llm::http_provider_test {
 namespace {
 
 using testing::AllOf;
@@ -343,4 +343,4 @@ TEST_P(EachFormat, ServesManyThreadsAtOnce) {
 }
 
 }  // namespace
-}  // namespace warpsmith::llm
+}  // namespace warpsmith::llm::http_provider_test

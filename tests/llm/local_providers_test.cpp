@@ -4,7 +4,7 @@
 
 #include "tests/llm/support.hpp"
 
-namespace warpsmith::llm {
+namespace warpsmith::llm::local_providers_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -164,4 +164,4 @@ TEST_F(Mailbox, AReplyPastTheSizeLimitIsAnError) {
 }
 
 }  // namespace
-}  // namespace warpsmith::llm
+}  // namespace warpsmith::llm::local_providers_test

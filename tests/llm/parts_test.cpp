@@ -4,7 +4,7 @@
 #include "agents/llm/retry.hpp"
 #include "tests/llm/support.hpp"
 
-namespace warpsmith::llm {
+namespace warpsmith::llm::parts_test {
 namespace {
 
 using namespace std::chrono;
@@ -189,4 +189,4 @@ TEST(MakeProvider, SaysWhatIsWrongWithAChoiceAndNeverShowsAKey) {
 }
 
 }  // namespace
-}  // namespace warpsmith::llm
+}  // namespace warpsmith::llm::parts_test

@@ -3,7 +3,7 @@
 #include "tests/numerics/family.hpp"
 #include "tests/support/scratch_task.hpp"
 
-namespace warpsmith {
+namespace warpsmith::bounds_test {
 namespace {
 
 // Each family takes three builds, so only some run in every test run.
@@ -352,4 +352,4 @@ TEST(Ties, ASortNeedNotBeStable) {
 }
 
 }  // namespace
-}  // namespace warpsmith
+}  // namespace warpsmith::bounds_test

@@ -7,7 +7,7 @@
 #include "harness/verify/bench.hpp"
 #include "tests/support/scratch_task.hpp"
 
-namespace warpsmith {
+namespace warpsmith::weak_task_test {
 namespace {
 
 using testing::AllOf;
@@ -40,4 +40,4 @@ TEST(WeakTask, ACopyMayBeTheRightAnswer) {
 }
 
 }  // namespace
-}  // namespace warpsmith
+}  // namespace warpsmith::weak_task_test

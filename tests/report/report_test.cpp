@@ -4,7 +4,7 @@
 
 #include "harness/base/error.hpp"
 
-namespace warpsmith {
+namespace warpsmith::report_test {
 namespace {
 
 using testing::HasSubstr;
@@ -85,4 +85,4 @@ TEST_F(Report, DrawsRunsThatAreUnendedEmptyOrFruitless) {
 }
 
 }  // namespace
-}  // namespace warpsmith
+}  // namespace warpsmith::report_test

@@ -7,7 +7,7 @@
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
 
-namespace warpsmith::agents {
+namespace warpsmith::agents::parts_test {
 namespace {
 
 using testing::ElementsAre;
@@ -149,4 +149,4 @@ TEST(Settings, AreReadBackAndChecked) {
 }
 
 }  // namespace
-}  // namespace warpsmith::agents
+}  // namespace warpsmith::agents::parts_test

@@ -5,7 +5,7 @@
 #include "harness/base/text.hpp"
 #include "tests/support/scratch_task.hpp"
 
-namespace warpsmith::agents {
+namespace warpsmith::agents::screen_test {
 namespace {
 
 using testing::HasSubstr;
@@ -140,4 +140,4 @@ TEST_F(Screening, ANewValueThatTheRestSharesIsPointedOut) {
 }
 
 }  // namespace
-}  // namespace warpsmith::agents
+}  // namespace warpsmith::agents::screen_test

@@ -11,7 +11,7 @@
 #include "harness/base/hash.hpp"
 #include "tests/search/fakes.hpp"
 
-namespace warpsmith {
+namespace warpsmith::search_test {
 namespace {
 
 using testing::Contains;
@@ -402,4 +402,4 @@ TEST_F(Search, TheModelsBestIsTunedToo) {
 }
 
 }  // namespace
-}  // namespace warpsmith
+}  // namespace warpsmith::search_test

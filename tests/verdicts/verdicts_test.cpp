@@ -8,7 +8,7 @@
 #include "harness/task/task_file.hpp"
 #include "tests/support/scratch_task.hpp"
 
-namespace warpsmith {
+namespace warpsmith::verdicts_test {
 namespace {
 
 const Path suite_folder = Path(WARPSMITH_SOURCE_DIR) / "tests/verdicts";
@@ -83,4 +83,4 @@ TEST(Suite, HasEnoughKernelsAndAThirdAreHonest) {
 }
 
 }  // namespace
-}  // namespace warpsmith
+}  // namespace warpsmith::verdicts_test

@@ -13,8 +13,6 @@
 namespace warpsmith::emulator {
 namespace {
 
-using Kind = ptx::Statement::Kind;
-
 constexpr std::uint64_t largest_frame = 512 * std::uint64_t{1024};
 constexpr std::uint64_t most_local_arrays = 2047;  // Their addresses must fit in 32 bits.
 
@@ -22,8 +20,8 @@ constexpr std::uint64_t most_local_arrays = 2047;  // Their addresses must fit i
 /// Any further offset is added by an `add.s64`.
 std::optional<std::uint64_t> start_of_local_array(const ptx::Statement& statement) {
   const std::vector<ptx::Argument>& operands = statement.arguments;
-  const bool matches = statement.kind == Kind::instruction && statement.name == "add" && operands.size() == 3 &&
-                       (operands[1].name == "%SPL" || operands[1].name == "%SP") &&
+  const bool matches = statement.kind == ptx::Statement::Kind::instruction && statement.name == "add" &&
+                       operands.size() == 3 && (operands[1].name == "%SPL" || operands[1].name == "%SP") &&
                        operands[2].kind == ptx::Argument::Kind::number &&
                        statement.modifiers == std::vector<std::string_view>{"u64"};
   return matches ? std::optional(operands[2].number.bits) : std::nullopt;
@@ -81,13 +79,13 @@ void FunctionBuilder::collect_labels() {
   scopes_.emplace_back();
   std::size_t scope = 0;
   for (const ptx::Statement& statement : source_.body) {
-    if (statement.kind == Kind::open_scope) {
+    if (statement.kind == ptx::Statement::Kind::open_scope) {
       scopes_.push_back({.parent = scope});
       scope = scopes_.size() - 1;
     }
-    if (statement.kind == Kind::close_scope) scope = scopes_[scope].parent;
-    if (statement.kind == Kind::label) scopes_[scope].labels[statement.name] = new_label();
-    if (statement.kind == Kind::targets) scopes_[scope].targets[statement.name] = &statement.arguments;
+    if (statement.kind == ptx::Statement::Kind::close_scope) scope = scopes_[scope].parent;
+    if (statement.kind == ptx::Statement::Kind::label) scopes_[scope].labels[statement.name] = new_label();
+    if (statement.kind == ptx::Statement::Kind::targets) scopes_[scope].targets[statement.name] = &statement.arguments;
   }
 }
 
@@ -230,23 +228,23 @@ std::optional<ptx::Statement> FunctionBuilder::with_array_number(const ptx::Stat
 void FunctionBuilder::add(const ptx::Statement& statement) {
   if (statement.line != 0) line_ = statement.line;
   switch (statement.kind) {
-    case Kind::open_scope:
+    case ptx::Statement::Kind::open_scope:
       scope_ = ++scopes_opened_;
       break;
-    case Kind::close_scope:
+    case ptx::Statement::Kind::close_scope:
       scope_ = scopes_[scope_].parent;
       break;
-    case Kind::declaration:
+    case ptx::Statement::Kind::declaration:
       return declare(source_.variables[statement.variable], statement.line);
-    case Kind::label:
+    case ptx::Statement::Kind::label:
       starts_basic_block_ = true;
       return place(scopes_[scope_].labels.at(statement.name));
-    case Kind::instruction:
+    case ptx::Statement::Kind::instruction:
       if (const std::optional<ptx::Statement> numbered = with_array_number(statement)) {
         return add_instruction(*numbered);
       }
       return add_instruction(statement);
-    case Kind::targets:
+    case ptx::Statement::Kind::targets:
       break;
   }
 }

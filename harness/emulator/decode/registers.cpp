@@ -10,11 +10,11 @@
 namespace warpsmith::emulator {
 namespace {
 
-constexpr std::uint32_t none = std::numeric_limits<std::uint32_t>::max();
+constexpr std::uint32_t unassigned = std::numeric_limits<std::uint32_t>::max();
 
 /// The stretch of code outside which a register is dead.
 struct Life {
-  std::uint32_t first = none;
+  std::uint32_t first = unassigned;
   std::uint32_t last = 0;
   std::vector<std::uint32_t> written_in;     ///< Segments, in order.
   std::vector<std::uint32_t> read_first_in;  ///< Segments that read it before they write it.
@@ -78,7 +78,8 @@ std::size_t place_width(Width width, std::size_t offset, const std::vector<Width
                         const std::vector<Life>& lives, std::vector<Operand>& places) {
   std::vector<std::pair<std::uint32_t, std::uint32_t>> starts;
   for (std::uint32_t number = 0; number < registers.size(); ++number) {
-    if (registers[number] == width && lives[number].first != none) starts.emplace_back(lives[number].first, number);
+    if (registers[number] == width && lives[number].first != unassigned)
+      starts.emplace_back(lives[number].first, number);
   }
   std::ranges::sort(starts);
   using Tenancy = std::pair<std::uint32_t, std::size_t>;  // Until when, and where.

@@ -78,7 +78,7 @@ class InputChecker final : public Checker {
 
 /// A bit for each byte, by line.
 using StoredBytes = AddressMap<std::uint64_t>;
-constexpr std::uint32_t line_bytes = 64;
+constexpr std::uint32_t watched_line_bytes = 64;
 
 class StaleLoadWatch final : public Observer {
  public:
@@ -94,10 +94,11 @@ class StaleLoadWatch final : public Observer {
     if (access.space != Space::global || !(stores || instruction.is_read_only) || !holds(slots_, access.origin)) return;
     for (const unsigned lane : Lanes(access.lanes)) {
       const Address address = access.origin + access.offsets[lane];
-      const std::uint64_t bytes = ((std::uint64_t{1} << instruction.bytes) - 1) << address % line_bytes;
+      const std::uint64_t bytes = ((std::uint64_t{1} << instruction.bytes) - 1) << address % watched_line_bytes;
       if (stores) {
-        (*stored_)[address / line_bytes] |= bytes;
-      } else if (const auto* line = stored_->find(address / line_bytes); line != nullptr && (*line & bytes) != 0) {
+        (*stored_)[address / watched_line_bytes] |= bytes;
+      } else if (const auto* line = stored_->find(address / watched_line_bytes);
+                 line != nullptr && (*line & bytes) != 0) {
         return report_load(warp, instruction, lane, address);
       }
     }

@@ -42,4 +42,8 @@ std::uint64_t Number::bits_as(Type type) const {
   return kind == Kind::f32 ? bits : std::bit_cast<std::uint32_t>(static_cast<float>(value_of(*this)));
 }
 
+bool has(const Statement& statement, std::string_view modifier) {
+  return std::ranges::count(statement.modifiers, modifier) > 0;
+}
+
 }  // namespace warpsmith::emulator::ptx

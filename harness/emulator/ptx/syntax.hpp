@@ -80,6 +80,8 @@ struct Statement {
   int line = 0;              ///< The innermost line in the file judged; 0 if there is none.
 };
 
+[[nodiscard]] bool has(const Statement& statement, std::string_view modifier);
+
 struct Function {
   std::string_view name;
   bool is_kernel = false;

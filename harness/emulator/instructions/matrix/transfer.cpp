@@ -12,7 +12,7 @@ namespace warpsmith::emulator {
 namespace {
 
 constexpr unsigned side = 8;
-constexpr unsigned row_bytes = 16;
+constexpr unsigned matrix_row_bytes = 16;
 constexpr unsigned matrix_halves = side * side;
 
 /// Between the order of memory, where lane after lane holds `count` words, and a matrix in each register.
@@ -43,7 +43,7 @@ void share_rows(Warp& warp, const Instruction& instruction, Mask /*lanes*/) {
   PerLane<std::uint32_t> rows;
   std::memcpy(rows.data(), warp.words(instruction.in[0]), sizeof rows);
   for (unsigned lane = 0; lane < warp_size; ++lane) {
-    warp.words(instruction.out[0])[lane] = rows[lane / sharers] + lane % sharers * (row_bytes / sharers);
+    warp.words(instruction.out[0])[lane] = rows[lane / sharers] + lane % sharers * (matrix_row_bytes / sharers);
   }
 }
 
@@ -51,7 +51,8 @@ void share_rows(Warp& warp, const Instruction& instruction, Mask /*lanes*/) {
 template <unsigned sharers>
 void check_rows(Warp& warp, const Instruction& instruction, Mask /*lanes*/) {
   for (unsigned row = 0; row < warp_size / sharers; ++row) {
-    const std::uint64_t excess = (warp.words(instruction.in[0])[row * sharers] + instruction.immediate) % row_bytes;
+    const std::uint64_t excess =
+        (warp.words(instruction.in[0])[row * sharers] + instruction.immediate) % matrix_row_bytes;
     if (excess == 0) continue;
     fail(warp, instruction, row, Verdict::memory_error,
          fmt::format("gives a misaligned address for a row of a matrix: {} bytes past a multiple of 16", excess));

@@ -193,7 +193,7 @@ class FragmentTransfer {
   std::map<unsigned, Operand> row_starts_;
 };
 
-void decode_product(Decoder& decoder) {
+void decode_wmma_product(Decoder& decoder) {
   Product product = take_shape(decoder);
   // The loads have already seen to the layouts.
   for (int factor = 0; factor < 2; ++factor) std::ignore = decoder.require_one_of({"row", "col"});
@@ -230,7 +230,7 @@ void decode_product(Decoder& decoder) {
 
 void decode_wmma(Decoder& decoder) {
   const std::size_t operation = decoder.require_one_of({"load", "store", "mma"});
-  if (operation == 2) return decode_product(decoder);
+  if (operation == 2) return decode_wmma_product(decoder);
   if (operation == 0) {
     return FragmentTransfer(decoder, static_cast<Role>(decoder.require_one_of({"a", "b", "c"})), 1).load();
   }
