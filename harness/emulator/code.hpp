@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,11 @@ struct Warp;
 struct Instruction;  // NOLINT(bugprone-tagged-union-member-count)
 struct Access;
 struct Block;
+struct MachineCode;
+
+namespace ptx {
+struct Statement;
+}  // namespace ptx
 
 /// 32 lanes of 32 bits. A 64-bit value takes two rows.
 struct alignas(64) Row {
@@ -159,7 +165,8 @@ struct Charge {
   std::uint32_t first = 0;      ///< Its decoded instructions.
   std::uint32_t end = 0;
   bool starts_basic_block = false;
-  std::uint32_t round_trips = 0;  ///< What it adds to its basic block's critical path.
+  const ptx::Statement* statement = nullptr;  ///< In the module, which outlives the kernel.
+  std::uint32_t round_trips = 0;              ///< What it adds to its basic block's critical path.
   std::uint32_t cycles = 0;
 };
 
@@ -263,6 +270,7 @@ struct Kernel {
   std::size_t entry = 0;
   std::size_t spread_count = 0;
   bool uses_avx2 = false;
+  mutable std::shared_ptr<const MachineCode> machine_code;  ///< Worked out when a launch is first counted.
 
   std::vector<Row> launch_bank;
   std::vector<LaunchValue> launch_values;

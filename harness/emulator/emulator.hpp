@@ -51,6 +51,9 @@ struct Settings {
 
   /// Use no vector instructions beyond the build's own, in modules loaded from now on. Results are the same.
   bool portable = false;
+
+  /// Decode for a Shadow, in modules loaded from now on. They run only with one among the `extra_checkers`.
+  bool for_shadow = false;
 };
 
 /// Runs PTX on the host, and checks it as it goes. New memory reads as zero and costs nothing until touched.

@@ -157,11 +157,13 @@ class FunctionScan {
   void visit_atomic(const ptx::Statement& statement, FloatFormat format) {
     found_.adds_atomically = true;
     found_.rounded.emplace(format, statement.line);
+    found_.operated.emplace(format, statement.line);
     if (is_16_bit(format)) found_.summed.emplace(format, statement.line);
   }
 
   void visit_operation(const ptx::Statement& statement, FloatFormat format) {
     found_.rounded.emplace(format, statement.line);
+    found_.operated.emplace(format, statement.line);
     found_.computes_narrowly |= is_16_bit(format);
     found_.has_curves |= !is_one_of(statement.name, {"add", "sub", "mul", "fma", "mad"});
     found_.splits |= statement.name == "sub" && any(registers_of(statement, 2), &Register::is_coarse);

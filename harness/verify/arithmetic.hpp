@@ -14,6 +14,7 @@ using FormatLines = std::map<FloatFormat, int>;
 /// decides a verdict, since code that is never run, or is exact on the data it meets, looks the same.
 struct Arithmetic {
   FormatLines rounded;     ///< That results are rounded to.
+  FormatLines operated;    ///< Those of them that it does arithmetic in, and does not just convert to.
   FormatLines multiplied;  ///< Of the operands of tensor cores.
   FormatLines summed;      ///< The 16-bit formats that long sums are kept in.
   bool adds_atomically = false;

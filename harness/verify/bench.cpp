@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "harness/base/error.hpp"
+#include "harness/verify/reference_program.hpp"
 
 namespace warpsmith {
 namespace {
@@ -36,22 +37,25 @@ Bench::Bench(Task judged, DeviceChoice chosen, const WaitListener& waited)
                     ? std::make_unique<TrustedProgram>(task, *task.reference, Precision::fp64, compiler, device())
                     : nullptr),
       budget(task, baseline, reference.get()),
-      host_oracle(make_oracle(make_host_processor())) {
+      truth(make_truth()),
+      host_oracle(make_oracle(make_host_processor(), nullptr)) {
   if (choice.max_memory_bytes) {
     for (const Workload& workload : task.workloads) require_allowed(shape_of(workload));
   }
   if (!gpu) return;
   for (const Workload& workload : task.workloads) static_cast<void>(reserve_gpu(workload.axes));
-  gpu_oracle.emplace(make_oracle(make_device_processor(*gpu)));
+  gpu_oracle.emplace(make_oracle(make_device_processor(*gpu), &host_oracle));
 }
 
-Oracle Bench::make_oracle(std::unique_ptr<Processor> processor) {
-  return {task,
-          baseline,
-          reference.get(),
-          budget,
-          std::move(processor),
-          [this](const Axes& axes) { prepare(device(), axes); }};
+std::unique_ptr<TruthSource> Bench::make_truth() {
+  if (reference) return make_reference_source(task, *reference);
+  return nullptr;
+}
+
+Oracle Bench::make_oracle(std::unique_ptr<Processor> processor, Oracle* host) {
+  return {
+      task, baseline, truth.get(), budget, std::move(processor), [this](const Axes& axes) { prepare(device(), axes); },
+      host};
 }
 
 Axes Bench::shape_of(const Workload& workload, bool is_timed) {

@@ -61,12 +61,14 @@ struct Bench {
   const std::unique_ptr<TrustedProgram> reference;
   Allowance allowance{task};
   Budget budget;
+  const std::unique_ptr<TruthSource> truth;  ///< The reference of either kind, or else the shadow.
   Oracle host_oracle;
   std::optional<Oracle> gpu_oracle;  ///< For large tensors.
   int threads = 1;                   ///< For the emulator.
 
  private:
-  [[nodiscard]] Oracle make_oracle(std::unique_ptr<Processor> processor);
+  [[nodiscard]] std::unique_ptr<TruthSource> make_truth();
+  [[nodiscard]] Oracle make_oracle(std::unique_ptr<Processor> processor, Oracle* host);
   [[nodiscard]] double bytes_needed(const Axes& axes) const;
   void require_allowed(const Axes& axes) const;
 

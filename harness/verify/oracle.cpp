@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "harness/verify/sensitivity.hpp"
+#include "harness/verify/shadow_source.hpp"
 
 namespace warpsmith {
 namespace {
@@ -34,14 +36,25 @@ std::uint64_t garbage_bits(std::byte garbage, int width) {
   return 0x0101010101010101 * std::to_integer<std::uint64_t>(garbage) >> (64 - 8 * width);
 }
 
-Oracle::Oracle(const Task& task, TrustedProgram& baseline, TrustedProgram* reference, Budget& budget,
-               std::unique_ptr<Processor> processor, Prepare prepare)
+Oracle::Oracle(const Task& task, TrustedProgram& baseline, TruthSource* source, Budget& budget,
+               std::unique_ptr<Processor> processor, Prepare prepare, Oracle* host)
     : task_(task),
       baseline_(baseline),
-      truth_(reference != nullptr ? *reference : baseline),
+      source_(source),
       budget_(budget),
       processor_(std::move(processor)),
-      prepare_(std::move(prepare)) {}
+      prepare_(std::move(prepare)),
+      host_(host) {}
+
+OracleUse Oracle::take_use() { return std::exchange(use_, {}); }
+
+void Oracle::note_use(const Known& known) {
+  const bool is_baseline = known.grade == Grade::baseline;
+  ++(is_baseline ? use_.by_baseline : use_.by_source);
+  if (known.caveat.empty()) return;
+  use_.notes.insert(is_baseline ? fmt::format("The baseline's own results stood in for the truth: {}.", known.caveat)
+                                : fmt::format("The shadow is less exact than fp64: {}.", known.caveat));
+}
 
 Oracle::Known& Oracle::known(const Case& test) {
   if (const auto found = std::ranges::find(known_, test, &Known::test); found != known_.end()) {
@@ -51,14 +64,15 @@ Oracle::Known& Oracle::known(const Case& test) {
   auto old = known_.begin();
   for (double held = 0; old != known_.end() && held < kept_bytes; ++old) held += task_.footprint(old->test.axes);
   known_.erase(old, known_.end());
-  return known_.emplace_front(Known{test, true_outputs(test)});
+  static_cast<void>(distrust());
+  return known_.emplace_front(find_truth(test));
 }
 
 double Oracle::bytes_needed(const Axes& axes) const {
   // The most is held during a disturbed run: its tensors, the truth, and two floats for each float output.
   double bytes = 0;
   for (const Tensor& tensor : task_.tensors) {
-    const DTypeInfo& type = info(stored_as(tensor.dtype, truth_.precision()));
+    const DTypeInfo& type = info(stored_as(tensor.dtype, has_reference() ? Precision::fp64 : Precision::declared));
     const std::size_t kept = type.bytes + (type.is_float() ? 2 * sizeof(float) : 0);
     bytes +=
         static_cast<double>(tensor.elements(axes)) * static_cast<double>(type.bytes + (tensor.is_output() ? kept : 0));
@@ -66,35 +80,63 @@ double Oracle::bytes_needed(const Axes& axes) const {
   return bytes;
 }
 
-Outputs Oracle::true_outputs(const Case& test, const Disturbance& disturbance) {
+Oracle::Known Oracle::find_truth(const Case& test) {
+  TrueResult result{.caveat = distrust_.value_or("")};
+  if (source_ != nullptr && result.caveat.empty()) {
+    prepare_(test.axes);
+    try {
+      result = source_->call(*processor_, test, {});
+    } catch (const Rejection& rejection) {
+      source_->blame(rejection, test.axes);
+    }
+  }
+  if (result.outputs.empty()) return {test, outputs_of_baseline(test, {}), Grade::baseline, result.caveat};
+  const Grade grade = has_reference() ? Grade::reference : result.caveat.empty() ? Grade::shadow : Grade::rough_shadow;
+  return {test, std::move(result.outputs), grade, result.caveat};
+}
+
+Outputs Oracle::outputs_of_baseline(const Case& test, const Disturbance& disturbance) {
   prepare_(test.axes);
   try {
-    Outputs outputs = truth_.call(*processor_, test, oracle_garbage(test), disturbance).outputs;
-    for (std::size_t i = 0; i < outputs.size() && &truth_ != &baseline_; ++i) {
-      const auto& [elements, count, owner] = outputs[i];
-      if (count == 0 || !info(elements.dtype).is_float()) continue;
-      const Score unwritten =
-          processor_->run(sweep::FindBits{elements, garbage_bits(oracle_garbage(test), elements.width)}, count);
-      if (unwritten.over_limit > 0) {
-        throw Rejection(Verdict::wrong_result,
-                        element_name(task_.tensors[i], test.axes, unwritten.first_over) + " was never written");
-      }
-    }
-    return outputs;
+    return baseline_.call(*processor_, test, oracle_garbage(test), disturbance).outputs;
   } catch (const Rejection& rejection) {
-    // A disturbed input may be one that the task never promised to take.
-    if (disturbance.seed != 0) return true_outputs(test);
-    truth_.blame(rejection, test.axes);
+    if (disturbance.seed != 0) return outputs_of_baseline(test, {});
+    baseline_.blame(rejection, test.axes);
   }
 }
 
-std::optional<CallResult> Oracle::baseline_result(const Case& test) {
-  prepare_(test.axes);
+std::optional<Outputs> Oracle::try_true_outputs(const Known& known, const Disturbance& disturbance) {
+  if (known.grade == Grade::baseline) return outputs_of_baseline(known.test, disturbance);
+  prepare_(known.test.axes);
   try {
-    return baseline_.call(*processor_, test, oracle_garbage(test));
+    TrueResult result = source_->call(*processor_, known.test, disturbance);
+    if (result.outputs.empty()) return std::nullopt;
+    return std::move(result.outputs);
   } catch (const Rejection&) {
     return std::nullopt;
   }
+}
+
+Outputs Oracle::true_outputs(const Known& known, const Disturbance& disturbance) {
+  return try_true_outputs(known, disturbance).value_or(known.truth);
+}
+
+std::optional<CallResult> Oracle::baseline_result(const Case& test, const Disturbance& disturbance) {
+  prepare_(test.axes);
+  try {
+    return baseline_.call(*processor_, test, oracle_garbage(test), disturbance);
+  } catch (const Rejection&) {
+    return std::nullopt;
+  }
+}
+
+/// What plain code gives in the task's own types.
+std::optional<Outputs> Oracle::plain_outputs(const Case& test) {
+  if (source_ != nullptr) {
+    if (std::optional<Outputs> own = source_->as_declared(*processor_, test)) return own;
+  }
+  std::optional<CallResult> result = baseline_result(test);
+  return result ? std::optional(std::move(result->outputs)) : std::nullopt;
 }
 
 std::size_t Oracle::baseline_reads_back(const Case& test) {
@@ -105,17 +147,23 @@ StreamConduct Oracle::baseline_conduct(const Case& test) {
   return baseline_result(test).value_or(CallResult()).conduct;
 }
 
-const ErrorRule& Oracle::rule() {
-  if (!rule_) {
-    rule_.emplace(task_, arithmetic_of(baseline_),
-                  &truth_ != &baseline_ ? std::optional(arithmetic_of(truth_)) : std::nullopt);
-  }
-  return *rule_;
+const ErrorRule& Oracle::rule(Grade grade) {
+  if (const auto found = rules_.find(grade); found != rules_.end()) return found->second;
+  const Arithmetic own = arithmetic_of(baseline_);
+  const bool is_shadow = grade == Grade::shadow || grade == Grade::rough_shadow;
+  if (is_shadow && !permissive_task_) permissive_task_ = std::make_unique<Task>(with_baselines_precision(task_, own));
+  const auto truth = grade == Grade::baseline ? std::nullopt : std::optional(source_->arithmetic());
+  return rules_.try_emplace(grade, is_shadow ? *permissive_task_ : task_, own, truth).first->second;
 }
 
+// The shadow has nothing to add to what a survey asks.
 Survey Oracle::survey() {
-  return {task_, budget_, *processor_,
-          [this](const Case& test, const Disturbance& disturbance) { return true_outputs(test, disturbance); }};
+  return {task_, budget_, *processor_, [this](const Case& test, const Disturbance& disturbance) {
+            if (!has_reference()) return outputs_of_baseline(test, disturbance);
+            if (disturbance.seed == 0) return find_truth(test).truth;
+            std::optional<Outputs> moved = try_true_outputs({.test = test, .grade = Grade::reference}, disturbance);
+            return moved ? std::move(*moved) : find_truth(test).truth;
+          }};
 }
 
 const Meaning& Oracle::meaning_of(std::size_t output) {
@@ -134,7 +182,7 @@ double Oracle::longest_reduction(const Axes& axes) {
     if (tensor.is_input()) largest_input = std::max(largest_input, elements);
   }
   // Every term may be added to one same place.
-  if (rule().truth().adds_atomically) return largest_input;
+  if (rule(usual_grade()).truth().adds_atomically) return largest_input;
   // A thread's chain of additions is no reduction if it runs over many outputs that have nothing in common.
   const double work = std::max(demand.flops / outputs, 1.0);
   if (demand.longest_reduction <= 2 * work + 16) return demand.longest_reduction;
@@ -142,7 +190,7 @@ double Oracle::longest_reduction(const Axes& axes) {
   return std::min(demand.longest_reduction, std::max(*fan_in_, work));
 }
 
-Yardstick Oracle::yardstick(std::size_t output, const Case& test, const Arithmetic& file) {
+Yardstick Oracle::yardstick(std::size_t output, const Case& test, const Arithmetic& file, Grade grade) {
   constexpr double few_terms = 64;
   const Tensor& tensor = task_.tensors[output];
   const double terms = longest_reduction(test.axes);
@@ -150,29 +198,39 @@ Yardstick Oracle::yardstick(std::size_t output, const Case& test, const Arithmet
   // Else the largest stretches of an elementwise task's vector would hide the others.
   const bool has_stretches =
       test.values == Values::mixed && tensor.shape.size() == 1 && terms < few_terms && length % mixed_stretch == 0;
-  return {output, rule().bound(tensor, test, terms, file), has_stretches ? mixed_stretch : length};
-}
-
-// A smaller change would be lost in rounding to the oracle's types.
-double Oracle::least_nudge() const {
-  double nudge = 0;
-  for (const Tensor& tensor : task_.tensors) {
-    const DTypeInfo& type = info(stored_as(tensor.dtype, truth_.precision()));
-    if (type.is_float() && tensor.is_input()) nudge = std::max(nudge, std::ldexp(1.0, -type.fraction_bits));
+  Yardstick made{output, rule(grade).bound(tensor, test, terms, file), has_stretches ? mixed_stretch : length};
+  if (grade == Grade::rough_shadow) made.bound.floor *= 2;
+  // What only the baseline permits is no finding about a file, so there is no need to try without it first.
+  if (grade != Grade::baseline && !task_.precision && !task_.accumulator)
+    made.bound.narrow += std::exchange(made.bound.permitted, 0);
+  for (const Tensor& input : task_.tensors) {
+    const DTypeInfo& type =
+        info(stored_as(input.dtype, grade == Grade::reference ? Precision::fp64 : Precision::declared));
+    if (type.is_float() && input.is_input())
+      made.least_nudge = std::max(made.least_nudge, std::ldexp(1.0, -type.fraction_bits));
   }
-  return nudge;
+  return made;
 }
 
 // As large as the error allowed, since a curve's slope says little about a step of that size.
-double Oracle::nudge_for(const Bound& bound) const {
-  return std::max(std::clamp((bound.narrow + bound.permitted) * bound.unit, 0x1p-16, 0x1p-6), least_nudge());
+double Oracle::nudge_for(const Yardstick& yardstick) {
+  const Bound& bound = yardstick.bound;
+  return std::max(std::clamp((bound.narrow + bound.permitted) * bound.unit, 0x1p-16, 0x1p-6), yardstick.least_nudge);
+}
+
+Oracle::ErrorKey Oracle::key_of(const Yardstick& yardstick) {
+  return {yardstick.output, yardstick.has_slack ? nudge_for(yardstick) : 0, yardstick.row_length};
+}
+
+double Oracle::tolerated_in_baseline(const Bound& bound) {
+  return 4 * bound.floor + 1.5 * bound.narrow + bound.permitted;
 }
 
 Score Oracle::measure(Known& known, const Yardstick& yardstick, const Array& got, const Array& truth, double limit) {
-  const double nudge = nudge_for(yardstick.bound);
+  const double nudge = nudge_for(yardstick);
   if (yardstick.has_slack && !known.slack.contains(nudge)) {
     known.slack[nudge] = sensitivity(*processor_, task_, known.test, nudge, known.truth,
-                                     [&](const Disturbance& change) { return true_outputs(known.test, change); });
+                                     [&](const Disturbance& change) { return true_outputs(known, change); });
   }
   const Expected expected{.values = truth,
                           .slack = yardstick.has_slack ? known.slack[nudge][yardstick.output] : Array(),
@@ -184,12 +242,11 @@ Score Oracle::measure(Known& known, const Yardstick& yardstick, const Array& got
 }
 
 double Oracle::measure_baseline(Known& known, const Yardstick& yardstick) {
-  const std::tuple key(yardstick.output, yardstick.has_slack ? nudge_for(yardstick.bound) : 0, yardstick.row_length);
+  const ErrorKey key = key_of(yardstick);
   if (!known.baseline_errors.contains(key)) {
-    const std::optional<CallResult> result = baseline_result(known.test);
+    const std::optional<Outputs> result = plain_outputs(known.test);
     const std::size_t i = yardstick.output;
-    const double error =
-        result ? measure(known, yardstick, result->outputs[i], known.truth[i], HUGE_VAL).error : HUGE_VAL;
+    const double error = result ? measure(known, yardstick, (*result)[i], known.truth[i], HUGE_VAL).error : HUGE_VAL;
     known.baseline_errors[key] = error;
   }
   return known.baseline_errors[key];
@@ -217,7 +274,7 @@ SmallValues Oracle::judge_small_values(const Case& test, const Outputs& outputs,
   Known& entry = known(test);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     if (outputs[i].count == 0 || !info(task_.tensors[i].dtype).is_float()) continue;
-    Yardstick alone = yardstick(i, test, file);
+    Yardstick alone = yardstick(i, test, file, entry.grade);
     alone.row_length = 1;
     const double limit = std::max(least_limit, 4 * (alone.bound.limit() + alone.bound.permitted));
     if (measure(entry, alone, outputs[i], entry.truth[i], limit).over_limit == 0) continue;
@@ -238,13 +295,16 @@ std::optional<double> Oracle::tolerance(const Tensor& output, const Axes& axes) 
   const auto position =
       static_cast<std::size_t>(std::ranges::find(task_.tensors, output.name, &Tensor::name) - task_.tensors.begin());
   const DTypeInfo& type = info(output.dtype);
-  const bool computes = rule().truth().computes();
+  const bool computes = rule(usual_grade()).truth().computes();
   if ((!type.is_float() || !computes) && meaning_of(position).kind != Meaning::Kind::amount) return std::nullopt;
   if (!type.is_float()) return computes ? std::nullopt : std::optional(0.0);
   // The widest that honest code gets.
   const Arithmetic tensor_cores{.multiplied = {{FloatFormat::tf32, 0}}, .splits = true, .narrows_operands = true};
-  const Bound bound = yardstick(position, {axes}, tensor_cores).bound;
-  return (bound.limit() + bound.permitted) * bound.unit + std::ldexp(bound.ulps, -type.fraction_bits);
+  const Bound bound = yardstick(position, {axes}, tensor_cores, usual_grade()).bound;
+  const double own = has_reference() || !computes ? 0 : calibrated_error({axes, Values::mixed}, position);
+  if (!std::isfinite(own)) return std::nullopt;
+  return std::max(bound.limit() + bound.permitted, habit_margin * own) * bound.unit +
+         std::ldexp(bound.ulps, -type.fraction_bits);
 }
 
 }  // namespace warpsmith

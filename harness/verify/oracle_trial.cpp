@@ -11,9 +11,6 @@
 namespace warpsmith {
 namespace {
 
-/// A baseline further out than this is itself wrong, and may not widen the limit.
-double tolerated_in_baseline(const Bound& bound) { return 4 * bound.floor + 1.5 * bound.narrow + bound.permitted; }
-
 /// Kinds that a file need handle only if the baseline does.
 bool is_at_types_limits(Values values) {
   return values == Values::huge || values == Values::vast || values == Values::minute || values == Values::smallest ||
@@ -32,7 +29,7 @@ class Oracle::Trial {
         tensor_(oracle.task_.tensors[output]),
         got_(got),
         truth_(known.truth[output]),
-        yardstick_(oracle.yardstick(output, known.test, file)),
+        yardstick_(oracle.yardstick(output, known.test, file, known.grade)),
         limit_(yardstick_.bound.limit()) {}
 
   /// Empty if the case proves nothing.
@@ -48,12 +45,15 @@ class Oracle::Trial {
     widen_by_baseline();
     if (passes() || is_another_right_answer()) return judgement(false);
     if (is_beyond_baseline()) return std::nullopt;
+    if (known_.grade == Grade::reference) reject();
+    if (!widen_by_habit()) return std::nullopt;
+    if (passes() || matches_baseline()) return judgement(false);
     reject();
   }
 
  private:
   [[nodiscard]] bool is_float() const { return info(tensor_.dtype).is_float(); }
-  [[nodiscard]] bool computes() const { return oracle_.rule().truth().computes(); }
+  [[nodiscard]] bool computes() const { return oracle_.rule(known_.grade).truth().computes(); }
   [[nodiscard]] bool passes() const { return score_.error <= limit_; }
   [[nodiscard]] Score measure(const Array& truth) const {
     return oracle_.measure(known_, yardstick_, got_, truth, limit_);
@@ -70,9 +70,49 @@ class Oracle::Trial {
   void widen_by_baseline() {
     if (!std::isfinite(score_.error)) return;
     const double own = oracle_.measure_baseline(known_, yardstick_);
-    const Bound bound = oracle_.yardstick(yardstick_.output, known_.test, oracle_.rule().baseline()).bound;
-    if (own <= tolerated_in_baseline(bound)) limit_ = std::max(limit_, 2 * own);
+    if (own <= tolerated_in_baseline(baselines_bound())) limit_ = std::max(limit_, 2 * own);
     score_ = measure(truth_);
+  }
+
+  [[nodiscard]] Bound baselines_bound() const {
+    return oracle_.yardstick(yardstick_.output, known_.test, oracle_.rule(known_.grade).baseline(), known_.grade).bound;
+  }
+
+  /// With no reference, nobody has asked for more than the baseline gives. False if that is nothing on such values.
+  [[nodiscard]] bool widen_by_habit() {
+    if (!is_float() || !computes()) return true;
+    const bool is_calibrated = known_.grade == Grade::baseline;
+    Oracle& host = oracle_.host_ != nullptr ? *oracle_.host_ : oracle_;
+    double own = is_calibrated ? host.calibrated_error(known_.test, yardstick_.output)
+                               : oracle_.measure_baseline(known_, yardstick_);
+    if (!is_calibrated && score_.error > own) own = oracle_.habitual_error(known_, yardstick_);
+    if (!std::isfinite(own)) return is_asked_for();
+    if (own > baselines_bound().limit()) note_inexact_baseline();
+    limit_ = std::max(limit_, habit_margin * own);
+    score_ = measure(truth_);
+    return true;
+  }
+
+  void note_inexact_baseline() const {
+    oracle_.use_.notes.insert(
+        fmt::format("The baseline loses digits of `{}` on {} inputs, so there a file need only be about as exact.",
+                    tensor_.name, name_of(known_.test.values)));
+  }
+
+  /// The shadow never condemns the results that it was made from.
+  [[nodiscard]] bool matches_baseline() {
+    if (known_.grade == Grade::baseline) return false;
+    const std::optional<Outputs> own = oracle_.plain_outputs(known_.test);
+    if (!own) return false;
+    const Score found = measure((*own)[yardstick_.output]);
+    if (found.error > limit_) return false;
+    if (is_float()) note_inexact_baseline();
+    score_ = found;
+    return true;
+  }
+
+  [[nodiscard]] bool is_asked_for() const {
+    return known_.test.values == Values::normal || known_.test.values == Values::non_finite;
   }
 
   [[nodiscard]] bool holds_infinity(const Array& array) const {
@@ -86,12 +126,18 @@ class Oracle::Trial {
   /// Whether the baseline overflows or runs out of digits, on values that the task did not ask for by name.
   [[nodiscard]] bool is_beyond_baseline() const {
     const Case& test = known_.test;
-    if (test.values == Values::normal || test.values == Values::non_finite) return false;
-    const std::optional<CallResult> result = oracle_.baseline_result(test);
-    for (std::size_t i = 0; result && i < result->outputs.size(); ++i) {
-      const Array& own = result->outputs[i];
+    if (is_asked_for()) return false;
+    // Its formula may overflow even in fp64, as a softmax with no maximum does.
+    if (known_.grade != Grade::reference && is_float() && !is_degenerate(test.values) &&
+        !std::isfinite(processor_.value_at(truth_, score_.worst))) {
+      return true;
+    }
+    const std::optional<Outputs> result = oracle_.plain_outputs(test);
+    for (std::size_t i = 0; result && i < result->size(); ++i) {
+      const Array& own = (*result)[i];
       if (own.count == 0) continue;
-      const Score found = oracle_.measure(known_, oracle_.yardstick(i, test, file_), own, known_.truth[i], HUGE_VAL);
+      const Yardstick plain = oracle_.yardstick(i, test, file_, known_.grade);
+      const Score found = oracle_.measure(known_, plain, own, known_.truth[i], HUGE_VAL);
       if (is_at_types_limits(test.values) && found.error > limit_) return true;
       if (test.values == Values::vast && holds_infinity(own)) return true;
       if (std::isinf(found.error) && !std::isfinite(processor_.value_at(own, found.worst)) &&
@@ -124,17 +170,17 @@ class Oracle::Trial {
   [[nodiscard]] bool is_near_an_answer(std::size_t choices, bool breaks_ties) {
     const Bound& bound = yardstick_.bound;
     // The sensitivity has seen any jump in a float, which leaves its error about as large as the nudge.
-    if (is_float() && !(score_.error * bound.unit <= 8 * oracle_.nudge_for(bound))) return false;
-    const double shift = std::max(std::min(bound.floor, error_floor(HUGE_VAL)) * bound.unit, oracle_.least_nudge());
+    if (is_float() && !(score_.error * bound.unit <= 8 * nudge_for(yardstick_))) return false;
+    const double shift = std::max(std::min(bound.floor, error_floor(HUGE_VAL)) * bound.unit, yardstick_.least_nudge);
     const AnswerSearch search{.output = yardstick_.output,
                               .nudge = shift + (bound.narrow + bound.permitted) * bound.unit / 2,
                               .shift = shift,
                               .choices = choices,
                               .breaks_ties = breaks_ties,
                               .score = [&](const Array& answers) { return measure(answers); }};
-    const Score near = score_against_near_answers(
-        processor_, known_.test, got_, truth_, search,
-        [&](const Disturbance& change) { return oracle_.true_outputs(known_.test, change); });
+    const Score near =
+        score_against_near_answers(processor_, known_.test, got_, truth_, search,
+                                   [&](const Disturbance& change) { return oracle_.true_outputs(known_, change); });
     if (!is_float() || near.over_limit == 0) score_ = near;
     return passes();
   }
@@ -162,14 +208,14 @@ class Oracle::Trial {
     for (const auto& [format, line, is_sum, is_permitted] : lowerings_of(oracle_.task_, file_)) {
       constexpr double likely_roundings = 64;
       if (is_permitted || !(share <= likely_roundings * roundoff(format))) continue;
-      throw Rejection(Verdict::wrong_result,
-                      fmt::format("{0}. The likely cause is a loss of precision: the file {1} {2}, which the task does "
-                                  "not allow ({3} = \"{2}\" would)",
-                                  message, is_sum ? "keeps a sum in" : "rounds to", name_of(format),
-                                  is_sum ? "accumulator" : "precision"),
-                      line);
+      throw Inaccuracy(
+          fmt::format("{0}. The likely cause is a loss of precision: the file {1} {2}, which the task does "
+                      "not allow ({3} = \"{2}\" would)",
+                      message, is_sum ? "keeps a sum in" : "rounds to", name_of(format),
+                      is_sum ? "accumulator" : "precision"),
+          {score_.error, limit_}, line);
     }
-    throw Rejection(Verdict::wrong_result, message);
+    throw Inaccuracy(message, {score_.error, limit_});
   }
 
   Oracle& oracle_;
@@ -187,8 +233,9 @@ class Oracle::Trial {
 };
 
 std::optional<Judgement> Oracle::judge(const Case& test, const Outputs& outputs, const Arithmetic& file) {
-  Known passing = processor_->is_private() ? Known() : Known{test, true_outputs(test)};
+  Known passing = processor_->is_private() ? Known() : find_truth(test);
   Known& entry = processor_->is_private() ? known(test) : passing;
+  note_use(entry);
   Judgement closest;
   bool needs_permission = false;
   for (std::size_t i = 0; i < outputs.size(); ++i) {

@@ -241,9 +241,12 @@ void FunctionBuilder::add(const ptx::Statement& statement) {
       return place(scopes_[scope_].labels.at(statement.name));
     case ptx::Statement::Kind::instruction:
       if (const std::optional<ptx::Statement> numbered = with_array_number(statement)) {
-        return add_instruction(*numbered);
+        add_instruction(*numbered);
+      } else {
+        add_instruction(statement);
       }
-      return add_instruction(statement);
+      kernel_.charges.back().statement = &statement;
+      break;
     case ptx::Statement::Kind::targets:
       break;
   }

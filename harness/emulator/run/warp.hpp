@@ -89,6 +89,7 @@ struct Warp {
   Mask alive = 0;
   Mask stragglers = 0;  ///< Stayed in a loop that others left, and have waited for no one since.
   bool is_at_barrier = false;
+  std::uint64_t instructions = 0;
   std::uint64_t float_additions = 0;
   SpinDetector spin;
   std::vector<Group> groups;
