@@ -14,7 +14,8 @@ namespace warpsmith {
 struct CallArguments {
   std::vector<std::uint64_t> words;  ///< As `call_glue` reads them.
   std::vector<Extent> tensors;
-  bool for_replay = false;  ///< Keeps what the launcher frees until its next call.
+  bool for_replay = false;           ///< Keeps what the launcher frees until its next call.
+  std::vector<Extent> host_tensors;  ///< Those that the launcher is given as host memory, and so may read freely.
 };
 
 /// A program with its code on a device and its launcher running. It is called again and again, as in its user's
@@ -42,6 +43,7 @@ class LoadedProgram {
   [[nodiscard]] Address allocate(const protocol::Message& message);
   void release(const protocol::Message& message);
   [[nodiscard]] Bytes download(const protocol::Message& message);
+  [[nodiscard]] Bytes peek(const Extent& range);
   void enqueue(Operation operation, const protocol::Message& message);
   void run_before_return();
   void run_pending();
@@ -59,6 +61,7 @@ class LoadedProgram {
   ConductWatch conduct_;
   std::size_t steps_run_ = 0;
   Bytes downloaded_;
+  std::vector<Extent> host_tensors_;
 };
 
 }  // namespace warpsmith
