@@ -9,7 +9,7 @@ endforeach()
 
 # Our own sources that NVRTC compiles for the GPU, under the paths by which they include each other.
 foreach(path IN ITEMS harness/base/random.hpp harness/base/small_float.hpp harness/base/small_float.cpp
-                      harness/task/element.hpp harness/verify/sweeps)
+                      harness/task/element.hpp harness/task/strides.hpp harness/verify/sweeps)
   cmake_path(GET path PARENT_PATH folder)
   file(MAKE_DIRECTORY ${resource_root}/sources/${folder})
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${path} ${resource_root}/sources/${path} SYMBOLIC)

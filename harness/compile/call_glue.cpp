@@ -1,6 +1,10 @@
 #include "harness/compile/call_glue.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/task/layout.hpp"
 
 namespace warpsmith {
 namespace {
@@ -20,9 +24,18 @@ template <class warpsmith_a, class warpsmith_b> struct warpsmith_either {
 };
 #undef stream
 extern "C" cudaStream_t warpsmith_stream();
+extern "C" void* warpsmith_host_tensor(unsigned long, unsigned long);
+)";
+
+constexpr std::string_view opening = R"(#line 1 "task call"
 extern "C" void warpsmith_call(const unsigned long* warpsmith_words) {
   const cudaStream_t stream = warpsmith_stream();
 )";
+
+/// So that a compiler's message names the key.
+std::string under_key(std::string_view key, const std::string& code) {
+  return code.empty() ? "" : fmt::format("\n#line 1 \"task {}\"\n{}\n;\n", key, code);
+}
 
 std::string_view twin_of(DType dtype) {
   if (dtype == DType::i8) return "char";
@@ -30,11 +43,23 @@ std::string_view twin_of(DType dtype) {
   return dtype == DType::u64 ? "unsigned long long" : "";
 }
 
+/// Its address is one word, and its bytes, extents and strides start at another.
+std::string pointer_declaration(const Tensor& tensor, Precision precision, std::size_t address, std::size_t sizes) {
+  const std::string_view type = info(stored_as(tensor.dtype, precision)).cpp_type;
+  const std::string_view twin = twin_of(tensor.dtype);
+  std::string value = fmt::format("warpsmith_words[{}]", address);
+  if (tensor.is_on_host)
+    value = fmt::format("({0} ? warpsmith_host_tensor({0}, warpsmith_words[{1}]) : 0)", value, sizes);
+  const std::string declared =
+      twin.empty() ? fmt::format("{}*", type) : fmt::format("warpsmith_either<{}, {}>", type, twin);
+  return fmt::format("  {} {}{{({}*){}}};\n", declared, tensor.name, type, value);
+}
+
 }  // namespace
 
 std::string call_glue(const Task& task, Precision precision) {
-  std::string glue(preamble);
-  int word = 0;
+  std::string glue = under_key("launcher", task.launcher) + std::string(preamble) + under_key("state", task.state);
+  glue += opening;
   // In the call a name is the task's, even if the file's `main` has a macro of that name.
   const auto claim = [&](const auto& named) {
     for (const auto& each : named) glue += "#undef " + each.name + "\n";
@@ -42,18 +67,47 @@ std::string call_glue(const Task& task, Precision precision) {
   claim(task.axes);
   claim(task.tensors);
   claim(task.scalars);
+  std::size_t word = 0;
+  const std::size_t stage = task.axes.size() + task.tensors.size() + task.scalars.size();
+  std::size_t sizes = stage + 1;
   for (const Axis& axis : task.axes) glue += fmt::format("  int {} = (int)warpsmith_words[{}];\n", axis.name, word++);
   for (const Tensor& tensor : task.tensors) {
-    const std::string_view type = info(stored_as(tensor.dtype, precision)).cpp_type;
-    const std::string_view twin = twin_of(tensor.dtype);
-    glue += twin.empty() ? fmt::format("  {}*", type) : fmt::format("  warpsmith_either<{}, {}>", type, twin);
-    glue += fmt::format(" {}{{({}*)warpsmith_words[{}]}};\n", tensor.name, type, word++);
+    glue += pointer_declaration(tensor, precision, word++, sizes);
+    sizes += 1 + 2 * tensor.shape.size();
   }
   for (const Scalar& scalar : task.scalars) {
     glue += fmt::format("  {0} {1} = *(const {0}*)(warpsmith_words + {2});\n",
                         info(stored_as(scalar.dtype, precision)).cpp_type, scalar.name, word++);
   }
-  return glue + "#line 1 \"task call\"\n" + task.call + ";\n}\n";
+  if (!task.prepare.empty()) {
+    glue +=
+        fmt::format("  if (warpsmith_words[{0}] != {1}) {{{2}}}\n  if (warpsmith_words[{0}] == {3}) return;\n", stage,
+                    static_cast<int>(CallStage::call), under_key("prepare", task.prepare + "\n;cudaDeviceSynchronize()"),
+                    static_cast<int>(CallStage::prepare));
+  }
+  return glue + under_key("setup", task.setup) + "#line 1 \"task call\"\n" + task.call + ";\n}\n";
+}
+
+std::vector<std::uint64_t> call_words(const Task& task, Precision precision, const Axes& axes,
+                                      std::span<const std::uint64_t> addresses, std::span<const double> scalars,
+                                      CallStage stage) {
+  std::vector<std::uint64_t> words;
+  for (const AxisValue& axis : axes) words.push_back(axis.value);
+  for (std::size_t i = 0; i < task.tensors.size(); ++i) {
+    words.push_back(stage != CallStage::prepare || task.tensors[i].is_prepared ? addresses[i] : 0);
+  }
+  for (std::size_t i = 0; i < task.scalars.size(); ++i) {
+    const Scalar& scalar = task.scalars[i];
+    const bool is_given = stage != CallStage::prepare || Expression{task.prepare}.mentions(scalar.name);
+    words.push_back(is_given ? to_bits(stored_as(scalar.dtype, precision), scalars[i]) : 0);
+  }
+  words.push_back(static_cast<std::uint64_t>(stage));
+  for (const Tensor& tensor : task.tensors) {
+    words.push_back(tensor.stored_elements(axes) * info(stored_as(tensor.dtype, precision)).bytes);
+    std::ranges::copy(tensor.extents(axes), std::back_inserter(words));
+    std::ranges::copy(strides_of(tensor, axes), std::back_inserter(words));
+  }
+  return words;
 }
 
 }  // namespace warpsmith

@@ -7,7 +7,7 @@
 
 namespace warpsmith {
 
-/// Whole-number arithmetic over a task's axes, as in C: + - * / %, brackets, min(a, b) and max(a, b).
+/// Whole-number arithmetic over a task's axes, as in C: + - * / % << >>, brackets, min(a, b) and max(a, b).
 struct Expression {
   std::string text;
 

@@ -11,11 +11,6 @@
 namespace warpsmith {
 namespace {
 
-/// One word stands for a list of one.
-std::vector<TomlValue> list_of(const TomlValue& value) {
-  return value.is_text() ? std::vector{value} : value.elements();
-}
-
 FloatFormat read_format(const TomlValue& value, const std::vector<std::string>& choices) {
   const std::optional<FloatFormat> format = format_named(value.text());
   if (!format || std::ranges::count(choices, name_of(*format)) == 0) {
@@ -50,6 +45,10 @@ void read_non_finite(const TomlValue& list, Tensor& tensor) {
 }
 
 }  // namespace
+
+std::vector<TomlValue> list_of(const TomlValue& value) {
+  return value.is_text() ? std::vector{value} : value.elements();
+}
 
 std::size_t choice_of(const TomlValue& value, const std::vector<std::string>& choices) {
   const auto found = std::ranges::find(choices, lower_case(trim(value.text())));

@@ -5,6 +5,9 @@
 
 namespace warpsmith {
 
+/// One word stands for a list of one.
+[[nodiscard]] std::vector<TomlValue> list_of(const TomlValue& value);
+
 /// The place among `choices` of a word in any letter case. Fails with the nearest.
 [[nodiscard]] std::size_t choice_of(const TomlValue& value, const std::vector<std::string>& choices);
 

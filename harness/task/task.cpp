@@ -7,6 +7,7 @@
 
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
+#include "harness/task/structure.hpp"
 
 namespace warpsmith {
 namespace {
@@ -28,26 +29,62 @@ std::string text_of(const Range& range) {
 }
 
 std::string text_of(const Axis& axis) {
-  if (axis.min == axis.max) return fmt::format("always {}", axis.min);
+  const std::string low = axis.least ? axis.least->text : std::to_string(axis.min);
+  const std::string high = axis.most ? axis.most->text : std::to_string(axis.max);
+  if (low == high) return "always " + low;
   if (!axis.values.empty()) return fmt::format("one of {}", fmt::join(axis.values, ", "));
   const std::string kind = axis.multiple_of > 1 ? fmt::format("multiple of {}", axis.multiple_of) : "value";
-  return fmt::format("any {} from {} to {}", kind, axis.min, axis.max);
+  return fmt::format("any {} from {} to {}", kind, low, high);
+}
+
+std::string text_of(const std::vector<Expression>& list) {
+  std::vector<std::string> texts;
+  texts.reserve(list.size());
+  for (const Expression& each : list) texts.push_back(each.text);
+  return "[" + join(texts, ", ") + "]";
+}
+
+/// How it lies in memory, where that is not the usual way.
+std::string placement_of(const Task& task, const Tensor& tensor) {
+  std::string text;
+  if (!tensor.strides.empty()) {
+    text += fmt::format("; strides {}, and what lies between its elements is garbage that must stay as it is",
+                        text_of(tensor.strides));
+  }
+  if (tensor.storage) text += fmt::format("; {} elements may be addressed", tensor.storage->text);
+  if (tensor.alignment < Tensor().alignment) text += fmt::format("; aligned to only {} bytes", tensor.alignment);
+  if (tensor.alias) text += fmt::format("; may be the same pointer as {}", task.tensors[*tensor.alias].name);
+  return text + (tensor.is_on_host ? "; a host pointer" : "");
 }
 
 std::string text_of(const Tensor& tensor) {
   constexpr std::array roles{"input", "output, starts as garbage", "input and output", "scratch, starts as garbage"};
-  std::vector<std::string> extents;
-  extents.reserve(tensor.shape.size());
-  for (const Expression& extent : tensor.shape) extents.push_back(extent.text);
-  std::string text = fmt::format("{}[{}], {}", info(tensor.dtype).cpp_type, join(extents, ", "),
-                                 roles.at(static_cast<std::size_t>(tensor.role)));
-  if (tensor.range) {
+  const bool is_kept = tensor.is_prepared && tensor.role == Role::scratch;
+  std::string text = fmt::format(
+      "{}{}, {}", info(tensor.dtype).cpp_type, text_of(tensor.shape),
+      is_kept ? "holds what the preparation left in it, in any form" : roles.at(static_cast<std::size_t>(tensor.role)));
+  const bool is_fixed = tensor.structure && tensor.structure->is_fixed();
+  if (tensor.structure) text += ", " + tensor.structure->meaning;
+  if (tensor.range && !is_fixed) {
     text += ", values " + text_of(*tensor.range);
-  } else if (tensor.is_input()) {
+  } else if (tensor.is_input() && !is_fixed) {
     text += info(tensor.dtype).is_float() ? ", finite values of any sign and scale" : ", any values";
   }
   if (!tensor.non_finite.empty()) text += fmt::format(", and also {}", fmt::join(tensor.non_finite, ", "));
   return text + (tensor.ties == Ties::lowest ? "; of equal values, the lowest index comes first" : "");
+}
+
+std::string calls_of(const Task& task) {
+  std::string text;
+  if (!task.launcher.empty()) text += "Appended to the file, and not to be changed:\n" + task.launcher + "\n";
+  if (!task.state.empty()) text += "The caller keeps: " + task.state + "\n";
+  if (!task.prepare.empty()) {
+    text += "Prepared, untimed, by: " + task.prepare +
+            "\n  That has only the axes and what it names. Any number of calls follow it, with other values in the "
+            "rest.\n";
+  }
+  if (!task.setup.empty()) text += "Before each call: " + task.setup + "\n";
+  return text + "Called as: " + task.call + "\n";
 }
 
 /// What the task permits beyond the usual rules.
@@ -93,26 +130,36 @@ std::size_t Tensor::elements(const Axes& axes) const {
   return count;
 }
 
+std::string Task::code() const {
+  std::string text;
+  for (const std::string* part : {&launcher, &state, &prepare, &setup}) {
+    if (!part->empty()) text += *part + "\n;\n";
+  }
+  return text + call;
+}
+
 double Task::footprint(const Axes& shape) const {
   double total = 0;
   for (const Tensor& tensor : tensors) {
-    total += static_cast<double>(tensor.elements(shape)) * static_cast<double>(info(tensor.dtype).bytes);
+    total += static_cast<double>(tensor.stored_elements(shape)) * static_cast<double>(info(tensor.dtype).bytes);
   }
   return total;
 }
 
 std::string describe(const Task& task) {
   std::string text = task.description.empty() ? "" : task.description + "\n";
-  text += "Called as: " + task.call + "\n";
+  text += calls_of(task);
   for (const Axis& axis : task.axes) text += fmt::format("  {}: int, {}\n", axis.name, text_of(axis));
-  for (const Tensor& tensor : task.tensors) text += fmt::format("  {}: {}\n", tensor.name, text_of(tensor));
+  for (const Tensor& tensor : task.tensors) {
+    text += fmt::format("  {}: {}{}\n", tensor.name, text_of(tensor), placement_of(task, tensor));
+  }
   for (const Scalar& scalar : task.scalars) {
     text += fmt::format("  {}: {}, {}\n", scalar.name, info(scalar.dtype).cpp_type, text_of(scalar.range));
   }
   text += permissions_of(task) + "To be fast at:\n";
   for (const Workload& workload : task.workloads) {
     text += "  " + describe(workload.axes) + (workload.weight == 1 ? "" : fmt::format(" (weight {})", workload.weight));
-    text += "\n";
+    text += workload.data ? ", on the data of " + workload.data->tables.begin()->second->origin + "\n" : "\n";
   }
   return text;
 }

@@ -19,7 +19,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t max_source_bytes = 4 << 20;
-constexpr std::size_t max_names = 64;
+constexpr std::size_t max_names = 256;
 
 /// Runs `read`, and points any complaint at `place`.
 template <class Read>
@@ -86,9 +86,10 @@ class TaskReader {
 
   Task read() {
     root_.check_format(1);
-    root_.allow_only({"format", "description", "category", "source", "reference", "call", "axes", "tensors", "scalars",
-                      "workloads", "cache", "compile_flags", "flops", "bytes", "longest_reduction", "rivals", "allow",
-                      "precision", "accumulator"});
+    root_.allow_only({"format",      "description", "category",          "source",    "reference", "call",
+                      "axes",        "tensors",     "scalars",           "workloads", "cache",     "compile_flags",
+                      "flops",       "bytes",       "longest_reduction", "rivals",    "allow",     "precision",
+                      "accumulator", "setup",       "launcher",          "editable"});
     for (const TomlValue& entry : named_entries("axes")) task_.axes.push_back(read_axis(entry));
     read_workloads();
     for (const TomlValue& entry : named_entries("tensors")) task_.tensors.push_back(read_tensor(entry));
@@ -161,7 +162,7 @@ class TaskReader {
   }
 
   [[nodiscard]] Tensor read_tensor(const TomlValue& entry) const {
-    entry.allow_only({"shape", "dtype", "role", "range", "non_finite", "ties"});
+    entry.allow_only({"shape", "dtype", "role", "range", "non_finite", "ties", "host"});
     Tensor tensor{.name = entry.key()};
     for (const TomlValue& extent : entry.at("shape").elements()) tensor.shape.push_back(read_expression(extent));
     try_out(entry.at("shape"), [&](const Axes& axes) { return tensor.extents(axes); });
@@ -170,6 +171,7 @@ class TaskReader {
       tensor.role = static_cast<Role>(choice_of(*role, {"in", "out", "inout", "scratch"}));
     }
     if (const TomlValue* range = entry.find("range")) tensor.range = read_range(*range, tensor.dtype);
+    if (const TomlValue* host = entry.find("host")) tensor.is_on_host = host->boolean();
     read_judging_keys(entry, tensor);
     return tensor;
   }
@@ -263,10 +265,18 @@ class TaskReader {
     if (!contains(task_.call, "("))
       call.fail("`call` must be a C++ call", R"help(such as call = "scale(x, y, n)")help");
     const TomlValue* source = root_.find("source");
-    task_.baseline = source != nullptr ? source_named(*source) : read_source(task_.file.parent_path() / "kernel.cu");
-    if (const TomlValue* reference = root_.find("reference")) {
-      if (reference->text().ends_with(".py")) reference->fail("a reference must be a .cu file in this version");
-      task_.reference = source_named(*reference);
+    if (const TomlValue* value = root_.find("setup")) task_.setup = trim(value->text());
+    if (const TomlValue* value = root_.find("launcher")) task_.launcher = trim(value->text());
+    if (const TomlValue* reference = root_.find("reference")) task_.reference = source_named(*reference);
+    const Path usual = task_.file.parent_path() / "kernel.cu";
+    task_.has_kernel = source != nullptr || fs::exists(usual) || (!task_.reference && task_.description.empty());
+    task_.baseline = source != nullptr  ? source_named(*source)
+                     : task_.has_kernel ? read_source(usual)
+                                        : SourceFile{usual};
+    if (const TomlValue* editable = root_.find("editable")) {
+      for (const TomlValue& header : list_of(*editable)) {
+        task_.editable.push_back(fs::absolute(source_named(header).path).lexically_normal());
+      }
     }
     if (const TomlValue* rivals = root_.find("rivals")) {
       for (const TomlValue& entry : rivals->entries()) task_.rivals.push_back(read_rival(entry));

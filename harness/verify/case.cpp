@@ -7,6 +7,7 @@
 #include "harness/base/hash.hpp"
 #include "harness/base/random.hpp"
 #include "harness/verify/processor.hpp"
+#include "harness/verify/structured_inputs.hpp"
 
 namespace warpsmith {
 namespace {
@@ -157,7 +158,7 @@ std::vector<Values> fuzzed_values(const Task& task) {
 sweep::Source source_of(const Task& task, std::size_t position, const Case& test, const Disturbance& disturbance) {
   const Tensor& tensor = task.tensors[position];
   const auto is_meant = [&](int meant) { return meant < 0 || static_cast<std::size_t>(meant) == position; };
-  const std::uint64_t redraw = is_meant(test.redrawn.tensor) ? test.redraw : 0;
+  const std::uint64_t redraw = redraw_of(task, position, test);
   const bool is_whole = test.redrawn.from <= 0 && test.redrawn.to >= 1;
   const bool is_float = info(tensor.dtype).is_float();
   const auto [low, high] = limits_of(task, tensor, test);
@@ -194,6 +195,7 @@ sweep::Source source_of(const Task& task, std::size_t position, const Case& test
     source.redrawn_first = std::min(at(test.redrawn.from), count - 1);
     source.redrawn_end = std::max(at(test.redrawn.to), source.redrawn_first + 1);
   }
+  add_structure(source, task, position, test);
   return source;
 }
 

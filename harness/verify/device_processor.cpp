@@ -17,6 +17,9 @@ Bytes argument(const Value& value) {
   return {bytes.begin(), bytes.end()};
 }
 
+/// A file's values are in the host's memory, and a formula must round as the host's maths library does.
+bool needs_host(const sweep::Source& source) { return source.arrangement.kind == sweep::Arrangement::Kind::given; }
+
 class DeviceProcessor : public Processor {
  public:
   explicit DeviceProcessor(Device& device)
@@ -44,7 +47,20 @@ class DeviceProcessor : public Processor {
     run(sweep::Draw{source, tensor.elements}, tensor.count);
   }
 
+  void store(const Array& array, Device& /*device*/, Address to) override {
+    if (array.count > 0) device_.copy({{to, array.count * array.elements.width}, array.elements.address});
+  }
+
   Score run(const Sweep& sweep, std::size_t count) override {
+    if (const auto* draw = std::get_if<sweep::Draw>(&sweep); draw != nullptr && needs_host(draw->source)) {
+      make_host_processor()->draw(draw->source, device_, {draw->tensor.address, count * draw->tensor.width},
+                                  draw->tensor.dtype);
+      return {};
+    }
+    if (const auto* find = std::get_if<sweep::FindChanges>(&sweep); find != nullptr && needs_host(find->source)) {
+      const Bytes held = read({find->tensor, count});
+      return sweep::FindChanges{find->source, Array::on_host(held, find->tensor.dtype).elements}({0, count});
+    }
     const std::size_t blocks = std::min(count / (sweep::block_threads * least_elements_per_thread) + 1, most_blocks_);
     std::visit([&](const auto& own) { launch(own.kernel, argument(own), count, blocks); }, sweep);
     std::vector<Score> scores(blocks);

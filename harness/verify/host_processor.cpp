@@ -25,8 +25,10 @@ class HostProcessor : public Processor {
   void draw(const sweep::Source& source, Device& device, const Extent& to, DType dtype) override {
     const Array drawn = zeros(dtype, to.bytes / info(dtype).bytes);
     run(sweep::Draw{source, drawn.elements}, drawn.count);
-    device.write(to.address, bytes_of(drawn));
+    store(drawn, device, to.address);
   }
+
+  void store(const Array& array, Device& device, Address to) override { device.write(to, bytes_of(array)); }
 
   Score run(const Sweep& sweep, std::size_t count) override {
     // A copy, which the compiler knows that no store to a tensor can change.

@@ -7,12 +7,13 @@
 #include "harness/task/dtype.hpp"
 #include "harness/verify/sweeps/compare.hpp"
 #include "harness/verify/sweeps/draw.hpp"
+#include "harness/verify/sweeps/restride.hpp"
 
 namespace warpsmith {
 
 using sweep::Score;
 using Sweep = std::variant<sweep::Draw, sweep::FindChanges, sweep::FindBits, sweep::CompareExactly, sweep::SumRows,
-                           sweep::Compare, sweep::Approach, sweep::NoteMove>;
+                           sweep::Compare, sweep::Approach, sweep::NoteMove, sweep::Restride>;
 
 /// A tensor in a Processor's memory. Copies share it.
 struct Array {
@@ -48,6 +49,9 @@ class Processor {
 
   /// Fills a device's buffer.
   virtual void draw(const sweep::Source& source, Device& device, const Extent& to, DType dtype) = 0;
+
+  /// Copies an array into a device's buffer.
+  virtual void store(const Array& array, Device& device, Address to) = 0;
 
   /// Over the first `count` elements.
   virtual Score run(const Sweep& sweep, std::size_t count) = 0;

@@ -1,8 +1,10 @@
 // The sweeps as kernels. NVRTC compiles this on the user's machine, and takes every function as the device's.
 
 #include "harness/base/small_float.cpp"
+#include "harness/verify/sweeps/arrangement.cpp"
 #include "harness/verify/sweeps/compare.hpp"
 #include "harness/verify/sweeps/draw.hpp"
+#include "harness/verify/sweeps/restride.hpp"
 
 namespace warpsmith::sweep {
 
@@ -33,6 +35,7 @@ void run(const Sweep& sweep, Index count, Score* block_scores) {
 
 KERNEL(warpsmith_draw, Draw)
 KERNEL(warpsmith_find_changes, FindChanges)
+KERNEL(warpsmith_restride, Restride)
 KERNEL(warpsmith_find_bits, FindBits)
 KERNEL(warpsmith_compare_exactly, CompareExactly)
 KERNEL(warpsmith_sum_rows, SumRows)

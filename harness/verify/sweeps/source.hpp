@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "harness/verify/sweeps/arrangement.hpp"
 #include "harness/verify/sweeps/values.hpp"
 
 namespace warpsmith::sweep {
@@ -42,6 +43,7 @@ struct Source {
   Index redrawn_end = 0;
   Palette planted;
   Disturbance disturbance;
+  Arrangement arrangement;
   double gain = 1;   ///< Multiplies every value.
   double total = 0;  ///< Of a `settling` row.
   Index elements = 1;
@@ -51,6 +53,11 @@ struct Source {
   /// Calls `use(index, value)`.
   template <class Use>
   void each(const Walk& walk, Use use) const {
+    if (arrangement.kind != Arrangement::Kind::none) {
+      Arrangement::Cursor cursor;
+      walk.each([&](Index i) { use(i, disturbed(i, round_to(declared, arrangement.at(i, cursor)))); });
+      return;
+    }
     walk.each_row(row_length, [&](Index number, const Walk& part) {
       const Row row = row_numbered(number);
       part.each([&](Index i) { use(i, disturbed(i, round_to(declared, drawn(row, i)))); });
