@@ -18,7 +18,7 @@ namespace warpsmith::gpu {
 namespace {
 
 /// Raise it when the way of measuring changes, and every card is measured again.
-constexpr int ceilings_format = 1;
+constexpr int ceilings_format = 2;
 
 struct Ceiling {
   const char* key;
@@ -185,10 +185,16 @@ class Bench {
   std::set<std::string> has_run_;
 };
 
+/// A kernel that only reads is faster than any copy, so the copy's rate is no limit. Data moves twice in a cycle.
+double rated_dram_gb_per_s(const Card& card) {
+  const double hertz = 1e3 * card.attribute(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE);
+  return 2 * hertz * card.attribute(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8 / 1e9;
+}
+
 void measure(Card& card, Gate& gate, CacheFlusher& flusher, DeviceSpec& spec) {
   try {
     Bench bench(card, gate, flusher, spec);
-    spec.dram_gb_per_s = bench.dram_gb_per_s();
+    spec.dram_gb_per_s = std::max(bench.dram_gb_per_s(), rated_dram_gb_per_s(card));
     spec.l2_gb_per_s = bench.l2_gb_per_s();
     spec.fp64_tflops = bench.arithmetic_tflops("fp64_rate");
     spec.fp32_tflops = bench.arithmetic_tflops("fp32_rate");

@@ -82,6 +82,11 @@ TEST_F(Ceilings, MatchTheFakeCardsClock) {
               Each(testing::Gt(0)));
 }
 
+TEST_F(Ceilings, DramIsAtLeastWhatItsClockAndWidthGive) {
+  inject("BUS_WIDTH", "512");
+  EXPECT_EQ(gpu().spec().dram_gb_per_s, 128);
+}
+
 TEST_F(Ceilings, AreMeasuredOnce) {
   const double measured = gpu().spec().fp32_tflops;
   replace_worker();
