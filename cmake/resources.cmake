@@ -1,7 +1,7 @@
 # The files shipped with the program. They are linked, not copied, so that an edit needs no rebuild.
 set(resource_root ${PROJECT_BINARY_DIR}/share/warpsmith)
 file(MAKE_DIRECTORY ${resource_root})
-foreach(folder IN ITEMS configs tasks agents/prompts knowledge_base/playbook harness/launch/stand_in
+foreach(folder IN ITEMS configs tasks python agents/prompts knowledge_base/playbook harness/launch/stand_in
                         harness/compile/preludes src/report/templates)
   cmake_path(GET folder FILENAME name)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${resource_root}/${name} SYMBOLIC)

@@ -10,6 +10,7 @@
 #include "harness/compile/build.hpp"
 #include "harness/measure/possible_time.hpp"
 #include "harness/measure/workload_timer.hpp"
+#include "harness/python/rivals.hpp"
 #include "harness/verify/block_sample.hpp"
 #include "harness/verify/inquiry.hpp"
 #include "harness/verify/rules.hpp"
@@ -32,7 +33,7 @@ std::string hash_of_instructions(std::string_view ptx) {
 /// The task's own files are built beside it, where there are cores for that.
 Program compile(Bench& bench, const Job& job) {
   std::vector<std::future<const Program*>> others;
-  const bool is_baseline = job.source == bench.task.baseline.text;
+  const bool is_baseline = job.source == bench.baseline_file.text;
   for (TrustedProgram* own : {bench.reference.get(), is_baseline && !job.faithful ? nullptr : &bench.baseline,
                               job.faithful && job.measure && !is_baseline ? &bench.faithful_baseline : nullptr}) {
     if (own != nullptr && bench.threads > 1)
@@ -69,10 +70,11 @@ bool Judge::is_spent() const { return bench_->gpu && bench_->gpu->is_lost(); }
 Evaluation Judge::blank_evaluation() const {
   const DeviceSpec& spec = bench_->device().spec();
   return {.device = {bench_->gpu ? "gpu" : "emulator", spec.name, spec.architecture()},
-          .oracle = bench_->reference ? "reference" : "baseline"};
+          .oracle = bench_->task.reference ? "reference" : "baseline"};
 }
 
 Evaluation Judge::evaluate(const Job& job, int threads) {
+  let_stand_in(job.source);
   bench_->threads = threads;
   Evaluation evaluation = judge(job);
   if (evaluation.finding && bench_->allowance.needs_baseline() && !is_spent()) {
@@ -82,6 +84,17 @@ Evaluation Judge::evaluate(const Job& job, int threads) {
   }
   pass_on_notices(evaluation);
   return evaluation;
+}
+
+// In a task with no kernel, only the file itself can say what a shape costs.
+void Judge::let_stand_in(const std::string& source) {
+  if (!bench_->task.baseline.text.empty() || bench_->baseline_file.text == source) return;
+  Task task = bench_->task;
+  const DeviceChoice device = bench_->choice;
+  timer_.reset();
+  bench_.reset();
+  bench_ = std::make_unique<Bench>(std::move(task), device, listener_.waited, source);
+  timer_ = std::make_unique<WorkloadTimer>(*bench_);
 }
 
 Evaluation Judge::judge(const Job& job) {
@@ -127,7 +140,9 @@ void Judge::examine(const Job& job, Evaluation& evaluation) {
   std::ranges::copy(program.code.warnings, std::back_inserter(evaluation.warnings));
   evaluation.code_hash = hash_of_instructions(program.code.ptx);
   evaluation.checks.insert(evaluation.checks.end(), {"sandbox", "launch"});
-  if (!bench.reference) {
+  if (!bench.task.reference && !bench.task.has_kernel) {
+    evaluation.warnings.emplace_back("The task has only a description: nothing checks that this is what it means.");
+  } else if (!bench.task.reference) {
     evaluation.warnings.emplace_back("The task has no reference, so results are compared with its own source's.");
   }
 
@@ -194,6 +209,10 @@ void Judge::time_rivals(const std::vector<Case>& passed, Examination& examinatio
       if (is_spent()) break;
     }
   }
+  auto* python = dynamic_cast<PythonReference*>(bench_->truth.get());
+  if (python == nullptr || !bench_->gpu_oracle || is_spent()) return;
+  if (listener_.before_rivals) listener_.before_rivals(evaluation);
+  time_pytorch(*python, *bench_->gpu, bench_->gpu_oracle->processor(), passed, evaluation);
 }
 
 }  // namespace warpsmith

@@ -48,6 +48,7 @@ class Judge {
 
  private:
   [[nodiscard]] Evaluation judge(const Job& job);
+  void let_stand_in(const std::string& source);
   void pass_on_notices(Evaluation& evaluation);
   void examine(const Job& job, Evaluation& evaluation);
   void measure(const Job& job, std::vector<CaseOutcome> outcomes, Examination& examination, Evaluation& evaluation);

@@ -36,6 +36,7 @@ void set_size(Task& task, const std::string& setting) {
 
 Task load_task(const TaskRequest& request) {
   Task task = load_task(request.file);
+  task.may_run_python = request.run_python;
   task.compile_flags.insert(task.compile_flags.end(), request.compile_flags.begin(), request.compile_flags.end());
   for (const std::string& setting : request.sizes) set_size(task, setting);
   // Setting an axis can make two workloads one.

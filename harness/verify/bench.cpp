@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "harness/base/error.hpp"
+#include "harness/python/reference.hpp"
 #include "harness/verify/reference_program.hpp"
 
 namespace warpsmith {
@@ -25,15 +26,16 @@ SettingsScope::SettingsScope(emulator::Emulator& emulator, emulator::Settings se
   static_cast<void>(emulator.take_printed());
 }
 
-Bench::Bench(Task judged, DeviceChoice chosen, const WaitListener& waited)
+Bench::Bench(Task judged, DeviceChoice chosen, const WaitListener& waited, const std::string& stand_in)
     : task(std::move(judged)),
       choice(std::move(chosen)),
       gpu(choice.gpu ? open_gpu(*choice.gpu, waited) : nullptr),
       emulator(emulator::make_emulator(gpu ? gpu->spec() : load_device_spec(choice.emulated))),
       compiler(task, device().spec().architecture()),
-      baseline(task, task.baseline, Precision::declared, compiler, device()),
-      faithful_baseline(task, task.baseline, Precision::declared, compiler, device(), Way::faithful),
-      reference(task.reference
+      baseline_file{task.baseline.path, task.baseline.text.empty() ? stand_in : task.baseline.text},
+      baseline(task, baseline_file, Precision::declared, compiler, device()),
+      faithful_baseline(task, baseline_file, Precision::declared, compiler, device(), Way::faithful),
+      reference(task.reference && !task.has_python_reference()
                     ? std::make_unique<TrustedProgram>(task, *task.reference, Precision::fp64, compiler, device())
                     : nullptr),
       budget(task, baseline, reference.get()),
@@ -49,6 +51,7 @@ Bench::Bench(Task judged, DeviceChoice chosen, const WaitListener& waited)
 
 std::unique_ptr<TruthSource> Bench::make_truth() {
   if (reference) return make_reference_source(task, *reference);
+  if (task.reference) return std::make_unique<PythonReference>(task, device(), choice.gpu);
   return nullptr;
 }
 

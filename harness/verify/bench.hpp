@@ -24,7 +24,8 @@ class SettingsScope {
 /// All that judging needs which depends on the task and the device, and not on the candidate.
 struct Bench {
   /// Throws EnvironmentError, with the size needed, if a workload does not fit in the memory there is or is allowed.
-  Bench(Task judged, DeviceChoice chosen, const WaitListener& waited = {});
+  /// Where the task has no baseline, `stand_in` is the file that sizes the cases and that times are compared with.
+  Bench(Task judged, DeviceChoice chosen, const WaitListener& waited = {}, const std::string& stand_in = {});
 
   /// The GPU if there is one. The task's own programs run on it, and it gives the times.
   [[nodiscard]] Device& device() const { return gpu ? static_cast<Device&>(*gpu) : *emulator; }
@@ -56,6 +57,7 @@ struct Bench {
   const std::unique_ptr<Gpu> gpu;
   const std::unique_ptr<emulator::Emulator> emulator;
   const Compiler compiler;
+  const SourceFile baseline_file;  ///< The task's, or the stand-in, which unlike that excuses nothing by the rules.
   TrustedProgram baseline;
   TrustedProgram faithful_baseline;
   const std::unique_ptr<TrustedProgram> reference;

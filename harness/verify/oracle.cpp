@@ -140,10 +140,12 @@ std::optional<Outputs> Oracle::plain_outputs(const Case& test) {
 }
 
 std::size_t Oracle::baseline_reads_back(const Case& test) {
+  if (!task_.has_kernel) return 0;
   return baseline_result(test).value_or(CallResult()).bytes_read_back;
 }
 
 StreamConduct Oracle::baseline_conduct(const Case& test) {
+  if (!task_.has_kernel) return {};
   return baseline_result(test).value_or(CallResult()).conduct;
 }
 

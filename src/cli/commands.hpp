@@ -35,6 +35,8 @@ extern const Command profile_command;
 extern const Command compare_command;
 extern const Command retime_command;
 extern const Command replay_command;
+extern const Command import_command;
+extern const Command export_command;
 extern const Command runs_command;
 extern const Command doctor_command;
 
@@ -46,6 +48,8 @@ inline const std::vector<const Command*> commands{
     &compare_command,   //
     &retime_command,    //
     &replay_command,    //
+    &import_command,    //
+    &export_command,    //
     &runs_command,      //
     &doctor_command,
 };

@@ -9,6 +9,7 @@
 #include "harness/compile/compiler.hpp"
 #include "harness/compile/toolkit.hpp"
 #include "harness/gpu/gpu.hpp"
+#include "harness/python/bridge.hpp"
 #include "harness/task/task_file.hpp"
 #include "knowledge_base/knowledge_base.hpp"
 #include "src/cli/judging.hpp"
@@ -61,6 +62,12 @@ std::string check_model(const llm::ModelChoice& choice) {
   return choice.model + " is set up; no call was made";
 }
 
+std::string check_pytorch(const std::stop_token& stop) {
+  const Json found = ask_python({{"to", "version"}}, stop);
+  return fmt::format("PyTorch {} in {}, {}", found.at("torch").get<std::string>(), found.at("python").get<std::string>(),
+                     found.at("has_gpu").get<bool>() ? "with a GPU" : "on the CPU only");
+}
+
 Exit doctor(const Invocation& invocation) {
   const Options& options = invocation.options;
   const std::stop_token& stop = invocation.interrupt;
@@ -81,6 +88,7 @@ Exit doctor(const Invocation& invocation) {
       {"sandbox", true, [&] { return try_a_task("emulator", false, stop); }},
       {"nvcc", true, [&] { return try_a_task("emulator", true, stop); }},
       {"gpu", false, [&] { return try_a_task(chosen_gpu(), false, stop); }},
+      {"pytorch", false, [&] { return check_pytorch(stop); }},
       {"model", false, [&] { return check_model(resolve_settings(options).model); }},
   };
 

@@ -42,6 +42,7 @@ DeviceChoice announce_device(const Settings& settings, Console& console) {
 }
 
 bool may_run_rivals(const Task& task, const DeviceChoice& device, const Invocation& invocation) {
+  if (task.has_python_reference() && task.may_run_python && device.gpu) return true;
   if (task.rivals.empty() || invocation.options.rivals) return invocation.options.rivals;
   if (!device.gpu) return false;
   std::error_code missing;

@@ -1,0 +1,1 @@
+"""Turns SOL-ExecBench and flashinfer-bench definitions into tasks."""

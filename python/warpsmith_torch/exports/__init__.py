@@ -1,0 +1,1 @@
+"""Wraps a verified file for PyTorch, KernelBench or SOL-ExecBench."""

@@ -1,0 +1,1 @@
+"""Turns KernelBench problems into tasks."""

@@ -1,0 +1,1 @@
+"""Runs a task's reference.py."""

@@ -1,0 +1,169 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "harness/base/text.hpp"
+#include "harness/evaluation_json.hpp"
+#include "harness/python/bridge.hpp"
+#include "harness/python/exported_kernel.hpp"
+#include "harness/task/task_file.hpp"
+#include "knowledge_base/knowledge_base.hpp"
+#include "src/cli/judging.hpp"
+#include "src/cli/saved_case.hpp"
+
+namespace warpsmith::cli {
+namespace {
+
+struct ExportFlags {
+  std::string format = "torch";
+  std::string backward;
+  std::string backward_file;
+  bool force = false;
+};
+
+/// A file that is to be exported, and its task.
+struct Exportee {
+  TaskRequest request;
+  Task task;
+  SourceFile file;
+};
+
+Exportee result_of_run(const KnowledgeBase& knowledge, const RunRecord& run, const Options& options) {
+  if (!run.result || run.status == RunStatus::failed) throw InputError(run.id + " has no result to export");
+  Exportee exportee{run.task};
+  exportee.request.run_python = options.run_python;
+  exportee.task = load_task(exportee.request);
+  const std::vector<Candidate> candidates = knowledge.candidates(run.id);
+  // The user may have merged the result since.
+  exportee.task.baseline.text = candidates.at(0).source;
+  exportee.file = {run.id + ".cu", candidates.at(run.result->best).source};
+  return exportee;
+}
+
+/// `name` is a run, or else a task.
+Exportee find_exportee(const std::string& name, const std::string& file, const Invocation& invocation) {
+  if (file.empty() && !std::filesystem::exists(name) && std::filesystem::exists(knowledge_base_file())) {
+    const KnowledgeBase knowledge;
+    const std::vector<RunRecord> runs = knowledge.runs();
+    const auto run = std::ranges::find(runs, name, &RunRecord::id);
+    if (run != runs.end()) return result_of_run(knowledge, *run, invocation.options);
+  }
+  Options options = invocation.options;
+  options.task = name;
+  Exportee exportee{requested_task({options, invocation.console, invocation.interrupt})};
+  exportee.task = load_task(exportee.request);
+  if (file.empty() && !exportee.task.has_kernel) {
+    throw InputError(name + " has no kernel yet\nhelp: name a .cu file after it, or export the run that wrote one");
+  }
+  exportee.file = file.empty() ? exportee.task.baseline : read_source(file);
+  return exportee;
+}
+
+/// Judges it as its user will build it, and adds it to `kernels` if it is correct.
+Exit add_verified(const Exportee& exportee, const Invocation& invocation, Json& kernels, Json& verdicts) {
+  const auto& [request, task, file] = exportee;
+  const Settings settings = resolve_settings(invocation.options);
+  const DeviceChoice device = announce_device(settings, invocation.console);
+  const Job job{.source = file.text, .file_name = file.path, .seed = settings.seed, .measure = false, .faithful = true};
+  invocation.console.status("judging " + job.file_name);
+  std::optional<Evaluation> evaluation =
+      WorkerPool(request, task, device, {.jobs = settings.jobs}).evaluate(job, invocation.interrupt);
+  if (!evaluation) return report_interrupt(invocation.console);
+  if (evaluation->finding) {
+    invocation.console.warn("only a correct file is exported");
+    evaluation->finding->replay = save_case(request, task, device.text(), job, *evaluation);
+    return report_finding(*evaluation, task, job, invocation.console);
+  }
+  for (const std::string& warning : evaluation->warnings) invocation.console.warn(warning);
+  kernels.push_back(exported_kernel(task, file.text, *evaluation));
+  verdicts.push_back(evaluation_to_json(*evaluation));
+  return Exit::done;
+}
+
+/// Writes none if any is in the way.
+std::vector<std::string> write_exported(const Json& files, bool force) {
+  std::vector<std::string> paths;
+  for (const auto& [path, text] : files.items()) {
+    if (!force && std::filesystem::exists(path) && read_file(path) != text.get<std::string>()) {
+      throw InputError(path + " exists\nhelp: pass --force to replace it, or name another place with -o");
+    }
+    paths.push_back(path);
+  }
+  for (const std::string& path : paths) write_file(path, files[path].get<std::string>());
+  return paths;
+}
+
+Exit export_kernel(const ExportFlags& flags, const Invocation& invocation) {
+  const Options& options = invocation.options;
+  if (flags.backward.empty() && !flags.backward_file.empty()) throw InputError("--backward-file needs --backward TASK");
+  if (!flags.backward.empty() && flags.format != "torch") throw InputError("--backward goes only with --to torch");
+  std::vector<Exportee> exportees{find_exportee(options.task, options.file, invocation)};
+  if (!flags.backward.empty()) exportees.push_back(find_exportee(flags.backward, flags.backward_file, invocation));
+  for (const Exportee& exportee : exportees) require_exportable(exportee.task);
+
+  Json kernels = Json::array();
+  Json verdicts = Json::array();
+  for (const Exportee& exportee : exportees) {
+    if (const Exit exit = add_verified(exportee, invocation, kernels, verdicts); exit != Exit::done) return exit;
+  }
+  const Json reply = ask_python({{"to", "export"}, {"format", flags.format}, {"output", options.output}, {"kernels", kernels}});
+  const std::vector<std::string> paths = write_exported(reply.at("files"), flags.force);
+  std::string text;
+  for (const Json& kernel : kernels) text += kernel.at("evidence").get<std::string>() + "\n";
+  for (const std::string& path : paths) text += "  wrote " + path + "\n";
+  for (const Json& note : reply.at("notes")) text += note.get<std::string>() + "\n";
+  invocation.console.result({{"format", 1},
+                             {"to", flags.format},
+                             {"output", reply.at("output")},
+                             {"files", paths},
+                             {"notes", reply.at("notes")},
+                             {"evaluations", verdicts}},
+                            text);
+  return Exit::done;
+}
+
+struct ExportFormat {
+  const char* name;
+  Exit (*write)(const ExportFlags&, const Invocation&);
+};
+
+constexpr std::array export_formats{ExportFormat{"torch", export_kernel}, ExportFormat{"kernelbench", export_kernel},
+                                    ExportFormat{"sol", export_kernel}};
+
+Exit export_as_asked(ExportFlags flags, const Invocation& invocation) {
+  flags.format = lower_case(flags.format);
+  std::vector<std::string> names;
+  for (const ExportFormat& format : export_formats) {
+    if (flags.format == format.name) return format.write(flags, invocation);
+    names.emplace_back(format.name);
+  }
+  throw InputError(fmt::format("--to {}: there is no such format; {}", flags.format, suggestion(flags.format, names)));
+}
+
+constexpr const char* export_examples = R"(
+Examples:
+  warpsmith export softmax-1 -o fast_softmax               a run's result, as a PyTorch op
+  warpsmith export my_task fast.cu --backward my_backward  with autograd
+  warpsmith export 23_Softmax-1 --to kernelbench --run-python
+
+TASK may also be a run. The file is verified first, built by nvcc.)";
+
+Action declare_export(Flags& flags, Options& options) {
+  const auto own = std::make_shared<ExportFlags>();
+  declare_task(flags, options);
+  flags.optional_argument("CANDIDATE", options.file, "A .cu file (default: the task's own source)");
+  flags.option("--to", own->format, "FORMAT", "torch (default), kernelbench or sol");
+  flags.option("-o,--output", options.output, "PATH", "A folder for torch, else a file (default: named after the task)");
+  flags.option("--backward", own->backward, "TASK", "A task or run that computes the gradients");
+  flags.option("--backward-file", own->backward_file, "FILE.cu", "A file for that task (default: its own source)");
+  flags.flag("--force", own->force, "Replace files that are there");
+  return [own](const Invocation& invocation) { return export_as_asked(*own, invocation); };
+}
+
+}  // namespace
+
+const Command export_command{"export", "Wrap a verified file for PyTorch, KernelBench or SOL-ExecBench",
+                             export_examples, declare_export};
+
+}  // namespace warpsmith::cli
