@@ -139,6 +139,21 @@ llm::Prompt PromptWriter::coder(const Attempt& attempt) const {
                           {"complaint", attempt.complaint}});
 }
 
+llm::Prompt PromptWriter::first_kernel(const Task& task, const Attempt& attempt) const {
+  const bool is_python = task.has_python_reference();
+  const std::string reference =
+      task.reference ? fenced(is_python ? "python" : "cuda", plain_text(task.reference->text)) : "";
+  const Version broken = attempt.broken.value_or(Version());
+  return {"coder", fill_template("prompts/first_kernel_system.md", {{"contract", contract_}}),
+          fill_template("prompts/first_kernel.md",
+                        {{"reference", reference},
+                         switch_field("is_python", is_python),
+                         {"source", fenced("cuda", broken.text)},
+                         {"verdict", broken.evaluation ? name_of(broken.evaluation->verdict()) : ""},
+                         {"finding", finding_of(broken)},
+                         {"complaint", attempt.complaint}})};
+}
+
 llm::Prompt PromptWriter::verifier(const Attempt& attempt, const Version& judged) const {
   // A rewrite's diff is the file again, with the old one mixed in.
   const std::string diff = unified_diff(attempt.parent.text, judged.text);

@@ -47,6 +47,9 @@ class PromptWriter {
                                     std::span<const Technique> techniques) const;
   [[nodiscard]] llm::Prompt coder(const Attempt& attempt) const;
 
+  /// Asks for the first kernel of a task that has none. Of `attempt`, only `broken` and `complaint` count.
+  [[nodiscard]] llm::Prompt first_kernel(const Task& task, const Attempt& attempt) const;
+
   /// Asks why the file was rejected, or else what its profile teaches.
   [[nodiscard]] llm::Prompt verifier(const Attempt& attempt, const Version& judged) const;
 

@@ -164,6 +164,11 @@ Plan ReplyReader::plan_in(std::string_view reply, std::span<const Technique> pla
   return plan;
 }
 
+std::string complaint_about(bool truncated) {
+  return truncated ? "the reply reached the output limit before the file's end"
+                   : "the reply held no whole file in a fenced block";
+}
+
 std::string shortened(std::string_view text, std::size_t limit) {
   if (text.size() <= limit) return std::string(text);
   while (limit > 0 && (text[limit] & 0xC0) == 0x80) --limit;

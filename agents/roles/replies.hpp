@@ -39,6 +39,9 @@ class ReplyReader {
   std::string launcher_;
 };
 
+/// Why a reply that holds no file could not be used.
+[[nodiscard]] std::string complaint_about(bool truncated);
+
 /// At most about `limit` bytes, cut between characters.
 [[nodiscard]] std::string shortened(std::string_view text, std::size_t limit);
 

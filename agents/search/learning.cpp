@@ -20,7 +20,7 @@ std::string main_dtype(const Task& task) {
 /// The workload with the most to gain.
 const WorkloadProfile* main_workload(const Evaluation& evaluation) {
   const auto found = std::ranges::max_element(evaluation.workloads, {}, [](const WorkloadProfile& workload) {
-    return workload.weight * (1 - workload.speed_of_light_us / time_us(workload.time));
+    return workload.weight * (1 - workload.speed_of_light_share());
   });
   return found == evaluation.workloads.end() ? nullptr : &*found;
 }
@@ -33,7 +33,7 @@ std::string symptom_of(const Task& task, const Evaluation& evaluation) {
     symptom += ": " + message.substr(0, message.find('\n'));
   } else if (const WorkloadProfile* workload = main_workload(evaluation)) {
     symptom += fmt::format(" ({}), {}-bound at {:.0f}% of the speed of light", describe(workload->axes),
-                           workload->bound, 100 * workload->speed_of_light_us / time_us(workload->time));
+                           workload->bound, 100 * workload->speed_of_light_share());
     if (!workload->hotspots.empty()) symptom += "; " + workload->hotspots.front().message;
   }
   return shortened(symptom, longest);

@@ -15,26 +15,6 @@ namespace {
 /// The same for two sources that differ only in comments and layout.
 std::string code_key(std::string_view source) { return content_hash({without_layout(tokenize(source))}); }
 
-bool reaches_speed_of_light(const Evaluation& evaluation, double share) {
-  return !evaluation.workloads.empty() &&
-         std::ranges::all_of(evaluation.workloads, [&](const WorkloadProfile& workload) {
-           return workload.speed_of_light_us >= share * time_us(workload.time);
-         });
-}
-
-RunRecord run_record(const SearchRequest& request, const DeviceName& device) {
-  return {.command = request.command,
-          .task_name = request.task.name,
-          .task = {request.task.file, request.task_request.compile_flags, request.task_request.sizes},
-          .task_definition = request.task.definition,
-          .contract = describe(request.task),
-          .source_file = request.task.baseline.path,
-          .seed = request.seed,
-          .model = request.model,
-          .settings = to_toml(request.settings),
-          .device = device};
-}
-
 }  // namespace
 
 std::vector<Version> without_ties(std::vector<Version> versions) {
@@ -62,23 +42,22 @@ Job finish_job(const SearchRequest& request, std::string source) {
   return job;
 }
 
-Ledger::Ledger(const SearchRequest& request, const std::optional<Evaluation>& baseline)
+Ledger::Ledger(const SearchRequest& request, Journal& journal, const std::optional<Evaluation>& baseline)
     : request_(request),
-      listener_(request.listener != nullptr ? *request.listener : silence_),
+      journal_(journal),
       slice_(request.task.baseline.text, request.task.call),
       device_(baseline ? baseline->device : DeviceName{}),
-      screen_(request.task, device_.architecture, slice_),
-      run_(request.knowledge.start_run(run_record(request, device_))) {
+      screen_(request.task, device_.architecture, slice_) {
   versions_.push_back({Candidate{.state = baseline ? CandidateState::judged : CandidateState::pending,
                                  .change = "baseline",
                                  .source = request.task.baseline.text,
                                  .evaluation = baseline},
                        slice_.text()});
   number_by_code_[code_key(slice_.text())] = 0;
-  request.knowledge.save_candidate(run_, versions_.front());
+  request.knowledge.save_candidate(run(), versions_.front());
   if (!baseline) return;
-  at_speed_of_light_ = reaches_speed_of_light(*baseline, request.settings.speed_of_light_share);
-  listener_.started(run_, *baseline);
+  at_speed_of_light_ = baseline->is_near_speed_of_light(request.settings.speed_of_light_share);
+  journal.tell([&](SearchListener& listener) { listener.started(run(), *baseline); });
 }
 
 Version Ledger::add(Candidate draft, const std::string& text) {
@@ -99,10 +78,12 @@ Version Ledger::add(Candidate draft, const std::string& text) {
     version.note = first == 0 ? "same code as the baseline"
                               : fmt::format("same code as #{} ({})", first, describe_outcome(versions_.at(first)));
   }
-  request_.knowledge.save_candidate(run_, version);
+  request_.knowledge.save_candidate(run(), version);
   versions_.push_back(version);
-  ++(version.origin == Origin::tuner ? progress_.tunings : progress_.proposals);
-  if (version.state != CandidateState::pending) listener_.settled(version, false);
+  journal_.update([&](SearchProgress& now) { ++(version.origin == Origin::tuner ? now.tunings : now.proposals); });
+  if (version.state != CandidateState::pending) {
+    journal_.tell([&](SearchListener& listener) { listener.settled(version, false); });
+  }
   changed_.notify_all();
   return version;
 }
@@ -114,7 +95,7 @@ bool Ledger::has_seen(std::string_view text) const {
 }
 
 std::optional<Evaluation> Ledger::evaluate(const Version& version, const std::stop_token& stop) {
-  announce(fmt::format("judging #{}", version.number));
+  journal_.announce(fmt::format("judging #{}", version.number));
   if (const std::scoped_lock lock(mutex_); screened_out_.contains(version.number)) {
     return Evaluation{.finding = screened_out_[version.number], .device = device_, .checks = {"new_text"}};
   }
@@ -126,15 +107,14 @@ Version Ledger::settle(int number, const Evaluation& evaluation) {
   Version& version = versions_.at(number);
   version.state = CandidateState::judged;
   version.evaluation = evaluation;
-  request_.knowledge.save_candidate(run_, version);
+  request_.knowledge.save_candidate(run(), version);
   const Speedup speedup = version.speedup().value_or(Speedup{});
-  const bool is_best = speedup.is_gain() && speedup.ratio > progress_.best_speedup;
+  const bool is_best = speedup.is_gain() && speedup.ratio > journal_.progress().best_speedup;
+  journal_.tell([&](SearchListener& listener) { listener.settled(version, is_best); });
   if (is_best) {
-    progress_.best_speedup = speedup.ratio;
-    if (reaches_speed_of_light(evaluation, request_.settings.speed_of_light_share)) at_speed_of_light_ = true;
+    journal_.update([&](SearchProgress& now) { now.best_speedup = speedup.ratio; });
+    if (evaluation.is_near_speed_of_light(request_.settings.speed_of_light_share)) at_speed_of_light_ = true;
   }
-  listener_.settled(version, is_best);
-  listener_.progressed(progress_);
   return version;
 }
 
@@ -145,7 +125,7 @@ Version Ledger::with_full_counters(int number, const std::stop_token& stop) {
       std::ranges::none_of(parent.evaluation->workloads, has_quick_ones)) {
     return parent;
   }
-  announce(fmt::format("profiling #{}", number));
+  journal_.announce(fmt::format("profiling #{}", number));
   Job job = search_job(request_, parent.source);
   job.full_counters = true;
   const Evaluation again = request_.evaluator.evaluate(job, stop).value_or(Evaluation());
@@ -159,21 +139,21 @@ Version Ledger::with_full_counters(int number, const std::stop_token& stop) {
   Version& stored = versions_.at(number);
   stored.evaluation = parent.evaluation;
   stored.fully_counted = true;
-  request_.knowledge.save_candidate(run_, stored);
+  request_.knowledge.save_candidate(run(), stored);
   return stored;
 }
 
 void Ledger::settle_finish(int number, const Evaluation& evaluation) {
   const std::scoped_lock lock(mutex_);
   versions_.at(number).finish = evaluation;
-  request_.knowledge.save_candidate(run_, versions_[number]);
-  listener_.finished(versions_[number]);
+  request_.knowledge.save_candidate(run(), versions_[number]);
+  journal_.tell([&](SearchListener& listener) { listener.finished(versions_[number]); });
 }
 
 void Ledger::set_note(int number, const std::string& note) {
   const std::scoped_lock lock(mutex_);
   versions_.at(number).note = note;
-  request_.knowledge.save_candidate(run_, versions_[number]);
+  request_.knowledge.save_candidate(run(), versions_[number]);
 }
 
 Version Ledger::version(int number) const {
@@ -209,17 +189,7 @@ bool Ledger::at_speed_of_light() const {
   return at_speed_of_light_;
 }
 
-bool Ledger::claim_proposal() {
-  const std::scoped_lock lock(mutex_);
-  if (at_speed_of_light_ || proposals_claimed_ >= request_.settings.max_candidates) return false;
-  ++proposals_claimed_;
-  return true;
-}
-
-void Ledger::return_proposal() {
-  const std::scoped_lock lock(mutex_);
-  --proposals_claimed_;
-}
+bool Ledger::claim_proposal() { return !at_speed_of_light() && journal_.claim_proposal(); }
 
 void Ledger::end_asking() {
   const std::scoped_lock lock(mutex_);
@@ -230,34 +200,7 @@ void Ledger::end_asking() {
 void Ledger::await_proposals(int count, std::optional<Clock::time_point> until, const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   changed_.wait_until(lock, stop, until.value_or(Clock::time_point::max()),
-                      [&] { return asking_ended_ || progress_.proposals >= count; });
-}
-
-void Ledger::announce(std::string activity) {
-  const std::scoped_lock lock(mutex_);
-  progress_.activity = std::move(activity);
-  listener_.progressed(progress_);
-}
-
-void Ledger::warn(const std::string& message) {
-  const std::scoped_lock lock(mutex_);
-  warnings_.push_back(message);
-  listener_.warned(message);
-}
-
-std::vector<std::string> Ledger::warnings() const {
-  const std::scoped_lock lock(mutex_);
-  return warnings_;
-}
-
-void Ledger::set_cost(std::optional<double> cost_usd) {
-  const std::scoped_lock lock(mutex_);
-  progress_.cost_usd = cost_usd;
-}
-
-std::optional<double> Ledger::cost() const {
-  const std::scoped_lock lock(mutex_);
-  return progress_.cost_usd;
+                      [&] { return asking_ended_ || journal_.progress().proposals >= count; });
 }
 
 }  // namespace warpsmith::agents

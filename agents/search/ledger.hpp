@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "agents/roles/prompts.hpp"
+#include "agents/search/journal.hpp"
 #include "agents/search/screen.hpp"
-#include "agents/search/search.hpp"
 #include "harness/compile/slice.hpp"
 
 namespace warpsmith::agents {
@@ -18,11 +18,12 @@ namespace warpsmith::agents {
 /// What the threads of one run share: its candidates. Each change goes to the knowledge base, then to the listener.
 class Ledger {
  public:
-  /// Stores the run and its baseline, which is correct, or was not judged before the run was stopped.
-  Ledger(const SearchRequest& request, const std::optional<Evaluation>& baseline);
+  /// Stores the baseline, which is correct, or was not judged before the run was stopped.
+  Ledger(const SearchRequest& request, Journal& journal, const std::optional<Evaluation>& baseline);
 
   [[nodiscard]] const SearchRequest& request() const { return request_; }
-  [[nodiscard]] const RunId& run() const { return run_; }
+  [[nodiscard]] Journal& journal() const { return journal_; }
+  [[nodiscard]] const RunId& run() const { return journal_.run(); }
   [[nodiscard]] const Slice& slice() const { return slice_; }
   [[nodiscard]] const Screen& screen() const { return screen_; }
 
@@ -49,35 +50,23 @@ class Ledger {
 
   /// Takes one of the coder's proposals from the budget. False if none is left, or none is needed.
   [[nodiscard]] bool claim_proposal();
-  void return_proposal();  ///< One that was claimed, and that the coder was not asked for.
   void end_asking();
 
   /// Returns once the coder has made `count` proposals or will make no more, or at the time given.
   void await_proposals(int count, std::optional<Clock::time_point> until, const std::stop_token& stop);
 
-  void announce(std::string activity);
-  void warn(const std::string& message);
-  [[nodiscard]] std::vector<std::string> warnings() const;
-  void set_cost(std::optional<double> cost_usd);
-  [[nodiscard]] std::optional<double> cost() const;
-
  private:
   const SearchRequest& request_;
-  SearchListener silence_;
-  SearchListener& listener_;
+  Journal& journal_;
   Slice slice_;
   DeviceName device_;
   Screen screen_;
-  RunId run_;
 
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
   std::vector<Version> versions_;
   std::map<std::string, int> number_by_code_;
   std::map<int, Finding> screened_out_;
-  SearchProgress progress_{.cost_usd = 0.0};
-  std::vector<std::string> warnings_;
-  int proposals_claimed_ = 0;
   bool asking_ended_ = false;
   bool at_speed_of_light_ = false;
 };

@@ -22,14 +22,14 @@ void note_reply(const llm::Reply& reply, ModelCall& call) {
 
 bool has_known_price(const llm::Provider& provider) { return provider.worst_cost_usd({}).has_value(); }
 
-ModelLine::ModelLine(Ledger& ledger, llm::Provider& provider) : ledger_(ledger), provider_(provider) {}
+ModelLine::ModelLine(Journal& journal, llm::Provider& provider) : journal_(journal), provider_(provider) {}
 
 std::optional<llm::Reply> ModelLine::ask(const llm::Prompt& prompt, int about, const std::stop_token& stop) {
   const double worst_usd = provider_.worst_cost_usd(prompt).value_or(0);
   if (!reserve(worst_usd, stop)) return std::nullopt;
-  ledger_.announce("asking the " + prompt.role);
+  journal_.announce("asking the " + prompt.role);
 
-  ModelCall call{prompt.role, ledger_.request().model, about, prompt.system, prompt.user, "cut"};
+  ModelCall call{prompt.role, journal_.request().model, about, prompt.system, prompt.user, "cut"};
   std::optional<llm::Reply> reply;
   try {
     reply = provider_.ask(prompt, stop);
@@ -38,13 +38,13 @@ std::optional<llm::Reply> ModelLine::ask(const llm::Prompt& prompt, int about, c
     call.outcome = "failed";
     call.reply = error.what();
   }
-  ledger_.request().knowledge.add_model_call(ledger_.run(), call);
+  journal_.request().knowledge.add_model_call(journal_.run(), call);
 
   if (call.outcome == "failed") close(StopReason::provider_failed, "The provider failed: " + call.reply);
   if (call.outcome == "refused")
     close(StopReason::refused, "The model refused, and was not asked again: " + call.reply);
   if (call.outcome == "cut" && worst_usd > 0) {
-    ledger_.warn(
+    journal_.warn(
         fmt::format("A call was cut short. It may be billed, at up to ${:.2f} beyond the cost shown.", worst_usd));
   }
   account_for(call, worst_usd);
@@ -52,7 +52,7 @@ std::optional<llm::Reply> ModelLine::ask(const llm::Prompt& prompt, int about, c
 }
 
 bool ModelLine::reserve(double worst_usd, const std::stop_token& stop) {
-  const std::optional<double> limit = ledger_.request().settings.max_cost_usd;
+  const std::optional<double> limit = journal_.request().settings.max_cost_usd;
   const auto fits = [&] { return !limit || charged_usd_ + reserved_usd_ + worst_usd <= *limit; };
   std::unique_lock lock(mutex_);
   // A call in flight will most likely cost less than was reserved for it.
@@ -71,10 +71,10 @@ void ModelLine::account_for(const ModelCall& call, double worst_usd) {
   const std::scoped_lock lock(mutex_);
   reserved_usd_ = --in_flight_ == 0 ? 0 : reserved_usd_ - worst_usd;
   charged_usd_ += call.cost_usd.value_or(worst_usd);
-  if (const std::optional<double> so_far = ledger_.cost(); so_far && call.cost_usd) {
-    ledger_.set_cost(*so_far + *call.cost_usd);
+  if (const std::optional<double> so_far = journal_.progress().cost_usd; so_far && call.cost_usd) {
+    journal_.set_cost(*so_far + *call.cost_usd);
   } else if (call.was_answered() || !has_known_price(provider_)) {
-    ledger_.set_cost(std::nullopt);
+    journal_.set_cost(std::nullopt);
   }
   call_ended_.notify_all();
 }
@@ -83,7 +83,7 @@ void ModelLine::close(StopReason reason, const std::string& warning) {
   const std::scoped_lock lock(mutex_);
   if (closed_by_) return;
   closed_by_ = reason;
-  ledger_.warn(warning);
+  journal_.warn(warning);
 }
 
 std::optional<StopReason> ModelLine::closed_by() const {

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <optional>
 
-#include "agents/search/ledger.hpp"
+#include "agents/search/journal.hpp"
 
 namespace warpsmith::agents {
 
@@ -12,7 +12,7 @@ namespace warpsmith::agents {
 /// at a refusal, or when the provider fails.
 class ModelLine {
  public:
-  ModelLine(Ledger& ledger, llm::Provider& provider);
+  ModelLine(Journal& journal, llm::Provider& provider);
 
   /// Empty if the line is or becomes closed, or after a stop request. `about` is the candidate in the prompt.
   [[nodiscard]] std::optional<llm::Reply> ask(const llm::Prompt& prompt, int about, const std::stop_token& stop);
@@ -24,7 +24,7 @@ class ModelLine {
   void account_for(const ModelCall& call, double worst_usd);
   void close(StopReason reason, const std::string& warning);
 
-  Ledger& ledger_;
+  Journal& journal_;
   llm::Provider& provider_;
 
   mutable std::mutex mutex_;

@@ -7,6 +7,7 @@
 #include <future>
 #include <thread>
 
+#include "agents/search/first_kernel.hpp"
 #include "agents/search/ledger.hpp"
 #include "agents/search/team.hpp"
 #include "agents/search/tuning.hpp"
@@ -18,6 +19,7 @@ namespace warpsmith {
 namespace {
 
 using agents::Ledger;
+using agents::ModelLine;
 using agents::Version;
 using TimeLimit = std::optional<Clock::time_point>;
 
@@ -71,10 +73,10 @@ TimeLimit search_deadline(TimeLimit deadline, Seconds baseline_took) {
 }
 
 /// Why the asking ended, if not for want of proposals.
-std::optional<StopReason> search_with_model(Ledger& ledger, const Evaluation& baseline, TimeLimit deadline,
+std::optional<StopReason> search_with_model(Ledger& ledger, ModelLine& line, const Evaluation& baseline, TimeLimit deadline,
                                             Cutoff& cutoff) {
   const SearchRequest& request = ledger.request();
-  agents::Team team(ledger, *request.provider, baseline);
+  agents::Team team(ledger, line, baseline);
   agents::Tuning tuning(ledger);
   std::future<void> tuner = start(cutoff, [&](const std::stop_token& stop) { tuning.work_in_stages(deadline, stop); });
   std::vector<std::future<void>> lanes(std::clamp(request.evaluator.slots(), 1, request.settings.parallel_calls));
@@ -93,16 +95,17 @@ void judge_given(Ledger& ledger, const std::stop_token& stop) {
   }
 }
 
-StopReason search(Ledger& ledger, const Evaluation& baseline, TimeLimit deadline, const std::stop_token& stop) {
+/// `line` is null if there is no model.
+StopReason search(Ledger& ledger, ModelLine* line, const Evaluation& baseline, TimeLimit deadline, const std::stop_token& stop) {
   Cutoff cutoff(deadline, stop);
   StopReason reason = StopReason::candidates;
   if (!ledger.request().given.empty()) {
     judge_given(ledger, cutoff.token());
-  } else if (ledger.request().provider == nullptr) {
+  } else if (line == nullptr) {
     agents::Tuning tuning(ledger);
     tuning.work(cutoff.token());
     reason = tuning.stopped_by();
-  } else if (const std::optional<StopReason> closed_by = search_with_model(ledger, baseline, deadline, cutoff)) {
+  } else if (const std::optional<StopReason> closed_by = search_with_model(ledger, *line, baseline, deadline, cutoff)) {
     return *closed_by;
   }
   if (ledger.at_speed_of_light()) return StopReason::speed_of_light;
@@ -124,7 +127,7 @@ int finish(Ledger& ledger, const std::stop_token& stop) {
   const SearchRequest& request = ledger.request();
   for (const Version& finalist : finalists_of(ledger)) {
     if (stop.stop_requested()) return finalist.number;
-    ledger.announce(fmt::format("finishing #{}", finalist.number));
+    ledger.journal().announce(fmt::format("finishing #{}", finalist.number));
     const auto evaluation = request.evaluator.evaluate(agents::finish_job(request, finalist.source), stop);
     if (!evaluation) return finalist.number;
     ledger.settle_finish(finalist.number, *evaluation);
@@ -132,7 +135,7 @@ int finish(Ledger& ledger, const std::stop_token& stop) {
     if (evaluation->finding && evaluation->verdict() != Verdict::unsupported) {
       request.knowledge.withdraw_trials(ledger.run(), finalist.number);
     }
-    ledger.warn(fmt::format("#{} did not hold up in Finish: {}.", finalist.number, describe_outcome(*evaluation)));
+    ledger.journal().warn(fmt::format("#{} did not hold up in Finish: {}.", finalist.number, describe_outcome(*evaluation)));
   }
   return 0;
 }
@@ -146,11 +149,11 @@ SearchResult conclude(Ledger& ledger, int number, StopReason reason) {
   const std::vector<Candidate> candidates = ledger.candidates();
   const Candidate& best = candidates.at(number);
   if (number != 0 && !best.finish) {
-    ledger.warn(
+    ledger.journal().warn(
         "The result has not had Finish: it passed the search's checks, but was not rebuilt with nvcc or judged "
         "on an unseen seed.");
   }
-  if (const std::optional<std::string> caveat = ledger.screen().caveat(best.source)) ledger.warn(*caveat);
+  if (const std::optional<std::string> caveat = ledger.screen().caveat(best.source)) ledger.journal().warn(*caveat);
   SearchResult result;
   result.run = ledger.run();
   result.best = number;
@@ -161,8 +164,8 @@ SearchResult conclude(Ledger& ledger, int number, StopReason reason) {
   if (result.evaluation) result.basis = basis_of(*result.evaluation);
   if (result.evaluation && number != 0) result.speedup = result.evaluation->speedup.value_or(Speedup{});
   result.stopped_by = reason;
-  result.cost_usd = ledger.cost();
-  result.warnings = ledger.warnings();
+  result.cost_usd = ledger.journal().progress().cost_usd;
+  result.warnings = ledger.journal().warnings();
   result.changes = changes_up_to(candidates, number);
   result.counts = count_candidates(candidates);
   ledger.request().knowledge.end_run(ledger.run(), status_after(reason), result);
@@ -177,6 +180,10 @@ bool is_only_tuned(std::span<const Candidate> candidates, const Candidate& candi
 
 void check_request(const SearchRequest& request) {
   check(request.settings);
+  if (request.task.baseline.text.empty() && !request.task.has_kernel && request.provider == nullptr) {
+    throw InputError(fmt::format("{} has no kernel yet\nhelp: write {}, or pass --model to have a model write it",
+                                 request.task.name, request.task.baseline.path.string()));
+  }
   const auto is_a_models = [](const Candidate& candidate) { return candidate.origin != Origin::tuner; };
   const bool runs_models_code = request.provider != nullptr || std::ranges::any_of(request.given, is_a_models);
   if (const auto gap = runs_models_code && !request.allow_unconfined ? confinement_gap() : std::nullopt) {
@@ -190,6 +197,120 @@ void check_request(const SearchRequest& request) {
         request.model));
   }
 }
+
+void add_counts(CandidateCounts& to, const CandidateCounts& more) {
+  using Counts = CandidateCounts;
+  for (int Counts::*const part : {&Counts::proposals, &Counts::timed, &Counts::rejected, &Counts::unsupported,
+                                  &Counts::repeated, &Counts::unusable, &Counts::pending}) {
+    to.*part += more.*part;
+  }
+}
+
+TimeLimit deadline_of(const SearchRequest& request) {
+  const std::optional<Seconds> limit = request.settings.max_time;
+  return limit ? TimeLimit(request.started + std::chrono::duration_cast<Clock::duration>(*limit)) : std::nullopt;
+}
+
+/// The way of one run. It is stored from when it has a correct baseline, or is about to pay for one.
+class Run {
+ public:
+  Run(const SearchRequest& request, std::stop_token stop)
+      : request_(request), stop_(std::move(stop)), deadline_(deadline_of(request)), cutoff_(deadline_, stop_) {}
+
+  [[nodiscard]] SearchResult make() {
+    if (request_.task.has_kernel || !request_.task.baseline.text.empty()) return improve(request_);
+    // Judging an empty file names the device, and shows before any call is paid for whether the reference runs.
+    const auto blank = request_.evaluator.evaluate(agents::search_job(request_, ""), cutoff_.token());
+    if (!blank) return {};
+    agents::Journal& journal = journal_on(blank->device);
+    try {
+      return write_and_improve(agents::write_first_kernel(journal, line_.value(), *blank, cutoff_.token()));
+    } catch (const std::exception& error) {
+      if (has_baseline_) throw;
+      journal.warn(fmt::format("The run could not go on: {}", error.what()));
+      static_cast<void>(give_up({}, StopReason::error));
+      throw;
+    }
+  }
+
+ private:
+  agents::Journal& journal_on(const DeviceName& device) {
+    agents::Journal& journal = journal_ ? *journal_ : journal_.emplace(request_, device);
+    if (!line_ && request_.provider != nullptr) line_.emplace(journal, *request_.provider);
+    return journal;
+  }
+
+  [[nodiscard]] SearchResult write_and_improve(const agents::FirstKernel& first) {
+    if (!first.is_correct()) {
+      const StopReason limit = cutoff_.tripped() ? StopReason::time : StopReason::candidates;
+      return give_up(first.last.value_or(Version()), line_.value().closed_by().value_or(limit));
+    }
+    Task task = request_.task;
+    task.baseline.text = first.last.value().source;
+    journal_.value().warn(agents::grounds_of_first_kernel(task));
+    const std::unique_ptr<Evaluator> evaluator = request_.evaluator_for(task);
+    SearchResult result = improve({task, *evaluator, request_.knowledge, request_.settings, request_.seed,
+                                   request_.provider, request_.model, request_.command, request_.listener,
+                                   request_.started, request_.task_request, {}, request_.rivals});
+    if (result.baseline_rejected()) {
+      return give_up({.state = CandidateState::judged, .source = result.source, .evaluation = result.baseline},
+                     StopReason::error);
+    }
+    result.first_kernel = task.baseline.text;
+    add_counts(result.counts, first.counts);
+    return result;
+  }
+
+  /// Ends a run that has no correct first kernel. The last try, if any, is stored in its place.
+  [[nodiscard]] SearchResult give_up(const Candidate& last, StopReason reason) {
+    const agents::Journal& journal = journal_.value();
+    SearchResult result;
+    result.run = journal.run();
+    result.source = last.source;
+    result.baseline = last.evaluation;
+    result.stopped_by = stop_.stop_requested() ? StopReason::interrupted : reason;
+    result.cost_usd = journal.progress().cost_usd;
+    result.warnings = journal.warnings();
+    request_.knowledge.save_candidate(result.run, last);
+    request_.knowledge.end_run(result.run, stop_.stop_requested() ? RunStatus::interrupted : RunStatus::failed, result);
+    return result;
+  }
+
+  [[nodiscard]] SearchResult improve(const SearchRequest& request) {
+    const Clock::time_point before = Clock::now();
+    Job job = agents::search_job(request, request.task.baseline.text);
+    job.check_task = true;
+    const auto baseline = request.evaluator.evaluate(job, cutoff_.token());
+    const TimeLimit search_ends = search_deadline(deadline_, Clock::now() - before);
+    if (baseline && !baseline->weakness.empty()) throw InputError(baseline->weakness);
+    if (baseline && baseline->finding) return {.source = request.task.baseline.text, .baseline = baseline};
+
+    Ledger ledger(request, journal_on(baseline ? baseline->device : DeviceName{}), baseline);
+    has_baseline_ = true;
+    StopReason reason = StopReason::time;
+    int best = 0;
+    try {
+      if (baseline) reason = search(ledger, line_ ? &*line_ : nullptr, *baseline, search_ends, cutoff_.token());
+      if (!baseline) ledger.journal().warn("The run ended before the baseline was judged.");
+      best = finish(ledger, cutoff_.token());
+    } catch (const std::exception& error) {
+      ledger.journal().warn(fmt::format("The run could not go on: {}", error.what()));
+      const std::vector<Version> finalists = finalists_of(ledger);
+      const auto standing = std::ranges::find_if(finalists, [](const Version& version) { return !version.finish; });
+      (void)conclude(ledger, standing == finalists.end() ? 0 : standing->number, StopReason::error);
+      throw;
+    }
+    return conclude(ledger, best, stop_.stop_requested() ? StopReason::interrupted : reason);
+  }
+
+  const SearchRequest& request_;
+  std::stop_token stop_;
+  TimeLimit deadline_;
+  Cutoff cutoff_;
+  std::optional<agents::Journal> journal_;
+  std::optional<ModelLine> line_;
+  bool has_baseline_ = false;
+};
 
 }  // namespace
 
@@ -214,35 +335,7 @@ std::vector<Candidate> finalists_to_retime(std::span<const Candidate> candidates
 
 SearchResult run_search(const SearchRequest& request, const std::stop_token& stop) {
   check_request(request);
-  TimeLimit deadline;
-  if (const auto limit = request.settings.max_time) {
-    deadline = request.started + std::chrono::duration_cast<Clock::duration>(*limit);
-  }
-  const Cutoff cutoff(deadline, stop);
-
-  const Clock::time_point before = Clock::now();
-  Job job = agents::search_job(request, request.task.baseline.text);
-  job.check_task = true;
-  const auto baseline = request.evaluator.evaluate(job, cutoff.token());
-  if (baseline && !baseline->weakness.empty()) throw InputError(baseline->weakness);
-  const Seconds baseline_took = Clock::now() - before;
-  if (baseline && baseline->finding) return {.source = request.task.baseline.text, .baseline = baseline};
-
-  Ledger ledger(request, baseline);
-  StopReason reason = StopReason::time;
-  int best = 0;
-  try {
-    if (baseline) reason = search(ledger, *baseline, search_deadline(deadline, baseline_took), cutoff.token());
-    if (!baseline) ledger.warn("The run ended before the baseline was judged.");
-    best = finish(ledger, cutoff.token());
-  } catch (const std::exception& error) {
-    ledger.warn(fmt::format("The run could not go on: {}", error.what()));
-    const std::vector<Version> finalists = finalists_of(ledger);
-    const auto standing = std::ranges::find_if(finalists, [](const Version& version) { return !version.finish; });
-    (void)conclude(ledger, standing == finalists.end() ? 0 : standing->number, StopReason::error);
-    throw;
-  }
-  return conclude(ledger, best, stop.stop_requested() ? StopReason::interrupted : reason);
+  return Run(request, stop).make();
 }
 
 }  // namespace warpsmith

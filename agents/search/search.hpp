@@ -29,6 +29,9 @@ class SearchListener {
  public:
   virtual ~SearchListener() = default;
 
+  /// The task has no kernel, and the coder's proposal of this number for the first has been judged.
+  virtual void drafted(int /*number*/, const Evaluation& /*evaluation*/) {}
+
   /// The baseline is correct, and the search begins.
   virtual void started(const RunId& /*run*/, const Evaluation& /*baseline*/) {}
 
@@ -69,7 +72,7 @@ struct SearchRequest {
 };
 
 struct SearchResult : RunResult {
-  RunId run;           ///< Empty if the baseline is not correct; nothing is stored then.
+  RunId run;           ///< Empty if the user's baseline is not correct; nothing is stored then.
   std::string source;  ///< The file to deliver: the baseline's own bytes if nothing faster was found.
 
   std::optional<Evaluation> baseline;    ///< Empty if the run was stopped before it was judged.
@@ -82,8 +85,9 @@ struct SearchResult : RunResult {
   [[nodiscard]] bool found_faster() const { return best != 0; }
 };
 
-/// Judges the baseline, searches until a limit is met, and gives the finalists Finish. After a stop request it returns
-/// at once with the best so far. A provider that refuses or fails only ends the asking: see `stopped_by`.
+/// Has a model write the baseline if the task has none. Judges the baseline, searches until a limit is met, and gives
+/// the finalists Finish. After a stop request it returns at once with the best so far. A provider that refuses or
+/// fails only ends the asking: see `stopped_by`.
 /// Throws InputError for bad settings, and passes on what the evaluator and the knowledge base throw.
 [[nodiscard]] SearchResult run_search(const SearchRequest& request, const std::stop_token& stop = {});
 

@@ -18,9 +18,9 @@ bool is_truncated(const llm::Reply& reply) { return reply.outcome == llm::Outcom
 
 }  // namespace
 
-Team::Team(Ledger& ledger, llm::Provider& provider, const Evaluation& baseline)
+Team::Team(Ledger& ledger, ModelLine& line, const Evaluation& baseline)
     : ledger_(ledger),
-      line_(ledger, provider),
+      line_(line),
       prompts_(ledger.request().task, baseline, ledger.slice().names_used_outside()),
       reader_(ledger.request().task.call),
       playbook_(load_playbook()),
@@ -108,7 +108,7 @@ void Team::attempt_plan(const std::stop_token& stop) {
   };
 
   if (is_satisfied(attempt)) {
-    ledger_.return_proposal();
+    ledger_.journal().return_proposal();
     return report("the planner saw nothing worth changing", attempt.plan.text);
   }
   const std::optional<Version> last = write_until_correct(attempt, stop);
@@ -159,8 +159,7 @@ std::optional<Version> Team::propose(const Attempt& attempt, const std::stop_tok
   if (!file) {
     if (!reply) return std::nullopt;
     draft.state = CandidateState::unusable;
-    draft.note = is_truncated(*reply) ? "the reply reached the output limit before the file's end"
-                                      : "the reply held no whole file in a fenced block";
+    draft.note = complaint_about(is_truncated(*reply));
   }
   return ledger_.add(std::move(draft), file.value_or(""));
 }

@@ -14,7 +14,7 @@ namespace warpsmith::agents {
 /// The planner, the coder and the verifier.
 class Team {
  public:
-  Team(Ledger& ledger, llm::Provider& provider, const Evaluation& baseline);
+  Team(Ledger& ledger, ModelLine& line, const Evaluation& baseline);
 
   /// Carries out one plan after another until no more may be asked for. Several threads may do so at once.
   void work(const std::stop_token& stop);
@@ -42,7 +42,7 @@ class Team {
   [[nodiscard]] bool can_go_on(const std::stop_token& stop);
 
   Ledger& ledger_;
-  ModelLine line_;
+  ModelLine& line_;
   PromptWriter prompts_;
   ReplyReader reader_;
   std::vector<Technique> playbook_;

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <atomic>
 #include <nlohmann/json.hpp>
 
 #include "harness/base/error.hpp"
@@ -39,26 +38,6 @@ std::unique_ptr<llm::Provider> provider_for(llm::ModelChoice choice, Console& co
   return llm::make_provider(choice);
 }
 
-/// Stops a search whose task would reward a trivial answer, as soon as its baseline is judged.
-class WaryEvaluator : public Evaluator {
- public:
-  explicit WaryEvaluator(Evaluator& inner) : inner_(inner) {}
-
-  [[nodiscard]] std::optional<Evaluation> evaluate(const Job& job, std::stop_token stop) override {
-    Job wary = job;
-    wary.check_task = !has_begun_.exchange(true);
-    std::optional<Evaluation> evaluation = inner_.evaluate(wary, stop);
-    if (evaluation && !evaluation->weakness.empty()) throw InputError(evaluation->weakness);
-    return evaluation;
-  }
-
-  [[nodiscard]] int slots() const override { return inner_.slots(); }
-
- private:
-  Evaluator& inner_;
-  std::atomic<bool> has_begun_ = false;
-};
-
 Exit deliver(const SearchResult& result, const Task& task, const KnowledgeBase& knowledge,
              const Invocation& invocation) {
   if (result.evaluation && result.evaluation->source_hash != content_hash({result.source})) {
@@ -80,6 +59,7 @@ Exit deliver(const SearchResult& result, const Task& task, const KnowledgeBase& 
   object["candidates"] = result.counts.proposals;
   object["tunings"] = result.counts.tunings;
   object["changes"] = result.changes;
+  if (!result.first_kernel.empty()) object["first_kernel"] = task.baseline.path.string();
   object["report"] = report.string();
   if (result.evaluation) object["evaluation"] = evaluation_to_json(*result.evaluation);
   invocation.console.progress("");
@@ -107,25 +87,36 @@ Exit make_run(const Invocation& invocation, const Start& start) {
 
   KnowledgeBase knowledge;
   WorkerPool pool(request, task, device, {.jobs = settings.jobs});
-  WaryEvaluator evaluator(pool);
+  const auto evaluator_for = [&](const Task& begun) {
+    return std::make_unique<WorkerPool>(start.request, begun, device, PoolOptions{.jobs = start.settings.jobs});
+  };
   SearchView view(settings.search, provider != nullptr, console);
   console.status("judging the baseline");
-  const SearchResult result = run_search({task, evaluator, knowledge, settings.search, settings.seed, provider.get(),
+  const SearchResult result = run_search({task, pool, knowledge, settings.search, settings.seed, provider.get(),
                                           settings.model.model, options.command_line, &view, started, request, given,
-                                          may_run_rivals(task, device, invocation), options.allow_unconfined},
+                                          may_run_rivals(task, device, invocation), options.allow_unconfined, evaluator_for},
                                          interrupt);
   if (!result.baseline) {
     if (interrupt.stop_requested()) return report_interrupt(console);
+    if (!result.run.empty() && task.baseline.text.empty() && result.source.empty()) {
+      throw EnvironmentError("the model wrote no first kernel; stopped by: " + std::string(name_of(result.stopped_by)));
+    }
     throw EnvironmentError("the time ran out before the baseline was judged; raise --max-time");
   }
   if (result.baseline->finding) {
-    console.warn("a search needs a correct baseline, so none was started");
-    const Job job{task.baseline.text, task.baseline.path, settings.seed};
+    if (interrupt.stop_requested()) return report_interrupt(console);
+    console.warn(task.has_kernel ? "a search needs a correct baseline, so none was started"
+                                 : "the model wrote no correct first kernel; stopped by: " + std::string(name_of(result.stopped_by)));
+    const Job job{result.source, task.baseline.path, settings.seed};
     Evaluation baseline = *result.baseline;
     baseline.finding->replay = save_case(request, task, device.text(), job, baseline);
     return report_finding(baseline, task, job, console);
   }
-  return deliver(result, task, knowledge, invocation);
+  if (result.first_kernel.empty()) return deliver(result, task, knowledge, invocation);
+  Task begun = task;
+  begun.baseline = {data_folder() / "runs" / result.run / "first.cu", result.first_kernel};
+  write_file(begun.baseline.path, begun.baseline.text);
+  return deliver(result, begun, knowledge, invocation);
 }
 
 Exit optimize(const Invocation& invocation) {
@@ -147,6 +138,7 @@ Exit retime(const Invocation& invocation) {
     throw InputError(run.task.file.string() + " has changed since " + run.id +
                      "; put it back, or time the files with `compare`");
   }
+  start.request.run_python = start.task.may_run_python = invocation.options.run_python;
   // The user may have merged the result since.
   start.task.baseline.text = candidates.at(0).source;
   start.given = finalists_to_retime(candidates, run.result ? run.result->best : 0, start.settings.search.finalists);

@@ -50,6 +50,11 @@ std::string times_of(const WorkloadProfile& workload, int best) {
 
 }  // namespace
 
+void SearchView::drafted(int number, const Evaluation& evaluation) {
+  console_.progress(row(fmt::format("first kernel, try {}", number), evaluation,
+                        evaluation.finding ? describe_outcome(evaluation) : "correct"));
+}
+
 void SearchView::started(const RunId& run, const Evaluation& baseline) {
   console_.progress(fmt::format("{} on {}, seed {}", run, describe_device(baseline.device), baseline.seed));
   // What the machine lacks, such as permission to read counters, is said only here.

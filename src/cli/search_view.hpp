@@ -11,6 +11,7 @@ class SearchView : public SearchListener {
   SearchView(const SearchSettings& settings, bool has_model, Console& console)
       : settings_(settings), has_model_(has_model), console_(console) {}
 
+  void drafted(int number, const Evaluation& evaluation) override;
   void started(const RunId& run, const Evaluation& baseline) override;
   void settled(const Candidate& candidate, bool is_best) override;
   void finished(const Candidate& finalist) override;

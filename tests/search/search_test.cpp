@@ -401,5 +401,80 @@ TEST_F(Search, TheModelsBestIsTunedToo) {
   EXPECT_EQ(result.counts.proposals, 1);
 }
 
+class FirstKernel : public Search {
+ protected:
+  FirstKernel() {
+    task.has_kernel = false;
+    task.baseline.text = "";
+    task.reference = {"reference.py", "def run(x): return secret_formula(x)\n"};
+    settings.max_tunings = 0;
+    evaluator.judge = [](const Job& job, Stop) {
+      return job.source.empty() ? rejected(Verdict::compile_error) : FakeEvaluator::by_words(job);
+    };
+  }
+
+  SearchResult write() {
+    SearchRequest request{task, evaluator, knowledge, settings, 1, &provider, "fake/model"};
+    request.evaluator_for = [this](const Task& begun) {
+      baseline = begun.baseline.text;
+      return std::make_unique<FakeEvaluator>();
+    };
+    return run_search(request);
+  }
+
+  std::string baseline;
+};
+
+TEST_F(FirstKernel, IsRepairedAndThenImprovedInOneRun) {
+  script({"Gladly.", offer(kernel(1, "wrong();")), offer(kernel(1)), offer(kernel(2))});
+  const SearchResult result = write();
+  EXPECT_EQ(baseline, kernel(1));
+  EXPECT_EQ(result.first_kernel, kernel(1));
+  EXPECT_EQ(result.source, kernel(2));
+  EXPECT_EQ(describe(result.counts), "2 timed, 1 rejected, 1 unusable");
+  EXPECT_THAT(result.warnings, Contains(HasSubstr("checked against reference.py")));
+
+  const std::vector<llm::Prompt> prompts = provider.asked("coder");
+  ASSERT_EQ(prompts.size(), 4);
+  EXPECT_THAT(prompts[1].user, HasSubstr("no whole file"));
+  EXPECT_THAT(prompts[2].user, testing::AllOf(HasSubstr("secret_formula"), HasSubstr("y[3] is off")));
+  EXPECT_EQ(knowledge.runs().size(), 1);
+  EXPECT_EQ(knowledge.model_calls(result.run).size(), provider.prompts.size());
+}
+
+TEST_F(FirstKernel, FromWordsAloneSaysWhatTheTruthRestsOnAndMayNotBeTrivial) {
+  task.reference.reset();
+  evaluator.judge = [](const Job& job, Stop) {
+    Evaluation evaluation = timed(1);
+    if (job.check_task && contains(job.source, "zeros")) evaluation.weakness = "all zeros pass";
+    return evaluation;
+  };
+  script({offer(kernel(1, "zeros();")), offer(kernel(1))});
+  const SearchResult result = write();
+  EXPECT_EQ(result.source, kernel(1));
+  EXPECT_THAT(result.warnings, Contains(HasSubstr("Nothing has checked that it computes what you meant")));
+}
+
+TEST_F(FirstKernel, KeepsToTheCostLimitAndStoresARunThatFailed) {
+  settings.max_cost_usd = 2.5;
+  provider.worst_cost = 1;
+  provider.answer = [](const llm::Prompt&, std::size_t turn, Stop) {
+    return llm::Reply{.text = offer(kernel(static_cast<double>(turn), "wrong();")), .cost_usd = 1};
+  };
+  const SearchResult result = write();
+  EXPECT_TRUE(result.baseline_rejected());
+  EXPECT_EQ(result.stopped_by, StopReason::cost);
+  EXPECT_EQ(result.cost_usd, 2);
+  EXPECT_EQ(knowledge.run(result.run).status, RunStatus::failed);
+}
+
+TEST_F(FirstKernel, NothingIsPaidForWithoutAModelOrAWorkingReference) {
+  EXPECT_THAT([&] { search(); }, testing::ThrowsMessage<InputError>(HasSubstr("pass --model")));
+  script({offer(kernel(1))});
+  evaluator.judge = [](const Job&, Stop) -> Evaluation { throw InputError("pass --run-python"); };
+  EXPECT_THROW(write(), InputError);
+  EXPECT_TRUE(provider.prompts.empty());
+}
+
 }  // namespace
 }  // namespace warpsmith::search_test
