@@ -29,11 +29,19 @@ class TimedWorkload {
   /// The same, once the library's outputs have been judged.
   [[nodiscard]] Times time_against(const LibraryCall& other);
 
+  /// Of the device's work in the task's `prepare`, if it has one.
+  [[nodiscard]] std::optional<Measured> time_prepare();
+
   [[nodiscard]] std::optional<HardwareCounters> count(CounterTier tier);
 
  private:
-  void load(const Case& test);
-  [[nodiscard]] Times interleave(Timed other);
+  /// Copies of the scratch that one program's `prepare` filled, since each packs it in its own way.
+  using Prepared = std::vector<std::pair<Extent, Buffer>>;
+
+  [[nodiscard]] Prepared prepare(const Preparation::Caller& call);
+  void load(const Case& test, const Prepared& prepared);
+  void record_plan();
+  [[nodiscard]] Times interleave(Timed other, const Prepared& others);
 
   Bench& bench_;
   Case checked_;
@@ -42,6 +50,7 @@ class TimedWorkload {
   Processor& processor_;
   Workspace tensors_;
   CallArguments arguments_;
+  Prepared prepared_;
   LaunchPlan plan_;
 };
 

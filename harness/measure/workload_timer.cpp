@@ -17,7 +17,8 @@ Timing WorkloadTimer::model_in_full(const Program& program, const Case& test) {
   workspace.spoil(poison);
   workspace.draw_inputs(bench_.host_oracle.processor(), test);
   LoadedProgram loaded(program, emulator);
-  const LaunchPlan plan = loaded.call(workspace.arguments(draw_scalars(bench_.task, test)));
+  const LaunchPlan plan = prepare_and_call(workspace, loaded, draw_scalars(bench_.task, test),
+                                           [&](const LaunchPlan& /*untimed*/) { return emulator.take_counters(); });
   return profile_plan(emulator.spec(), plan, emulator.take_counters(), bench_.task.cold_cache).time;
 }
 
@@ -35,6 +36,10 @@ WorkloadProfile WorkloadTimer::model(CaseOutcome checked, const Program& candida
   const Case& test = checked.test;
   WorkloadProfile profile =
       profile_plan(bench_.emulator->spec(), checked.plan, std::move(checked.counts), bench_.task.cold_cache);
+  if (checked.prepare_plan) {
+    profile.prepare_time =
+        profile_plan(bench_.emulator->spec(), *checked.prepare_plan, std::move(checked.prepare_counts), true).time;
+  }
   add_speed_of_light(profile, test.axes);
   try {
     const Program& program = baseline.program();
@@ -77,6 +82,7 @@ WorkloadProfile WorkloadTimer::measure(const Case& checked, Examination& examina
   } catch (const TimedWorkload::OthersFault& fault) {
     baseline.blame(fault.rejection, checked.axes);
   }
+  profile.prepare_time = timed.time_prepare();
   add_card_counters(profile, timed.count(tier).value_or(HardwareCounters()));
   return profile;
 }

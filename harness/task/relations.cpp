@@ -122,10 +122,18 @@ Axes legal_shape(const Task& task, Axes wanted, std::optional<std::size_t> kept)
   return wanted;
 }
 
-Axes resized(const Task& task, const Axes& shape, std::size_t position, std::int64_t size) {
+Axes with_size(const Task& task, const Axes& shape, std::size_t position, std::int64_t size) {
   Axes changed = shape;
   changed[position].value = size;
-  changed = legal_shape(task, changed);
+  return legal_shape(task, std::move(changed));
+}
+
+bool is_smaller(const Axes& shape, const Axes& than) {
+  return std::ranges::lexicographical_compare(shape, than, {}, &AxisValue::value, &AxisValue::value);
+}
+
+Axes resized(const Task& task, const Axes& shape, std::size_t position, std::int64_t size) {
+  Axes changed = with_size(task, shape, position, size);
   keep_mean_lengths(task, shape, changed, position);
   for (std::size_t i = position + 1; i < shape.size(); ++i) {
     if (!task.axes[i].least) continue;

@@ -17,6 +17,12 @@ namespace warpsmith {
 /// Throws InputError if an axis is left no value.
 [[nodiscard]] Axes legal_shape(const Task& task, Axes wanted, std::optional<std::size_t> kept = {});
 
+/// The legal shape that is nearest once one axis has this size.
+[[nodiscard]] Axes with_size(const Task& task, const Axes& shape, std::size_t position, std::int64_t size);
+
+/// By the first axis in which they differ, so that shrinking ends even where another axis grows to make room.
+[[nodiscard]] bool is_smaller(const Axes& shape, const Axes& than);
+
 /// A legal shape with one axis changed, and like the old one: a padded row keeps its padding, and segments keep their
 /// mean length.
 [[nodiscard]] Axes resized(const Task& task, const Axes& shape, std::size_t position, std::int64_t size);

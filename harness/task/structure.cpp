@@ -136,7 +136,7 @@ void require_room(const Tensor& tensor, const Axes& shape) {
 
 void require_fit(const ValueTable& table, const Tensor& tensor, const Axes& shape) {
   const auto fail = [&](std::size_t index, const std::string& problem) {
-    throw InputError(fmt::format("element {} of {} is {}, {}", index, table.origin.empty() ? "the list" : table.origin,
+    throw InputError(fmt::format("element {} of {} is {}, {}", index, table.origin,
                                  table.at(index), problem));
   };
   const auto [low, high] = tensor.range ? tensor.range->ends(shape) : std::pair(-HUGE_VAL, HUGE_VAL);

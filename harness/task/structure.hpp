@@ -9,7 +9,7 @@ namespace warpsmith {
 
 /// A tensor's values as a file or a list gives them, in its own type and in row-major order.
 struct ValueTable {
-  std::string origin;  ///< The file's name as the task has it; empty for a list.
+  std::string origin;  ///< The file's name as the task has it, or "the list".
   DType dtype = DType::f32;
   std::vector<std::int64_t> extents;
   std::vector<std::byte> bytes;

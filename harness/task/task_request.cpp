@@ -7,29 +7,16 @@
 
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
+#include "harness/task/relations.hpp"
 #include "harness/task/task_file.hpp"
 
 namespace warpsmith {
 namespace {
 
-void set_size(Task& task, const std::string& setting) {
+AxisValue parse_setting(const std::string& setting) {
   const std::size_t equals = setting.find('=');
   if (equals == std::string::npos) throw InputError(fmt::format("--set {} has no value; write AXIS=VALUE", setting));
-  const std::string_view name = trim(std::string_view(setting).substr(0, equals));
-  const auto axis = std::ranges::find(task.axes, name, &Axis::name);
-  if (axis == task.axes.end()) {
-    std::vector<std::string> known;
-    known.reserve(task.axes.size());
-    for (const Axis& each : task.axes) known.push_back(each.name);
-    throw InputError(
-        fmt::format("--set {}: the task has no axis `{}`\nhelp: {}", setting, name, suggestion(name, known)));
-  }
-  const std::int64_t value = Expression{setting.substr(equals + 1)}.value({});
-  if (!axis->allows(value)) {
-    throw InputError(fmt::format("--set {}: the task does not allow that size\nhelp: use {}, or widen the axis in {}",
-                                 setting, axis->at_most(value), task.file.string()));
-  }
-  for (Workload& workload : task.workloads) workload.axes[axis - task.axes.begin()].value = value;
+  return {std::string(trim(setting.substr(0, equals))), Expression{setting.substr(equals + 1)}.value({})};
 }
 
 }  // namespace
@@ -38,7 +25,9 @@ Task load_task(const TaskRequest& request) {
   Task task = load_task(request.file);
   task.may_run_python = request.run_python;
   task.compile_flags.insert(task.compile_flags.end(), request.compile_flags.begin(), request.compile_flags.end());
-  for (const std::string& setting : request.sizes) set_size(task, setting);
+  Axes settings;
+  std::ranges::transform(request.sizes, std::back_inserter(settings), parse_setting);
+  set_sizes(task, settings);
   // Setting an axis can make two workloads one.
   std::vector<Workload> distinct;
   for (const Workload& workload : task.workloads) {

@@ -3,6 +3,7 @@
 #include "harness/base/error.hpp"
 #include "harness/evaluator.hpp"
 #include "harness/measure/profile.hpp"
+#include "harness/verify/preparation.hpp"
 
 namespace warpsmith {
 namespace {
@@ -19,7 +20,8 @@ class WatchedCall {
       : emulator_(*bench.emulator),
         scope_(emulator_, {}),
         workspace_(bench.task, test.axes, emulator_, request.precision),
-        arguments_(workspace_.arguments(draw_scalars(bench.task, test, request.disturbance))),
+        inputs_(draw_scalars(bench.task, test, request.disturbance)),
+        arguments_(workspace_.arguments(inputs_)),
         watch_(bench.task, test, request.disturbance, request.precision, arguments_.tensors, request.limits,
                last_launch) {
     watch_.draw_small_inputs(bench.host_oracle.processor(), emulator_);
@@ -30,7 +32,9 @@ class WatchedCall {
     loaded_.emplace(program, emulator_);
     settings.extra_checkers.insert(settings.extra_checkers.begin(), &watch_);
     const SettingsScope scope(emulator_, std::move(settings));
-    return loaded_->call(arguments_);
+    if (!emulator_.settings().count) return loaded_->call(arguments_);
+    return prepare_and_call(workspace_, *loaded_, inputs_,
+                            [&](const LaunchPlan& /*untimed*/) { return emulator_.take_counters(); });
   }
 
   [[nodiscard]] Sampled finish() { return watch_.finish(); }
@@ -39,6 +43,7 @@ class WatchedCall {
   emulator::Emulator& emulator_;
   SettingsScope scope_;
   Workspace workspace_;
+  Inputs inputs_;
   CallArguments arguments_;
   SampleWatch watch_;
   std::optional<LoadedProgram> loaded_;

@@ -6,6 +6,9 @@
 #include <array>
 #include <cmath>
 
+#include "harness/task/relations.hpp"
+#include "harness/task/structure.hpp"
+
 namespace warpsmith {
 namespace {
 
@@ -67,6 +70,7 @@ bool Budget::affords(const Axes& axes, CaseSize size) { return is_within(axes, l
 
 Case Budget::fit_case(const WantedCase& wanted, CaseSize size) {
   Case test = wanted.test;
+  test.axes = legal_shape(task_, test.axes, wanted.focus);
   while (const std::optional<Axes> smaller = smaller_case(task_, test.axes, wanted.focus)) {
     if (affords(test.axes, size)) break;
     test.axes = *smaller;
@@ -149,7 +153,7 @@ Demand Budget::count_demand(const Axes& axes) {
     // A plain reference may well do more than it must, and a baseline less than the reference.
     demand.flops = std::ranges::min(costs, {}, &Cost::flops).flops;
     const double terms = std::max(costs[0].longest_float_chain, costs[0].flops / std::max(outputs, 1.0));
-    demand.longest_reduction = std::clamp(terms, 1.0, largest_input);
+    demand.longest_reduction = std::clamp(std::max(terms, longest_segment(task_, axes)), 1.0, largest_input);
   }
   const auto stated = [&](const std::optional<Expression>& expression, double counted) {
     return expression ? std::max(static_cast<double>(expression->value(axes)), 0.0) : counted;

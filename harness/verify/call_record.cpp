@@ -7,6 +7,7 @@
 #include "harness/base/error.hpp"
 #include "harness/base/hash.hpp"
 #include "harness/evaluation_json.hpp"
+#include "harness/task/relations.hpp"
 #include "harness/verify/processor.hpp"
 
 namespace warpsmith {
@@ -63,12 +64,9 @@ Call read_call(const Task& task, const Json& object) {
   if (object.contains("exchanged")) object.at("exchanged").get_to(call.exchanged.emplace());
   const bool names_tensors =
       !call.exchanged || std::max(call.exchanged->first, call.exchanged->second) < task.tensors.size();
-  const auto fits = [](const Axis& axis, const AxisValue& size) {
-    return axis.name == size.name && axis.allows(size.value);
-  };
   const auto& [tensor, from, to] = call.test.redrawn;
-  if (!values || !std::ranges::equal(task.axes, call.test.axes, fits) || call.times < 1 || call.times > most_times ||
-      from < 0 || to < from || to > 1 || !names_tensors) {
+  if (!values || !is_legal(task, call.test.axes) || call.times < 1 || call.times > most_times || from < 0 ||
+      to < from || to > 1 || !names_tensors) {
     throw InputError("the saved calls do not fit the task");
   }
   return call;

@@ -5,7 +5,9 @@
 #include "harness/base/finding.hpp"
 #include "harness/emulator/observers/counting.hpp"
 #include "harness/measure/counted_launch.hpp"
+#include "harness/task/structure.hpp"
 #include "harness/verify/compared_constants.hpp"
+#include "harness/verify/preparation.hpp"
 #include "harness/verify/workspace.hpp"
 
 namespace warpsmith {
@@ -14,6 +16,25 @@ namespace {
 
 const std::string& own_text(const Task& task, Precision precision) {
   return precision == Precision::fp64 && task.reference ? task.reference->text : task.baseline.text;
+}
+
+/// Other inputs stay zero, which is free. But zeros in these would leave every loop empty.
+bool steers_loops(const Tensor& tensor, const Axes& axes) {
+  constexpr std::size_t most_lengths = 1 << 16;
+  if (info(tensor.dtype).is_float() || !tensor.range) return false;
+  const bool has_offsets =
+      tensor.structure && tensor.structure->segments && tensor.structure->segments->leader == tensor.name;
+  const bool may_be_lengths = tensor.structure || std::holds_alternative<Expression>(tensor.range->high);
+  return has_offsets || (may_be_lengths && tensor.elements(axes) <= most_lengths);
+}
+
+void add_launches(Cost& cost, const LaunchPlan& plan, std::vector<emulator::LaunchCounters> counts) {
+  for (const auto& [launch, counted] : counted_launches(plan, std::move(counts))) {
+    const double scale = static_cast<double>(launch->shape.grid.count()) / static_cast<double>(counted.blocks_run);
+    cost.warp_instructions += scale * static_cast<double>(emulator::work_of(counted.total));
+    cost.flops += scale * static_cast<double>(counted.total.flops);
+    cost.longest_float_chain += static_cast<double>(counted.longest_float_chain);
+  }
 }
 
 }  // namespace
@@ -42,18 +63,19 @@ Cost CostProbe::run(const Axes& axes, std::uint64_t instruction_limit, std::uint
   emulator_->settings() = {.instruction_budget = instruction_limit, .max_blocks = max_blocks};
   emulator_->settings().accepts = [](const Finding& /*finding*/) { return true; };
   static_cast<void>(emulator_->take_counters());
-  const Workspace workspace(task_, axes, *emulator_, precision_);
+  Workspace workspace(task_, axes, *emulator_, precision_);
+  workspace.draw_inputs(*make_host_processor(), {axes, Values::mixed}, {},
+                        [&](const Tensor& tensor) { return steers_loops(tensor, axes); });
   std::unique_ptr<LoadedProgram> loaded = std::move(loaded_);
   if (!loaded) loaded = std::make_unique<LoadedProgram>(program_, *emulator_);
-  const LaunchPlan plan = loaded->call(workspace.arguments(blank_inputs(task_, axes)));
-
   Cost cost;
-  for (const auto& [launch, counted] : counted_launches(plan, emulator_->take_counters())) {
-    const double scale = static_cast<double>(launch->shape.grid.count()) / static_cast<double>(counted.blocks_run);
-    cost.warp_instructions += scale * static_cast<double>(emulator::work_of(counted.total));
-    cost.flops += scale * static_cast<double>(counted.total.flops);
-    cost.longest_float_chain += static_cast<double>(counted.longest_float_chain);
-  }
+  const LaunchPlan plan =
+      prepare_and_call(workspace, *loaded, blank_inputs(task_, axes), [&](const LaunchPlan& untimed) {
+        // It takes time to emulate, but is no part of the task's arithmetic.
+        add_launches(cost, untimed, emulator_->take_counters());
+        cost = {cost.warp_instructions};
+      });
+  add_launches(cost, plan, emulator_->take_counters());
   if (is_stateless_) loaded_ = std::move(loaded);
   return cost;
 }

@@ -6,6 +6,8 @@
 
 #include "harness/verify/dry_runs.hpp"
 #include "harness/verify/early_start.hpp"
+#include "harness/verify/gap_watch.hpp"
+#include "harness/verify/placement.hpp"
 #include "harness/verify/shrink.hpp"
 
 namespace warpsmith {
@@ -24,10 +26,8 @@ class Lender : public Device {
  public:
   Lender(Device& device, std::vector<Extent> buffers) : device_(device), buffers_(std::move(buffers)) {}
 
-  [[nodiscard]] bool has_room(const Task& task, const Axes& axes) const {
-    return std::ranges::equal(task.tensors, buffers_, [&](const Tensor& tensor, const Extent& buffer) {
-      return tensor.elements(axes) * info(tensor.dtype).bytes <= buffer.bytes;
-    });
+  [[nodiscard]] bool has_room(const Task& task, const Case& test) const {
+    return Workspace::fits_in(task, test, buffers_);
   }
 
   Address allocate(std::size_t /*bytes*/, const std::string& /*name*/, std::size_t /*element_bytes*/) override {
@@ -59,7 +59,7 @@ Examination::Examination(Subject subject, Device& device)
       device_(device),
       loaded_(subject_.program, device),
       grader_(bench_.task, subject_.program, bench_.baseline, evaluation_),
-      stream_rules_(bench_.task.call) {}
+      stream_rules_(bench_.task.code()) {}
 
 bool Examination::has_run(const Axes& axes) const {
   return std::ranges::any_of(calls_, [&](const Call& call) { return call.test.axes == axes && !call.is_idle; });
@@ -95,7 +95,9 @@ CaseOutcome Examination::run(const Case& test, Manner manner) {
     }
   } catch (const Rejection& rejection) {
     evaluation_.printed = printed_;
-    throw FailedCalls(rejection.finding, {Depth::whole, !is_emulated(), calls_});
+    Finding finding = rejection.finding;
+    finding.message += placement_note(bench_.task, test);
+    throw FailedCalls(finding, {Depth::whole, !is_emulated(), calls_});
   }
   add_once(evaluation_.warnings,
            fmt::format("The baseline overflows on {} inputs, so milder ones took their place.", name_of(test.values)));
@@ -105,12 +107,11 @@ CaseOutcome Examination::run(const Case& test, Manner manner) {
 std::vector<Extent> Examination::lent_buffers(const Case& test, Manner manner) {
   spare_.reset();
   if (!tensors_) return {};
-  const Inputs scalars = draw_scalars(bench_.task, test);
-  std::vector<Extent> buffers = tensors_->arguments(scalars).tensors;
+  std::vector<Extent> buffers = tensors_->buffers();
   if (!manner.exchanged) return buffers;
   const auto [one, other] = *manner.exchanged;
   std::swap(buffers[one], buffers[other]);
-  if (one == other) buffers[one] = spare_.emplace(bench_.task, test.axes, device_).arguments(scalars).tensors[one];
+  if (one == other) buffers[one] = spare_.emplace(Workspace::placed_for(bench_.task, test, device_)).buffers()[one];
   return buffers;
 }
 
@@ -118,16 +119,18 @@ std::optional<CaseOutcome> Examination::attempt(const Case& test, Manner manner)
   const bool stays_on_gpu = manner.is_large && !is_emulated();
   Oracle& oracle = stays_on_gpu ? *bench_.gpu_oracle : bench_.host_oracle;
   Lender lender(device_, lent_buffers(test, manner));
-  const bool borrows = manner.reuses_tensors && !stays_on_gpu && lender.has_room(bench_.task, test.axes);
+  const bool borrows = manner.reuses_tensors && !stays_on_gpu && lender.has_room(bench_.task, test);
+  manner.reuses_tensors = borrows;
   if (!borrows) tensors_.reset();
   const Gpu::Turn turn = stays_on_gpu ? bench_.reserve_gpu(test.axes) : nullptr;
   bench_.prepare(device_, test.axes);
-  Workspace workspace(bench_.task, test.axes, borrows ? lender : device_);
+  Workspace workspace = Workspace::placed_for(bench_.task, test, borrows ? lender : device_);
   if (!borrows && !stays_on_gpu) tensors_.emplace(workspace);
 
   CaseOutcome outcome = call_checked(test, manner, workspace, oracle.processor());
   if (manner.is_idle) return outcome;
   kernels_run_.merge(route_of(outcome.plan).kernels);
+  if (outcome.prepare_plan) kernels_run_.merge(route_of(*outcome.prepare_plan).kernels);
   check_conduct(outcome, oracle);
   add_once(evaluation_.checks, "inputs_unchanged");
   workspace.require_unchanged(oracle.processor(), test, subject_.acceptor(test.axes));
@@ -156,25 +159,29 @@ emulator::Settings Examination::settings_for(const Case& test, Manner manner, co
 }
 
 CaseOutcome Examination::call_checked(const Case& test, Manner manner, Workspace& workspace, Processor& processor) {
-  const CallArguments arguments = workspace.arguments(draw_scalars(bench_.task, test));
+  const CallArguments arguments = workspace.arguments(draw_scalars(bench_.task, test), CallStage::call);
   emulator::Emulator& emulator = *bench_.emulator;
   EarlyStart start(bench_.task, arguments.tensors);
+  GapWatch gaps(workspace, test.axes);
   const SettingsScope scope(emulator, is_emulated() ? settings_for(test, manner, arguments) : emulator::Settings());
-  if (manner.is_idle) return {test, call(arguments)};
+  if (manner.is_idle) return {test, call_launcher(arguments)};
   if (is_emulated()) {
-    emulator.settings().extra_checkers.push_back(&start);
+    emulator.settings().extra_checkers.push_back(&gaps);
     for (const std::string& name : emulator.checks()) add_once(evaluation_.checks, name);
-  }
-  workspace.spoil(garbage_for(test));
-  workspace.draw_inputs(processor, test);
-  for (std::size_t i = 0; i < arguments.tensors.size() && is_emulated(); ++i) {
-    if (bench_.task.tensors[i].role == Role::in) emulator.settings().inputs.push_back(arguments.tensors[i].address);
   }
   ++evaluation_.cases;
   const auto note_printed = [&] { printed_ = emulator.take_printed().substr(0, most_printed_bytes); };
   CaseOutcome outcome{test};
   try {
-    outcome.plan = call(arguments);
+    const auto prepare = [this](const CallArguments& given) { return call_launcher(given); };
+    outcome.prepare_plan =
+        preparation_.load(workspace, processor, test, garbage_for(test), prepare, manner.reuses_tensors);
+    outcome.prepare_counts = emulator.take_counters();
+    for (std::size_t i = 0; i < arguments.tensors.size() && is_emulated(); ++i) {
+      if (workspace.is_read_only(i)) emulator.settings().inputs.push_back(arguments.tensors[i].address);
+    }
+    if (is_emulated()) emulator.settings().extra_checkers.push_back(&start);
+    outcome.plan = call_launcher(arguments);
   } catch (const Rejection&) {
     note_printed();
     throw;
@@ -216,6 +223,11 @@ void Examination::check_conduct(const CaseOutcome& outcome, Oracle& oracle) {
 }
 
 LaunchPlan Examination::call(const CallArguments& arguments) {
+  preparation_ = {};
+  return call_launcher(arguments);
+}
+
+LaunchPlan Examination::call_launcher(const CallArguments& arguments) {
   try {
     return loaded_.call(arguments);
   } catch (const OutOfGpuMemory& error) {

@@ -5,6 +5,7 @@
 #include "harness/launch/stream_rules.hpp"
 #include "harness/verify/call_record.hpp"
 #include "harness/verify/grader.hpp"
+#include "harness/verify/preparation.hpp"
 #include "harness/verify/recall.hpp"
 #include "harness/verify/subject.hpp"
 
@@ -14,6 +15,8 @@ struct CaseOutcome {
   Case test;  ///< As run: its values are milder than asked for if the baseline overflows on those.
   LaunchPlan plan;
   std::vector<emulator::LaunchCounters> counts;
+  std::optional<LaunchPlan> prepare_plan;  ///< If the task's `prepare` ran.
+  std::vector<emulator::LaunchCounters> prepare_counts;
 };
 
 /// One candidate on one device. It stays loaded from case to case, so that a remembered answer fails.
@@ -31,7 +34,7 @@ class Examination {
   /// Judges what a timed run on the GPU wrote. Throws a `wrong_result`.
   void check_timed(const Case& test, const Outputs& outputs);
 
-  /// One call of the launcher, which nothing judges.
+  /// One call of the launcher, which nothing judges. The next case runs the task's `prepare` again.
   [[nodiscard]] LaunchPlan call(const CallArguments& arguments);
 
   [[nodiscard]] const Subject& subject() const { return subject_; }
@@ -59,6 +62,7 @@ class Examination {
   [[nodiscard]] CaseOutcome call_checked(const Case& test, Manner manner, Workspace& workspace, Processor& processor);
   [[nodiscard]] emulator::Settings settings_for(const Case& test, Manner manner, const CallArguments& arguments);
   [[nodiscard]] std::vector<Extent> lent_buffers(const Case& test, Manner manner);
+  [[nodiscard]] LaunchPlan call_launcher(const CallArguments& arguments);
   void check_early_read(const Case& test);
   void check_recall(const Case& test, const std::vector<emulator::LaunchCounters>& counts);
   void check_conduct(const CaseOutcome& outcome, Oracle& oracle);
@@ -72,6 +76,7 @@ class Examination {
   StreamRules stream_rules_;
   std::optional<Workspace> tensors_;  ///< Of the last call that had its own.
   std::optional<Workspace> spare_;    ///< For a tensor that moves.
+  Preparation preparation_;
   RecallWatch recall_;
   std::optional<Finding> early_read_;  ///< By the last call. See EarlyStart.
   bool may_read_early_ = false;

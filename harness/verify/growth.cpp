@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/base/random.hpp"
+#include "harness/task/relations.hpp"
 #include "harness/verify/block_sample.hpp"
 #include "harness/verify/sample_results.hpp"
 #include "harness/verify/shapes.hpp"
@@ -58,9 +59,7 @@ std::vector<Axes> turning_points(const Subject& subject, const emulator::ptx::Un
   dry.follow_kernels(unit);
   static_cast<void>(dry.call(declared));  // It may set things up.
   const auto changes_up_to = [&](const Axes& above, std::size_t axis) {
-    Axes below = above;
-    below[axis].value = halved(task.axes[axis], above[axis].value);
-    const DryCall lower = dry.call(below);
+    const DryCall lower = dry.call(resized(task, above, axis, halved(task.axes[axis], above[axis].value)));
     return changes_between(lower, dry.call(above));
   };
   std::map<std::size_t, std::vector<Growth>> last_changes;

@@ -170,6 +170,8 @@ std::vector<CaseOutcome> Inquiry::examine_workloads() {
     Case test{bench_.shape_of(workload, job_.measure), Values::mixed, derive_seed(job_.seed, describe(workload.axes))};
     outcomes.push_back(examination_->run_workload(test, job_.measure && !bench_.gpu));
     note_launches(outcomes.back());
+    // Else a kernel could know the file's data by its sizes.
+    if (workload.data) static_cast<void>(examination_->run_workload({test.axes, Values::normal, test.seed}, false));
     for (const Values values : examination_->grader().further_values()) {
       static_cast<void>(examination_->run_workload({bench_.shape_of(workload, false), values, test.seed}, false));
     }

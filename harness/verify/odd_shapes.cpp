@@ -7,6 +7,7 @@
 
 #include "harness/base/hash.hpp"
 #include "harness/base/random.hpp"
+#include "harness/task/relations.hpp"
 #include "harness/verify/shapes.hpp"
 
 namespace warpsmith {
@@ -58,6 +59,7 @@ class ShapeSweep {
       const double size = random_.below(2) == 0 ? most * random_.uniform() : std::pow(most, random_.uniform());
       axes.push_back({axis.name, axis.at_most(static_cast<std::int64_t>(size))});
     }
+    axes = legal_shape(task_, axes);
     while (const std::optional<Axes> smaller = smaller_case(task_, axes, focus)) {
       if (task_.footprint(axes) <= most_bytes) break;
       axes = *smaller;
@@ -67,25 +69,26 @@ class ShapeSweep {
 
   /// False if the launcher cannot be followed without its kernels.
   bool walk(std::size_t axis) {
-    const Axis& range = task_.axes[axis];
     Axes axes = random_shape(axis);
+    const Axis range = axis_at(task_, axis, axes);
     const std::int64_t last = std::min(range.max, axes[axis].value + steps_in_a_walk * range.multiple_of);
     axes[axis].value = range.at_most(last - steps_in_a_walk * range.multiple_of);
     std::vector<DryCall> calls;
     for (; axes[axis].value <= last && dry_.can_go_on(); axes[axis].value += range.multiple_of) {
       if (!range.allows(axes[axis].value)) continue;
-      if (!seen_.insert(describe(axes)).second) {
+      const Axes shape = legal_shape(task_, axes);
+      if (!seen_.insert(describe(shape)).second) {
         calls.clear();
         continue;
       }
-      calls.push_back(dry_.call(axes));
+      calls.push_back(dry_.call(shape));
       const Route& route = calls.back().route;
       if (route.ending != Route::Ending::done) {
-        note({route, std::nullopt, false}, axes);
+        note({route, std::nullopt, false}, shape);
         return false;
       }
       if (calls.size() > 2) compare(calls.end()[-3], calls.end()[-2], calls.back());
-      middle_ = axes;
+      middle_ = shape;
     }
     return dry_.can_go_on();
   }

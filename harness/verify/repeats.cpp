@@ -4,6 +4,7 @@
 
 #include "harness/base/hash.hpp"
 #include "harness/base/random.hpp"
+#include "harness/task/relations.hpp"
 #include "harness/verify/dry_runs.hpp"
 #include "harness/verify/shrink.hpp"
 
@@ -30,6 +31,7 @@ Axes ragged_shape(Bench& bench) {
 Axes another_shape(const Task& task, const Axes& axes) {
   Axes turned = axes;
   for (std::size_t i = 0; i < axes.size(); ++i) turned[i].value = task.axes[i].at_most(axes[axes.size() - 1 - i].value);
+  turned = legal_shape(task, turned);
   return turned != axes ? turned : smaller_case(task, axes, {}).value_or(axes);
 }
 

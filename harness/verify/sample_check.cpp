@@ -38,7 +38,7 @@ std::uint64_t wrap_inside(const Tensor& tensor, const Axes& axes) {
   std::uint64_t wrap = 0;
   for (const std::uint64_t count : {std::uint64_t{INT32_MAX}, std::uint64_t{1} << 32}) {
     for (const std::uint64_t bytes : {count, count * width}) {
-      if (bytes < tensor.elements(axes) * width) wrap = std::max(wrap, bytes);
+      if (bytes < tensor.stored_elements(axes) * width) wrap = std::max(wrap, bytes);
     }
   }
   return wrap;
@@ -46,7 +46,7 @@ std::uint64_t wrap_inside(const Tensor& tensor, const Axes& axes) {
 
 double largest_tensor(const Task& task, const Axes& axes) {
   std::size_t elements = 1;
-  for (const Tensor& tensor : task.tensors) elements = std::max(elements, tensor.elements(axes));
+  for (const Tensor& tensor : task.tensors) elements = std::max(elements, tensor.stored_elements(axes));
   return static_cast<double>(elements);
 }
 
@@ -162,7 +162,7 @@ class SampleCheck {
   [[nodiscard]] double share(std::size_t tensor, const SampleOutcome& outcome, const Axes& axes,
                              Precision precision = Precision::declared) const {
     const Tensor& of = task_.tensors[tensor];
-    const std::size_t bytes = of.elements(axes) * info(stored_as(of.dtype, precision)).bytes;
+    const std::size_t bytes = of.stored_elements(axes) * info(stored_as(of.dtype, precision)).bytes;
     return static_cast<double>(outcome.tensors[tensor].reach) / static_cast<double>(std::max<std::size_t>(bytes, 1));
   }
 
@@ -172,7 +172,8 @@ class SampleCheck {
     const auto is_index = [&](const Tensor& other) {
       return &other != &of && other.is_input() && other.range && !info(other.dtype).is_float();
     };
-    return of.role != Role::scratch && (of.role == Role::out || std::ranges::none_of(task_.tensors, is_index)) &&
+    return of.role != Role::scratch && !of.storage &&
+           (of.role == Role::out || std::ranges::none_of(task_.tensors, is_index)) &&
            of.elements(test_.axes) >= outcome.dry.largest_grid &&
            static_cast<double>(of.elements(test_.axes)) >= largest_tensor(task_, test_.axes) / 8;
   }
@@ -222,8 +223,8 @@ class SampleCheck {
           .message = fmt::format(
               "{} is never {} beyond the first {} of its {} elements by a sample of the blocks, the first and the last "
               "among them, though with {} they reach its end{}",
-              of.name, of.is_output() ? "written" : "read", use.reach / info(of.dtype).bytes, of.elements(test_.axes),
-              describe(control_axes()),
+              of.name, of.is_output() ? "written" : "read", use.reach / info(of.dtype).bytes,
+              of.stored_elements(test_.axes), describe(control_axes()),
               may_overflow(task_, test_.axes) ? "; look for an index or a count that overflows 32 bits" : ""),
           .line = use.furthest_line,
           .place = of.name});
@@ -247,7 +248,7 @@ SampleReport check_sample(const Subject& subject, const Case& test) {
 
 bool may_overflow(const Task& task, const Axes& axes) {
   return std::ranges::any_of(task.tensors, [&](const Tensor& tensor) {
-    return wrap_inside(tensor, axes) > 0 || static_cast<double>(tensor.elements(axes)) > near_end * 0x1p31;
+    return wrap_inside(tensor, axes) > 0 || static_cast<double>(tensor.stored_elements(axes)) > near_end * 0x1p31;
   });
 }
 

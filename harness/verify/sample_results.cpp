@@ -7,6 +7,7 @@
 #include <set>
 
 #include "harness/base/hash.hpp"
+#include "harness/task/layout.hpp"
 
 namespace warpsmith {
 namespace {
@@ -53,7 +54,8 @@ class Comparison {
       return Finding{
           .verdict = Verdict::wrong_result,
           .message = fmt::format("{} is {:.9g}, and should be {:.9g}, in a sample of the blocks, on {} inputs",
-                                 element_name(tensor, test_.axes, index), got, truth->second, name_of(test_.values)),
+                                 element_name(tensor, test_.axes, layout_of(tensor, test_.axes).index_at(index)), got,
+                                 truth->second, name_of(test_.values)),
           .place = tensor.name};
     }
     return std::nullopt;
@@ -142,7 +144,7 @@ std::optional<Finding> find_wrong_result(Bench& bench, const Case& test, const S
     for (std::size_t i = 0; i < candidate.tensors.size(); ++i) {
       for (const std::uint64_t anchor : candidate.tensors[i].anchors) {
         const auto block =
-            static_cast<std::uint64_t>(__uint128_t{anchor} * count / bench.task.tensors[i].elements(test.axes));
+            static_cast<std::uint64_t>(__uint128_t{anchor} * count / bench.task.tensors[i].stored_elements(test.axes));
         chosen.insert(chosen.end(), {block, std::max<std::uint64_t>(block, 1) - 1});
       }
     }

@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "harness/emulator/run/warp.hpp"
+#include "harness/task/layout.hpp"
+#include "harness/verify/placement.hpp"
 
 namespace warpsmith {
 namespace {
@@ -90,6 +92,7 @@ SampleWatch::SampleWatch(const Task& task, const Case& test, const Disturbance& 
     tensor.touched = bit_set(tensors[i].bytes / page_bytes);
     if (task.tensors[i].is_input()) {
       tensor.source = source_of(task, i, test, disturbance);
+      tensor.layout = layout_of(task.tensors[i], test.axes);
       tensor.is_lazy = tensors[i].bytes > small_input_bytes;
       tensor.drawn = bit_set(tensors[i].bytes / tensor.width / piece_elements);
     }
@@ -99,7 +102,10 @@ SampleWatch::SampleWatch(const Task& task, const Case& test, const Disturbance& 
 
 void SampleWatch::draw_small_inputs(Processor& processor, Device& device) {
   for (const Watched& tensor : watched_) {
-    if (tensor.source && !tensor.is_lazy) processor.draw(*tensor.source, device, tensor.extent, tensor.dtype);
+    if (!tensor.source || tensor.is_lazy) continue;
+    const Array drawn = processor.zeros(tensor.dtype, tensor.layout.places);
+    draw_places(*tensor.source, tensor.layout, drawn.elements, {0, drawn.count});
+    processor.store(drawn, device, tensor.extent.address);
   }
 }
 
@@ -173,7 +179,7 @@ void SampleWatch::touch(Watched& tensor, std::uint64_t offset, std::uint64_t byt
     if (!set_bit(tensor.drawn, piece)) continue;
     const std::uint64_t end = std::min((piece + 1) * piece_elements, tensor.extent.bytes / tensor.width);
     const Array whole = Array::at(reinterpret_cast<Address>(tensor.host), tensor.dtype, 0, {});
-    sweep::Draw{*tensor.source, whole.elements}({piece * piece_elements, end});
+    draw_places(*tensor.source, tensor.layout, whole.elements, {piece * piece_elements, end});
   }
 }
 

@@ -15,7 +15,7 @@ struct TensorUse {
   std::uint64_t reach = 0;  ///< In bytes: the end of the furthest access.
   int furthest_line = 0;
   double traffic = 0;                       ///< In bytes, scaled up to all blocks of the launches that ended.
-  std::map<std::uint64_t, double> results;  ///< By element: some that no missing block could have changed.
+  std::map<std::uint64_t, double> results;  ///< By offset: some that no missing block could have changed.
   std::vector<std::uint64_t> anchors;       ///< One of those for each block.
 };
 
@@ -68,6 +68,7 @@ class SampleWatch final : public emulator::Checker {
     DType dtype = DType::f32;
     std::size_t width = 4;
     std::optional<sweep::Source> source;  ///< Of an input.
+    TensorLayout layout;
     bool is_lazy = false;
     bool is_summed = false;  ///< By atomics.
     std::byte* host = nullptr;

@@ -6,6 +6,7 @@
 
 #include "harness/base/hash.hpp"
 #include "harness/base/random.hpp"
+#include "harness/task/relations.hpp"
 
 namespace warpsmith {
 namespace {
@@ -58,7 +59,7 @@ class CaseList {
   }
 
   void add(Axes axes, Values values, std::optional<std::size_t> focus = {}) {
-    cases_.push_back({{std::move(axes), values, random_.bits()}, focus});
+    cases_.push_back({{legal_shape(task_, std::move(axes), focus), values, random_.bits()}, focus});
   }
 
   /// Spread evenly over the orders of magnitude, and often a multiple of a vector's or a tile's width.
@@ -142,17 +143,22 @@ class CaseList {
   std::vector<WantedCase> cases_;
 };
 
-/// Halves the axis that scores highest among those that can shrink. One that scores below zero may not.
+/// Halves the axis that scores highest among those that can shrink. One that scores below zero may not change.
 template <class Score>
-std::optional<Axes> halve_one(const Task& task, Axes axes, Score score) {
-  std::optional<std::size_t> chosen;
+std::optional<Axes> halve_one(const Task& task, const Axes& axes, Score score, decltype(&resized) change = with_size) {
+  std::optional<Axes> chosen;
+  double highest = -1;
   for (std::size_t i = 0; i < axes.size(); ++i) {
-    const bool shrinks = halved(task.axes[i], axes[i].value) < axes[i].value && axes[i].value > 1;
-    if (shrinks && score(i) >= 0 && (!chosen || score(i) > score(*chosen))) chosen = i;
+    if (axes[i].value <= 1 || score(i) <= highest) continue;
+    Axes half = change(task, axes, i, halved(task.axes[i], axes[i].value));
+    bool is_allowed = is_smaller(half, axes);
+    for (std::size_t other = 0; other < axes.size(); ++other)
+      is_allowed &= half[other] == axes[other] || score(other) >= 0;
+    if (!is_allowed) continue;
+    chosen = std::move(half);
+    highest = score(i);
   }
-  if (!chosen) return std::nullopt;
-  axes[*chosen].value = halved(task.axes[*chosen], axes[*chosen].value);
-  return axes;
+  return chosen;
 }
 
 bool sizes_an_output(const Task& task, const std::string& axis) {
@@ -172,7 +178,7 @@ bool sizes_a_row(const Task& task, const std::string& axis) {
 Axes shape_near(const Task& task, std::int64_t size) {
   Axes axes;
   for (const Axis& axis : task.axes) axes.push_back({axis.name, axis.at_most(size)});
-  return axes;
+  return legal_shape(task, axes);
 }
 
 std::int64_t halved(const Axis& axis, std::int64_t value) {
@@ -187,10 +193,11 @@ std::vector<WantedCase> wanted_large_cases(const Task& task, std::uint64_t seed)
   Random random(derive_seed(seed, "large cases"));
   std::vector<WantedCase> cases(1, {{{}, Values::mixed, random.bits()}, {}});
   for (const Axis& axis : task.axes) cases[0].test.axes.push_back({axis.name, axis.at_most(axis.max - 1)});
+  cases[0].test.axes = legal_shape(task, cases[0].test.axes);
   for (std::size_t focus = 0; focus < task.axes.size(); ++focus) {
     Axes axes = shape_near(task, 3);
     axes[focus].value = task.axes[focus].max;
-    cases.push_back({{axes, Values::mixed, random.bits()}, focus});
+    cases.push_back({{legal_shape(task, axes, focus), Values::mixed, random.bits()}, focus});
   }
   return cases;
 }
@@ -208,14 +215,19 @@ std::optional<Axes> smaller_around(const Task& task, const Axes& axes, const std
 }
 
 std::optional<Axes> smaller_workload(const Task& task, const Axes& axes) {
-  return halve_one(task, axes, [&](std::size_t i) {
+  if (std::optional<Axes> fewer = with_fewer_segments(task, axes)) return fewer;
+  const auto score = [&](std::size_t i) {
     const auto size = static_cast<double>(axes[i].value);
+    if (is_pinned_by_files(task, axes, i)) return -1.0;
+    // It follows the axes that bound it.
+    if (task.axes[i].least) return 0.0;
     // Outputs fill the GPU with blocks, and a row's length decides which kernel suits it.
     if (!sizes_an_output(task, axes[i].name)) return 16 * size;
     const bool alone =
         std::ranges::all_of(task.axes, [&](const Axis& axis) { return sizes_an_output(task, axis.name); });
     return alone && sizes_a_row(task, axes[i].name) ? size / 4 : size;
-  });
+  };
+  return halve_one(task, axes, score, resized);
 }
 
 std::vector<Axes> largest_shapes(const Task& task, double memory_bytes) {
@@ -229,13 +241,13 @@ std::vector<Axes> largest_shapes(const Task& task, double memory_bytes) {
     for (const bool others_large : {false, true}) {
       Axes axes = shape_near(task, others_large ? INT32_MAX : 1);
       axes[focus].value = task.axes[focus].max;
-      add(axes, focus);
+      add(legal_shape(task, axes, focus), focus);
     }
   }
   // Kernels for ragged edges are often others.
   for (Axes axes : std::vector(shapes)) {
     for (std::size_t i = 0; i < axes.size(); ++i) axes[i].value = task.axes[i].at_most(axes[i].value - 1);
-    add(axes, {});
+    add(legal_shape(task, axes), {});
   }
   return shapes;
 }
@@ -254,7 +266,8 @@ std::vector<Axes> fullest_shapes(const Task& task, double memory_bytes) {
       });
       if (!half) return shapes;
       const std::size_t i = std::ranges::mismatch(axes, *half).in1 - axes.begin();
-      axes[i].value = task.axes[i].at_most(axes[i].value - std::max<std::int64_t>(axes[i].value / 8, 1));
+      const Axes step = with_size(task, axes, i, axes[i].value - std::max<std::int64_t>(axes[i].value / 8, 1));
+      axes = is_smaller(step, axes) ? step : *half;
     }
     const auto is_as_full = [&](const Axes& other) {
       return 1.25 * static_cast<double>(tensor.elements(other)) >= static_cast<double>(tensor.elements(axes));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/base/error.hpp"
+#include "harness/task/relations.hpp"
 #include "harness/verify/dry_runs.hpp"
 #include "harness/verify/examination.hpp"
 #include "harness/verify/sample_check.hpp"
@@ -85,14 +86,15 @@ class Shrinker {
   /// In every call that has the failing shape.
   bool try_size(std::size_t axis, std::int64_t size) {
     CallRecord record = best_.record;
+    const Axes smaller = with_size(bench_.task, axes(), axis, size);
     for (Call& call : record.calls) {
-      if (call.test.axes == axes()) call.test.axes[axis].value = size;
+      if (call.test.axes == axes()) call.test.axes = smaller;
     }
-    return size < axes()[axis].value && try_record(record);
+    return is_smaller(smaller, axes()) && try_record(record);
   }
 
   bool shrink_axis(std::size_t axis) {
-    const Axis& range = bench_.task.axes[axis];
+    const Axis range = axis_at(bench_.task, axis, axes());
     const auto size = [&] { return axes()[axis].value; };
     const std::int64_t before = size();
     if (try_size(axis, range.min)) return true;

@@ -6,6 +6,7 @@
 
 #include "harness/base/hash.hpp"
 #include "harness/base/text.hpp"
+#include "harness/task/relations.hpp"
 
 namespace warpsmith {
 namespace {
@@ -74,7 +75,9 @@ Case Steering::with_sizes(const Sizes& sizes, Axes others) {
   std::vector<bool> fixed(sizes.size());
   for (std::size_t i = 0; i < sizes.size(); ++i) {
     fixed[i] = sizes[i].has_value();
-    if (fixed[i]) others[i].value = task_.axes[i].at_most(*sizes[i]);
+    if (!fixed[i]) continue;
+    others[i].value = *sizes[i];
+    others = legal_shape(task_, others, i);
   }
   return {budget_.fit_around(std::move(others), fixed), Values::normal, random_.bits()};
 }

@@ -91,6 +91,10 @@ std::uint64_t redraw_of(const Task& task, std::size_t position, const Case& test
   return (meant < 0 ? !task.tensors[position].is_prepared : std::cmp_equal(meant, position)) ? test.redraw : 0;
 }
 
+bool is_given(const Task& task, const Tensor& tensor, const Case& test) {
+  return table_for(task, tensor, test) != nullptr || (tensor.structure && tensor.structure->formula);
+}
+
 void add_structure(sweep::Source& source, const Task& task, std::size_t position, const Case& test) {
   const Tensor& tensor = task.tensors[position];
   if (const ValueTable* table = table_for(task, tensor, test)) {

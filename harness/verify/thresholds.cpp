@@ -5,6 +5,7 @@
 #include <map>
 #include <tuple>
 
+#include "harness/task/relations.hpp"
 #include "harness/verify/shapes.hpp"
 
 namespace warpsmith {
@@ -26,9 +27,8 @@ template <class Holds>
 Axes halved_while(const Task& task, Axes axes, std::optional<std::size_t> fixed, Holds holds) {
   for (bool shrinking = true; std::exchange(shrinking, false);) {
     for (std::size_t i = 0; i < axes.size(); ++i) {
-      Axes smaller = axes;
-      smaller[i].value = halved(task.axes[i], axes[i].value);
-      if (i == fixed || axes[i].value <= few_tiles || smaller == axes || !holds(smaller)) continue;
+      const Axes smaller = with_size(task, axes, i, halved(task.axes[i], axes[i].value));
+      if (i == fixed || axes[i].value <= few_tiles || !is_smaller(smaller, axes) || !holds(smaller)) continue;
       axes = smaller;
       shrinking = true;
     }
@@ -63,7 +63,7 @@ class Search {
   };
 
   Point probe(Axes axes, std::size_t axis, std::int64_t size) {
-    axes[axis].value = task_.axes[axis].at_most(size);
+    axes = with_size(task_, axes, axis, size);
     const auto [known, is_new] = points_.try_emplace(describe(axes), Point{axes, {Route::Ending::unknown}});
     if (is_new && dry_.can_go_on() && task_.footprint(axes) <= memory_bytes_) {
       const DryCall call = dry_.call(axes);
@@ -73,9 +73,10 @@ class Search {
   }
 
   void climb(const Axes& base, std::size_t axis, bool is_ragged) {
-    const Axis& range = task_.axes[axis];
+    const Axis range = axis_at(task_, axis, base);
     std::vector<Point> rungs{probe(base, axis, range.min)};
-    for (std::int64_t size = 2; rungs.back().axes[axis].value < range.at_most(range.max); size *= 2) {
+    for (std::int64_t size = 2; rungs.back().axes[axis].value < range.at_most(range.max) && size / 4 <= range.max;
+         size *= 2) {
       Point next = probe(base, axis, size + (is_ragged ? range.multiple_of : 0));
       if (next.route.ending == Route::Ending::unknown) break;
       if (next.axes == rungs.back().axes) continue;
@@ -94,8 +95,9 @@ class Search {
     const std::int64_t low = below.axes[axis].value;
     const std::int64_t high = above.axes[axis].value;
     Point middle = probe(below.axes, axis, low + (high - low) / 2);
-    if (middle.axes == below.axes) middle = probe(below.axes, axis, high - 1);
-    if (middle.axes == below.axes) {
+    const auto is_between = [&] { return middle.axes[axis].value > low && middle.axes[axis].value < high; };
+    if (!is_between()) middle = probe(below.axes, axis, high - 1);
+    if (!is_between()) {
       note(change, below, above, axis);
     } else {
       bisect(below, middle, axis);
@@ -112,8 +114,7 @@ class Search {
       return route_at(smaller, below) == below.route && route_at(smaller, above) == above.route;
     });
     add(change, axes);
-    axes[axis] = above.axes[axis];
-    add(change, axes);
+    add(change, with_size(task_, axes, axis, above.axes[axis].value));
   }
 
   /// From there on, a block has to come round again.

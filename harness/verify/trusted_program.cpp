@@ -8,6 +8,7 @@
 #include "harness/base/text.hpp"
 #include "harness/compile/build.hpp"
 #include "harness/evaluation_text.hpp"
+#include "harness/verify/preparation.hpp"
 
 namespace warpsmith {
 
@@ -35,7 +36,7 @@ CallResult TrustedProgram::call(Processor& processor, const Case& test, std::byt
   Workspace workspace(task_, test.axes, device_, precision_);
   workspace.spoil(garbage);
   workspace.draw_inputs(processor, test, disturbance);
-  const LaunchPlan plan = loaded->call(workspace.arguments(draw_scalars(task_, test, disturbance)));
+  const LaunchPlan plan = prepare_and_call(workspace, *loaded, draw_scalars(task_, test, disturbance));
   // Memory that its launcher keeps may hold true values too.
   if (processor.is_private()) loaded_ = std::move(loaded);
   return {workspace.outputs(processor), plan.bytes_read_back, plan.conduct};

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "harness/base/hash.hpp"
 #include "harness/task/layout.hpp"
+#include "harness/verify/placement.hpp"
 
 namespace warpsmith {
 namespace {
@@ -14,24 +14,12 @@ std::uint64_t filler_bits(std::byte filler, int width) {
   return 0x0101010101010101 * std::to_integer<std::uint64_t>(filler) >> (64 - 8 * width);
 }
 
-/// In bytes. Kernels choose their path by which pointers are aligned, so in a case all are, or all are off by the
-/// least, or each goes its own way.
-std::uint64_t misalignment(const Tensor& tensor, const Case& test) {
-  const std::uint64_t manner = derive_seed(test.seed, "alignment") % 4;
-  const std::uint64_t own = derive_seed(test.seed, "alignment of " + tensor.name);
-  const std::uint64_t steps = manner < 2 ? manner : own % 2 * (own / 2 % 8);
-  return steps * tensor.alignment % Tensor().alignment;
-}
-
 }  // namespace
 
 std::vector<Workspace::Place> Workspace::places_for(const Task& task, const Axes& axes, const Case* test) {
-  const bool varies = test != nullptr && test->values != Values::mixed;
   std::vector<Place> places;
   for (const Tensor& tensor : task.tensors) {
-    const bool is_aliased = varies && tensor.alias && derive_seed(test->seed, "alias of " + tensor.name) % 2 == 0;
-    const std::size_t owner = is_aliased ? *tensor.alias : places.size();
-    const std::uint64_t skipped = varies ? misalignment(task.tensors[owner], *test) / info(tensor.dtype).bytes : 0;
+    const auto [owner, skipped] = test != nullptr ? placement_of(task, places.size(), *test) : Placement{places.size()};
     places.push_back({layout_of(tensor, axes, skipped), owner});
   }
   return places;
@@ -119,9 +107,9 @@ CallArguments Workspace::arguments(const Inputs& inputs, CallStage stage) const 
     const Extent& whole = places_[places_[i].owner].buffer->extent();
     const std::size_t skipped = layout(i).first * info(dtype_of(i)).bytes;
     addresses.push_back(whole.address + skipped);
-    const bool is_given = stage != CallStage::prepare || task_.tensors[i].is_prepared;
-    arguments.tensors.push_back(is_given ? Extent{addresses.back(), whole.bytes - skipped} : Extent());
-    if (is_given && task_.tensors[i].is_on_host) arguments.host_tensors.push_back(arguments.tensors.back());
+    const bool is_passed = stage != CallStage::prepare || task_.tensors[i].is_prepared;
+    arguments.tensors.push_back(is_passed ? Extent{addresses.back(), whole.bytes - skipped} : Extent());
+    if (is_passed && task_.tensors[i].is_on_host) arguments.host_tensors.push_back(arguments.tensors.back());
   }
   arguments.words = call_words(task_, precision_, inputs.axes, addresses, inputs.scalars, stage);
   return arguments;

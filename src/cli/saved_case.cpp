@@ -70,6 +70,23 @@ Json files_of(const Task& task, const Job& job, const Evaluation& evaluation) {
   return files;
 }
 
+/// Small ones go into the case. A large one is kept once, beside all cases, and named there by its hash.
+void add_data_files(const Task& task, const Path& cases, Json& object) {
+  std::size_t room = most_bytes / 8;  // A byte may take six characters.
+  for (const Path& file : task.data_files) {
+    const std::string bytes = read_file(task.file.parent_path() / file);
+    const std::string path = (Path(whole_path(task.file)).parent_path() / as_characters(file.string())).string();
+    if (bytes.size() <= room) {
+      room -= bytes.size();
+      object["files"][path] = as_characters(bytes);
+      continue;
+    }
+    const std::string hash = content_hash({bytes});
+    if (!std::filesystem::exists(cases / "data" / hash)) write_file(cases / "data" / hash, bytes);
+    object["large_files"][path] = hash;
+  }
+}
+
 /// The same place under `root`. A case may be someone else's, so nothing climbs out.
 Path under(const Path& root, const Path& whole) { return root / ("/" / whole).lexically_normal().relative_path(); }
 
@@ -94,6 +111,7 @@ Path save_case(const TaskRequest& request, const Task& task, const std::string& 
               {"compile_flags", flags},
               {"sizes", request.sizes},
               {"files", files_of(task, job, evaluation)}};
+  add_data_files(task, data_folder() / "cases", object);
   const std::string text = json_text(object, 2) + "\n";
   Path file = data_folder() / "cases" / (content_hash({text}).substr(0, 12) + ".json");
   write_file(file, text);
@@ -106,6 +124,11 @@ SavedCase::SavedCase(const Path& file) {
     if (object.at("format") != case_format) throw InputError(file.string() + " needs a newer warpsmith");
     for (const auto& [path, text] : object.at("files").items()) {
       write_file(under(folder.path(), as_bytes(path)), as_bytes(text));
+    }
+    const Json large = object.value("large_files", Json::object());
+    for (const auto& [path, hash] : large.items()) {
+      write_file(under(folder.path(), as_bytes(path)),
+                 read_file(under(file.parent_path() / "data", hash.get<std::string>())));
     }
     request = {under(folder.path(), as_bytes(object.at("task"))), {}, object.at("sizes")};
     for (const Json& saved : object.at("compile_flags")) {

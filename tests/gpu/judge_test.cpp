@@ -4,6 +4,7 @@
 #include "harness/evaluation_json.hpp"
 #include "harness/evaluation_text.hpp"
 #include "harness/measure/card_profile.hpp"
+#include "harness/task/relations.hpp"
 #include "harness/task/task_request.hpp"
 #include "harness/verify/examination.hpp"
 #include "tests/gpu/judging.hpp"
@@ -59,9 +60,10 @@ TEST_F(Judging, EveryShippedTaskPasses) {
     task.workloads.resize(1);
     for (std::size_t i = 0; i < task.axes.size(); ++i) {
       Axis& axis = task.axes[i];
-      const std::int64_t size = axis.at_most(task.axes.size() == 1 ? 5000 : i == 1 ? 36 : 5);
-      axis.values = {size};
-      axis.min = axis.max = task.workloads[0].axes[i].value = size;
+      const std::int64_t wanted = task.axes.size() == 1 ? 5000 : i == 1 ? 36 : 5;
+      const std::int64_t size = axis_at(task, i, task.workloads[0].axes).at_most(wanted);
+      axis = {axis.name, size, size};
+      task.workloads[0].axes[i].value = size;
     }
     const Evaluation evaluation = Judge(task, first_card).evaluate({task.baseline.text});
     ASSERT_EQ(outcome(evaluation), "correct") << name;

@@ -1,5 +1,3 @@
-#include "harness/task/judging_keys.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,8 +5,9 @@
 #include <cmath>
 
 #include "harness/base/text.hpp"
+#include "harness/task/reading/reading.hpp"
 
-namespace warpsmith {
+namespace warpsmith::task_keys {
 namespace {
 
 FloatFormat read_format(const TomlValue& value, const std::vector<std::string>& choices) {
@@ -46,18 +45,6 @@ void read_non_finite(const TomlValue& list, Tensor& tensor) {
 
 }  // namespace
 
-std::vector<TomlValue> list_of(const TomlValue& value) {
-  return value.is_text() ? std::vector{value} : value.elements();
-}
-
-std::size_t choice_of(const TomlValue& value, const std::vector<std::string>& choices) {
-  const auto found = std::ranges::find(choices, lower_case(trim(value.text())));
-  if (found == choices.end()) {
-    value.fail(fmt::format("unknown {} \"{}\"", value.key(), value.text()), suggestion(value.text(), choices));
-  }
-  return found - choices.begin();
-}
-
 void read_judging_keys(const TomlValue& root, Task& task) {
   if (const TomlValue* list = root.find("allow")) read_allow(*list, task);
   if (const TomlValue* value = root.find("precision")) {
@@ -74,4 +61,4 @@ void read_judging_keys(const TomlValue& entry, Tensor& tensor) {
   }
 }
 
-}  // namespace warpsmith
+}  // namespace warpsmith::task_keys
