@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import string
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -101,8 +102,14 @@ class Kernel:
 
     def flags(self) -> list[str]:
         """For nvcc, less the architecture."""
-        flags = [f"-U__CUDA_NO_{name}__" for name in _RESTORED] + self.verified_flags
+        standard = "-std=c++20" if "--std=c++20" in self.verified_flags else "-std=c++17"
+        flags = [standard, *(f"-U__CUDA_NO_{name}__" for name in _RESTORED)]
+        flags += [flag for flag in self.verified_flags if not flag.startswith("--std=")]
         return flags + [f"-I{folder}" for folder in self.include_folders]
+
+    def link_flags(self) -> list[str]:
+        """The driver, for a launcher that makes tensor maps."""
+        return ["-lcuda"] if re.search(r"\bcu[A-Z]\w*\s*\(", self.source) else []
 
     def notes(self) -> list[str]:
         folders = ", ".join(self.include_folders)

@@ -93,6 +93,7 @@ def export(kernels: list[Kernel], output: str) -> Export:
         architecture=architecture_function(kernel),
         namespace=namespace,
         flags=shell_flags(kernel),
+        link_flags=kernel.link_flags(),
         model=rest,
     )
     notes = kernel.notes()

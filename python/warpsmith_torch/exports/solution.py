@@ -34,7 +34,7 @@ def export(kernels: list[Kernel], output: str) -> Export:
             "destination_passing_style": True,
             "binding": "torch",
             # Left out, these would default to --use_fast_math.
-            "compile_options": {"cflags": ["-O2"], "cuda_cflags": shell_flags(kernel), "ld_flags": []},
+            "compile_options": {"cflags": ["-O2"], "cuda_cflags": shell_flags(kernel), "ld_flags": kernel.link_flags()},
         },
         "sources": [{"path": path, "content": text} for path, text in sources.items()],
     }

@@ -59,8 +59,9 @@ class _Op:
             f"dtype=torch.{DTYPES[each.dtype].torch}, device={device})"
             for each in self.kernel.outputs
         ]
+        digest, flags = self.kernel.digest(*self.files.values()), shell_flags(self.kernel)
         lines = [
-            f'_build("{self.name}", "{self.kernel.digest(*self.files.values())}", {shell_flags(self.kernel)})\n\n',
+            f'_build("{self.name}", "{digest}", {flags}, {self.kernel.link_flags()})\n\n',
             f'@torch.library.register_fake("warpsmith::{self.name}")',
             f"def _({', '.join(self.arguments)}):",
             *self.axis_lines(),

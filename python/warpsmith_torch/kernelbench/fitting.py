@@ -16,6 +16,7 @@ Extents = tuple[int, ...]
 
 _FAR_STEPS = 64 * 9 * 5 * 7 * 11  # Every likely stride divides it, so a formula's slope over it is exact.
 _LARGEST_STEP = 8  # Of an extent that is rounded down and then multiplied, as by pooling and then upsampling.
+_MOST_NEIGHBOURS = 64
 _CHECKS = 6
 
 
@@ -31,15 +32,25 @@ def _divisors(number: int) -> list[int]:
     return sorted({*small, *(number // each for each in small)})
 
 
-def _stepped_formula(name: str, extent_at: Callable[[int], int], sizes: list[int]) -> str | None:
-    """`step * ((a * size + b) / d) + c`, which covers convolution, pooling and their chains. `sizes` is the first, a
-    far one, and then the first's neighbours, of which only as many are tried as it takes to fix b."""
-    slope = Fraction(extent_at(sizes[1]) - extent_at(sizes[0]), sizes[1] - sizes[0])
+def _slope(extent_at: Callable[[int], int], first: int, unit: int) -> Fraction:
+    """A far size is tried only where near ones disagree, since a recurrent layer takes time even with no data."""
+
+    def up_to(size: int) -> Fraction:
+        return Fraction(extent_at(size) - extent_at(first), size - first)
+
+    near = {up_to(size) for size in (first + unit, first + 2 * unit, 2 * first)}
+    return near.pop() if len(near) == 1 else up_to(first + _FAR_STEPS * unit)
+
+
+def _stepped_formula(axis: Axis, extent_at: Callable[[int], int]) -> str | None:
+    """`step * ((a * size + b) / d) + c`, which covers convolution, pooling and their chains."""
+    name, first, unit = axis.name, axis.max, axis.multiple_of
+    slope = _slope(extent_at, first, unit)
     for step in range(1, _LARGEST_STEP + 1) if slope > 0 else ():
         a, d = (slope / step).as_integer_ratio()
-        count, c = divmod(extent_at(sizes[0]), step)
-        offsets = {d * count + remainder - a * sizes[0] for remainder in range(d)}
-        for size in sizes[2 : 3 + d * step]:
+        count, c = divmod(extent_at(first), step)
+        offsets = {d * count + remainder - a * first for remainder in range(d)}
+        for size in range(first + unit, first + (2 + min(d * step, _MOST_NEIGHBOURS)) * unit, unit):
             offsets = {b for b in offsets if step * ((a * size + b) // d) + c == extent_at(size)}
         if offsets:
             inner = linear(a, name, min(offsets, key=abs))
@@ -115,13 +126,9 @@ class _Fitter:
         return -1 if extents is None else extents[index]
 
     def formula(self, index: int, extent: int, axes: list[Axis]) -> str | None:
-        def sizes_of(axis: Axis) -> list[int]:
-            return [axis.max + count * axis.multiple_of for count in (0, _FAR_STEPS, *range(1, 100))]
-
-        movers = [axis for axis in axes if self.extent_along(axis.name, index, sizes_of(axis)[1]) != extent]
+        movers = [axis for axis in axes if self.extent_along(axis.name, index, 2 * axis.max) != extent]
         if len(movers) == 1:
-            name = movers[0].name
-            return _stepped_formula(name, functools.partial(self.extent_along, name, index), sizes_of(movers[0]))
+            return _stepped_formula(movers[0], functools.partial(self.extent_along, movers[0].name, index))
         factor = extent // math.prod(axis.max for axis in movers)
         return " * ".join([str(factor)] * (factor != 1 or not movers) + [axis.name for axis in movers])
 

@@ -42,7 +42,18 @@ class _Importer:
         self.whole = self.maker.make(problem.sizes, "meta")
         self.held = list(self.whole.held_tensors())
         self.outputs = self.shaped(self.whole)[len(self.given(self.whole)) :]
-        self.fit: Fit = fit_shapes(problem.sizes, self.extents)
+        self.fit: Fit = fit_shapes({name: n for name, n in problem.sizes.items() if self.is_size(name)}, self.extents)
+
+    def is_size(self, name: str) -> bool:
+        """One that shapes only a buffer, such as a causal mask's longest sequence, is a setting."""
+        if not self.held:
+            return True
+        try:
+            other = self.maker.make({name: 2 * self.problem.sizes[name]}, "meta")
+        except Exception:
+            return True  # It may yet change together with another.
+        pairs = list(zip(self.given(self.whole), self.given(other), strict=False))[: -len(self.held)]
+        return any(one.shape != doubled.shape for one, doubled in pairs)
 
     def given(self, instance: Instance) -> list[torch.Tensor]:
         held = instance.held_tensors()

@@ -121,9 +121,9 @@ class Problem:
                 pass
             elif value is not None and value > 1 and free_name(constant.name) == constant.name:
                 self.sizes[constant.name] = value
-            elif isinstance(constant.value, ast.Tuple):
+            elif isinstance(constant.value, ast.Tuple | ast.List):
                 parts = [self._lift(e, f"{constant.name}_{i}", 2, named) for i, e in enumerate(constant.value.elts)]
-                constant.value = ast.copy_location(ast.Tuple(parts, ast.Load()), constant.value)
+                constant.value = ast.copy_location(type(constant.value)(parts, ast.Load()), constant.value)
             named.append(constant)
         for call in ast.walk(self.getters["get_inputs"]):
             if isinstance(call, ast.Call) and ast.unparse(call.func) in ("torch.rand", "torch.randn"):
