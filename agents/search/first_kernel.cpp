@@ -16,7 +16,7 @@ class FirstKernelWriter {
         device_(blank.device),
         prompts_(task_, blank, {}),
         reader_(task_.call),
-        nothing_("", task_.call),
+        nothing_("", task_.code()),
         screen_(task_, device_.architecture, nothing_) {}
 
   [[nodiscard]] FirstKernel write(const std::stop_token& stop) {

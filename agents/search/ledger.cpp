@@ -45,7 +45,7 @@ Job finish_job(const SearchRequest& request, std::string source) {
 Ledger::Ledger(const SearchRequest& request, Journal& journal, const std::optional<Evaluation>& baseline)
     : request_(request),
       journal_(journal),
-      slice_(request.task.baseline.text, request.task.call),
+      slice_(request.task.baseline.text, request.task.code()),
       device_(baseline ? baseline->device : DeviceName{}),
       screen_(request.task, device_.architecture, slice_) {
   versions_.push_back({Candidate{.state = baseline ? CandidateState::judged : CandidateState::pending,

@@ -89,7 +89,7 @@ std::optional<StopReason> search_with_model(Ledger& ledger, ModelLine& line, con
 
 void judge_given(Ledger& ledger, const std::stop_token& stop) {
   for (const Candidate& draft : ledger.request().given) {
-    const Version version = ledger.add(draft, Slice(draft.source, ledger.request().task.call).text());
+    const Version version = ledger.add(draft, Slice(draft.source, ledger.request().task.code()).text());
     if (version.state != CandidateState::pending) continue;
     if (const auto evaluation = ledger.evaluate(version, stop)) ledger.settle(version.number, *evaluation);
   }
