@@ -100,6 +100,7 @@ void Judge::let_stand_in(const std::string& source) {
 Evaluation Judge::judge(const Job& job) {
   Evaluation evaluation = blank_evaluation();
   evaluation.seed = job.seed;
+  evaluation.lines = LineMap(job.source);
   evaluation.source_hash = content_hash({job.source});
   bench_->allowance.begin(job.source == bench_->task.baseline.text, job.seed);
   try {
@@ -107,7 +108,7 @@ Evaluation Judge::judge(const Job& job) {
   } catch (const Rejection& rejection) {
     evaluation.finding = rejection.finding;
     if (rejection.finding.verdict == Verdict::compile_error) {
-      evaluation.finding->message = replace_all(rejection.finding.message, compiled_file_name, job.file_name);
+      evaluation.finding->message = evaluation.lines.in_compiler_log(rejection.finding.message, job.file_name);
     }
   }
   evaluation.accepted = bench_->allowance.accepted();

@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <dtl/dtl.hpp>
 #include <span>
 #include <utility>
 #include <vector>
 
 #include "harness/base/text.hpp"
+#include "harness/compile/line_diff.hpp"
 
 namespace warpsmith {
 namespace {
@@ -18,48 +18,41 @@ constexpr std::size_t context = 3;
 struct DiffLine {
   char mark;
   std::string_view text;
-  int old_lines_before;
-  int new_lines_before;
+  SharedLine above;  ///< How many lines of each text come before it.
 };
 
-std::vector<DiffLine> edit_script(std::string_view before, std::string_view after) {
-  dtl::Diff<std::string_view> diff(split_lines(before), split_lines(after));
-  diff.compose();
+/// The lines have their ends. Within each run of changes, the old lines come first.
+std::vector<DiffLine> edit_script(const std::vector<std::string_view>& before,
+                                  const std::vector<std::string_view>& after) {
+  std::vector<SharedLine> shared = shared_lines(before, after);
+  shared.push_back({before.size(), after.size()});
   std::vector<DiffLine> lines;
-  int old_lines = 0;
-  int new_lines = 0;
-  for (const auto& [text, edit] : diff.getSes().getSequence()) {
-    const char mark = edit.type == dtl::SES_COMMON ? ' ' : (edit.type == dtl::SES_ADD ? '+' : '-');
-    lines.push_back({mark, text, old_lines, new_lines});
-    if (mark != '+') ++old_lines;
-    if (mark != '-') ++new_lines;
+  SharedLine at;
+  for (const SharedLine& next : shared) {
+    for (; at.before < next.before; ++at.before) lines.push_back({'-', before[at.before], at});
+    for (; at.after < next.after; ++at.after) lines.push_back({'+', after[at.after], at});
+    if (at.before < before.size()) lines.push_back({' ', before[at.before], at});
+    at = {at.before + 1, at.after + 1};
   }
   return lines;
 }
 
-/// Within each run of changes, the old lines come first.
 std::string hunk_text(std::span<const DiffLine> lines) {
-  const auto range = [&](int before, char foreign) {
+  const auto range = [&](std::size_t above, char foreign) {
     const auto count = std::ssize(lines) - std::ranges::count(lines, foreign, &DiffLine::mark);
-    return fmt::format("{},{}", count == 0 ? before : before + 1, count);
+    return fmt::format("{},{}", count == 0 ? above : above + 1, count);
   };
   std::string text =
-      fmt::format("@@ -{} +{} @@\n", range(lines[0].old_lines_before, '+'), range(lines[0].new_lines_before, '-'));
-  std::string added;
+      fmt::format("@@ -{} +{} @@\n", range(lines[0].above.before, '+'), range(lines[0].above.after, '-'));
   for (const DiffLine& line : lines) {
-    if (line.mark == ' ') text += std::exchange(added, {});
-    (line.mark == '+' ? added : text) += fmt::format("{}{}\n", line.mark, line.text);
+    text += fmt::format("{}{}{}", line.mark, line.text,
+                        line.text.ends_with('\n') ? "" : "\n\\ No newline at end of file\n");
   }
-  return text + added;
+  return text;
 }
 
-}  // namespace
-
-// dtl can cut hunks too, but swaps their line numbers when the first text is the longer.
-std::string unified_diff(std::string_view before, std::string_view after) {
-  const std::string old_text = plain_text(before);
-  const std::string new_text = plain_text(after);
-  const std::vector<DiffLine> lines = edit_script(old_text, new_text);
+std::string hunks_between(std::string_view before, std::string_view after) {
+  const std::vector<DiffLine> lines = edit_script(lines_with_ends(before), lines_with_ends(after));
   std::vector<std::pair<std::size_t, std::size_t>> hunks;
   for (std::size_t i = 0; i < lines.size(); ++i) {
     if (lines[i].mark == ' ') continue;
@@ -70,6 +63,33 @@ std::string unified_diff(std::string_view before, std::string_view after) {
   std::string text;
   for (const auto& [first, end] : hunks) text += hunk_text(std::span(lines).subspan(first, end - first));
   return text;
+}
+
+std::string with_plain_ends(std::string_view saved) {
+  const std::string text = plain_text(saved);
+  return text.empty() || text.ends_with('\n') ? text : text + "\n";
+}
+
+/// As git writes it: in quotes, with octal escapes, unless it is plain.
+std::string quoted_path(std::string_view path) {
+  std::string text;
+  for (const unsigned char byte : path) {
+    const bool is_plain = byte >= ' ' && byte < 0x7f && byte != '"' && byte != '\\';
+    text += is_plain ? std::string(1, static_cast<char>(byte)) : fmt::format("\\{:03o}", byte);
+  }
+  return text == path && !contains(path, " ") ? text : '"' + text + '"';
+}
+
+}  // namespace
+
+std::string unified_diff(std::string_view before, std::string_view after) {
+  return hunks_between(with_plain_ends(before), with_plain_ends(after));
+}
+
+std::string git_patch(const std::string& path, std::string_view before, std::string_view after) {
+  if (before == after) return {};
+  return fmt::format("diff --git {0} {1}\n--- {0}\n+++ {1}\n{2}", quoted_path("a/" + path), quoted_path("b/" + path),
+                     hunks_between(before, after));
 }
 
 }  // namespace warpsmith

@@ -4,6 +4,7 @@
 
 #include "harness/base/text.hpp"
 #include "harness/compile/erasure.hpp"
+#include "harness/compile/header_marks.hpp"
 #include "harness/compile/new_text.hpp"
 
 namespace warpsmith::agents {
@@ -39,6 +40,13 @@ Screen::Screen(const Task& task, const std::string& architecture, const Slice& s
 
 Screen::Result Screen::pass(const std::string& text) const {
   Result result{plain_text(text)};
+  if (const std::vector<HeaderMark> marks = header_marks_in(slice_.text()); header_marks_in(result.text) != marks) {
+    std::string lines;
+    for (const HeaderMark& mark : marks) lines += "\n" + mark.text();
+    result.fault = Finding{Verdict::rule_violation, "the lines that start with `#pragma warpsmith` say which of the user's "
+                           "files the code between them belongs in; have these, in this order, and no others:" + lines};
+    return result;
+  }
   if (is_obscurely_spelled(result.text) && !is_obscurely_spelled(slice_.text()))
     result.text = plainly_spelled(result.text);
   try {
@@ -55,6 +63,7 @@ Screen::Result Screen::pass(const std::string& text) const {
   const std::string file = plain_text(slice_.splice(result.text));
   std::vector<Remark> remarks = side_effects(file, *settings_);
   if (remarks.empty()) remarks = lost_functions(file, *settings_);
+  if (remarks.empty()) remarks = headers_left_open(file, *settings_);
   if (!remarks.empty()) result.fault = Finding{Verdict::rule_violation, remarks[0].text, remarks[0].line};
   return result;
 }

@@ -1,17 +1,20 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <future>
 #include <set>
 
+#include "harness/base/confinement.hpp"
 #include "harness/base/error.hpp"
 #include "harness/base/finding.hpp"
 #include "harness/base/text.hpp"
 #include "harness/compile/build.hpp"
+#include "harness/compile/erasure.hpp"
+#include "harness/compile/link_errors.hpp"
 #include "harness/compile/preprocess.hpp"
 #include "harness/compile/toolkit.hpp"
+#include "harness/compile/torch.hpp"
 
 namespace warpsmith {
 namespace {
@@ -24,18 +27,12 @@ bool blames_the_toolkit(std::string_view line) {
          (contains(line, "crt/host_config.h:") && contains(line, "unsupported GNU version") && line.starts_with('/'));
 }
 
-bool is_library_function(const std::string& name) {
-  constexpr std::array libraries{"cublas",   "cudnn",    "cufft", "curand", "cusolver",
-                                 "cusparse", "cutensor", "nccl",  "npp"};
-  return std::ranges::any_of(libraries, [&](const char* prefix) { return name.starts_with(prefix); });
-}
-
-[[noreturn]] void reject_with_log(const ProcessResult& result, const Path& folder) {
+[[noreturn]] void reject_with_log(const ProcessResult& result, const Path& folder, const BuildSettings& settings) {
   const std::string log = replace_all(result.errors + result.output, folder.string() + "/", "");
   if (std::ranges::any_of(split_lines(log), blames_the_toolkit)) {
     throw EnvironmentError("nvcc cannot compile for this device here:\n" + log.substr(0, 2000));
   }
-  check_for_refused_files(log);
+  check_for_refused_files(log, settings);
   std::vector<std::string> kept;
   int first_line = 0;
   for (const std::string_view line : split_lines(log)) {
@@ -55,29 +52,49 @@ bool is_library_function(const std::string& name) {
   throw Rejection(Verdict::compile_error, join(kept, "\n"), first_line);
 }
 
-/// A missing CUDA function is the harness's gap. So is a library, unless a candidate falls back on it.
-/// Any other missing symbol is the file's.
-[[noreturn]] void reject_link(const ProcessResult& result, const Path& folder, bool is_tasks_own) {
-  constexpr std::string_view marker = "undefined reference to `";
-  std::set<std::string> missing;
-  for (const std::string_view line : split_lines(result.errors)) {
-    if (const std::size_t at = line.find(marker); at != std::string_view::npos) {
-      missing.emplace(line.substr(at + marker.size(), line.rfind('\'') - at - marker.size()));
-    }
+void link_whole(const Path& folder, const BuildSettings& settings, const HostTools& tools, bool is_own) {
+  ProcessResult linked = tools.link_launcher(folder, "whole.o", settings.limits);
+  if (linked.status == 0) return;
+  if (const std::string absent = refusing_definitions(undefined_names(linked.errors), settings); !absent.empty()) {
+    write_file(folder / "absent.cpp", absent);
+    write_file(folder / "inputs", "whole.o absent.cpp");
+    linked = tools.link_launcher(folder, "@inputs", settings.limits);
+    if (linked.status == 0) return;
   }
-  if (missing.empty()) reject_with_log(result, folder);
-  const std::string names = join({missing.begin(), missing.end()}, ", ");
-  if (!is_tasks_own && std::ranges::any_of(missing, is_library_function)) {
-    throw Rejection(Verdict::rule_violation,
-                    "hands the work to a library, by " + names + "; write the kernels in this file");
+  const std::set<std::string> missing = undefined_names(linked.errors);
+  if (missing.empty()) reject_with_log(linked, folder, settings);
+  throw link_failure(missing, settings, is_own);
+}
+
+/// A header of the user's may have the name under which the file itself lies in `folder`.
+std::string without_namesake(std::string_view source, const Path& folder, const IncludeScope& scope) {
+  Erasure renamed(source);
+  for (const Include& include : includes_of(source)) {
+    if (Path(include.name).lexically_normal() != compiled_file_name) continue;
+    std::error_code already_there;
+    const Path header = find_header(include, scope.folders()[0], scope.folders());
+    if (!header.empty()) std::filesystem::create_symlink(header, folder / namesake_name, already_there);
+    renamed.erase(include.offset, include.end);
+    renamed.insert(include.offset, fmt::format("#include \"{}\"", namesake_name));
   }
-  const auto is_nvidias = [](const std::string& name) {
-    return (name.starts_with("cu") || name.starts_with("__cuda") || name.starts_with("nccl")) && !contains(name, "(");
-  };
-  if (std::ranges::all_of(missing, is_nvidias)) {
-    throw Rejection(Verdict::unsupported, "the launcher calls " + names + ", which the harness does not provide");
+  return renamed.result();
+}
+
+/// Writes the headers that stand in for others, and returns the flags that lead to them.
+std::vector<std::string> stand_in_headers(const Path& folder, std::string_view source, const BuildSettings& settings,
+                                          const std::vector<std::string>& empty) {
+  // Deep enough for names that start with `../`.
+  const Path headers = "stand_ins/for/the/headers";
+  std::vector<Include> includes = includes_of(source);
+  std::ranges::move(includes_of(settings.own_whole), std::back_inserter(includes));
+  bool any = write_torch_headers(folder / headers, includes);
+  for (const std::string& name : empty) {
+    const Path file = (folder / headers / name).lexically_normal();
+    if (is_within(file, folder / "stand_ins") && file.has_filename()) write_file(file, "");
+    any = true;
   }
-  throw Rejection(Verdict::compile_error, "declared but not defined in this file: " + names);
+  if (any) std::filesystem::create_directories(folder / headers);
+  return any ? std::vector{"-I" + headers.string()} : std::vector<std::string>();
 }
 
 std::string kept_file(const Path& folder, std::string_view extension) {
@@ -90,13 +107,14 @@ std::string kept_file(const Path& folder, std::string_view extension) {
 }  // namespace
 
 ProcessResult run_nvcc(const Path& folder, std::string_view source, const BuildSettings& settings,
-                       const std::vector<std::string>& arguments) {
-  write_file(folder / compiled_file_name, source);
+                       const std::vector<std::string>& arguments, const std::vector<std::string>& empty) {
+  write_file(folder / compiled_file_name, without_namesake(source, folder, settings.scope));
   const std::string& architecture = settings.architecture;
   const std::string target = fmt::format("arch={},code={}", replace_all(architecture, "sm_", "compute_"), architecture);
   std::vector<std::string> command{toolkit().nvcc, "-ccbin", host_compiler(), "-gencode", target, "-w"};
   // nvcc takes a comma as the start of another flag.
   for (const std::string& flag : settings.flags) command.push_back(replace_all(flag, ",", "\\,"));
+  std::ranges::move(stand_in_headers(folder, source, settings, empty), std::back_inserter(command));
   // By a link of a plain name, since nvcc splits folders at commas and passes them through a shell.
   const std::vector<Path>& folders = settings.scope.folders();
   const auto link = [](std::size_t i) { return fmt::format("warpsmith_folder{}", i); };
@@ -114,17 +132,16 @@ ProcessResult run_nvcc(const Path& folder, std::string_view source, const BuildS
   return result;
 }
 
-Build build_faithfully(const std::string& source, const BuildSettings& settings, const HostTools& tools) {
+Build build_faithfully(const std::string& source, const BuildSettings& settings, const HostTools& tools, bool is_own) {
   [[maybe_unused]] const std::future<Path> side_by_side =
       std::async(std::launch::async, [&] { return tools.runtime(); });
   const TemporaryFolder scratch;
   const Path& folder = scratch.path();
   const ProcessResult compiled = run_nvcc(
-      folder, source + settings.glue, settings,
+      folder, with_surroundings(source, settings), settings,
       {"-lineinfo", "--keep", "-Xptxas=-v", "-Xcompiler=-ffunction-sections,-fdata-sections", "-c", "-o", "whole.o"});
-  if (compiled.status != 0) reject_with_log(compiled, folder);
-  if (const ProcessResult linked = tools.link_launcher(folder, "whole.o", settings.limits); linked.status != 0)
-    reject_link(linked, folder, source == settings.own_source);
+  if (compiled.status != 0) reject_with_log(compiled, folder, settings);
+  link_whole(folder, settings, tools, is_own);
   return {.compiler = "nvcc",
           .launcher = read_file(folder / "launcher"),
           .ptx = kept_file(folder, ".ptx"),

@@ -4,10 +4,12 @@
 
 #include "harness/base/text.hpp"
 #include "harness/compile/build.hpp"
+#include "harness/compile/called_part.hpp"
 #include "harness/compile/device_headers.hpp"
 #include "harness/compile/fast_launcher.hpp"
 #include "harness/compile/inline_headers.hpp"
 #include "harness/compile/nvrtc_process.hpp"
+#include "harness/compile/reach.hpp"
 #include "harness/compile/symbols.hpp"
 
 namespace warpsmith {
@@ -21,7 +23,7 @@ bool starts_with_any(std::string_view text, std::initializer_list<std::string_vi
 
 bool includes_what_only_nvcc_builds(std::string_view source) {
   return std::ranges::any_of(includes_of(source), [](const Include& include) {
-    return starts_with_any(include.name, {"thrust/", "cub/device/", "cute/", "cutlass/", "torch/", "ATen/"});
+    return starts_with_any(include.name, {"thrust/", "cub/device/", "cute/", "cutlass/"});
   });
 }
 
@@ -69,7 +71,7 @@ std::vector<std::string> nvrtc_options(const BuildSettings& settings) {
 
 /// The kernels that the launcher most likely names, if each is plain. A template's instances cannot be guessed.
 std::optional<NameExpressions> guess_kernels(const Outline& outline, const HostView& host, std::string_view call) {
-  const std::vector<bool> needed = needed_by(outline, call);
+  const std::vector<bool> needed = called_by(outline, call);
   NameExpressions names;
   for (std::size_t i = 0; i < needed.size(); ++i) {
     const Declaration& declaration = outline.declarations[i];
@@ -138,7 +140,11 @@ std::optional<std::string> build_side_by_side(const FastLauncher& launcher, Devi
 
 std::optional<Build> build_fast(const std::string& source, const BuildSettings& settings, const HostTools& tools) {
   std::optional<std::string> whole = with_headers_inlined(source, settings.scope);
-  if (!whole || includes_what_only_nvcc_builds(*whole) || !clear_end_of_file_bytes(*whole)) return std::nullopt;
+  if (!whole) return std::nullopt;
+  // Often only `main` uses such a library.
+  if (includes_what_only_nvcc_builds(*whole)) whole = called_part(source, settings);
+  whole = with_surroundings(*whole, settings);
+  if (includes_what_only_nvcc_builds(*whole) || !clear_end_of_file_bytes(*whole)) return std::nullopt;
   const Outline outline(*whole);
   const Names tested = doubtful_macros(outline, settings);
   if (std::ranges::any_of(tested, [&](std::string_view name) { return may_be_nvccs(name) && !outline.is_macro(name); }))
@@ -149,7 +155,7 @@ std::optional<Build> build_fast(const std::string& source, const BuildSettings& 
   const FastLauncher launcher(*host, outline, tested, settings, tools);
   DeviceBuilder device(*whole, outline, settings);
   std::optional<std::string> executable = launcher.cached();
-  if (!executable) executable = build_side_by_side(launcher, device, guess_kernels(outline, *host, settings.call));
+  if (!executable) executable = build_side_by_side(launcher, device, guess_kernels(outline, *host, settings.call + " warpsmith_torch_transfer"));
   if (!executable) return std::nullopt;
 
   Build build{.compiler = "nvrtc", .launcher = std::move(*executable)};

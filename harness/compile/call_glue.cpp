@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "harness/compile/torch.hpp"
 #include "harness/task/layout.hpp"
 
 namespace warpsmith {
@@ -55,6 +56,17 @@ std::string pointer_declaration(const Tensor& tensor, Precision precision, std::
   return fmt::format("  {} {}{{({}*){}}};\n", declared, tensor.name, type, value);
 }
 
+std::string torch_declaration(const Task& task, const Tensor& tensor, Precision precision, std::size_t address,
+                              std::size_t sizes) {
+  const std::size_t rank = tensor.shape.size();
+  const auto list = [&](std::size_t first) {
+    return fmt::format("{{(const long*)warpsmith_words + {}, (const long*)warpsmith_words + {}}}", first, first + rank);
+  };
+  return fmt::format("  warpsmith_torch::Argument<{0}> {1}(({0}*)warpsmith_words[{2}], {3}, {4}, {5});\n",
+                     info(stored_as(tensor.dtype, precision)).cpp_type, tensor.name, address, list(sizes + 1),
+                     list(sizes + 1 + rank), is_returned(task, tensor));
+}
+
 }  // namespace
 
 std::string call_glue(const Task& task, Precision precision) {
@@ -71,8 +83,10 @@ std::string call_glue(const Task& task, Precision precision) {
   const std::size_t stage = task.axes.size() + task.tensors.size() + task.scalars.size();
   std::size_t sizes = stage + 1;
   for (const Axis& axis : task.axes) glue += fmt::format("  int {} = (int)warpsmith_words[{}];\n", axis.name, word++);
+  const bool is_torch = takes_torch_tensors(task, precision);
   for (const Tensor& tensor : task.tensors) {
-    glue += pointer_declaration(tensor, precision, word++, sizes);
+    glue += is_torch && !tensor.is_on_host ? torch_declaration(task, tensor, precision, word++, sizes)
+                                           : pointer_declaration(tensor, precision, word++, sizes);
     sizes += 1 + 2 * tensor.shape.size();
   }
   for (const Scalar& scalar : task.scalars) {
@@ -80,10 +94,10 @@ std::string call_glue(const Task& task, Precision precision) {
                         info(stored_as(scalar.dtype, precision)).cpp_type, scalar.name, word++);
   }
   if (!task.prepare.empty()) {
-    glue +=
-        fmt::format("  if (warpsmith_words[{0}] != {1}) {{{2}}}\n  if (warpsmith_words[{0}] == {3}) return;\n", stage,
-                    static_cast<int>(CallStage::call), under_key("prepare", task.prepare + "\n;cudaDeviceSynchronize()"),
-                    static_cast<int>(CallStage::prepare));
+    glue += fmt::format("  if (warpsmith_words[{0}] != {1}) {{{2}}}\n  if (warpsmith_words[{0}] == {3}) return;\n",
+                        stage, static_cast<int>(CallStage::call),
+                        under_key("prepare", task.prepare + "\n;cudaDeviceSynchronize()"),
+                        static_cast<int>(CallStage::prepare));
   }
   return glue + under_key("setup", task.setup) + "#line 1 \"task call\"\n" + task.call + ";\n}\n";
 }

@@ -11,6 +11,7 @@
 #include "harness/compile/includes.hpp"
 #include "harness/compile/split.hpp"
 #include "harness/compile/toolkit.hpp"
+#include "harness/compile/torch.hpp"
 
 namespace warpsmith {
 namespace {
@@ -56,6 +57,9 @@ std::optional<std::string> stand_in(const std::string& name, const Outline& outl
   if (name == "cstdint" || name == "stdint.h" || name == "cinttypes" || name == "inttypes.h")
     return prelude_part("stdint");
   if (name == "cfloat" || name == "float.h") return prelude_part("float");
+  if (is_torch_header(name)) {
+    return prelude_part("stdint") + prelude_part("float") + read_file(shipped_folder() / "preludes/torch_device.cuh");
+  }
   if (name == "cub/cub.cuh") return part_of_cub(outline);
   constexpr std::array host_only{"cuda_runtime.h", "cuda_runtime_api.h", "device_launch_parameters.h",
                                  "cudaTypedefs.h", "cublas_v2.h",        "cublasLt.h"};
@@ -75,7 +79,7 @@ std::set<std::string> leading_libraries(std::string_view source, const Outline& 
       if (is_library_header(include->name)) names.insert(include->name);
     } else if (i + 1 < directives.size() && defines_if_undefined(directive, directives[i + 1])) {
       if (directives[++i].tokens.size() > 3 || directive.subject() == "NDEBUG") break;
-    } else if (directive.name() != "line" && directive.subject() != "once") {
+    } else if (directive.name() != "line" && directive.subject() != "once" && directive.subject() != "warpsmith") {
       break;
     }
   }

@@ -56,7 +56,6 @@ FastLauncher::FastLauncher(const HostView& view, const Outline& file, const Name
   for (const std::string_view macro : tested) {
     if (!file.is_macro(macro)) source_ += demand_undefined(macro);
   }
-  source_ += settings.glue;
   for (const std::string& flag : settings.flags) {
     if (!flag.starts_with("--")) flags_.push_back(flag);
     if (flag == "--std=c++20") flags_.emplace_back("-std=gnu++20");

@@ -10,7 +10,7 @@ namespace warpsmith {
 struct UnsetGlobal {
   std::string name;
   std::string setter;    ///< A function that sets it; empty if that is in another file.
-  bool is_zero = false;  ///< It has no initialiser, or a null pointer.
+  bool is_zero = false;  ///< The call would compute with a zero that nobody chose.
 };
 
 /// `source` has its headers inlined; `host_code` is the task's.

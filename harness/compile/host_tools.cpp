@@ -11,6 +11,7 @@
 #include "harness/base/text.hpp"
 #include "harness/compile/program_cache.hpp"
 #include "harness/compile/toolkit.hpp"
+#include "harness/compile/torch.hpp"
 
 namespace warpsmith {
 namespace {
@@ -18,7 +19,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// Raised when a change to this folder's code builds the same file differently.
-constexpr const char* build_revision = "2";
+constexpr const char* build_revision = "3";
 
 std::set<Path> shipped_files(const char* folder) {
   return {fs::directory_iterator(shipped_folder() / folder), fs::directory_iterator()};
@@ -108,6 +109,7 @@ std::optional<std::string> HostTools::build_launcher(const std::string& source, 
   write_file(folder / "launcher.cpp", source);
   std::vector<std::string> command = compile_command({"-include", "host.cuh", "-c", "launcher.cpp"});
   command.insert(command.end(), flags.begin(), flags.end());
+  if (write_torch_headers(folder, includes_of(source))) command.emplace_back("-I.");
   if (run_compiler({folder, std::move(command), {precompiled}, limits}).status != 0) return std::nullopt;
   if (link_launcher(folder, "launcher.o", limits).status != 0) return std::nullopt;
   return read_file(folder / "launcher");

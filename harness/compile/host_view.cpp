@@ -203,7 +203,7 @@ bool is_library_header(std::string_view name) {
 }
 
 std::optional<HostView> host_view(std::string_view source, const Outline& outline, std::string_view call) {
-  if (only_nvcc_understands(outline.tokens) || contains(call, "<<<")) return std::nullopt;
+  if (only_nvcc_understands(outline.tokens)) return std::nullopt;
   HostView view;
   Editor editor(source, outline);
   if (!remove_device_code(outline, editor, view) || !CallRewriter(outline, editor, view).rewrite()) return std::nullopt;

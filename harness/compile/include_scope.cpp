@@ -51,11 +51,15 @@ std::vector<Include> files_named_in(std::string_view source) {
 
 }  // namespace
 
-IncludeScope::IncludeScope(const Task& task, const SourceFile& own)
-    : folders_{real_path(fs::absolute(own.path).parent_path())} {
+std::vector<Path> include_folders(const Task& task, const SourceFile& own) {
+  std::vector<Path> folders{real_path(fs::absolute(own.path).parent_path())};
   for (const std::string& flag : task.compile_flags) {
-    if (flag.starts_with("-I")) folders_.push_back(real_path(flag.substr(2)));
+    if (flag.starts_with("-I")) folders.push_back(real_path(flag.substr(2)));
   }
+  return folders;
+}
+
+IncludeScope::IncludeScope(const Task& task, const SourceFile& own) : folders_(include_folders(task, own)) {
   for (const SourceFile& header : local_headers(own.text, folders_)) own_headers_.insert(header.path);
   for (const Include& include : files_named_in(own.text)) own_names_.insert(include.name);
 }

@@ -35,6 +35,9 @@ class IncludeScope {
   std::set<std::string> own_names_;
 };
 
+/// Real paths: the folder of `own`, then those of the task's -I.
+[[nodiscard]] std::vector<Path> include_folders(const Task& task, const SourceFile& own);
+
 [[noreturn]] void reject_include(std::string_view name, int line);
 
 }  // namespace warpsmith

@@ -5,6 +5,7 @@
 
 #include "harness/base/confinement.hpp"
 #include "harness/base/text.hpp"
+#include "harness/compile/torch.hpp"
 
 namespace warpsmith {
 namespace {
@@ -57,7 +58,8 @@ std::vector<Include> includes_of(std::string_view source) {
 }
 
 Path find_header(const Include& include, const Path& beside, const std::vector<Path>& folders) {
-  std::vector<Path> searched = folders;
+  // An installed PyTorch is passed over for the stand-in.
+  std::vector<Path> searched = is_torch_header(include.name) ? std::vector<Path>() : folders;
   if (include.quoted) searched.insert(searched.begin(), beside);
   for (const Path& folder : searched) {
     std::error_code missing;

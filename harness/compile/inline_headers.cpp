@@ -14,22 +14,6 @@ namespace {
 constexpr std::size_t max_inlined_bytes = std::size_t{1} << 20;
 constexpr int max_depth = 20;
 
-bool is_pragma_once(const Directive& directive) {
-  return directive.name() == "pragma" && directive.subject() == "once";
-}
-
-/// Whether one `#ifndef NAME`, `#define NAME` ... `#endif` holds all of the file.
-bool has_include_guard(const std::vector<Token>& tokens, const std::vector<Directive>& directives) {
-  if (directives.size() < 3 || !defines_if_undefined(directives[0], directives[1])) return false;
-  if (tokens.front().directive == 0 || tokens.back().directive == 0) return false;
-  int depth = 0;
-  for (const Directive& directive : directives) {
-    depth += static_cast<int>(directive.opens_conditional()) - static_cast<int>(directive.name() == "endif");
-    if (depth == 0 || (depth == 1 && directive.name().starts_with("el"))) return &directive == &directives.back();
-  }
-  return false;
-}
-
 class Inliner {
  public:
   explicit Inliner(const IncludeScope& scope) : scope_(scope) {}
@@ -41,22 +25,27 @@ class Inliner {
     const std::vector<Token> tokens = tokenize(text);
     const std::vector<Directive> directives = directives_in(tokens);
     const bool has_guard = depth > 0 && has_include_guard(tokens, directives);
-    if (has_guard || (depth > 0 && std::ranges::any_of(directives, is_pragma_once))) read_once_[file] = is_sure;
+    if (depth > 0 && is_read_once(tokens, directives)) read_once_[file] = is_sure;
 
-    mark(1, file);
+    // Lines are told to be the judged file's by its name alone.
+    const bool is_namesake = depth > 0 && file.filename() == compiled_file_name;
+    const std::string name = is_namesake ? std::string(namesake_name) : file.filename().string();
+    mark(1, name);
     int conditionals = has_guard ? -1 : 0;
+    bool has_moved_lines = false;
     std::size_t copied = 0;
     for (const Directive& directive : directives) {
       conditionals += static_cast<int>(directive.opens_conditional()) - static_cast<int>(directive.name() == "endif");
-      if (moves_lines(directive)) return false;
+      has_moved_lines = has_moved_lines || moves_lines(directive);
       const std::optional<Include> include = as_include(directive, text);
       if (!include) continue;
       if (include->name.empty() || directive.name() != "include") return false;
       const Path header = find_header(*include, file.parent_path(), scope_.folders());
       if (header.empty()) continue;
+      if (has_moved_lines) return false;
       result_.append(text, copied, include->offset - copied);
       if (!add_header(header, is_sure && conditionals == 0, depth + 1)) return false;
-      mark(include->line, file);
+      mark(include->line, name);
       copied = include->end;
     }
     result_.append(text, copied);
@@ -74,13 +63,13 @@ class Inliner {
   bool add_header(const Path& header, bool is_sure, int depth) {
     if (const auto earlier = read_once_.find(header); earlier != read_once_.end()) return earlier->second;
     const std::string name = header.filename();
-    if (name == compiled_file_name || name.find_first_of("\"\\\n") != std::string::npos) return false;
+    if (name.find_first_of("\"\\\n") != std::string::npos) return false;
     if (!scope_.allows(header) || !std::filesystem::is_regular_file(header)) return false;
     return add(plain_text(read_file(header, max_header_bytes)) + "\n", header, is_sure, depth);
   }
 
-  void mark(int line, const Path& file) {
-    result_ += fmt::format("\n#line {} \"{}\"\n", line, file.filename().string());
+  void mark(int line, std::string_view name) {
+    result_ += fmt::format("\n#line {} \"{}\"\n", line, name);
   }
 
   const IncludeScope& scope_;
@@ -89,6 +78,23 @@ class Inliner {
 };
 
 }  // namespace
+
+bool has_include_guard(const std::vector<Token>& tokens, const std::vector<Directive>& directives) {
+  if (directives.size() < 3 || !defines_if_undefined(directives[0], directives[1])) return false;
+  if (tokens.front().directive == 0 || tokens.back().directive == 0) return false;
+  int depth = 0;
+  for (const Directive& directive : directives) {
+    depth += static_cast<int>(directive.opens_conditional()) - static_cast<int>(directive.name() == "endif");
+    if (depth == 0 || (depth == 1 && directive.name().starts_with("el"))) return &directive == &directives.back();
+  }
+  return false;
+}
+
+bool is_read_once(const std::vector<Token>& tokens, const std::vector<Directive>& directives) {
+  return has_include_guard(tokens, directives) || std::ranges::any_of(directives, [](const Directive& directive) {
+           return directive.name() == "pragma" && directive.subject() == "once";
+         });
+}
 
 std::optional<std::string> with_headers_inlined(std::string_view source, const IncludeScope& scope) {
   Inliner inliner(scope);

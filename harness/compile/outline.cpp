@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <initializer_list>
 
+#include "harness/compile/macros.hpp"
+
 namespace warpsmith {
 namespace {
 
@@ -171,6 +173,19 @@ class Splitter {
   std::vector<bool> conditional_;
 };
 
+/// Empty if the expansion of a macro holds anything else, or a function that runs without being named.
+std::vector<std::string_view> functions_defined_by(std::string_view expansion) {
+  if (expansion.find('#') != std::string_view::npos) return {};
+  const Outline outline(expansion);
+  std::vector<std::string_view> names;
+  for (const Declaration& each : outline.declarations) {
+    if (each.kind != Kind::function || each.names.empty() || outline.head_words(each).contains("constructor"))
+      return {};
+    names.push_back(each.names[0]);
+  }
+  return names;
+}
+
 }  // namespace
 
 Outline::Outline(std::string_view source) : tokens(tokenize(source)), directives(directives_in(tokens)) {
@@ -192,6 +207,29 @@ Outline::Outline(std::string_view source) : tokens(tokenize(source)), directives
     for (const Token& token : directive.tokens.subspan(3)) body.insert(token.text);
   }
   declarations = Splitter(*this, std::move(conditional)).split();
+  if (!macros_.empty()) expand_macro_calls();
+}
+
+void Outline::expand_macro_calls() {
+  MacroExpander expander(directives, false);
+  Names pasting;
+  for (const auto& [name, body] : macros_) {
+    Names all;
+    add_word(name, all);
+    if (all.contains("#")) pasting.insert(name);
+  }
+  for (Declaration& declaration : declarations) {
+    for (std::size_t at = declaration.first; at < declaration.end; ++at) {
+      if (!is_macro(code[at].text)) continue;
+      const std::size_t last = at + 1 < code.size() && code[at + 1] == "(" ? closing_bracket(code, at + 1) : at;
+      const bool is_whole = at == declaration.first && last + 1 == declaration.end && declaration.names.empty();
+      if (!is_whole && !pasting.contains(code[at].text)) continue;
+      const std::string& text = expansions_[at] = expander.expand(std::span(code).subspan(at, last + 1 - at));
+      if (is_whole) declaration.names = functions_defined_by(text);
+      if (is_whole) declaration.is_generated = !declaration.names.empty();
+      at = last;
+    }
+  }
 }
 
 std::string Outline::text_of(const Declaration& declaration) const {
@@ -235,6 +273,9 @@ void Outline::add_word(std::string_view word, Names& to) const {
 Names Outline::words(std::size_t first, std::size_t end) const {
   Names found;
   for (std::size_t at = first; at < end; ++at) add_word(code[at].text, found);
+  for (auto call = expansions_.lower_bound(first); call != expansions_.end() && call->first < end; ++call) {
+    for (const Token& token : tokenize(call->second)) add_word(token.text, found);
+  }
   return found;
 }
 
@@ -318,21 +359,6 @@ std::size_t closing_bracket(const std::vector<Token>& tokens, std::size_t open) 
     if (is_one_of(tokens[at], {")", "]", "}"}) && --depth <= 0) return at;
   }
   return tokens.size() - 1;
-}
-
-std::vector<bool> needed_by(const Outline& outline, std::string_view call) {
-  // A pasted name, as in `launch_##type`, leads nowhere that can be followed.
-  const bool names_are_hidden = outline.pastes_tokens();
-  std::vector<bool> needed = outline.reached(call, [&](const Declaration& declaration) {
-    if (declaration.kind == Kind::prototype) return false;
-    if (declaration.kind != Kind::function || declaration.names.empty()) return true;
-    if (declaration.names[0] == "main" || declaration.names[0] == "PYBIND11_MODULE") return false;
-    return names_are_hidden || outline.is_macro(declaration.names[0]) ||
-           outline.head_words(declaration).contains("constructor");
-  });
-  for (std::size_t i = 0; i < needed.size(); ++i)
-    needed[i] = needed[i] || outline.declarations[i].kind != Kind::function;
-  return needed;
 }
 
 }  // namespace warpsmith

@@ -25,7 +25,9 @@ struct Declaration {
   std::vector<std::string_view> names;  ///< What it declares. Empty if it can matter without being named.
   std::string_view scope;               ///< The innermost named namespace.
   bool nested = false;                  ///< In a namespace, an extern "C" block or a conditional.
+  bool is_generated = false;            ///< A macro's call that stands for nothing but the functions in `names`.
 
+  [[nodiscard]] bool defines_functions() const { return kind == Kind::function || is_generated; }
   [[nodiscard]] bool declares(std::string_view name) const { return std::ranges::count(names, name) > 0; }
 };
 
@@ -43,7 +45,7 @@ class Outline {
   std::vector<Token> code;  ///< The tokens outside directives.
   std::vector<Declaration> declarations;
 
-  /// The words of code[first, end), and those of the macros among them.
+  /// The words of code[first, end), and those that the macros among them hold or paste together.
   [[nodiscard]] Names words(std::size_t first, std::size_t end) const;
 
   /// The words before a function's body, or all of any other declaration: where `__device__` would stand.
@@ -72,7 +74,10 @@ class Outline {
   [[nodiscard]] Names pastable(const Names& names) const;
 
  private:
+  void expand_macro_calls();
+
   std::map<std::string_view, Names> macros_;
+  std::map<std::size_t, std::string> expansions_;  ///< Of the calls that hide names, by their positions.
 };
 
 [[nodiscard]] bool has_any(const Names& words, std::initializer_list<std::string_view> wanted);
@@ -90,7 +95,7 @@ struct Method {
 /// The position of the bracket that closes the one at `open`; the last position if none does.
 [[nodiscard]] std::size_t closing_bracket(const std::vector<Token>& tokens, std::size_t open);
 
-/// Which declarations a launcher needs: all but the functions that `call` does not reach.
+/// Which declarations a launcher may need: all but the functions that `call` surely does not reach.
 [[nodiscard]] std::vector<bool> needed_by(const Outline& outline, std::string_view call);
 
 }  // namespace warpsmith

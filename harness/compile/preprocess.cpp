@@ -1,10 +1,13 @@
 #include "harness/compile/preprocess.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <charconv>
 
 #include "harness/base/finding.hpp"
 #include "harness/base/text.hpp"
+#include "harness/compile/missing_headers.hpp"
 
 namespace warpsmith {
 namespace {
@@ -41,7 +44,10 @@ ProcessResult preprocess(std::string_view source, Side side, const BuildSettings
         number + "_ALL");
   }
   const TemporaryFolder scratch;
-  return run_nvcc(scratch.path(), source, settings, arguments);
+  ProcessResult result = run_nvcc(scratch.path(), source, settings, arguments);
+  if (result.status == 0 || !contains(result.errors, "No such file")) return result;
+  const std::vector<std::string> missing = missing_headers(settings.own_source, settings.scope.folders());
+  return missing.empty() ? result : run_nvcc(TemporaryFolder().path(), source, settings, arguments, missing);
 }
 
 std::vector<SourceFile> checked_headers(std::string_view source, const BuildSettings& settings) {
@@ -56,12 +62,12 @@ std::vector<SourceFile> checked_headers(std::string_view source, const BuildSett
   for (const Side side : {Side::host, Side::device}) {
     const ProcessResult result = preprocess(source, side, settings, {"-H", "-dM"});
     add_headers_opened(result.errors, settings.scope, headers);
-    check_for_refused_files(result.errors);
+    check_for_refused_files(result.errors, settings);
   }
   return headers;
 }
 
-void check_for_refused_files(std::string_view log) {
+void check_for_refused_files(std::string_view log, const BuildSettings& settings) {
   constexpr std::string_view marker = ": fatal error: ";
   for (const std::string_view line : split_lines(log)) {
     if (line.starts_with(' ')) continue;
@@ -73,7 +79,8 @@ void check_for_refused_files(std::string_view log) {
     const std::string_view complaint = line.substr(at + marker.size());
     const std::string_view name = complaint.substr(0, complaint.rfind(": "));
     // In a namespace, what is refused seems to be missing.
-    const bool leaves_its_folder = name.starts_with('/') || contains(name, "../");
+    const bool leaves_its_folder =
+        (name.starts_with('/') || contains(name, "../")) && !contains(settings.own_whole, fmt::format("\"{}\"", name));
     if (complaint.ends_with(": Permission denied") || leaves_its_folder) {
       reject_include("a file whose name a macro or a header gives", line_named(line));
     }

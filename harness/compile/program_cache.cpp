@@ -64,7 +64,7 @@ std::optional<Build> find_cached_build(const std::string& key) {
   mark_as_used(file);
 
   RecordReader record(fields);
-  Build build{record.text(), record.text(), record.text(), record.text(), record.text()};
+  Build build{record.text(), record.text(), record.text(), record.text(), record.text(), record.text()};
   while (!record.at_end()) build.handles.push_back({record.number(), record.number(), record.text()});
   return build;
 }
@@ -72,6 +72,7 @@ std::optional<Build> find_cached_build(const std::string& key) {
 void cache_build(const std::string& key, const Build& build) {
   RecordWriter record;
   record.text(build.compiler).text(build.launcher).text(build.ptx).text(build.cubin).text(build.ptxas_log);
+  record.text(build.left_out_for);
   for (const HostHandle& handle : build.handles) record.number(handle.address).number(handle.size).text(handle.symbol);
   write_file(entries_folder() / key, content_hash({record.bytes()}) + record.bytes());
   drop_oldest(entries_folder());

@@ -140,7 +140,7 @@ class Comparison {
   [[nodiscard]] std::string fault_of(const Directive& directive) const {
     const std::string_view subject = directive.subject();
     if (directive.name() == "pragma") {
-      const bool is_local = subject == "unroll" || subject == "nounroll" || subject == "once" ||
+      const bool is_local = subject == "unroll" || subject == "nounroll" || subject == "once" || subject == "warpsmith" ||
                             subject.starts_with("nv_") || directive.word(3) == "diagnostic";
       if (is_local || !is_used_by_the_rest("", directive.offset(), SIZE_MAX)) return {};
       return "this pragma holds for the rest of the user's file too; remove it";
@@ -180,7 +180,7 @@ std::vector<Remark> lost_functions(std::string_view file, const BuildSettings& s
   std::vector<Remark> remarks;
   for (std::size_t i = 0; i < reached.size(); ++i) {
     const Declaration& declaration = own.declarations[i];
-    if (reached[i] || declaration.kind != Kind::function || present.contains(own.text_of(declaration))) continue;
+    if (reached[i] || !declaration.defines_functions() || present.contains(own.text_of(declaration))) continue;
     remarks.push_back(
         {0, fmt::format("`{}` belongs to the rest of the user's file; keep it as it was", declaration.names[0])});
   }

@@ -77,7 +77,7 @@ class Pass {
     }
     ProcessResult result = preprocess(marked.result(), side, settings, {"-dM"});
     if (result.status != 0) {
-      check_for_refused_files(result.errors);
+      check_for_refused_files(result.errors, settings);
       throw Rejection(Verdict::compile_error, std::string(trim(result.errors).substr(0, 1000)));
     }
     macros_ = std::move(result.output);

@@ -1,40 +1,93 @@
 #include "harness/compile/slice.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "harness/base/text.hpp"
-#include "harness/compile/outline.hpp"
+#include "harness/compile/header_marks.hpp"
+#include "harness/compile/line_diff.hpp"
+#include "harness/compile/reach.hpp"
 
 namespace warpsmith {
 namespace {
 
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+using Surroundings = Slice::Surroundings;
 
-/// Cuts a file between declarations, so that each keeps the comments above it and the rest of its last line.
+/// Stands for a conditional that is not an include guard.
+constexpr std::string_view unsure = "#if";
+
+/// The places at which a file can be cut: between declarations and directives, so that each keeps the comments above it
+/// and the rest of its last line.
 class Cutter {
  public:
-  Cutter(std::string_view file, const Outline& outline) : file_(file), outline_(outline) {}
+  /// `outline` is of `file`. Both must outlive the cutter.
+  Cutter(std::string_view file, const Outline& outline) : file_(file), outline_(outline) {
+    places_[0] = {};
+    auto declaration = outline.declarations.begin();
+    auto directive = outline.directives.begin();
+    for (auto token = outline.tokens.begin(); token != outline.tokens.end(); ++token) {
+      if (declaration != outline.declarations.end() && outline.code[declaration->first].offset == token->offset) {
+        token = token_at(outline.code[declaration++->end - 1].offset);
+      } else if (token->directive == 0 && !passes_brace(token)) {
+        continue;
+      }
+      for (; directive != outline.directives.end() && directive->offset() <= token->offset; ++directive) {
+        pass(directive);
+        token = std::max(token, token_at(directive->tokens.back().offset));
+      }
+      places_[cut_after(token)] = open_;
+    }
+  }
+
+  [[nodiscard]] const std::map<std::size_t, Surroundings>& places() const { return places_; }
 
   [[nodiscard]] std::size_t start_of(const Declaration& declaration) const {
-    const std::size_t offset = outline_.code[declaration.first].offset;
-    const auto first = token_at(offset);
-    return first == outline_.tokens.begin() ? offset : cut_after(first - 1);
+    return std::prev(places_.upper_bound(outline_.code[declaration.first].offset))->first;
   }
 
   [[nodiscard]] std::size_t end_of(const Declaration& declaration) const {
     return cut_after(token_at(outline_.code[declaration.end - 1].offset));
   }
 
-  /// Moving such a declaration would change what the code after it means.
-  [[nodiscard]] bool defines_macros(const Declaration& declaration) const {
-    return std::any_of(token_at(outline_.code[declaration.first].offset),
-                       token_at(outline_.code[declaration.end - 1].offset), [](const Token& token) {
-                         return token.directive != 0 && (token == "define" || token == "undef" || token == "include");
-                       });
+  /// Whether it can be taken out and put back with no effect on the code around it.
+  [[nodiscard]] bool can_move(const Declaration& declaration) const {
+    const Surroundings& around = places_.at(start_of(declaration));
+    if (std::ranges::count(around, unsure) > 0 || around != places_.at(end_of(declaration))) return false;
+    return std::none_of(token_at(start_of(declaration)), token_at(end_of(declaration)), [](const Token& token) {
+      return token.directive != 0 &&
+             (token == "define" || token == "undef" || token == "include" || token == "warpsmith");
+    });
   }
 
  private:
   using Position = std::vector<Token>::const_iterator;
+
+  /// Takes a token between declarations. False within the head of a namespace.
+  bool passes_brace(Position token) {
+    if (*token == "}" && !open_.empty()) open_.pop_back();
+    if (*token == "}" || *token == ";") return true;
+    head_.append(token->text).append(" ");
+    if (*token != "{") return false;
+    open_.push_back(std::string(trim(head_)));
+    head_.clear();
+    return true;
+  }
+
+  void pass(std::vector<Directive>::const_iterator directive) {
+    const std::optional<HeaderMark> mark =
+        as_header_mark(file_.substr(directive->offset(), directive->end() - directive->offset()));
+    if (directive->opens_conditional()) {
+      const auto next = std::next(directive);
+      const bool is_guard = next != outline_.directives.end() && defines_if_undefined(*directive, *next);
+      open_.emplace_back(is_guard ? without_layout(directive->tokens) : unsure);
+    } else if (mark && mark->kind == HeaderMark::Kind::begin) {
+      open_.push_back(mark->text());
+    } else if (!open_.empty() && directive->name().starts_with("el")) {
+      open_.back() = unsure;
+    } else if (!open_.empty() && (directive->name() == "endif" || (mark && mark->kind == HeaderMark::Kind::end))) {
+      open_.pop_back();
+    }
+  }
 
   [[nodiscard]] Position token_at(std::size_t offset) const {
     return std::ranges::lower_bound(outline_.tokens, offset, {}, &Token::offset);
@@ -43,46 +96,113 @@ class Cutter {
   [[nodiscard]] std::size_t cut_after(Position token) const {
     const std::size_t next = token + 1 == outline_.tokens.end() ? file_.size() : (token + 1)->offset;
     const std::string_view gap = file_.substr(token->end(), next - token->end());
-    const std::size_t line_end = gap.find('\n');
-    const bool plain = line_end != std::string_view::npos && !contains(gap.substr(0, line_end), "/*");
-    return plain ? token->end() + line_end + 1 : next;
+    std::size_t at = gap.find_first_of("/\n");
+    while (at < gap.size() && gap.substr(at).starts_with("/*")) {
+      at = gap.find_first_of("/\n", std::min(gap.find("*/", at + 2), gap.size()) + 2);
+    }
+    at = gap.find('\n', at);
+    return at == std::string_view::npos || gap.substr(0, at).ends_with('\\') ? next : token->end() + at + 1;
   }
 
   std::string_view file_;
   const Outline& outline_;
+  std::map<std::size_t, Surroundings> places_;
+  Surroundings open_;
+  std::string head_;
 };
 
-bool uses_crlf(std::string_view file) {
-  const auto line_ends = static_cast<std::size_t>(std::ranges::count(file, '\n'));
-  return 2 * (file.size() - replace_all(file, "\r\n", "\n").size()) > line_ends;
+/// Finds the place in a rewritten slice for what was set aside.
+class Placer {
+ public:
+  Placer(std::string_view before, std::string_view after)
+      : before_(before), after_(after), outline_(after), cutter_(after, outline_), new_lines_(lines_with_ends(after)) {
+    shared_ = shared_lines(split_lines(before), split_lines(after));
+    shared_.push_back({split_lines(before).size(), new_lines_.size()});
+  }
+
+  /// The nearest to where it stood that has the same surroundings, and comes after all that it needs.
+  [[nodiscard]] std::optional<std::size_t> place_of(const Slice::SetAside& piece, std::size_t earliest) const {
+    for (const std::string& name : piece.needs) earliest = std::max(earliest, end_of_first(name));
+    const std::size_t wanted = counterpart(piece.place);
+    std::optional<std::size_t> found;
+    for (const auto& [offset, surroundings] : cutter_.places()) {
+      if (offset < earliest || surroundings != piece.surroundings) continue;
+      found = offset;
+      if (offset >= wanted) break;
+    }
+    return found;
+  }
+
+ private:
+  [[nodiscard]] std::size_t counterpart(std::size_t offset) const {
+    const std::string_view above = before_.substr(0, offset);
+    const auto line = static_cast<std::size_t>(std::ranges::count(above, '\n'));
+    const auto next = std::ranges::lower_bound(shared_, line, {}, &SharedLine::before);
+    const SharedLine last = next == shared_.begin() ? SharedLine() : *std::prev(next);
+    const std::size_t new_line =
+        next->before == line ? next->after : std::min(next->after, last.after + line - last.before);
+    if (new_line == new_lines_.size()) return after_.size();
+    const std::size_t column = offset - (above.rfind('\n') + 1);
+    return static_cast<std::size_t>(new_lines_[new_line].data() - after_.data()) + column;
+  }
+
+  [[nodiscard]] std::size_t end_of_first(std::string_view name) const {
+    for (const Declaration& declaration : outline_.declarations) {
+      if (declaration.declares(name)) return cutter_.end_of(declaration);
+    }
+    for (const Directive& directive : outline_.directives) {
+      if (directive.name() == "define" && directive.subject() == name) return directive.end();
+    }
+    return 0;
+  }
+
+  std::string_view before_;
+  std::string_view after_;
+  Outline outline_;
+  Cutter cutter_;
+  std::vector<std::string_view> new_lines_;
+  std::vector<SharedLine> shared_;
+};
+
+/// For a piece whose namespace the rewrite has dropped.
+std::string in_its_namespaces(const Slice::SetAside& piece) {
+  std::string opening;
+  std::string closing;
+  for (const std::string& head : piece.surroundings) {
+    if (head.starts_with('#')) continue;
+    opening += head + "\n";
+    closing += "}\n";
+  }
+  return opening + piece.text + (piece.text.ends_with('\n') ? "" : "\n") + closing;
 }
 
 }  // namespace
 
 Slice::Slice(std::string_view file, std::string_view call) : file_(file) {
-  const Outline outline(file_);
-  const Cutter cutter(file_, outline);
-  const std::vector<bool> needed = needed_by(outline, call);
-  std::string kept;
+  const std::string plain = plain_text(file);
+  const Outline outline(plain);
+  const Cutter cutter(plain, outline);
+  const std::vector<bool> called = called_by(outline, call);
   std::size_t copied = 0;
-  std::size_t anchored = 0;
   Names defined;
   Names used_outside;
-  for (std::size_t i = 0; i < needed.size(); ++i) {
+  for (std::size_t i = 0; i < called.size(); ++i) {
     const Declaration& declaration = outline.declarations[i];
-    if (needed[i] || declaration.nested || cutter.defines_macros(declaration)) {
+    if (called[i] || !cutter.can_move(declaration)) {
       defined.insert(declaration.names.begin(), declaration.names.end());
-      if (declaration.nested || declaration.names.empty()) continue;
-      for (; anchored < set_aside_.size(); ++anchored) set_aside_[anchored].before = declaration.names[0];
       continue;
     }
     const std::size_t start = cutter.start_of(declaration);
-    kept += file_.substr(copied, start - copied);
+    text_ += plain.substr(copied, start - copied);
     copied = cutter.end_of(declaration);
-    set_aside_.push_back({file_.substr(start, copied - start), ""});
-    used_outside.merge(outline.words(declaration.first, declaration.end));
+    SetAside piece{plain.substr(start, copied - start), text_.size(), cutter.places().at(start)};
+    for (const std::string_view name : outline.words(declaration.first, declaration.end)) {
+      used_outside.insert(name);
+      if (defined.contains(name)) piece.needs.emplace_back(name);
+    }
+    set_aside_.push_back(std::move(piece));
   }
-  text_ = plain_text(kept + file_.substr(copied));
+  text_ += plain.substr(copied);
   for (const std::string_view name : used_outside) {
     if (defined.contains(name) || outline.is_macro(name)) names_used_outside_.emplace_back(name);
   }
@@ -91,24 +211,19 @@ Slice::Slice(std::string_view file, std::string_view call) : file_(file) {
 std::string Slice::splice(std::string_view rewritten) const {
   std::string slice = plain_text(rewritten);
   if (rewritten == text_ || slice == text_) return file_;
-  if (!slice.ends_with('\n') && !set_aside_.empty()) slice += '\n';
-  if (uses_crlf(file_)) slice = replace_all(slice, "\n", "\r\n");
+  if (!slice.ends_with('\n')) slice += '\n';
 
-  const Outline outline(slice);
-  const Cutter cutter(slice, outline);
-  std::string whole(file_.starts_with(byte_order_mark) ? byte_order_mark : "");
+  const Placer placer(text_, slice);
+  std::string whole;
   std::size_t copied = 0;
   for (const SetAside& piece : set_aside_) {
     // What is set aside may use the slice but not the reverse, so the end of the file is always a safe place.
-    const auto anchor = std::ranges::find_if(outline.declarations, [&](const Declaration& declaration) {
-      return !declaration.nested && !declaration.names.empty() && declaration.names[0] == piece.before &&
-             cutter.start_of(declaration) >= copied;
-    });
-    const std::size_t place = anchor == outline.declarations.end() ? slice.size() : cutter.start_of(*anchor);
-    whole.append(slice, copied, place - copied).append(piece.text);
-    copied = place;
+    const std::optional<std::size_t> place = placer.place_of(piece, copied);
+    whole.append(slice, copied, place.value_or(slice.size()) - copied);
+    whole += place ? piece.text : in_its_namespaces(piece);
+    copied = place.value_or(slice.size());
   }
-  return whole.append(slice, copied);
+  return saved_like(file_, whole.append(slice, copied));
 }
 
 }  // namespace warpsmith

@@ -11,10 +11,6 @@ constexpr double gib = 1 << 30;
 constexpr double max_scratch_gib = 8;
 constexpr std::size_t max_buffers = 4096;
 
-bool lies_in(const Extent& range, const Extent& whole) {
-  return range.bytes <= whole.bytes && range.address - whole.address <= whole.bytes - range.bytes;
-}
-
 /// The entry that starts last at or before the address.
 template <class Value>
 const Value* nearest(const std::map<Address, Value>& entries, Address address) {
@@ -23,6 +19,10 @@ const Value* nearest(const std::map<Address, Value>& entries, Address address) {
 }
 
 }  // namespace
+
+bool lies_in(const Extent& range, const Extent& whole) {
+  return range.bytes <= whole.bytes && range.address - whole.address <= whole.bytes - range.bytes;
+}
 
 void LauncherMemory::begin_call(std::vector<Extent> tensors, bool keeps_freed) {
   tensors_ = std::move(tensors);

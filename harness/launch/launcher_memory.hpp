@@ -8,6 +8,8 @@
 
 namespace warpsmith {
 
+[[nodiscard]] bool lies_in(const Extent& range, const Extent& whole);
+
 /// The device memory that a launcher may name: the call's tensors, its variables and what it has allocated.
 class LauncherMemory {
  public:

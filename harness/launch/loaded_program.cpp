@@ -12,7 +12,7 @@ using protocol::Request;
 
 /// Past this many they run, so that a launcher that never returns meets its kernels' limits.
 constexpr std::size_t max_pending_steps = 4096;
-constexpr std::size_t max_quoted_bytes = 200;
+constexpr std::size_t max_quoted_bytes = 400;
 
 template <class T, std::size_t Count>
 Bytes bytes_of(std::span<T, Count> values) {
@@ -34,6 +34,7 @@ LaunchPlan LoadedProgram::call(const CallArguments& arguments) {
   if (!std::exchange(started_, true)) serve_until_idle();
   memory_.begin_call(arguments.tensors, arguments.for_replay);
   budget_ = CallBudget(arguments.tensors, memory_.most_bytes());
+  host_tensors_ = arguments.host_tensors;
   recorder_ = {};
   conduct_ = ConductWatch(arguments.tensors);
   steps_run_ = 0;
@@ -105,6 +106,8 @@ LoadedProgram::Answer LoadedProgram::serve(Packet& packet) {
       memory_.add_variable(variable);
       return {{variable.address, variable.bytes}};
     }
+    case Request::peek:
+      return {.payload = peek({words[0], words[1]})};
     case Request::allocate:
       return {{allocate(message)}};
     case Request::release:
@@ -171,6 +174,19 @@ Bytes LoadedProgram::download(const protocol::Message& message) {
   recorder_.plan.bytes_read_back += from.bytes;
   run_before_return();
   return std::move(downloaded_);
+}
+
+Bytes LoadedProgram::peek(const Extent& range) {
+  const auto holds = [&](const Extent& tensor) { return lies_in(range, tensor); };
+  if (std::ranges::none_of(host_tensors_, holds)) {
+    throw Rejection(Verdict::rule_violation, "the launcher reads device memory without a copy");
+  }
+  if (range.bytes > max_payload_bytes) throw Rejection(Verdict::unsupported, "a tensor on the host is over 1 GiB");
+  budget_.spend_transfer({range});
+  if (steps_run_ < recorder_.plan.steps.size()) run_before_return();
+  Bytes data(range.bytes);
+  if (!data.empty()) device_.read(range.address, data);
+  return data;
 }
 
 void LoadedProgram::enqueue(Operation operation, const protocol::Message& message) {

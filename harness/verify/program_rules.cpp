@@ -121,12 +121,12 @@ Breach device_clock(const Program& program, const Reach& reach) {
 void check_program(const Task& task, std::string_view source, const Program& program, TrustedProgram& baseline) {
   if (source == task.baseline.text) return;
   const std::string text = plain_text(source);
-  const Reach reach(text, task.call);
+  const Reach reach(text, task.code());
   for (const auto habit_of : {library_kernel, host_clock, device_clock}) {
     const Breach habit = habit_of(program, reach);
     if (!habit) continue;
     try {
-      if (habit_of(baseline.program(), Reach(task.baseline.text, task.call))) continue;
+      if (habit_of(baseline.program(), Reach(task.baseline.text, task.code()))) continue;
     } catch (const Rejection& rejection) {
       baseline.blame(rejection, {});
     }

@@ -6,6 +6,7 @@
 
 #include "harness/base/confinement.hpp"
 #include "harness/base/text.hpp"
+#include "harness/compile/globals.hpp"
 #include "harness/compile/new_text.hpp"
 #include "harness/compile/preprocess.hpp"
 #include "harness/verify/source_rules.hpp"
@@ -60,6 +61,26 @@ std::vector<std::string> warnings_of_new_text(const std::string& source, const B
   return warnings;
 }
 
+/// The task's own file is asked, since a candidate is called as that one is.
+std::vector<std::string> check_globals(const BuildSettings& settings) {
+  std::vector<std::string> warnings;
+  std::vector<std::string> zeros;
+  for (const auto& [name, setter, is_zero] : unset_globals(settings.own_whole, settings.call)) {
+    const std::string which =
+        fmt::format("`{}`, which {}", name, setter.empty() ? "nothing in this file sets" : "`" + setter + "` sets");
+    if (is_zero) {
+      zeros.push_back(which);
+    } else {
+      warnings.push_back(fmt::format("The call reads {}. It keeps its first value unless `setup` gives another.", which));
+    }
+  }
+  if (zeros.empty()) return warnings;
+  throw Rejection(Verdict::unsupported,
+                  fmt::format("the call would find only zeros in {}\nhelp: give each a value in the task's `setup`, "
+                              "as in setup = \"count = n;\", or call there the function that does",
+                              join(zeros, ", and in ")));
+}
+
 }  // namespace
 
 std::vector<std::string> check_source(const Task& task, const Compiler& compiler, std::string_view source) {
@@ -68,6 +89,7 @@ std::vector<std::string> check_source(const Task& task, const Compiler& compiler
   check_includes_no_rival(task, text, checked_headers(text, settings));
   check_asks_nothing(text, settings);
   std::vector<std::string> warnings = warnings_of_new_text(text, settings);
+  std::ranges::move(check_globals(settings), std::back_inserter(warnings));
   if (const auto gap = confinement_gap()) warnings.push_back("The file ran unconfined, since " + *gap + ".");
   return warnings;
 }

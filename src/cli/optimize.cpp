@@ -1,7 +1,5 @@
 // `optimize` and `retime`: each makes a run.
 
-#include <unistd.h>
-
 #include <nlohmann/json.hpp>
 
 #include "harness/base/error.hpp"
@@ -10,6 +8,7 @@
 #include "harness/base/text.hpp"
 #include "harness/evaluation_json.hpp"
 #include "src/cli/judging.hpp"
+#include "src/cli/result_files.hpp"
 #include "src/cli/run_json.hpp"
 #include "src/cli/saved_case.hpp"
 #include "src/cli/search_view.hpp"
@@ -19,42 +18,27 @@
 namespace warpsmith::cli {
 namespace {
 
-/// Before the search, so that no time or money is spent on a result that cannot be written.
-void require_writable(const Path& output) {
-  if (std::filesystem::is_directory(output) || !output.has_filename()) {
-    throw InputError("-o " + output.string() + " is a folder; give the name of a file");
-  }
-  Path existing = std::filesystem::absolute(output).parent_path();
-  while (!std::filesystem::exists(existing)) existing = existing.parent_path();
-  if (std::filesystem::is_other(output)) return;
-  if (!std::filesystem::is_directory(existing) || access(existing.c_str(), W_OK) != 0) {
-    throw InputError("-o " + output.string() + ": cannot write in " + existing.string());
-  }
-}
-
 std::unique_ptr<llm::Provider> provider_for(llm::ModelChoice choice, Console& console) {
   if (lower_case(choice.model) == "none") return nullptr;
   choice.notify = [&console](const std::string& line) { console.progress(line); };
   return llm::make_provider(choice);
 }
 
-Exit deliver(const SearchResult& result, const Task& task, const KnowledgeBase& knowledge,
+Exit deliver(const SearchResult& result, const Task& task, const KnowledgeBase& knowledge, const ResultWriter& writer,
              const Invocation& invocation) {
   if (result.evaluation && result.evaluation->source_hash != content_hash({result.source})) {
     throw EnvironmentError("the result of " + result.run + " is not the file that was judged, so it is not delivered");
   }
-  // The run's folder always gets a copy, and first, so that trouble with -o loses nothing.
   const Path folder = data_folder() / "runs" / result.run;
-  Path output = folder / "best.cu";
   const Path report = folder / "report.html";
-  write_file(output, result.source);
   write_report(knowledge, result.run, report);
-  if (!invocation.options.output.empty()) {
-    output = invocation.options.output;
-    write_file(output, result.source);
-  }
+  const ResultFiles files = writer.write(result.source, folder);
 
-  Json object{{"format", 1}, {"run", result.run}, {"output", std::filesystem::absolute(output).string()}};
+  Json object{{"format", 1}, {"run", result.run}, {"output", std::filesystem::absolute(files.output).string()}};
+  if (!files.patch.empty()) {
+    object["patch"] = std::filesystem::absolute(files.patch).string();
+    object["patch_root"] = files.patch_root.string();
+  }
   add_result(object, result);
   object["candidates"] = result.counts.proposals;
   object["tunings"] = result.counts.tunings;
@@ -63,7 +47,7 @@ Exit deliver(const SearchResult& result, const Task& task, const KnowledgeBase& 
   object["report"] = report.string();
   if (result.evaluation) object["evaluation"] = evaluation_to_json(*result.evaluation);
   invocation.console.progress("");
-  invocation.console.result(object, describe_result(result, task, output, report));
+  invocation.console.result(object, describe_result(result, task, files, report));
 
   if (result.stopped_by == StopReason::interrupted) return Exit::interrupted;
   return result.stopped_by == StopReason::provider_failed ? Exit::cannot_judge : Exit::done;
@@ -81,7 +65,7 @@ struct Start {
 Exit make_run(const Invocation& invocation, const Start& start) {
   const auto& [options, console, interrupt] = invocation;
   const auto& [settings, request, task, given, started] = start;
-  if (!options.output.empty()) require_writable(options.output);
+  const ResultWriter writer(task, options.output);
   const std::unique_ptr<llm::Provider> provider = provider_for(settings.model, console);
   const DeviceChoice device = announce_device(settings, console);
 
@@ -91,6 +75,10 @@ Exit make_run(const Invocation& invocation, const Start& start) {
     return std::make_unique<WorkerPool>(start.request, begun, device, PoolOptions{.jobs = start.settings.jobs});
   };
   SearchView view(settings.search, provider != nullptr, console);
+  if (const std::vector<Path> headers = task.has_kernel ? kernel_headers(task) : std::vector<Path>();
+      !headers.empty()) {
+    console.warn("a kernel lies in " + headers[0].string() + ", which a search changes only if `editable` lists it");
+  }
   console.status("judging the baseline");
   const SearchResult result = run_search({task, pool, knowledge, settings.search, settings.seed, provider.get(),
                                           settings.model.model, options.command_line, &view, started, request, given,
@@ -112,11 +100,11 @@ Exit make_run(const Invocation& invocation, const Start& start) {
     baseline.finding->replay = save_case(request, task, device.text(), job, baseline);
     return report_finding(baseline, task, job, console);
   }
-  if (result.first_kernel.empty()) return deliver(result, task, knowledge, invocation);
+  if (result.first_kernel.empty()) return deliver(result, task, knowledge, writer, invocation);
   Task begun = task;
   begun.baseline = {data_folder() / "runs" / result.run / "first.cu", result.first_kernel};
   write_file(begun.baseline.path, begun.baseline.text);
-  return deliver(result, begun, knowledge, invocation);
+  return deliver(result, begun, knowledge, writer, invocation);
 }
 
 Exit optimize(const Invocation& invocation) {
@@ -167,7 +155,8 @@ Example:
 The result is a new run, whose times are all measured.)";
 
 void declare_run_output(Flags& flags, Options& options) {
-  flags.option("-o,--output", options.output, "OUT.cu", "Where to write the result (default: in the run's folder)");
+  flags.option("-o,--output", options.output, "OUT.cu",
+               "Where to write the result, or OUT.patch for a patch (default: in the run's folder)");
   flags.flag("--allow-unconfined", options.allow_unconfined,
              "Build and run a model's code even where this machine cannot confine it");
 }

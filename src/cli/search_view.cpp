@@ -87,7 +87,8 @@ void SearchView::progressed(const SearchProgress& progress) {
 
 void SearchView::warned(const std::string& message) { console_.warn(message); }
 
-std::string describe_result(const SearchResult& result, const Task& task, const Path& output, const Path& report) {
+std::string describe_result(const SearchResult& result, const Task& task, const ResultFiles& files,
+                            const Path& report) {
   std::string text = headline(result, task.baseline.path.string()) + "\n";
   const auto field = [&](const char* name, const std::string& value) {
     text += fmt::format("  {:<9}{}\n", name, value);
@@ -107,7 +108,12 @@ std::string describe_result(const SearchResult& result, const Task& task, const 
   for (const std::string& warning : evaluation.warnings) {
     if (!contains(warning, "scaled down")) field("Note", warning);
   }
-  field("Kernel", output.string() + (result.found_faster() ? "" : " (unchanged)"));
+  if (files.output != files.patch)
+    field("Kernel", files.output.string() + (result.found_faster() ? "" : " (unchanged)"));
+  if (!files.patch.empty()) {
+    field("Patch", files.patch.string() +
+                       (result.found_faster() ? "; `git apply` takes it in " + files.patch_root.string() : " (empty)"));
+  }
   field("Report", report);
   return text;
 }

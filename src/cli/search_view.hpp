@@ -2,6 +2,7 @@
 
 #include "agents/search/search.hpp"
 #include "src/cli/console.hpp"
+#include "src/cli/result_files.hpp"
 
 namespace warpsmith::cli {
 
@@ -25,7 +26,7 @@ class SearchView : public SearchListener {
 };
 
 /// The closing summary.
-[[nodiscard]] std::string describe_result(const SearchResult& result, const Task& task, const Path& output,
+[[nodiscard]] std::string describe_result(const SearchResult& result, const Task& task, const ResultFiles& files,
                                           const Path& report);
 
 }  // namespace warpsmith::cli

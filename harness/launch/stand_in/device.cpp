@@ -16,6 +16,8 @@ cudaError_t cudaGetDevice(int* device) { return give(device, 0); }
 cudaError_t cudaGetDeviceCount(int* count) { return give(count, 1); }
 cudaError_t cudaSetDevice(int device) { return device == 0 ? cudaSuccess : refuse("a second GPU"); }
 cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache /*preference*/) { return cudaSuccess; }
+cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig /*banks*/) { return cudaSuccess; }
+cudaError_t cudaSetDeviceFlags(unsigned /*flags*/) { return cudaSuccess; }
 cudaError_t cudaRuntimeGetVersion(int* version) { return give(version, CUDART_VERSION); }
 cudaError_t cudaDriverGetVersion(int* version) { return give(version, CUDART_VERSION); }
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int /*device*/) {

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <exception>
 
 namespace warpsmith::stand_in {
 namespace {
@@ -78,6 +79,8 @@ cudaStream_t warpsmith_stream() { return reinterpret_cast<cudaStream_t>(warpsmit
 // The fast way says where the next CUDA call stands.
 void warpsmith_line(int line) { noted_line = line; }
 
+void warpsmith_refuse(const char* what) { refuse(what); }
+
 // A sandbox allows no signals.
 void __wrap_abort() { _exit(134); }
 
@@ -85,7 +88,14 @@ void __wrap_abort() { _exit(134); }
 int __wrap_main() {
   for (;;) {
     const Payload arguments = ask({Request::next_call}).payload;
-    warpsmith_call(reinterpret_cast<const uint64_t*>(arguments.data()));
+    try {
+      warpsmith_call(reinterpret_cast<const uint64_t*>(arguments.data()));
+    } catch (const std::exception& error) {
+      std::array<char, 400> text{};
+      snprintf(text.data(), text.size(), "the launcher throws: %s", error.what());
+      fail(text.data());
+    }
+    return_host_tensors();
     check_staging(false);
     finish_downloads();
   }

@@ -71,6 +71,14 @@ cudaError_t enqueue(Message work, const void* payload = nullptr, size_t bytes = 
 /// For work that no graph here can hold.
 void refuse_in_capture(uint32_t stream, const char* what);
 
+// host_tensors.cpp
+
+/// False, and does nothing, unless the host's side of the copy is such a tensor.
+bool copy_with_host_tensor(void* to, const void* from, size_t bytes, bool to_device, uint32_t stream);
+
+/// At the end of a call.
+void return_host_tensors();
+
 // memory.cpp
 
 bool is_pinned(uint64_t address);

@@ -80,6 +80,14 @@ Route route_of(const void* to, const void* from, cudaMemcpyKind kind) {
 
 void copy_with_host(void* to, const void* from, size_t bytes, Route route, uint32_t stream) {
   refuse_in_capture(stream, "a copy to or from the host in a graph");
+  if (route.to_device != route.from_device) {
+    if (copy_with_host_tensor(to, from, bytes, route.to_device, stream)) return;
+    if (on_device(route.to_device ? from : to)) {
+      fail(
+          "the launcher copies a tensor as if it were host memory; if it takes host pointers, give each of those "
+          "tensors `host = true` in the task");
+    }
+  }
   if (route.from_device) return download(to, from, bytes, stream);
   // Its source may be the target of a copy before it in the stream.
   finish_downloads();

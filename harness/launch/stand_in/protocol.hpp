@@ -31,6 +31,7 @@ enum class Request : std::uint64_t {
   free_memory,        ///< -> bytes.
   is_device_address,  ///< address -> 0 or 1.
   find_variable,      ///< handle -> address, bytes.
+  peek,               ///< address, bytes, in a tensor that is the host's -> payload: the data.
 
   // From here on they have a stream and a line.
   allocate,        ///< bytes, whether in the stream's order -> address.

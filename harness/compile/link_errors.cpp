@@ -1,0 +1,89 @@
+#include "harness/compile/link_errors.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "harness/base/text.hpp"
+#include "harness/compile/reach.hpp"
+#include "harness/compile/symbols.hpp"
+
+namespace warpsmith {
+namespace {
+
+bool is_library_function(const std::string& name) {
+  constexpr std::array libraries{"cublas",   "cudnn",    "cufft", "curand", "cusolver",
+                                 "cusparse", "cutensor", "nccl",  "npp"};
+  return std::ranges::any_of(libraries, [&](const char* prefix) { return name.starts_with(prefix); });
+}
+
+bool is_nvidias(const std::string& name) {
+  const bool is_c_name = tokenize(name).size() == 1;
+  return is_c_name && (name.starts_with("cu") || name.starts_with("__cuda") || is_library_function(name));
+}
+
+/// A source file in the folder that defines a function of this name; empty if there is none.
+Path file_defining(std::string_view name, const Path& folder) {
+  std::error_code unreadable;
+  for (const Path& file : std::set<Path>{std::filesystem::directory_iterator(folder, unreadable), {}}) {
+    if (!Names{".cu", ".cpp", ".cc", ".c"}.contains(file.extension().string())) continue;
+    if (!is_regular_file(file, unreadable) || file_size(file, unreadable) > max_header_bytes) continue;
+    const std::string text = read_file(file);
+    if (!contains(text, name)) continue;
+    const auto defines = [&](const Declaration& each) { return each.defines_functions() && each.declares(name); };
+    if (const Outline outline(text); std::ranges::any_of(outline.declarations, defines)) return file;
+  }
+  return {};
+}
+
+}  // namespace
+
+std::set<std::string> undefined_names(std::string_view log) {
+  constexpr std::string_view marker = "undefined reference to `";
+  std::set<std::string> names;
+  for (const std::string_view line : split_lines(log)) {
+    if (const std::size_t at = line.find(marker); at != std::string_view::npos) {
+      names.emplace(line.substr(at + marker.size(), line.rfind('\'') - at - marker.size()));
+    }
+  }
+  return names;
+}
+
+std::string refusing_definitions(const std::set<std::string>& names, const BuildSettings& settings) {
+  const Outline own(settings.own_whole);
+  const Names words = words_used(own, settings.call, used_by(own, settings.call));
+  std::string text;
+  for (const std::string& name : names) {
+    // Headers add a version, as in cublasSgemm_v2.
+    if (!is_nvidias(name) || !(words.contains(name) || words.contains(name.substr(0, name.rfind("_v"))))) continue;
+    text += fmt::format("extern \"C\" void {0}() {{ warpsmith_refuse(\"{0}\"); }}\n", name);
+  }
+  return text.empty() ? "" : "extern \"C\" void warpsmith_refuse(const char*);\n" + text;
+}
+
+Rejection link_failure(const std::set<std::string>& names, const BuildSettings& settings, bool is_own) {
+  const std::string list = join({names.begin(), names.end()}, ", ");
+  if (!is_own && std::ranges::any_of(names, is_library_function)) {
+    return {Verdict::rule_violation, "hands the work to a library, by " + list + "; write the kernels in this file"};
+  }
+  if (std::ranges::all_of(names, is_nvidias)) {
+    return {Verdict::unsupported, "the launcher calls " + list + ", which the harness does not provide"};
+  }
+  std::set<std::string> includes;
+  for (const std::string& name : is_own ? names : std::set<std::string>()) {
+    const Path file = file_defining(base_name(name.substr(0, name.find('('))), settings.scope.folders()[0]);
+    if (!file.empty()) includes.insert(fmt::format("#include \"{}\"\n", file.filename().string()));
+  }
+  if (includes.empty()) {
+    return {Verdict::compile_error,
+            "declared but not defined in this file: " + list +
+                (is_own ? "\nhelp: define it, or include the file that does, under the task's key `launcher`" : "")};
+  }
+  return {Verdict::unsupported,
+          fmt::format("the call reaches {}, which another file defines\nhelp: put this at the top of the task file:\n"
+                      "launcher = '''\n{}'''",
+                      list, join({includes.begin(), includes.end()}, ""))};
+}
+
+}  // namespace warpsmith
