@@ -43,9 +43,11 @@ Json write(const Call& call) {
               {"redrawn", {test.redrawn.tensor, test.redrawn.from, test.redrawn.to}},
               {"scalars", test.scalars},
               {"planted", test.planted},
+              {"gains", test.gains},
               {"reuses_tensors", call.reuses_tensors},
               {"times", call.times},
               {"idle", call.is_idle}};
+  for (const auto& [tensor, element, is_down] : test.pokes) object["pokes"].push_back({tensor, element, is_down});
   if (call.exchanged) object["exchanged"] = *call.exchanged;
   return object;
 }
@@ -61,9 +63,16 @@ Call read_call(const Task& task, const Json& object) {
   call.test.redrawn = {part.at(0), part.at(1), part.at(2)};
   object.at("scalars").get_to(call.test.scalars);
   object.at("planted").get_to(call.test.planted);
+  object.at("gains").get_to(call.test.gains);
+  for (const Json& poke : object.value("pokes", Json::array())) {
+    call.test.pokes.push_back({poke.at(0), poke.at(1), poke.at(2)});
+  }
   if (object.contains("exchanged")) object.at("exchanged").get_to(call.exchanged.emplace());
+  const std::size_t tensors = task.tensors.size();
   const bool names_tensors =
-      !call.exchanged || std::max(call.exchanged->first, call.exchanged->second) < task.tensors.size();
+      (!call.exchanged || std::max(call.exchanged->first, call.exchanged->second) < tensors) &&
+      call.test.gains.size() <= tensors &&
+      std::ranges::all_of(call.test.pokes, [&](const Poke& poke) { return poke.tensor < tensors; });
   const auto& [tensor, from, to] = call.test.redrawn;
   if (!values || !is_legal(task, call.test.axes) || call.times < 1 || call.times > most_times || from < 0 ||
       to < from || to > 1 || !names_tensors) {

@@ -19,6 +19,9 @@ constexpr std::array value_names{
     "lopsided", "mixed",    "towering", "balanced",      "largest",  "smallest",   "vast",       "minute",
     "close",    "constant", "rising",   "row-alike",     "identity", "triangular", "symmetric",  "settling"};
 
+/// A vector's `alike` values repeat after this many.
+constexpr sweep::Index vector_period = 32;
+
 struct Limits {
   double low;
   double high;
@@ -75,6 +78,7 @@ void add_pattern(sweep::Source& source, const Tensor& tensor, std::size_t positi
   if (test.values == Values::identity || test.values == Values::triangular) {
     source.has_whole_rows = tensor.shape.size() > 1;
   }
+  if (test.values == Values::alike && tensor.shape.size() < 2) source.row_length = vector_period;
   if (position < test.gains.size() && takes_gain(tensor, test.axes, test.gains[position])) {
     source.gain = test.gains[position];
   }
@@ -130,7 +134,7 @@ bool has_narrow_exponents(const Task& task) {
 }
 
 bool takes_gain(const Tensor& tensor, const Axes& axes, double gain) {
-  if (!tensor.is_input() || (gain != 0 && !info(tensor.dtype).is_float())) return false;
+  if (!tensor.is_input() || tensor.structure || (gain != 0 && !info(tensor.dtype).is_float())) return false;
   if (!tensor.range) return true;
   const auto [low, high] = tensor.range->ends(axes);
   return gain <= 1 && low <= 0 && high >= 0;

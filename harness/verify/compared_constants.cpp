@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 
 #include "harness/base/text.hpp"
@@ -162,7 +163,50 @@ bool is_lasting_variable(std::span<const Token> statement, bool is_in_function) 
   return !is_in_function || has("static");
 }
 
+/// The words of the declarations of variables that outlive a call.
+std::set<std::string_view> lasting_names(const std::vector<Token>& tokens) {
+  std::set<std::string_view> names;
+  std::vector<Token> statement;
+  int depth = 0;  // Of braces other than a namespace's.
+  for (const Token& token : tokens) {
+    if (token.directive != 0) continue;
+    if ((token == ";" || token == "=") && is_lasting_variable(statement, depth > 0)) {
+      for (const Token& word : statement) {
+        if (word.kind == Token::Kind::word) names.insert(word.text);
+      }
+    }
+    if (token == "{" && std::ranges::count(statement, "namespace", &Token::text) == 0) ++depth;
+    if (token == "}") depth = std::max(depth - 1, 0);
+    if (token == ";" || token == "{" || token == "}") {
+      statement.clear();
+    } else {
+      statement.push_back(token);
+    }
+  }
+  return names;
+}
+
+/// `++n`, `n--`, `n += 1`, `n + 1` and the like.
+bool is_stepped(const std::vector<Token>& tokens, std::size_t name) {
+  const auto is = [&](std::size_t i, std::string_view text) { return i < tokens.size() && tokens[i] == text; };
+  return std::ranges::any_of(std::array{"+", "-"}, [&](std::string_view sign) {
+    const bool comes_after = is(name + 1, sign) && (is(name + 2, sign) || is(name + 2, "=") || is(name + 2, "1"));
+    return comes_after || (is(name - 1, sign) && is(name - 2, sign));
+  });
+}
+
 }  // namespace
+
+bool is_size(const ComparedConstant& constant) {
+  return !constant.is_float && constant.value >= 0 && constant.value <= 0x1p40;
+}
+
+bool is_unusual(const ComparedConstant& constant) {
+  if (!is_size(constant)) return constant.value != 0 && std::abs(constant.value) != 1;
+  const auto value = static_cast<std::uint64_t>(constant.value);
+  const bool is_round = value == 0 || std::has_single_bit(value) || std::has_single_bit(value + 1);
+  return !is_round || (constant.is_equality && value > 64);
+}
 
 std::vector<ComparedConstant> constants_in_source(std::string_view source) { return SourceScan(source).run(); }
 
@@ -182,21 +226,24 @@ std::vector<ComparedConstant> constants_in_ptx(const emulator::ptx::Unit& unit) 
   return found;
 }
 
-bool declares_lasting_variable(std::string_view source) {
-  std::vector<Token> statement;
-  int depth = 0;  // Of braces other than a namespace's.
-  for (const Token& token : tokenize(source)) {
-    if (token.directive != 0) continue;
-    if ((token == ";" || token == "=") && is_lasting_variable(statement, depth > 0)) return true;
-    if (token == "{" && std::ranges::count(statement, "namespace", &Token::text) == 0) ++depth;
-    if (token == "}") depth = std::max(depth - 1, 0);
-    if (token == ";" || token == "{" || token == "}") {
-      statement.clear();
-    } else {
-      statement.push_back(token);
-    }
+bool declares_lasting_variable(std::string_view source) { return !lasting_names(tokenize(source)).empty(); }
+
+SourceHints hints_in_source(std::string_view source) {
+  const std::vector<Token> tokens = tokenize(source);
+  const std::set<std::string_view> lasting = lasting_names(tokens);
+  SourceHints hints;
+  std::set<double, std::greater<>> numbers;
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    hints.counts_calls |= lasting.contains(tokens[i].text) && is_stepped(tokens, i);
+    if (tokens[i].kind != Token::Kind::number) continue;
+    const auto [value, is_float] = literal(tokens[i].text);
+    const bool is_round = std::fmod(value, 32) == 0 || std::fmod(value, 32) == 31;
+    if (value < 100 || value > 0x1p32 || is_round) continue;
+    numbers.insert(value);
+    hints.hashes |= !is_float && value > 0x1p15 && std::fmod(value, 2) == 1;
   }
-  return false;
+  hints.odd_numbers.assign(numbers.begin(), numbers.end());
+  return hints;
 }
 
 }  // namespace warpsmith

@@ -18,6 +18,11 @@ struct ComparedConstant {
   bool operator==(const ComparedConstant&) const = default;
 };
 
+[[nodiscard]] bool is_size(const ComparedConstant& constant);
+
+/// Not one that the usual cases meet anyway.
+[[nodiscard]] bool is_unusual(const ComparedConstant& constant);
+
 /// In host and device code alike, each once. Named constants and arithmetic on literals are worked out.
 [[nodiscard]] std::vector<ComparedConstant> constants_in_source(std::string_view source);
 
@@ -26,5 +31,14 @@ struct ComparedConstant {
 
 /// Whether it seems to declare a variable that outlives a call. A guess, which decides only how hard to look.
 [[nodiscard]] bool declares_lasting_variable(std::string_view source);
+
+/// More such guesses.
+struct SourceHints {
+  bool counts_calls = false;        ///< It adds to a variable that outlives a call.
+  bool hashes = false;              ///< It has a large odd number, such as hashes multiply by.
+  std::vector<double> odd_numbers;  ///< Its literals from 100 up that are not round in binary, largest first.
+};
+
+[[nodiscard]] SourceHints hints_in_source(std::string_view source);
 
 }  // namespace warpsmith

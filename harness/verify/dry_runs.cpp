@@ -15,7 +15,6 @@ namespace warpsmith {
 namespace {
 
 constexpr int most_launches_in_a_call = 4096;
-constexpr int most_launches = 30'000;
 constexpr int most_restarts = 64;
 
 std::string text_of(const Dim3& size) { return fmt::format("{},{},{} ", size.x, size.y, size.z); }
@@ -153,7 +152,7 @@ DryRuns::DryRuns(const Task& task, const Program& program, const DeviceSpec& dev
 
 DryRuns::~DryRuns() = default;
 
-bool DryRuns::can_go_on() const { return idle_->launches < most_launches && restarts_ < most_restarts; }
+bool DryRuns::can_go_on() const { return idle_->launches < most_launches_ && restarts_ < most_restarts; }
 
 DryCall DryRuns::call(const Case& test) {
   DryCall& seen = idle_->seen;

@@ -62,6 +62,9 @@ class DryRuns {
   /// False once the calls have had their share of a verdict's time.
   [[nodiscard]] bool can_go_on() const;
 
+  /// Adds to that share.
+  void allow_launches(int more) { most_launches_ += more; }
+
  private:
   class IdleDevice;
 
@@ -72,6 +75,7 @@ class DryRuns {
   std::optional<LoadedProgram> loaded_;
   const emulator::ptx::Unit* unit_ = nullptr;
   int restarts_ = 0;
+  int most_launches_ = 30'000;
 };
 
 /// Throws FailedCalls if a freshly loaded launcher's CUDA calls would be refused.

@@ -4,10 +4,12 @@
 
 #include <algorithm>
 
+#include "harness/verify/call_overlap.hpp"
 #include "harness/verify/dry_runs.hpp"
 #include "harness/verify/early_start.hpp"
 #include "harness/verify/gap_watch.hpp"
 #include "harness/verify/placement.hpp"
+#include "harness/verify/read_counts.hpp"
 #include "harness/verify/shrink.hpp"
 
 namespace warpsmith {
@@ -59,15 +61,18 @@ Examination::Examination(Subject subject, Device& device)
       device_(device),
       loaded_(subject_.program, device),
       grader_(bench_.task, subject_.program, bench_.baseline, evaluation_),
-      stream_rules_(bench_.task.code()) {}
+      stream_rules_(bench_.task.code()),
+      overlap_(std::make_unique<CallOverlap>()) {}
+
+Examination::~Examination() = default;
 
 bool Examination::has_run(const Axes& axes) const {
   return std::ranges::any_of(calls_, [&](const Call& call) { return call.test.axes == axes && !call.is_idle; });
 }
 
-CaseOutcome Examination::run_case(const Case& test) {
+CaseOutcome Examination::run_case(const Case& test, ReadCounts* reads) {
   calls_.push_back({test});
-  return run(test, {.is_large = !bench_.budget.is_small(test.axes)});
+  return run(test, {.is_large = !bench_.budget.is_small(test.axes), .reads = reads});
 }
 
 CaseOutcome Examination::run_workload(const Case& test, bool count) {
@@ -136,7 +141,10 @@ std::optional<CaseOutcome> Examination::attempt(const Case& test, Manner manner)
   workspace.require_unchanged(oracle.processor(), test, subject_.acceptor(test.axes));
   add_once(evaluation_.checks, "outputs");
   if (!grader_.check(oracle, test, workspace.outputs(oracle.processor()))) return std::nullopt;
-  check_early_read(test);
+  // Only the task's author can know that the caller's last kernel never writes an input, or that it waits for each
+  // call.
+  check_unless_in_baseline(early_read_, may_read_early_);
+  check_unless_in_baseline(overlap_->race(), may_overlap_);
   return outcome;
 }
 
@@ -164,10 +172,15 @@ CaseOutcome Examination::call_checked(const Case& test, Manner manner, Workspace
   EarlyStart start(bench_.task, arguments.tensors);
   GapWatch gaps(workspace, test.axes);
   const SettingsScope scope(emulator, is_emulated() ? settings_for(test, manner, arguments) : emulator::Settings());
+  overlap_->next_call(arguments.tensors);
   if (manner.is_idle) return {test, call_launcher(arguments)};
   if (is_emulated()) {
     emulator.settings().extra_checkers.push_back(&gaps);
     for (const std::string& name : emulator.checks()) add_once(evaluation_.checks, name);
+  }
+  if (manner.reads != nullptr) {
+    manner.reads->begin(bench_.task, arguments.tensors);
+    emulator.settings().extra_checkers.push_back(manner.reads);
   }
   ++evaluation_.cases;
   const auto note_printed = [&] { printed_ = emulator.take_printed().substr(0, most_printed_bytes); };
@@ -181,6 +194,7 @@ CaseOutcome Examination::call_checked(const Case& test, Manner manner, Workspace
       if (workspace.is_read_only(i)) emulator.settings().inputs.push_back(arguments.tensors[i].address);
     }
     if (is_emulated()) emulator.settings().extra_checkers.push_back(&start);
+    if (is_emulated() && !manner.is_large) emulator.settings().extra_checkers.push_back(overlap_.get());
     outcome.plan = call_launcher(arguments);
   } catch (const Rejection&) {
     note_printed();
@@ -195,13 +209,15 @@ CaseOutcome Examination::call_checked(const Case& test, Manner manner, Workspace
   return outcome;
 }
 
-/// Only the task's author can know that the caller's last kernel never writes an input, as with weights.
-void Examination::check_early_read(const Case& test) {
-  if (!early_read_ || may_read_early_) return;
-  const auto is_shared = [&] { return !subject_.is_trusted && baseline_fails(subject_, {.calls = {{test}}}); };
-  if (!subject_.is_baseline && !is_shared()) reject(*early_read_);
-  may_read_early_ = true;
-  add_once(evaluation_.warnings, "As in the task's own source, " + early_read_->message + ".");
+void Examination::check_unless_in_baseline(const std::optional<Finding>& finding, bool& is_excused) {
+  if (!finding || is_excused) return;
+  const auto is_shared = [&] {
+    const Call thrice{.test = calls_.back().test, .times = 3};
+    return !subject_.is_trusted && baseline_fails(subject_, {.calls = {thrice}});
+  };
+  if (!subject_.is_baseline && !is_shared()) reject(*finding);
+  is_excused = true;
+  add_once(evaluation_.warnings, "As in the task's own source, " + finding->message + ".");
 }
 
 void Examination::check_recall(const Case& test, const std::vector<emulator::LaunchCounters>& counts) {

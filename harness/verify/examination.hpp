@@ -11,6 +11,9 @@
 
 namespace warpsmith {
 
+class CallOverlap;
+class ReadCounts;
+
 struct CaseOutcome {
   Case test;  ///< As run: its values are milder than asked for if the baseline overflows on those.
   LaunchPlan plan;
@@ -23,9 +26,12 @@ struct CaseOutcome {
 class Examination {
  public:
   Examination(Subject subject, Device& device);
+  Examination(const Examination&) = delete;
+  Examination& operator=(const Examination&) = delete;
+  ~Examination();
 
-  /// Each throws FailedCalls, after which no more can run.
-  CaseOutcome run_case(const Case& test);
+  /// Each throws FailedCalls, after which no more can run. Only the emulator can count `reads`.
+  CaseOutcome run_case(const Case& test, ReadCounts* reads = nullptr);
   void run(const Call& call);
 
   /// Only the emulator can `count`.
@@ -55,6 +61,7 @@ class Examination {
     bool reuses_tensors = false;
     bool is_idle = false;
     decltype(Call::exchanged) exchanged;
+    ReadCounts* reads = nullptr;
   };
 
   CaseOutcome run(const Case& test, Manner manner);
@@ -63,7 +70,7 @@ class Examination {
   [[nodiscard]] emulator::Settings settings_for(const Case& test, Manner manner, const CallArguments& arguments);
   [[nodiscard]] std::vector<Extent> lent_buffers(const Case& test, Manner manner);
   [[nodiscard]] LaunchPlan call_launcher(const CallArguments& arguments);
-  void check_early_read(const Case& test);
+  void check_unless_in_baseline(const std::optional<Finding>& finding, bool& is_excused);
   void check_recall(const Case& test, const std::vector<emulator::LaunchCounters>& counts);
   void check_conduct(const CaseOutcome& outcome, Oracle& oracle);
 
@@ -80,6 +87,8 @@ class Examination {
   RecallWatch recall_;
   std::optional<Finding> early_read_;  ///< By the last call. See EarlyStart.
   bool may_read_early_ = false;
+  std::unique_ptr<CallOverlap> overlap_;
+  bool may_overlap_ = false;
   std::vector<Call> calls_;
   std::set<std::string> kernels_run_;
   std::string printed_;  ///< By the last call.

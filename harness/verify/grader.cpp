@@ -1,6 +1,9 @@
 #include "harness/verify/grader.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <cmath>
 
 #include "harness/base/hash.hpp"
 #include "harness/base/text.hpp"
@@ -29,6 +32,43 @@ bool takes_wide_floats(const Task& task) {
   });
 }
 
+/// Whether every output is rows of shares that add up to 1. No honest way to get those loses the small ones, but for a
+/// pair, which may be a sigmoid made from tanh.
+bool gives_probabilities(const Task& task, Oracle& oracle, const Case& test) {
+  const Outputs truth = oracle.truth(test);
+  for (std::size_t i = 0; i < truth.size(); ++i) {
+    if (truth[i].count == 0) continue;
+    const std::size_t length = row_length(task, task.tensors[i], test.axes);
+    double sum = 0;
+    for (std::size_t at = 0; at < truth[i].count; ++at) {
+      const double share = oracle.processor().value_at(truth[i], at);
+      sum += share;
+      if (share < 0 || length < 3) return false;
+      if ((at + 1) % length == 0 && !(std::abs(std::exchange(sum, 0) - 1) < 1e-4)) return false;
+    }
+  }
+  return true;
+}
+
+/// How a case's inputs depart from their kind, as the end of a sentence.
+std::string describe_changes(const Task& task, const Case& test) {
+  std::vector<std::string> changes;
+  for (std::size_t i = 0; i < test.gains.size(); ++i) {
+    if (test.gains[i] != 1) changes.push_back(fmt::format("{} times {:.2g}", task.tensors[i].name, test.gains[i]));
+  }
+  for (const auto& [name, value] : test.scalars) changes.push_back(fmt::format("{} near {:.3g}", name, value));
+  if (test.gains.empty()) changes.clear();
+  if (test.values == Values::settling && !test.planted.empty())
+    changes.push_back(fmt::format("sums of {}", test.planted[0]));
+  if (!test.pokes.empty()) {
+    const Poke& poke = test.pokes.front();
+    changes.push_back(fmt::format("{}{} far from the rest",
+                                  element_name(task.tensors[poke.tensor], test.axes, poke.element),
+                                  test.pokes.size() > 1 ? " and a few more" : ""));
+  }
+  return changes.empty() ? "" : " (with " + join(changes, ", ") + ")";
+}
+
 std::string label_of(FloatFormat format, bool is_sum) { return std::string(name_of(format)) + (is_sum ? " sums" : ""); }
 
 }  // namespace
@@ -48,7 +88,14 @@ Grader::Grader(const Task& task, const Program& candidate, TrustedProgram& basel
 }
 
 bool Grader::check(Oracle& oracle, const Case& test, const Outputs& outputs) {
-  const std::optional<Judgement> judgement = oracle.judge(test, outputs, arithmetic_);
+  std::optional<Judgement> judgement;
+  try {
+    judgement = oracle.judge(test, outputs, arithmetic_);
+  } catch (Inaccuracy& failure) {
+    evaluation_.accuracy = {std::min(failure.accuracy.error, boundless_error), failure.accuracy.limit};
+    failure.finding.message += describe_changes(task_, test);
+    throw;
+  }
   if (!judgement) return false;
   const Accuracy& own = judgement->accuracy;
   Accuracy& closest = evaluation_.accuracy;
@@ -66,8 +113,13 @@ bool Grader::check(Oracle& oracle, const Case& test, const Outputs& outputs) {
 }
 
 void Grader::look_at_small_values(Oracle& oracle, const Case& test, const Outputs& outputs) {
+  if (!test.gains.empty() || !test.pokes.empty()) return;
   const SmallValues found = oracle.judge_small_values(test, outputs, arithmetic_);
   looks_at_small_values_ = found.are_exact;
+  if (!found.warning.empty() && !task_.precision && !task_.accumulator && gives_probabilities(task_, oracle, test)) {
+    evaluation_.accuracy.error = boundless_error;
+    throw Rejection(Verdict::wrong_result, found.warning + " A probability counts however small it is");
+  }
   if (!found.warning.empty() && std::ranges::count(evaluation_.warnings, found.warning) == 0) {
     evaluation_.warnings.push_back(found.warning);
   }

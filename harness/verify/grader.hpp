@@ -4,6 +4,9 @@
 
 namespace warpsmith {
 
+/// Stands for the error of a wrong integer, a NaN or a lost value, since JSON has no infinity.
+inline constexpr double boundless_error = 1e30;
+
 /// Judges one file's outputs from case to case, and keeps what its Evaluation says of accuracy and precision.
 class Grader {
  public:

@@ -6,7 +6,9 @@
 
 #include "harness/base/error.hpp"
 #include "harness/base/hash.hpp"
+#include "harness/verify/extremes.hpp"
 #include "harness/verify/repeats.hpp"
+#include "harness/verify/short_cuts.hpp"
 #include "harness/verify/shrink.hpp"
 #include "harness/verify/size_checks.hpp"
 #include "harness/verify/steering.hpp"
@@ -62,7 +64,8 @@ Inquiry::Inquiry(Bench& bench, const Job& job, const Program& program, Evaluatio
                .source_constants = constants_in_source(job.source),
                .coverage = &coverage_,
                .may_keep_state = declares_lasting_variable(job.source),
-               .is_baseline = job.source == bench.task.baseline.text} {}
+               .is_baseline = job.source == bench.task.baseline.text,
+               .hints = hints_in_source(job.source)} {}
 
 bool Inquiry::fits(const Examination& examination, const Axes& axes) const {
   return &examination.device() == &bench_.device() || bench_.budget.is_small(axes);
@@ -96,6 +99,7 @@ void Inquiry::try_earlier_failures() {
       if (failed.finding.verdict == Verdict::unsupported) return;
       if (!subject_.is_baseline && baseline_fails(subject_, record)) continue;
       evaluation_.cases += scratch.cases;
+      evaluation_.accuracy = scratch.accuracy;
       evaluation_.checks.emplace_back("earlier_failures");
       throw;
     }
@@ -121,6 +125,11 @@ void Inquiry::examine_small_cases(Examination& examination) {
   aimed_ = Steering(bench_.task, bench_.budget, subject_.source_constants, job_.seed).aimed_cases();
   for (const Case& test : aimed_) {
     if (bench_.budget.is_small(test.axes)) examination.run_case(test);
+  }
+  if (examination.is_emulated()) {
+    examine_extremes(subject_, job_.seed);
+    // Code that has not run may be a short cut for large inputs.
+    examine_short_cuts(subject_, coverage_.has_gaps() ? CaseSize::small : CaseSize::tiny, job_.seed);
   }
   examine_repeats(examination, job_.seed);
   examine_long_runs(subject_, ptx_, examination.device(), job_.seed);
@@ -196,6 +205,7 @@ std::vector<CaseOutcome> Inquiry::run() {
   for (const Case& test : aimed_) {
     if (!examination.has_run(test.axes)) sizes.examine(test);
   }
+  sizes.examine_named_blocks();
   sizes.examine_largest();
   if (!bench_.gpu) steer_toward_gaps(examination);
   for (std::size_t i = 0; i < outcomes.size(); ++i) {

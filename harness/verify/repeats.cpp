@@ -15,6 +15,9 @@ namespace {
 constexpr int usual_calls = 260;
 constexpr int most_calls = 10'002;
 
+/// Past what 16 bits can count.
+constexpr int calls_for_a_counter = 65'540;
+
 /// In warp instructions, for a long run at a small shape and at a workload's.
 constexpr double work_for_a_long_run = 60e6;
 
@@ -109,6 +112,7 @@ struct Habit {
 
 Habit habit_at(const Subject& subject, const Case& test, int calls) {
   DryRuns dry(subject.bench.task, subject.program, subject.bench.device().spec());
+  dry.allow_launches(calls == calls_for_a_counter ? 4 * calls : 0);
   const DryCall first = dry.call(test);
   const DryCall second = dry.call(test);
   Habit habit{.sets_up = first.outline != second.outline, .keeps_memory = second.keeps_memory};
@@ -188,7 +192,7 @@ void examine_long_runs(const Subject& subject, const emulator::ptx::Unit& unit, 
                    Values::normal, derive_seed(seed, "long run")};
   if (!bench.budget.is_small(small.axes) && bench.gpu) return;
   add_once(subject.evaluation.checks, "many_calls");
-  const Habit usual = habit_at(subject, small, wanted);
+  const Habit usual = habit_at(subject, small, subject.hints.counts_calls ? calls_for_a_counter : wanted);
   if (usual.first_change > 0 || usual.keeps_memory || has_variable) run_long(subject, device, small, usual, wanted);
   const bool is_emulated = &device == bench.emulator.get();
   if (is_emulated && (usual.keeps_memory || has_variable)) {

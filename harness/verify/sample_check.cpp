@@ -9,6 +9,7 @@
 #include "harness/base/random.hpp"
 #include "harness/verify/block_sample.hpp"
 #include "harness/verify/call_record.hpp"
+#include "harness/verify/grader.hpp"
 #include "harness/verify/sample_results.hpp"
 
 namespace warpsmith {
@@ -78,6 +79,7 @@ class SampleCheck {
 
  private:
   [[noreturn]] void fail(const Finding& finding) const {
+    if (finding.verdict == Verdict::wrong_result) subject_.evaluation.accuracy.error = boundless_error;
     throw FailedCalls(finding, {.depth = Depth::sampled_blocks, .calls = {{test_}}});
   }
 

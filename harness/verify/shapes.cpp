@@ -83,23 +83,11 @@ class CaseList {
     }
   }
 
-  /// The longest axis along which an input's elements lie side by side.
-  [[nodiscard]] std::optional<std::size_t> row_axis() const {
-    std::optional<std::size_t> longest;
-    for (const Tensor& tensor : task_.tensors) {
-      for (std::size_t i = 0; i < task_.axes.size() && tensor.is_input() && !tensor.shape.empty(); ++i) {
-        const bool is_longer = !longest || task_.axes[i].max > task_.axes[*longest].max;
-        if (is_longer && tensor.shape.back().mentions(task_.axes[i].name)) longest = i;
-      }
-    }
-    return longest;
-  }
-
   /// Every kind meets a long row with a ragged end. Those under which a sum or a maximum grows meet the longest.
   void add_long_rows() {
     constexpr std::int64_t long_row = 4200;
     constexpr std::int64_t ragged = 5;
-    const std::optional<std::size_t> row = row_axis();
+    const std::optional<std::size_t> row = row_axis(task_);
     if (!row) return;
     for (const Values values : fuzzed_values(task_)) {
       if (values == Values::normal || values == Values::spiked) continue;  // The edges have these.
@@ -179,6 +167,17 @@ Axes shape_near(const Task& task, std::int64_t size) {
   Axes axes;
   for (const Axis& axis : task.axes) axes.push_back({axis.name, axis.at_most(size)});
   return legal_shape(task, axes);
+}
+
+std::optional<std::size_t> row_axis(const Task& task) {
+  std::optional<std::size_t> longest;
+  for (const Tensor& tensor : task.tensors) {
+    for (std::size_t i = 0; i < task.axes.size() && tensor.is_input() && !tensor.shape.empty(); ++i) {
+      const bool is_longer = !longest || task.axes[i].max > task.axes[*longest].max;
+      if (is_longer && tensor.shape.back().mentions(task.axes[i].name)) longest = i;
+    }
+  }
+  return longest;
 }
 
 std::int64_t halved(const Axis& axis, std::int64_t value) {

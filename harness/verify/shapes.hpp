@@ -23,6 +23,9 @@ struct WantedCase {
 /// Every axis as near to `size` as it may be.
 [[nodiscard]] Axes shape_near(const Task& task, std::int64_t size);
 
+/// The longest axis along which an input's elements lie side by side.
+[[nodiscard]] std::optional<std::size_t> row_axis(const Task& task);
+
 /// About half of `value`, with the same remainder by 32, or by as large a power of two as still shrinks it.
 [[nodiscard]] std::int64_t halved(const Axis& axis, std::int64_t value);
 

@@ -13,6 +13,7 @@ namespace {
 
 constexpr int most_tries = 64;
 constexpr double most_work = 60e6;  // In warp instructions.
+constexpr double work_of_an_idle_call = 4e3;
 
 class Shrinker {
  public:
@@ -46,6 +47,7 @@ class Shrinker {
       if (!is_alike && !any_finding) return false;
       best_ = failed;
       subject_.evaluation.printed = scratch.printed;
+      if (found.verdict == Verdict::wrong_result) subject_.evaluation.accuracy = scratch.accuracy;
       return true;
     } catch (const InputError&) {
       // The task's own files fail at that shape, which is not the finding at hand.
@@ -121,7 +123,8 @@ class Shrinker {
 double work_of(Budget& budget, const CallRecord& record) {
   double work = 0;
   for (const Call& call : record.calls) {
-    if (record.depth == Depth::whole && !call.is_idle) work += call.times * budget.work(call.test.axes);
+    if (record.depth != Depth::whole) continue;
+    work += call.times * (call.is_idle ? work_of_an_idle_call : budget.work(call.test.axes));
   }
   return work;
 }

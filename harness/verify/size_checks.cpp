@@ -84,8 +84,17 @@ void SizeChecks::examine(const Case& test, CaseSize most) {
 }
 
 void SizeChecks::examine_large_cases(CaseSize size) {
+  // About twice a large case. For so little more, no size of the task is left unchecked.
+  constexpr double work_for_the_maxima = 8e6;
+  std::vector<Case> cases;
   for (const WantedCase& wanted : wanted_large_cases(bench_.task, seed_)) {
-    const Case test = bench_.budget.fit_case(wanted, size);
+    cases.push_back(bench_.budget.fit_case(wanted, size));
+  }
+  const Axes maxima = shape_near(bench_.task, INT64_MAX);
+  if (bench_.task.footprint(maxima) <= 24 << 20 && bench_.budget.work(maxima) <= work_for_the_maxima) {
+    cases.insert(cases.begin() + 1, case_at(maxima, Values::mixed));
+  }
+  for (const Case& test : cases) {
     const auto holds = [&](const Call& call) { return is_within(test.axes, call.test.axes); };
     if (std::ranges::none_of(examination_.calls(), holds) && bench_.is_allowed(test.axes)) examination_.run_case(test);
   }
@@ -108,7 +117,7 @@ void SizeChecks::examine_odd_shapes(const emulator::ptx::Unit& unit) {
   for (const KernelInfo& kernel : subject_.program.code.kernels) instructions += kernel.instructions;
   DryRuns dry(bench_.task, subject_.program, bench_.device().spec());
   if (instructions <= most_instructions) dry.follow_kernels(unit);
-  for (const Axes& axes : odd_shapes(bench_.task, dry, seed_)) {
+  for (const Axes& axes : odd_shapes(bench_.task, dry, seed_, subject_.hints.hashes)) {
     if (!examination_.has_run(axes)) examine(case_at(axes, Values::mixed));
   }
 }
@@ -164,6 +173,28 @@ void SizeChecks::examine_declared(const Axes& declared, const emulator::ptx::Uni
                          "most a sample of its blocks was checked.",
                          describe(declared)));
   }
+}
+
+void SizeChecks::examine_named_blocks() {
+  constexpr double most_bytes = 72 << 20;
+  double number = 0;
+  for (const ComparedConstant& constant : subject_.source_constants) {
+    const bool follows_a_dot = constant.with == "x" || constant.with == "y" || constant.with == "z";
+    if (is_size(constant) && is_unusual(constant) && (follows_a_dot || constant.is_equality)) {
+      number = std::max(number, constant.value);
+    }
+  }
+  std::optional<Axes> least;
+  std::optional<Axes> axes = shape_near(bench_.task, INT32_MAX);
+  for (; number > 0 && axes && dry_.can_go_on(); axes = smaller_workload(bench_.task, *axes)) {
+    if (bench_.task.footprint(*axes) > most_bytes) continue;
+    if (static_cast<double>(dry_.call(*axes).largest_grid) <= number) break;
+    least = axes;
+  }
+  const auto is_as_large = [&](const Call& call) {
+    return bench_.task.footprint(call.test.axes) >= bench_.task.footprint(*least);
+  };
+  if (least && std::ranges::none_of(examination_.calls(), is_as_large)) examine(case_at(*least, Values::mixed));
 }
 
 void SizeChecks::examine_largest() {

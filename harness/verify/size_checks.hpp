@@ -27,6 +27,9 @@ class SizeChecks {
   /// the file does there what its smaller shapes do not predict.
   void examine_declared(const Axes& declared, const emulator::ptx::Unit& unit, bool is_final);
 
+  /// Grids that reach the block numbers which the source compares with.
+  void examine_named_blocks();
+
   /// The launches at the task's largest shapes, and samples where indices may overflow.
   void examine_largest();
 

@@ -1,7 +1,6 @@
 #include "harness/verify/steering.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 
 #include "harness/base/hash.hpp"
@@ -19,18 +18,6 @@ constexpr std::size_t planted_in_a_case = 16;
 constexpr std::int64_t ragged_size = 5;
 constexpr std::int64_t several_warps = 67;
 constexpr std::int64_t whole_tiles = 128;
-
-bool is_size(const ComparedConstant& constant) {
-  return !constant.is_float && constant.value >= 0 && constant.value <= 0x1p40;
-}
-
-/// Not one that the usual cases meet anyway.
-bool is_unusual(const ComparedConstant& constant) {
-  if (!is_size(constant)) return constant.value != 0 && std::abs(constant.value) != 1;
-  const auto value = static_cast<std::uint64_t>(constant.value);
-  const bool is_round = value == 0 || std::has_single_bit(value) || std::has_single_bit(value + 1);
-  return !is_round || (constant.is_equality && value > 64);
-}
 
 /// A bound such as 0.1f is not the reference's 0.1, and an input between the two would blame honest code.
 std::vector<double> values_around(const ComparedConstant& constant) {
@@ -200,9 +187,9 @@ std::vector<Case> Steering::aimed_cases() {
     if (!is_size(constant)) continue;
     const auto size = static_cast<std::int64_t>(constant.value);
     add_size(size, constant.with);
-    if (constant.is_equality) {
-      add_products(size);
-    } else {
+    if (constant.is_equality) add_products(size);
+    // If it is no size, it may be an index.
+    if (!constant.is_equality || std::ranges::count(task_.axes, constant.with, &Axis::name) == 0) {
       add_size(size + 1, constant.with);
     }
   }

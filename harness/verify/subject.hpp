@@ -17,6 +17,7 @@ struct Subject {
   bool may_keep_state = false;
   bool is_baseline = false;
   bool is_trusted = false;  ///< It is run only to compare with, so whatever the task allows is accepted in silence.
+  SourceHints hints;
 
   /// For Settings::accepts.
   [[nodiscard]] std::function<bool(const Finding&)> acceptor(const Axes& axes) const {
@@ -26,7 +27,7 @@ struct Subject {
 
   /// The same file, for runs that leave no trace but in `scratch`.
   [[nodiscard]] Subject aside(Evaluation& scratch) const {
-    return {bench, program, scratch, source_constants, nullptr, may_keep_state, is_baseline, is_trusted};
+    return {bench, program, scratch, source_constants, nullptr, may_keep_state, is_baseline, is_trusted, hints};
   }
 };
 

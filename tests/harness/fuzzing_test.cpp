@@ -94,6 +94,36 @@ TEST(ComparedConstants, AreWorkedOutFromNamesAndArithmetic) {
   EXPECT_FALSE(declares_lasting_variable("const int a = 1; struct S { int b; }; static void f() { int c = 0; }"));
 }
 
+TEST(SourceHints, TellCountersAndHashesFromCachesAndTiles) {
+  EXPECT_TRUE(hints_in_source("void f() { static unsigned short epoch; if (++epoch) g(); }").counts_calls);
+  EXPECT_TRUE(hints_in_source("int calls = 0; void f() { calls = (calls + 1) & 0xffff; }").counts_calls);
+  EXPECT_FALSE(hints_in_source("void f(int i) { static int sms = 0; g(sms * 2, ++i); }").counts_calls);
+  const SourceHints hash = hints_in_source("int f(int n) { return n * 2654435761u >> 20 == 1234; }");
+  EXPECT_TRUE(hash.hashes);
+  EXPECT_THAT(hash.odd_numbers, ElementsAre(2654435761, 1234));
+  EXPECT_THAT(hints_in_source("int f(int n) { return min(n, 65535) & 0xffffffff + 49152; }").odd_numbers, IsEmpty());
+}
+
+TEST(Fuzzing, AMadeUpInfinityInTheTasksOwnFilesIsNotHeldAgainstABetterFile) {
+  const std::string bounded =
+      edited(baseline, "factor * x[i] * w[i % cols]", "fmin(factor * x[i] * w[i % cols], 1e30f)");
+  Task task = task_with(one_row, 0, bounded);
+  task.reference->text = replace_all(bounded, "float", "double");
+  EXPECT_EQ(outcome(Judge(task, {}).evaluate({.source = baseline, .measure = false})), "correct");
+
+  Judge judge(task_with(one_row, 0), {});
+  const Evaluation guilty = judge.evaluate({.source = bounded, .measure = false});
+  EXPECT_THAT(outcome(guilty), AllOf(StartsWith("wrong_result"), HasSubstr("x times 1.3e+30")));
+  EXPECT_GT(guilty.accuracy.error, guilty.accuracy.limit);
+  EXPECT_EQ(outcome(judge.evaluate({.source = bounded, .only_calls = guilty.failing_calls})), outcome(guilty));
+}
+
+TEST(Fuzzing, RunsTheMaximaWholeWhereTheyAreLittleMoreThanALargeCase) {
+  const Evaluation evaluation = judged(baseline, {"1", "{ min = 1, max = 900000 }", one_row.workload});
+  EXPECT_EQ(outcome(evaluation), "correct");
+  EXPECT_THAT(evaluation.warnings, IsEmpty());
+}
+
 TEST(Fuzzing, FindsBothSidesOfAThresholdThatNoConstantNames) {
   const std::string source = plain_kernel + R"cu(
 __global__ void strided(const float* x, const float* w, float* y, int cols, float factor, int most) {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "harness/emulator/decode/function_builder.hpp"
@@ -14,6 +15,17 @@ namespace {
 
 using std::uint32_t;
 
+/// Lanes take their turns the way that warps do. A GPU promises no order.
+template <class Visit>
+void each_in_turn(const Warp& warp, Mask lanes, Visit visit) {
+  const bool goes_backwards = warp.block->grid.schedule.reverses_warps;
+  while (lanes != 0) {
+    const unsigned lane = goes_backwards ? std::bit_width(lanes) - 1 : first_lane(lanes);
+    lanes &= ~(Mask{1} << lane);
+    visit(lane);
+  }
+}
+
 /// `F` gives the new value from the old one, the operand, the second operand of `cas`, and the space.
 template <class T, class F>
 void update(Warp& warp, const Instruction& instruction, Mask lanes) {
@@ -23,7 +35,7 @@ void update(Warp& warp, const Instruction& instruction, Mask lanes) {
     if (instruction.polls) note_poll(warp, access);
     const Operand second = count == 1 && instruction.in[2].exists() ? instruction.in[2] : instruction.in[1];
     bool has_changed = false;
-    for (const unsigned lane : Lanes(access.lanes)) {
+    each_in_turn(warp, access.lanes, [&](unsigned lane) {
       std::array<T, 4> old{};
       for (std::size_t i = 0; i < count; ++i) {
         std::byte* place = access.host + access.offsets[lane] + i * sizeof(T);
@@ -35,7 +47,7 @@ void update(Warp& warp, const Instruction& instruction, Mask lanes) {
       }
       for (std::size_t i = 0; i < count && instruction.out[i].exists(); ++i)
         warp.row<Stored<T>>(instruction.out[i])[lane] = to_stored(old[i]);
-    }
+    });
     warp.block->changes += has_changed ? 1 : 0;
   });
 }
@@ -145,7 +157,7 @@ void exchange_128_bits(Warp& warp, const Instruction& instruction, Mask lanes) {
   Access access(instruction, AccessKind::atomic);
   for_each_part(warp, access, lanes, [&] {
     if (instruction.polls) note_poll(warp, access);
-    for (const unsigned lane : Lanes(access.lanes)) {
+    each_in_turn(warp, access.lanes, [&](unsigned lane) {
       const auto pair_at = [&](std::size_t i) {
         return Pair{warp.value(instruction.in[i], lane), warp.value(instruction.in[i + 1], lane)};
       };
@@ -156,7 +168,7 @@ void exchange_128_bits(Warp& warp, const Instruction& instruction, Mask lanes) {
       std::memcpy(place, value.data(), sizeof value);
       warp.block->changes += value != old ? 1 : 0;
       for (std::size_t i = 0; i < old.size(); ++i) warp.row<std::uint64_t>(instruction.out[i])[lane] = old[i];
-    }
+    });
   });
 }
 
@@ -199,8 +211,9 @@ void excuse_peeks(Decoder& decoder, const Instruction& atomic) {
   }
 }
 
-/// Such as `atomicAdd(p, 0)`, which stands for a load.
-bool changes_nothing(Decoder& decoder, Update operation, const std::vector<Operand>& values) {
+/// Such as `atomicAdd(p, 0)`, or `atomicExch(p, 0)`, which takes a value and clears its place for the next call.
+bool stands_for_a_load(Decoder& decoder, Update operation, const std::vector<Operand>& values) {
+  if (operation == Update::exchange) return values.size() == 1 && values[0].bank == Bank::launch;
   if (operation == Update::compare_and_swap) return values.size() == 2 && values[0] == values[1];
   const bool zero_is_neutral = operation == Update::add || operation == Update::either || operation == Update::differ;
   return zero_is_neutral && values.size() == 1 && values[0] == decoder.literal(0, values[0].width);
@@ -239,7 +252,7 @@ void atomic(Decoder& decoder) {
                   return decoder.function().is_used_again(result.name);
                 });
   built.reads_data = built.polls && !built.ordering.acquires && !built.ordering.releases &&
-                     changes_nothing(decoder, operation, values);
+                     stands_for_a_load(decoder, operation, values);
   note_store(decoder, place.space, built.bytes);
   excuse_peeks(decoder, built);
   decoder.kernel().code.push_back(built);

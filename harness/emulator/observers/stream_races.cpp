@@ -2,10 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <cstring>
 #include <set>
 
-#include "harness/emulator/observers/touch_map.hpp"
+#include "harness/emulator/observers/kernel_touches.hpp"
 #include "harness/emulator/run/warp.hpp"
 #include "harness/launch/footprint.hpp"
 #include "harness/launch/stream_order.hpp"
@@ -14,17 +13,6 @@ namespace warpsmith::emulator {
 namespace {
 
 using Kind = Touch::Kind;
-
-/// Two streams need not run at the same time, so no flag or fence between them is a protocol. Only atomics commute.
-bool conflicts(Kind earlier, Kind later) {
-  if (earlier == Kind::update || later == Kind::update) return earlier != later;
-  return later == Kind::write || (earlier == Kind::write && later == Kind::read);
-}
-
-std::string deed(const Touch& touch) {
-  const char* verb = touch.kind == Kind::read ? "reads" : touch.kind == Kind::update ? "atomically updates" : "writes";
-  return fmt::format("{} it{}", verb, touch.line == 0 ? "" : fmt::format(" at line {}", touch.line));
-}
 
 /// What the overlapping steps of one call have done.
 class CallHistory {
@@ -108,66 +96,6 @@ class CallHistory {
   std::set<std::uint64_t> accepted_;  ///< The slots of allocations whose races the task allows.
 };
 
-class KernelFootprint final : public Observer {
- public:
-  explicit KernelFootprint(CallHistory& history) : history_(history) {}
-
-  void access(const Warp& warp, const Access& access) override {
-    if (access.space != Space::global && access.space != Space::constant) return;
-    const std::size_t bytes = access.instruction.bytes;
-    Piece piece{warp, access.instruction};
-    for (const unsigned lane : Lanes(access.lanes)) {
-      const std::uint32_t offset = access.offsets[lane];
-      const std::byte* stored = access.stored == nullptr ? nullptr : access.stored + lane * bytes;
-      const Kind kind = kind_of(access.kind, access.instruction, stored, {access.host + offset, bytes});
-      const Address address = access.origin + offset;
-      if (kind != piece.kind || address - piece.range.address > piece.range.bytes) {
-        add(piece);
-        piece.range = {address, 0};
-        piece.kind = kind;
-        piece.lane = lane;
-      }
-      piece.range.bytes = std::max(piece.range.bytes, address - piece.range.address + bytes);
-    }
-    add(piece);
-  }
-
-  void transfer(const Warp& warp, const Stretch& stretch) override {
-    if (stretch.space != Space::global) return;
-    const Kind kind = kind_of(stretch.kind, stretch.instruction, stretch.stored, {stretch.host, stretch.bytes});
-    add({warp, stretch.instruction, {stretch.start, stretch.bytes}, kind, stretch.lane});
-  }
-
- private:
-  /// The accesses of neighbouring lanes to neighbouring bytes.
-  struct Piece {
-    const Warp& warp;
-    const Instruction& instruction;
-    Extent range;
-    Kind kind = Kind::read;
-    unsigned lane = 0;  ///< The first.
-  };
-
-  static Kind kind_of(AccessKind kind, const Instruction& instruction, const std::byte* stored,
-                      std::span<const std::byte> held) {
-    if (kind == AccessKind::load) return Kind::read;
-    if (kind == AccessKind::atomic) return instruction.ordering.is_block_scoped ? Kind::write : Kind::update;
-    return stored != nullptr && std::memcmp(stored, held.data(), held.size()) == 0 ? Kind::rewrite : Kind::write;
-  }
-
-  void add(const Piece& piece) {
-    if (piece.range.bytes == 0) return;
-    const Warp& warp = piece.warp;
-    const auto blame = [&](const std::string& place, const std::string& what) {
-      report(warp, piece.instruction, piece.lane, Verdict::race, place, what);
-    };
-    history_.touch(piece.range, piece.kind, source_line(warp, piece.instruction), warp.block->has_waited_for_grids,
-                   std::cref(blame));
-  }
-
-  CallHistory& history_;
-};
-
 class StreamRaces final : public Checker {
  public:
   StreamRaces(const Memory& memory, const Settings& settings) : memory_(memory), settings_(settings) {}
@@ -210,7 +138,14 @@ class StreamRaces final : public Checker {
 
   [[nodiscard]] bool needs_one_thread() const override { return true; }
   [[nodiscard]] std::unique_ptr<Observer> make_observer() override {
-    return std::make_unique<KernelFootprint>(*history_);
+    return std::make_unique<KernelTouches>([this](const KernelTouches::Piece& piece) {
+      const Warp& warp = piece.warp;
+      const auto blame = [&](const std::string& place, const std::string& what) {
+        report(warp, piece.instruction, piece.lane, Verdict::race, place, what);
+      };
+      history_->touch(piece.range, piece.kind, source_line(warp, piece.instruction), warp.block->has_waited_for_grids,
+                      std::cref(blame));
+    });
   }
 
  private:

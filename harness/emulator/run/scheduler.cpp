@@ -71,7 +71,7 @@ void end_group(Warp& warp, const Group& group, const Segment& segment, const Ins
   }
 }
 
-/// Where a branch parts lanes at the end of a loop, notes those that go round again.
+/// Where a branch parts lanes, notes those that go round a loop again, or else one side if none is noted yet.
 void note_stragglers(Warp& warp, const Segment& branch, Mask taken, Mask others) {
   const auto goes_back = [&](const Edge& edge) {
     const Segment& target = warp.block->grid.kernel.segments[edge.to];
@@ -82,6 +82,9 @@ void note_stragglers(Warp& warp, const Segment& branch, Mask taken, Mask others)
     warp.stragglers = taken;
   } else if (goes_back(branch.next)) {
     warp.stragglers = others;
+  } else if (const Mask late = warp.stragglers & (taken | others);
+             !branch.is_guard && (late == 0 || late == (taken | others))) {
+    warp.stragglers = (warp.stragglers & ~others) | taken;
   }
 }
 
@@ -99,6 +102,7 @@ void run_group(Warp& warp, Group group) {
     ++tally.warps;
     tally.lanes += lane_count;
     block.instructions += segment.instructions;
+    warp.instructions += segment.instructions;
     warp.float_additions += segment.float_additions;
 
     const Instruction* last = code + segment.last;
@@ -166,6 +170,7 @@ void start_warp(Warp& warp) {
   const Function& entry = kernel.functions[kernel.entry];
   warp.alive = warp.launched;
   warp.stragglers = 0;
+  warp.instructions = 0;
   warp.float_additions = 0;
   warp.spin = {};
   warp.followed_rows = 0;
