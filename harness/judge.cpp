@@ -13,6 +13,7 @@
 #include "harness/python/rivals.hpp"
 #include "harness/verify/block_sample.hpp"
 #include "harness/verify/inquiry.hpp"
+#include "harness/verify/oracle_notes.hpp"
 #include "harness/verify/rules.hpp"
 #include "harness/verify/shrink.hpp"
 #include "harness/verify/weak_task.hpp"
@@ -70,7 +71,7 @@ bool Judge::is_spent() const { return bench_->gpu && bench_->gpu->is_lost(); }
 Evaluation Judge::blank_evaluation() const {
   const DeviceSpec& spec = bench_->device().spec();
   return {.device = {bench_->gpu ? "gpu" : "emulator", spec.name, spec.architecture()},
-          .oracle = bench_->task.reference ? "reference" : "baseline"};
+          .oracle = bench_->task.reference ? "reference" : "shadow"};
 }
 
 Evaluation Judge::evaluate(const Job& job, int threads) {
@@ -111,6 +112,7 @@ Evaluation Judge::judge(const Job& job) {
       evaluation.finding->message = evaluation.lines.in_compiler_log(rejection.finding.message, job.file_name);
     }
   }
+  note_oracle(*bench_, evaluation);
   evaluation.accepted = bench_->allowance.accepted();
   if (evaluation.finding) {
     evaluation.workloads.clear();
@@ -141,11 +143,8 @@ void Judge::examine(const Job& job, Evaluation& evaluation) {
   std::ranges::copy(program.code.warnings, std::back_inserter(evaluation.warnings));
   evaluation.code_hash = hash_of_instructions(program.code.ptx);
   evaluation.checks.insert(evaluation.checks.end(), {"sandbox", "launch"});
-  if (!bench.task.reference && !bench.task.has_kernel) {
+  if (!bench.task.reference && !bench.task.has_kernel)
     evaluation.warnings.emplace_back("The task has only a description: nothing checks that this is what it means.");
-  } else if (!bench.task.reference) {
-    evaluation.warnings.emplace_back("The task has no reference, so results are compared with its own source's.");
-  }
 
   Inquiry inquiry(bench, job, program, evaluation);
   std::vector<CaseOutcome> outcomes;

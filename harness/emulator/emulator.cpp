@@ -55,7 +55,7 @@ class PtxEmulator final : public Emulator {
   }
 
   [[nodiscard]] std::unique_ptr<Module> load(const DeviceCode& code) override {
-    return std::make_unique<LoadedModule>(code.ptx, memory_, !settings_.portable && has_avx2());
+    return std::make_unique<LoadedModule>(code.ptx, memory_, !settings_.portable && has_avx2(), settings_.for_shadow);
   }
 
   [[nodiscard]] Address allocate(std::size_t bytes, const std::string& name, std::size_t element_bytes) override {

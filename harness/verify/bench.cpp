@@ -5,6 +5,7 @@
 #include "harness/base/error.hpp"
 #include "harness/python/reference.hpp"
 #include "harness/verify/reference_program.hpp"
+#include "harness/verify/shadow_source.hpp"
 
 namespace warpsmith {
 namespace {
@@ -52,7 +53,7 @@ Bench::Bench(Task judged, DeviceChoice chosen, const WaitListener& waited, const
 std::unique_ptr<TruthSource> Bench::make_truth() {
   if (reference) return make_reference_source(task, *reference);
   if (task.reference) return std::make_unique<PythonReference>(task, device(), choice.gpu);
-  return nullptr;
+  return make_shadow_source(task, baseline, compiler, budget, device().spec(), trusting_acceptor());
 }
 
 Oracle Bench::make_oracle(std::unique_ptr<Processor> processor, Oracle* host) {

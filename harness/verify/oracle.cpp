@@ -201,7 +201,8 @@ Yardstick Oracle::yardstick(std::size_t output, const Case& test, const Arithmet
   const bool has_stretches =
       test.values == Values::mixed && tensor.shape.size() == 1 && terms < few_terms && length % mixed_stretch == 0;
   Yardstick made{output, rule(grade).bound(tensor, test, terms, file), has_stretches ? mixed_stretch : length};
-  if (grade == Grade::rough_shadow) made.bound.floor *= 2;
+  // It may be no better than the baseline's own results.
+  if (grade == Grade::rough_shadow) made.bound = rule(Grade::baseline).bound(tensor, test, terms, file);
   // What only the baseline permits is no finding about a file, so there is no need to try without it first.
   if (grade != Grade::baseline && !task_.precision && !task_.accumulator)
     made.bound.narrow += std::exchange(made.bound.permitted, 0);

@@ -257,14 +257,6 @@ TEST(Judge, TheCacheFollowsHeadersAndSurvivesDamage) {
   EXPECT_EQ(outcome(own_source(scratch)), "correct by nvrtc");
 }
 
-TEST(Judge, WithoutAReferenceTheBaselineIsTheOracle) {
-  const ScratchTask scratch(edited(scale_definition, "reference = \"reference.cu\"", ""));
-  Judge judge(load_task(scratch.file()), {});
-  EXPECT_EQ(judge.evaluate({scale_kernel}).oracle, "baseline");
-  EXPECT_EQ(outcome(judge.evaluate({edited(scale_kernel, "256", "64")})), "correct by nvrtc");
-  EXPECT_THAT(outcome(judge.evaluate({edited(scale_kernel, "x[i];", "x[i] * 1.001f;")})), HasSubstr("wrong_result"));
-}
-
 TEST(Judge, ABrokenReferenceIsTheTasksFault) {
   for (const std::string& reference : {scale_kernel, edited(scale_reference, "i < n", "i < n - 1")}) {
     EXPECT_THAT([&] { own_source(ScratchTask(scale_definition, scale_kernel, reference)); },

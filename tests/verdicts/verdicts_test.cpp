@@ -52,8 +52,11 @@ std::vector<LabelledKernel> all_kernels() {
 Judge& judge_of(const std::string& task) {
   static std::string current;
   static std::optional<Judge> judge;
-  if (std::exchange(current, task) != task) judge.emplace(load_task(suite_folder / task / "task.toml"), DeviceChoice());
-  return *judge;
+  if (std::exchange(current, task) == task) return *judge;
+  Task loaded = load_task(suite_folder / task / "task.toml");
+  // To judge by the shadow.
+  if (std::getenv("WARPSMITH_NO_REFERENCE") != nullptr) loaded.reference.reset();
+  return judge.emplace(std::move(loaded), DeviceChoice());
 }
 
 class Verdicts : public testing::TestWithParam<LabelledKernel> {};

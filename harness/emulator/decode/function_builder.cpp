@@ -9,6 +9,7 @@
 #include "harness/emulator/decode/decoder.hpp"
 #include "harness/emulator/instructions/matrix/warpgroup.hpp"
 #include "harness/emulator/run/regions.hpp"
+#include "harness/emulator/observers/shadow/step.hpp"
 
 namespace warpsmith::emulator {
 namespace {
@@ -264,7 +265,7 @@ void FunctionBuilder::add_instruction(const ptx::Statement& statement) {
     branch(decoder.guard(), !statement.guard->negated, *after, statement.line).is_guard = true;
   }
   charge.runs_in = open_segment();
-  decoder.decode();
+  owner_.module().is_for_shadow() ? shadow::decode_with_steps(decoder) : decoder.decode();
   charge.cost = decoder.cost;
   charge.end = static_cast<std::uint32_t>(kernel_.code.size());
   find_flows(kernel_, statement, std::span(kernel_.code).subspan(charge.first));

@@ -36,8 +36,8 @@ LoadedModule::Variables::~Variables() {
   for (const auto& [name, extent] : extents) memory.release(start_of_slot(slot_of(extent.address)));
 }
 
-LoadedModule::LoadedModule(std::string_view ptx, Memory& memory, bool use_avx2)
-    : unit_(ptx::parse(ptx)), use_avx2_(use_avx2), variables_(memory) {
+LoadedModule::LoadedModule(std::string_view ptx, Memory& memory, bool use_avx2, bool is_for_shadow)
+    : unit_(ptx::parse(ptx)), use_avx2_(use_avx2), is_for_shadow_(is_for_shadow), variables_(memory) {
   for (std::size_t i = 0; i < unit_.functions.size(); ++i) function_numbers_[unit_.functions[i].name] = i;
   for (const ptx::Variable& variable : unit_.variables) {
     if (!needs_memory(variable)) continue;

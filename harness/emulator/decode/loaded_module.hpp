@@ -14,13 +14,14 @@ namespace warpsmith::emulator {
 /// the emulator lacks costs only the kernels that use it.
 class LoadedModule final : public Module {
  public:
-  LoadedModule(std::string_view ptx, Memory& memory, bool use_avx2);
+  LoadedModule(std::string_view ptx, Memory& memory, bool use_avx2, bool is_for_shadow = false);
 
   [[nodiscard]] std::optional<Extent> variable(const std::string& symbol) override;
   [[nodiscard]] Kernel& kernel(const std::string& symbol);
 
   [[nodiscard]] const ptx::Unit& unit() const { return unit_; }
   [[nodiscard]] bool uses_avx2() const { return use_avx2_; }
+  [[nodiscard]] bool is_for_shadow() const { return is_for_shadow_; }
   [[nodiscard]] std::optional<std::size_t> function_number(std::string_view name) const;
 
   /// Of a function, or of a variable in global or constant memory.
@@ -50,6 +51,7 @@ class LoadedModule final : public Module {
 
   ptx::Unit unit_;
   bool use_avx2_;
+  bool is_for_shadow_;
   Variables variables_;
   std::map<std::string_view, std::size_t> function_numbers_;
   std::set<std::size_t> pointed_to_;
