@@ -47,6 +47,9 @@ bool blames_the_toolkit(std::string_view line) {
   if (first_line == 0 && traced != std::string::npos) {
     std::from_chars(&log[log.rfind(' ', traced - 1) + 1], &log[traced], first_line);
   }
+  if (contains(log, "Unresolved extern function")) {
+    kept.emplace_back("help: if another file defines it, include that file under the task's key `launcher`");
+  }
   if (contains(log, "task call("))
     kept.emplace_back("help: the file must define the launcher that the task's `call` uses");
   throw Rejection(Verdict::compile_error, join(kept, "\n"), first_line);

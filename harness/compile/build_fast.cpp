@@ -47,8 +47,8 @@ Names doubtful_macros(const Outline& outline, const BuildSettings& settings) {
     const auto defines = [&](const std::string& flag) { return flag.substr(2, flag.find('=') - 2) == name; };
     const bool is_name = name == "#" || std::isalpha(static_cast<unsigned char>(name[0])) != 0 || name[0] == '_';
     return !is_name || name == "defined" || name == "__CUDA_ARCH__" || name == "__cplusplus" ||
-           name == "CUDART_VERSION" || name == "M_PI" || name.starts_with("__CUDA_ARCH_FEAT_") ||
-           std::ranges::any_of(settings.flags, defines);
+           name == "CUDART_VERSION" || name == "M_PI" || name == "warpsmith_torch_device" ||
+           name.starts_with("__CUDA_ARCH_FEAT_") || std::ranges::any_of(settings.flags, defines);
   });
   return tested;
 }
@@ -155,7 +155,9 @@ std::optional<Build> build_fast(const std::string& source, const BuildSettings& 
   const FastLauncher launcher(*host, outline, tested, settings, tools);
   DeviceBuilder device(*whole, outline, settings);
   std::optional<std::string> executable = launcher.cached();
-  if (!executable) executable = build_side_by_side(launcher, device, guess_kernels(outline, *host, settings.call + " warpsmith_torch_transfer"));
+  if (!executable)
+    executable = build_side_by_side(launcher, device,
+                                    guess_kernels(outline, *host, settings.call + " warpsmith_torch_transfer"));
   if (!executable) return std::nullopt;
 
   Build build{.compiler = "nvrtc", .launcher = std::move(*executable)};

@@ -85,8 +85,13 @@ std::string call_glue(const Task& task, Precision precision) {
   for (const Axis& axis : task.axes) glue += fmt::format("  int {} = (int)warpsmith_words[{}];\n", axis.name, word++);
   const bool is_torch = takes_torch_tensors(task, precision);
   for (const Tensor& tensor : task.tensors) {
-    glue += is_torch && !tensor.is_on_host ? torch_declaration(task, tensor, precision, word++, sizes)
-                                           : pointer_declaration(tensor, precision, word++, sizes);
+    const std::string pointer = pointer_declaration(tensor, precision, word, sizes);
+    // The file may include PyTorch only under a conditional that is false.
+    glue += is_torch && !tensor.is_on_host
+                ? fmt::format("#ifdef warpsmith_torch_device\n{}#else\n{}#endif\n",
+                              torch_declaration(task, tensor, precision, word, sizes), pointer)
+                : pointer;
+    ++word;
     sizes += 1 + 2 * tensor.shape.size();
   }
   for (const Scalar& scalar : task.scalars) {

@@ -15,6 +15,7 @@
 namespace warpsmith {
 namespace {
 
+constexpr const char* needs_linking = "requires separate compilation";
 constexpr std::string_view no_such_file = ": No such file or directory";
 
 bool is_idle_library(const std::string& header, const Names& words) {
@@ -50,8 +51,19 @@ std::string first_error(const Finding& finding) {
   return std::string(error == lines.end() ? finding.message : *error);
 }
 
+std::string without_place(const std::string& error) {
+  constexpr std::string_view lead = "error: ";
+  const std::size_t at = error.find(lead);
+  return at == std::string::npos ? error : error.substr(at + lead.size());
+}
+
 bool is_for_want_of_a_name(const Finding& finding) {
-  constexpr std::array phrases{"is undefined", "has no member", "is not a template", "must be a class or namespace"};
+  constexpr std::array phrases{"is undefined",
+                               "has no member",
+                               "is not a template",
+                               "must be a class or namespace",
+                               "Unresolved extern function",
+                               needs_linking};
   const std::string error = first_error(finding);
   return finding.verdict == Verdict::compile_error &&
          (error.ends_with(no_such_file) ||
@@ -93,10 +105,15 @@ Rejection explained_failure(const Finding& whole, const Finding& part, const Bui
             "help: read through a `const T* __restrict__` parameter instead",
             part.line};
   }
+  if (contains(error, needs_linking)) {
+    return {Verdict::unsupported,
+            "a kernel launches another, which the harness cannot run\nhelp: give the task a `call` of the inner kernel",
+            part.line};
+  }
   const bool names_torch = contains(error, "\"at") || contains(error, "\"c10") || contains(error, "\"torch");
   if (names_torch && contains(error, "has no member")) {
     return {Verdict::unsupported,
-            "the launcher uses a part of PyTorch that the stand-in for it lacks: " + error +
+            "the launcher uses a part of PyTorch that the stand-in for it lacks: " + without_place(error) +
                 "\nhelp: give the task a `call` or a `launcher` that reaches the kernels without it",
             part.line};
   }

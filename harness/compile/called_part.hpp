@@ -24,4 +24,7 @@ namespace warpsmith {
 /// The first error of a compiler's message.
 [[nodiscard]] std::string first_error(const Finding& finding);
 
+/// What such an error says, after its file and line.
+[[nodiscard]] std::string without_place(const std::string& error);
+
 }  // namespace warpsmith

@@ -88,11 +88,9 @@ Program Compiler::compile(std::string_view source, Way way, Precision precision)
   Build build = Builder(settings, tools_).cached(plain_text(source), way);
   DeviceCode code = describe_device_code(std::move(build.ptx), std::move(build.cubin), build.ptxas_log);
   if (!build.left_out_for.empty()) {
-    // Its place would be out of date in a file with editable headers.
-    const std::size_t said = build.left_out_for.find("error: ");
     code.warnings.push_back(
         fmt::format("Only what the call reaches was compiled, since the whole file does not build here ({}).",
-                    build.left_out_for.substr(said == std::string::npos ? 0 : said)));
+                    without_place(build.left_out_for)));
   }
   if (!settings.legacy.names.empty()) {
     code.warnings.push_back(fmt::format("The file uses {}, which this CUDA or GPU no longer has; stand-ins were given.",

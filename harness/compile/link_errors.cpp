@@ -6,8 +6,8 @@
 #include <array>
 
 #include "harness/base/text.hpp"
+#include "harness/compile/other_files.hpp"
 #include "harness/compile/reach.hpp"
-#include "harness/compile/symbols.hpp"
 
 namespace warpsmith {
 namespace {
@@ -21,20 +21,6 @@ bool is_library_function(const std::string& name) {
 bool is_nvidias(const std::string& name) {
   const bool is_c_name = tokenize(name).size() == 1;
   return is_c_name && (name.starts_with("cu") || name.starts_with("__cuda") || is_library_function(name));
-}
-
-/// A source file in the folder that defines a function of this name; empty if there is none.
-Path file_defining(std::string_view name, const Path& folder) {
-  std::error_code unreadable;
-  for (const Path& file : std::set<Path>{std::filesystem::directory_iterator(folder, unreadable), {}}) {
-    if (!Names{".cu", ".cpp", ".cc", ".c"}.contains(file.extension().string())) continue;
-    if (!is_regular_file(file, unreadable) || file_size(file, unreadable) > max_header_bytes) continue;
-    const std::string text = read_file(file);
-    if (!contains(text, name)) continue;
-    const auto defines = [&](const Declaration& each) { return each.defines_functions() && each.declares(name); };
-    if (const Outline outline(text); std::ranges::any_of(outline.declarations, defines)) return file;
-  }
-  return {};
 }
 
 }  // namespace
@@ -70,11 +56,7 @@ Rejection link_failure(const std::set<std::string>& names, const BuildSettings& 
   if (std::ranges::all_of(names, is_nvidias)) {
     return {Verdict::unsupported, "the launcher calls " + list + ", which the harness does not provide"};
   }
-  std::set<std::string> includes;
-  for (const std::string& name : is_own ? names : std::set<std::string>()) {
-    const Path file = file_defining(base_name(name.substr(0, name.find('('))), settings.scope.folders()[0]);
-    if (!file.empty()) includes.insert(fmt::format("#include \"{}\"\n", file.filename().string()));
-  }
+  const std::string includes = is_own ? other_files_needed(settings) : "";
   if (includes.empty()) {
     return {Verdict::compile_error,
             "declared but not defined in this file: " + list +
@@ -83,7 +65,7 @@ Rejection link_failure(const std::set<std::string>& names, const BuildSettings& 
   return {Verdict::unsupported,
           fmt::format("the call reaches {}, which another file defines\nhelp: put this at the top of the task file:\n"
                       "launcher = '''\n{}'''",
-                      list, join({includes.begin(), includes.end()}, ""))};
+                      list, includes)};
 }
 
 }  // namespace warpsmith

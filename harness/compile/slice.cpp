@@ -26,7 +26,10 @@ class Cutter {
     auto declaration = outline.declarations.begin();
     auto directive = outline.directives.begin();
     for (auto token = outline.tokens.begin(); token != outline.tokens.end(); ++token) {
+      std::string item(token->text);
+      if (token->directive != 0) item.append(directive->name()).append(" ").append(directive->subject());
       if (declaration != outline.declarations.end() && outline.code[declaration->first].offset == token->offset) {
+        if (!declaration->names.empty()) item = declaration->names[0];
         token = token_at(outline.code[declaration++->end - 1].offset);
       } else if (token->directive == 0 && !passes_brace(token)) {
         continue;
@@ -36,10 +39,14 @@ class Cutter {
         token = std::max(token, token_at(directive->tokens.back().offset));
       }
       places_[cut_after(token)] = open_;
+      items_.push_back(std::move(item));
     }
   }
 
   [[nodiscard]] const std::map<std::size_t, Surroundings>& places() const { return places_; }
+
+  /// What stands between each place and the next, by a name that outlasts a rewrite.
+  [[nodiscard]] std::vector<std::string_view> items() const { return {items_.begin(), items_.end()}; }
 
   [[nodiscard]] std::size_t start_of(const Declaration& declaration) const {
     return std::prev(places_.upper_bound(outline_.code[declaration.first].offset))->first;
@@ -107,6 +114,7 @@ class Cutter {
   std::string_view file_;
   const Outline& outline_;
   std::map<std::size_t, Surroundings> places_;
+  std::vector<std::string> items_;
   Surroundings open_;
   std::string head_;
 };
@@ -114,10 +122,12 @@ class Cutter {
 /// Finds the place in a rewritten slice for what was set aside.
 class Placer {
  public:
-  Placer(std::string_view before, std::string_view after)
-      : before_(before), after_(after), outline_(after), cutter_(after, outline_), new_lines_(lines_with_ends(after)) {
-    shared_ = shared_lines(split_lines(before), split_lines(after));
-    shared_.push_back({split_lines(before).size(), new_lines_.size()});
+  Placer(std::string_view before, std::string_view after) : outline_(after), cutter_(after, outline_) {
+    const Outline old_outline(before);
+    const Cutter old_cutter(before, old_outline);
+    for (const auto& [offset, surroundings] : old_cutter.places()) old_places_.push_back(offset);
+    shared_ = shared_lines(old_cutter.items(), cutter_.items());
+    shared_.push_back({old_cutter.items().size(), cutter_.items().size()});
   }
 
   /// The nearest to where it stood that has the same surroundings, and comes after all that it needs.
@@ -135,15 +145,12 @@ class Placer {
 
  private:
   [[nodiscard]] std::size_t counterpart(std::size_t offset) const {
-    const std::string_view above = before_.substr(0, offset);
-    const auto line = static_cast<std::size_t>(std::ranges::count(above, '\n'));
-    const auto next = std::ranges::lower_bound(shared_, line, {}, &SharedLine::before);
+    const auto item = static_cast<std::size_t>(std::ranges::upper_bound(old_places_, offset) - old_places_.begin() - 1);
+    const auto next = std::ranges::lower_bound(shared_, item, {}, &SharedLine::before);
     const SharedLine last = next == shared_.begin() ? SharedLine() : *std::prev(next);
-    const std::size_t new_line =
-        next->before == line ? next->after : std::min(next->after, last.after + line - last.before);
-    if (new_line == new_lines_.size()) return after_.size();
-    const std::size_t column = offset - (above.rfind('\n') + 1);
-    return static_cast<std::size_t>(new_lines_[new_line].data() - after_.data()) + column;
+    const std::size_t new_item =
+        next->before == item ? next->after : std::min(next->after, last.after + item - last.before);
+    return std::next(cutter_.places().begin(), static_cast<std::ptrdiff_t>(new_item))->first;
   }
 
   [[nodiscard]] std::size_t end_of_first(std::string_view name) const {
@@ -156,11 +163,9 @@ class Placer {
     return 0;
   }
 
-  std::string_view before_;
-  std::string_view after_;
   Outline outline_;
   Cutter cutter_;
-  std::vector<std::string_view> new_lines_;
+  std::vector<std::size_t> old_places_;
   std::vector<SharedLine> shared_;
 };
 

@@ -54,9 +54,10 @@ void LauncherProcess::require(Channel::Status status) {
         "cannot start a launcher under seccomp; run on Linux 4.14 or later, where memory files may run");
   }
   if (ended == -SIGSYS) {
-    throw Rejection(Verdict::rule_violation,
-                    "the launcher made a forbidden system call: it may not use files, sockets, signals, threads or "
-                    "other processes");
+    throw Rejection(
+        Verdict::rule_violation,
+        "the launcher made a forbidden system call: it may not use files, sockets, signals, threads or "
+        "other processes\nhelp: a task's `call` should reach only code that is given its data as parameters");
   }
   const std::string printed(trim(tail_of(output_, 600)));
   throw Rejection(Verdict::launch_error,

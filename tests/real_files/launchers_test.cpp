@@ -3,6 +3,7 @@
 
 #include "harness/base/text.hpp"
 #include "harness/compile/compiler.hpp"
+#include "harness/compile/other_files.hpp"
 #include "harness/emulator/emulator.hpp"
 #include "harness/launch/loaded_program.hpp"
 #include "harness/task/task_file.hpp"
@@ -179,6 +180,15 @@ void run(const float* x, float* y, int which) {
   ASSERT_EQ(file.build(), "nvcc");
   EXPECT_EQ(file.call(1), "2 4 6 8 10 12 by 0 copies");
   EXPECT_EQ(file.call(2), "unsupported: the harness does not provide cublasSscal_v2");
+}
+
+TEST(RealFiles, AFunctionInAnotherFileIsFoundBesideIt) {
+  const std::string source = "void run(const float* x, float* y);\n";
+  const std::string other = twice + "void run(const float* x, float* y) { twice<<<1, 6>>>(x, y); }\n";
+  const ScratchTask scratch(edited(definition("run(x, y)"), "main.cu", "kernel.cu"), source, other + "int main() {}");
+  EXPECT_EQ(other_files_needed(load_task(scratch.file())), "");
+  write_file(scratch.folder() / "other.cu", other);
+  EXPECT_EQ(other_files_needed(load_task(scratch.file())), "#include \"other.cu\"\n");
 }
 
 }  // namespace

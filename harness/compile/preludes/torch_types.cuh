@@ -49,16 +49,16 @@ extern "C" void warpsmith_refuse(const char* what);
 #define C10_CUDA_KERNEL_LAUNCH_CHECK() C10_CUDA_CHECK(cudaGetLastError())
 
 namespace std {
-#define warpsmith_limits(Type, fraction_bits, smallest, largest, step, endless)          \
-  template <>                                                                            \
-  struct numeric_limits<Type> {                                                          \
-    static constexpr bool is_specialized = true, is_signed = true, has_infinity = true;  \
-    static constexpr int digits = fraction_bits + 1;                                     \
-    static constexpr Type min() { return {smallest, Type::from_bits()}; }                \
-    static constexpr Type max() { return {largest, Type::from_bits()}; }                 \
-    static constexpr Type lowest() { return {largest | 0x8000, Type::from_bits()}; }     \
-    static constexpr Type epsilon() { return {step, Type::from_bits()}; }                \
-    static constexpr Type infinity() { return {endless, Type::from_bits()}; }            \
+#define warpsmith_limits(Type, fraction_bits, smallest, largest, step, endless)         \
+  template <>                                                                           \
+  struct numeric_limits<Type> {                                                         \
+    static constexpr bool is_specialized = true, is_signed = true, has_infinity = true; \
+    static constexpr int digits = fraction_bits + 1;                                    \
+    static constexpr Type min() { return {smallest, Type::from_bits()}; }               \
+    static constexpr Type max() { return {largest, Type::from_bits()}; }                \
+    static constexpr Type lowest() { return {largest | 0x8000, Type::from_bits()}; }    \
+    static constexpr Type epsilon() { return {step, Type::from_bits()}; }               \
+    static constexpr Type infinity() { return {endless, Type::from_bits()}; }           \
   }
 warpsmith_limits(c10::Half, 10, 0x0400, 0x7BFF, 0x1400, 0x7C00);
 warpsmith_limits(c10::BFloat16, 7, 0x0080, 0x7F7F, 0x3C00, 0x7F80);
@@ -107,7 +107,9 @@ struct Scalar {
   template <class T, class = std::enable_if_t<std::is_arithmetic_v<at::opmath_type<T>>>>
   Scalar(T from) : value(at::opmath_type<T>(from)) {}
   template <class T>
-  T to() const { return T(at::opmath_type<T>(value)); }
+  T to() const {
+    return T(at::opmath_type<T>(value));
+  }
   double toDouble() const { return value; }
   float toFloat() const { return value; }
   int64_t toLong() const { return value; }
@@ -166,7 +168,9 @@ struct Device {
   bool is_cpu() const { return type_ == kCPU; }
   friend bool operator==(Device a, Device b) { return a.type_ == b.type_; }
   friend bool operator!=(Device a, Device b) { return a.type_ != b.type_; }
-  friend std::ostream& operator<<(std::ostream& out, Device device) { return out << (device.is_cuda() ? "cuda:0" : "cpu"); }
+  friend std::ostream& operator<<(std::ostream& out, Device device) {
+    return out << (device.is_cuda() ? "cuda:0" : "cpu");
+  }
   DeviceType type_;
 };
 
@@ -200,7 +204,9 @@ struct TensorOptions {
 inline TensorOptions dtype(ScalarType type) { return type; }
 inline TensorOptions device(Device device) { return device; }
 template <class T>
-TensorOptions dtype() { return CppTypeToScalarType<T>::value; }
+TensorOptions dtype() {
+  return CppTypeToScalarType<T>::value;
+}
 
 /// There is one GPU.
 struct DeviceGuard {
@@ -259,10 +265,11 @@ inline int warp_size() { return 32; }
 namespace torch {
 using Dtype = ScalarType;
 constexpr auto kUInt8 = kByte, kInt8 = kChar, kInt16 = kShort, kInt32 = kInt, kInt64 = kLong, kFloat16 = kHalf,
-               kFloat32 = kFloat, kFloat64 = kDouble, kU8 = kByte, kI8 = kChar, kI16 = kShort, kI32 = kInt, kI64 = kLong,
-               kF16 = kHalf, kF32 = kFloat, kF64 = kDouble;
+               kFloat32 = kFloat, kFloat64 = kDouble, kU8 = kByte, kI8 = kChar, kI16 = kShort, kI32 = kInt,
+               kI64 = kLong, kF16 = kHalf, kF32 = kFloat, kF64 = kDouble;
 struct NoGradGuard {};
 namespace cuda {
+using namespace at::cuda;
 inline bool is_available() { return true; }
 inline void synchronize(int64_t = -1) { cudaDeviceSynchronize(); }
 }  // namespace cuda
