@@ -1,5 +1,7 @@
 #include "harness/compile/slice.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 
@@ -27,7 +29,9 @@ class Cutter {
     auto directive = outline.directives.begin();
     for (auto token = outline.tokens.begin(); token != outline.tokens.end(); ++token) {
       std::string item(token->text);
-      if (token->directive != 0) item.append(directive->name()).append(" ").append(directive->subject());
+      if (token->directive != 0)
+        item = fmt::format("#{} {} {}", directive->name(), directive->subject(),
+                           directive->subject() == "<" ? directive->word(3) : "");
       if (declaration != outline.declarations.end() && outline.code[declaration->first].offset == token->offset) {
         if (!declaration->names.empty()) item = declaration->names[0];
         token = token_at(outline.code[declaration++->end - 1].offset);
@@ -169,6 +173,12 @@ class Placer {
   std::vector<SharedLine> shared_;
 };
 
+bool is_macro_above(const Outline& outline, std::string_view name, std::size_t offset) {
+  return outline.is_macro(name) && std::ranges::any_of(outline.directives, [&](const Directive& directive) {
+           return directive.offset() < offset && directive.name() == "define" && directive.subject() == name;
+         });
+}
+
 /// For a piece whose namespace the rewrite has dropped.
 std::string in_its_namespaces(const Slice::SetAside& piece) {
   std::string opening;
@@ -203,7 +213,7 @@ Slice::Slice(std::string_view file, std::string_view call) : file_(file) {
     SetAside piece{plain.substr(start, copied - start), text_.size(), cutter.places().at(start)};
     for (const std::string_view name : outline.words(declaration.first, declaration.end)) {
       used_outside.insert(name);
-      if (defined.contains(name)) piece.needs.emplace_back(name);
+      if (defined.contains(name) || is_macro_above(outline, name, start)) piece.needs.emplace_back(name);
     }
     set_aside_.push_back(std::move(piece));
   }

@@ -48,7 +48,7 @@ TEST(Slice, SplicingLeavesTheRestByteForByte) {
 
 TEST(Slice, WhatWasSetAsideSurvivesAWholeRewrite) {
   const std::string whole = Slice(with_main, "launch(y)").splice("void launch(float*) {}");
-  EXPECT_THAT(whole, testing::StartsWith("void launch(float*) {}\n"));
+  EXPECT_THAT(whole, HasSubstr("\nvoid launch(float*) {}\n"));
   EXPECT_LT(whole.find("void on_the_host"), whole.find("int main"));
   EXPECT_THAT(whole, testing::EndsWith("on_the_host(nullptr);\n}\n"));
 }
