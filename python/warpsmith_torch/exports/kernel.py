@@ -69,7 +69,7 @@ class Kernel:
             workloads=entry["workloads"],
         )
         self.name = identifier(self.task.name).lower()
-        self.source: str = message["source"]
+        self.source = re.sub(r"^#(line|pragma warpsmith) .*\n", "", message["source"], flags=re.MULTILINE).lstrip("\n")
         self.declarations: str = message["declarations"].strip()
         self.setup: str = message["setup"].strip()
         self.call: str = message["call"]
