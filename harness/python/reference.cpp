@@ -14,7 +14,7 @@ namespace warpsmith {
 namespace {
 
 constexpr double usual_trial_bytes = 1 << 20;
-constexpr double most_trial_bytes = 512 << 20;
+constexpr double most_trial_bytes = 64 << 20;
 
 /// With a few elements along each axis where that is cheap, so that every step of the reference runs.
 std::optional<Axes> trial_shape(const Task& task) {
@@ -48,7 +48,10 @@ PythonReference::PythonReference(const Task& task, Device& device, std::optional
   }
   tried_at_ = trial_shape(task);
   computes_ = !tried_at_;
-  if (!tried_at_) return;
+  if (!tried_at_) {
+    static_cast<void>(ask_python({{"to", "version"}}));
+    return;
+  }
   try {
     static_cast<void>(outputs(*make_host_processor(), {*tried_at_}, {}, Precision::fp64));
   } catch (const Rejection& rejection) {

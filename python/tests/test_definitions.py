@@ -9,7 +9,7 @@ from warpsmith_torch.definitions.importer import import_definition
 from warpsmith_torch.errors import InputError
 from warpsmith_torch.task import End, Imported
 
-PAGED = {
+PAGED: dict[str, Any] = {
     "name": "paged",
     "op_type": "gather",
     "axes": {
@@ -83,6 +83,16 @@ class Definitions(unittest.TestCase):
         imported = import_definition(self.write("definitions/gather/paged.json", json.dumps(PAGED)), None, {})
         self.assertEqual([each["batch"] for each in imported.task.workloads], [10])
 
+    def test_offsets_have_a_part_and_distinct_indices_have_room(self) -> None:
+        axes = PAGED["axes"] | {"pool_size": {"type": "var"}}
+        inputs = PAGED["inputs"] | {"state_indices": {"shape": ["batch"], "dtype": "int32"}}
+        rows = [{"axes": workload(size)["axes"] | {"pool_size": 9}} for size in (0, 4)]
+        imported = self.imported(rows, axes=axes, inputs=inputs, constraints=["tokens == kv_indptr[-1]"])
+        lines = imported.files()["task.toml"].split("\n")
+        self.assertIn("len_indptr = { min = 2, max = 5 }", lines)
+        self.assertIn('pool_size = { min = "batch", max = 9 }', lines)
+        self.assertEqual(len(imported.task.workloads), 1)
+
     def test_the_misspelt_ratio_is_taken_with_a_warning(self) -> None:
         for key, count in (("required_match_ratio", 1), ("required_matched_ratio", 0)):
             notes = self.imported([workload(4) | {"tolerance": {key: 0.9}}]).notes
@@ -112,7 +122,7 @@ class Definitions(unittest.TestCase):
             "float4_e2m1": {"outputs": {"y": {"shape": [], "dtype": "float4_e2m1"}}},
             "not an axis": {"outputs": {"y": {"shape": ["other"], "dtype": "float32"}}},
             "not whole-number": {"axes": {"a": {"type": "expr", "expression": "quit()"}}},
-            "defined by itself": {"axes": {"a": {"type": "expr", "expression": "a + 1"}}},
+            "defined by itself": {"axes": PAGED["axes"] | {"a": {"type": "expr", "expression": "a + 1"}}},
             "no function `run`": {"reference": "x = 1"},
             "not a definition": {"axes": 3},
         }

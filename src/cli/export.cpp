@@ -1,9 +1,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 
 #include "harness/base/text.hpp"
+#include "harness/compile/editable.hpp"
 #include "harness/evaluation_json.hpp"
 #include "harness/python/bridge.hpp"
 #include "harness/python/exported_kernel.hpp"
@@ -56,7 +58,8 @@ Exportee find_exportee(const std::string& name, const std::string& file, const I
   if (file.empty() && !exportee.task.has_kernel) {
     throw InputError(name + " has no kernel yet\nhelp: name a .cu file after it, or export the run that wrote one");
   }
-  exportee.file = file.empty() ? exportee.task.baseline : read_source(file);
+  exportee.file = exportee.task.baseline;
+  if (!file.empty()) exportee.file = {file, as_candidate(exportee.task, read_source(file).text)};
   return exportee;
 }
 
@@ -107,7 +110,8 @@ Exit export_kernel(const ExportFlags& flags, const Invocation& invocation) {
   for (const Exportee& exportee : exportees) {
     if (const Exit exit = add_verified(exportee, invocation, kernels, verdicts); exit != Exit::done) return exit;
   }
-  const Json reply = ask_python({{"to", "export"}, {"format", flags.format}, {"output", options.output}, {"kernels", kernels}});
+  const Json reply =
+      ask_python({{"to", "export"}, {"format", flags.format}, {"output", options.output}, {"kernels", kernels}});
   const std::vector<std::string> paths = write_exported(reply.at("files"), flags.force);
   std::string text;
   for (const Json& kernel : kernels) text += kernel.at("evidence").get<std::string>() + "\n";
@@ -154,7 +158,8 @@ Action declare_export(Flags& flags, Options& options) {
   declare_task(flags, options);
   flags.optional_argument("CANDIDATE", options.file, "A .cu file (default: the task's own source)");
   flags.option("--to", own->format, "FORMAT", "torch (default), kernelbench or sol");
-  flags.option("-o,--output", options.output, "PATH", "A folder for torch, else a file (default: named after the task)");
+  flags.option("-o,--output", options.output, "PATH",
+               "A folder for torch, else a file (default: named after the task)");
   flags.option("--backward", own->backward, "TASK", "A task or run that computes the gradients");
   flags.option("--backward-file", own->backward_file, "FILE.cu", "A file for that task (default: its own source)");
   flags.flag("--force", own->force, "Replace files that are there");

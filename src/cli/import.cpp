@@ -30,7 +30,7 @@ void try_reference(Task task, Json& entry) {
   PythonReference reference(task, *device, std::nullopt);
   const std::optional<Axes>& axes = reference.tried_at();
   if (!axes) {
-    entry["notes"].push_back("Its smallest shape is too large to try here, and will need a GPU.");
+    entry["notes"].push_back("Its reference was not tried, since even its smallest shape is large.");
     return;
   }
   const std::unique_ptr<Processor> processor = make_host_processor();
@@ -40,11 +40,12 @@ void try_reference(Task task, Json& entry) {
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const Tensor& tensor = task.tensors[i];
     if (!tensor.is_output()) continue;
-    const bool is_finite =
-        std::ranges::all_of(values_of(*processor, outputs[i]), [](double value) { return std::isfinite(value); });
+    const std::vector<double> values = values_of(*processor, outputs[i]);
+    const bool is_finite = std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
     tried["outputs"].push_back({{"name", tensor.name}, {"shape", tensor.extents(*axes)}, {"finite", is_finite}});
-    if (!is_finite)
-      entry["notes"].push_back("`" + tensor.name + "` was not finite in a trial; check the inputs' ranges.");
+    if (std::ranges::any_of(values, [](double value) { return std::isnan(value); })) {
+      entry["notes"].push_back("`" + tensor.name + "` held NaN in a trial; check the inputs' ranges.");
+    }
   }
   entry["tried"] = std::move(tried);
 }

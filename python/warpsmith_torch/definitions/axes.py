@@ -31,7 +31,7 @@ class Axes:
         self.workloads = self.workloads or [{names[name]: DEFAULT_SIZE for name in variables}]
         for name in variables:
             sizes = self.sizes_of(names[name])
-            self.axes[name] = Axis(names[name], min(1, *sizes), max(2, *sizes))
+            self.axes[name] = Axis(names[name], 1, max(2, *sizes))
         self.has_workloads = bool(rows)
         for name, entry in entries.items():
             if name not in self.axes:
@@ -88,11 +88,21 @@ class Axes:
             self._derive(left.id, bound)
         elif isinstance(op, ast.NotEq | ast.In | ast.NotIn):
             return False
-        elif bound.isdigit():
-            axis.min = int(bound) + isinstance(op, ast.Gt | ast.Lt)
+        elif isinstance(op, ast.Gt | ast.Lt):
+            self.raise_min(axis.name, str(int(bound) + 1) if bound.isdigit() else f"{bound} + 1")
         else:
-            axis.least = bound + " + 1" * isinstance(op, ast.Gt | ast.Lt)
+            self.raise_min(axis.name, bound)
         return True
+
+    def raise_min(self, axis: str, least: str) -> None:
+        """`axis` is the task's name. Only a variable that nothing bounds yet is changed."""
+        theirs = next((name for name, ours in self.names.items() if ours == axis), "")
+        if not self._is_free(theirs, least):
+            return
+        if least.isdigit():
+            self.axes[theirs].min = max(self.axes[theirs].min, int(least))
+        else:
+            self.axes[theirs].least = least
 
     def constrain(self, constraints: list[str]) -> None:
         for constraint in constraints:

@@ -65,7 +65,7 @@ def _import(definition: dict[str, Any], file: Path, given: Path | None, ranges: 
     axes.constrain(definition.get("constraints") or [])
     values = Values(definition, axes, workloads)
     description = " ".join((definition.get("description") or name).split())
-    task = Task(name, description, kind, axes.in_order(), workloads=axes.workloads)
+    task = Task(name, description, kind, workloads=axes.workloads)
     for theirs, ours in inputs.items():
         entry = definition["inputs"][theirs]
         dtype = _dtype(theirs, entry)
@@ -78,9 +78,14 @@ def _import(definition: dict[str, Any], file: Path, given: Path | None, ranges: 
     for theirs, ours in outputs.items():
         entry = definition["outputs"][theirs]
         task.tensors.append(Tensor(ours, _shape(theirs, entry, axes), _dtype(theirs, entry), "out"))
+    task.axes = axes.in_order()
 
     notes = workloads.notes() + values.notes
     notes += [f"The task does not keep the constraint `{each}`; narrow it by hand." for each in axes.unheeded]
+    if len(axes.totals) > 1:
+        notes.append(
+            f"{' and '.join(axes.totals)} are drawn apart, so a kernel may not rely on how their parts compare."
+        )
     if not axes.has_workloads and any(axis.is_free for axis in task.axes):
         notes.append(f"No workloads were found, so sizes default to {DEFAULT_SIZE}. See --workloads and --set.")
     arguments = list(inputs.values())

@@ -56,6 +56,7 @@ class Values:
         """`name` is the definition's."""
         if name in self.axes.totals:
             tensor.keys |= {"structure": "offsets", "total": self.axes.totals[name]}
+            self.axes.raise_min(tensor.shape[-1], "2")
         elif is_float(tensor.dtype):
             by_name = (ends for pattern, ends in _FLOAT_RANGES if re.fullmatch(pattern, name))
             tensor.range = next(by_name, _DECAY_RANGES.get(name) if self.decays else None)
@@ -69,7 +70,9 @@ class Values:
             if axis is not None and re.fullmatch(pattern, name):
                 recorded = self.workloads.recorded_ends(name)
                 tensor.range = (min(least, recorded[0]) if recorded else least, axis if least else f"{axis} - 1")
-                tensor.keys |= {"structure": "unique"} if is_unique else {}
+                if is_unique:
+                    tensor.keys["structure"] = "unique"
+                    self.axes.raise_min(axis, " * ".join(tensor.shape))
                 self.notes.append(f"By its name, `{name}` counts along `{axis}`.")
                 return True
         return False

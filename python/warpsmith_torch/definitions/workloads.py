@@ -18,6 +18,7 @@ _FOLDERS_UP = 4
 class Workloads:
     file: Path | None = None
     rows: list[dict[str, Any]] = field(default_factory=list)
+    has_empty: bool = False
 
     def sources(self, name: str) -> list[dict[str, Any]]:
         """How each workload makes this input."""
@@ -38,6 +39,7 @@ class Workloads:
         kinds = {source["type"] for row in self.rows for source in row.get("inputs", {}).values()}
         limits = {key for row in self.rows for key in row.get("tolerance") or {}}
         notes = {
+            "Workloads with a size of 0 are left out.": self.has_empty,
             "The workloads' recorded tensors are not used: values are drawn as [tensors] says.": "safetensors" in kinds,
             "The definition's own generator of inputs is not used; check that [tensors] allows no more.": "custom"
             in kinds,
@@ -85,4 +87,6 @@ def read_workloads(definition: Path, name: str, kind: str, given: Path | None) -
             path = PurePosixPath(source.get("path", ""))
             if path.is_absolute() or ".." in path.parts:
                 raise InputError(f"line {number} of {workloads.file} names {path}, which is outside its data set")
+    workloads.has_empty = not all(all(row["axes"].values()) for row in workloads.rows)
+    workloads.rows = [row for row in workloads.rows if all(row["axes"].values())]
     return workloads
