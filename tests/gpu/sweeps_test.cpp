@@ -53,7 +53,7 @@ TEST_F(Sweeps, BothFindTheSameSensitivity) {
   std::vector<std::vector<std::uint64_t>> found;
   for (Processor* processor : {host_.get(), card_.get()}) {
     const auto identity = [&](const Disturbance& disturbance) {
-      Workspace tensors(task, {}, gpu(), Precision::fp64);
+      Workspace tensors(task, Axes(), gpu(), Precision::fp64);
       tensors.draw_inputs(*processor, test, disturbance);
       return tensors.outputs(*processor);
     };
