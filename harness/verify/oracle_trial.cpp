@@ -95,8 +95,8 @@ class Oracle::Trial {
 
   void note_inexact_baseline() const {
     oracle_.use_.notes.insert(
-        fmt::format("The baseline loses digits of `{}` on {} inputs, so there a file need only be about as exact.",
-                    tensor_.name, name_of(known_.test.values)));
+        fmt::format("The baseline loses digits on {} inputs, so there a file need only be about as exact.",
+                    name_of(known_.test.values)));
   }
 
   /// The shadow never condemns the results that it was made from.

@@ -7,9 +7,11 @@
 #include "harness/base/text.hpp"
 #include "harness/compile/build.hpp"
 #include "harness/compile/inline_headers.hpp"
+#include "harness/compile/line_map.hpp"
 #include "harness/compile/opaque_maths.hpp"
 #include "harness/emulator/observers/shadow/tracker.hpp"
 #include "harness/verify/bench.hpp"
+#include "harness/verify/preparation.hpp"
 
 namespace warpsmith {
 namespace {
@@ -88,17 +90,17 @@ class ShadowSource final : public TruthSource {
     Workspace real(task_, test.axes, *emulator_);
     real.spoil(oracle_garbage(test));
     real.draw_inputs(processor, test, disturbance);
-    const CallArguments arguments = real.arguments(scalars);
-    static_cast<void>(loaded->call(arguments));
+    static_cast<void>(prepare_and_call(real, *loaded, scalars));
     loaded_ = std::move(loaded);
 
+    const std::vector<Extent> tensors = real.arguments(scalars).tensors;
     Outputs outputs = real.outputs(processor);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       if (outputs[i].count == 0 || !info(task_.tensors[i].dtype).is_float()) continue;
       const auto width = static_cast<std::size_t>(outputs[i].elements.width);
       const auto values = std::make_shared<std::vector<double>>(values_of(processor, outputs[i]));
       for (std::size_t at = 0; at < values->size(); ++at) {
-        const Address address = arguments.tensors[i].address + real.layout(i).offset(at) * width;
+        const Address address = tensors[i].address + real.layout(i).offset(at) * width;
         (*values)[at] = tracker.exact_at(address, width, (*values)[at]);
       }
       outputs[i] = Array::on_host(std::as_bytes(std::span(*values)), DType::f64, values);
@@ -109,7 +111,7 @@ class ShadowSource final : public TruthSource {
   [[nodiscard]] std::string describe(const shadow::Loss& loss) const {
     const auto own = static_cast<std::size_t>(loss.line);
     const int line = lines_.empty() ? loss.line : own < lines_.size() ? lines_[own] : 0;
-    const std::string where = line > 0 ? fmt::format(" on line {}", line) : "";
+    const std::string where = line > 0 ? LineMap(task_.baseline.text).reworded(fmt::format(" on line {}", line)) : "";
     switch (loss.cause) {
       case shadow::Loss::Cause::bits_changed:
         return fmt::format("integer arithmetic has changed the bits of a float that is used{}",

@@ -88,6 +88,15 @@ TEST(Following, CopiesTakeShadowsAlongAndFillsDropThem) {
   EXPECT_FALSE(run.tracker.loss());
 }
 
+TEST(Following, WhatTheHostReadsIsALossOnlyIfItCanComeBack) {
+  Shadowed run("selected");
+  static_cast<void>(run.rig.download<float>(run.y, 1));
+  run.rig.device().begin_step({Synchronize()});
+  EXPECT_FALSE(run.tracker.loss());
+  run.rig.device().begin_step({Upload()});
+  EXPECT_TRUE(run.tracker.loss());
+}
+
 TEST(Following, AtomicsKeepShadows) {
   double sum = 0;
   double largest = 0;

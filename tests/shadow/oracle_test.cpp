@@ -138,7 +138,7 @@ TEST(NoReference, AnInexactBaselineIsToldAndHoldsOthersToNoWorse) {
   EXPECT_EQ(task.judge(Values::offset, normalised(40)), "passes");
   EXPECT_THAT(task.notes().warnings, Not(Contains(HasSubstr("loses digits"))));
   EXPECT_EQ(task.judge(Values::offset), "passes");
-  EXPECT_THAT(task.notes().warnings, Contains(HasSubstr("loses digits of `y` on offset inputs")));
+  EXPECT_THAT(task.notes().warnings, Contains(HasSubstr("loses digits on offset inputs")));
   EXPECT_EQ(task.judge(Values::offset, normalised(20)), "fails");
   EXPECT_EQ(task.judge(Values::normal, normalised(40.01)), "fails");
 

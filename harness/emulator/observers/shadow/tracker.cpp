@@ -35,8 +35,14 @@ void Tracker::release(Address address) noexcept { global_.erase(slot_of(address)
 void Tracker::write(const Extent& to) { cells_at(to.address).clear(offset_in_allocation(to.address), to.bytes); }
 
 void Tracker::read(const Extent& from) {
-  if (is_in_call_ && cells_at(from.address).adds_digits(offset_in_allocation(from.address), from.bytes))
-    note({Loss::Cause::read_by_host});
+  has_host_read_ = has_host_read_ || cells_at(from.address).adds_digits(offset_in_allocation(from.address), from.bytes);
+}
+
+// What the host has read matters only if it can come back.
+void Tracker::begin_step(const warpsmith::Step& step) {
+  const bool may_bring_floats =
+      std::holds_alternative<Launch>(step.operation) || std::holds_alternative<Upload>(step.operation);
+  if (has_host_read_ && may_bring_floats) note({Loss::Cause::read_by_host});
 }
 
 void Tracker::copy(const Copy& copy) {

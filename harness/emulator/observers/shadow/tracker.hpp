@@ -55,8 +55,7 @@ class Tracker final : public Checker {
   void spoil(const Extent& to) override { write(to); }
   void read(const Extent& from) override;
   void copy(const Copy& copy) override;
-  void begin_call() override { is_in_call_ = true; }
-  void end_call() override { is_in_call_ = false; }
+  void begin_step(const warpsmith::Step& step) override;
 
  private:
   Rules rules_;
@@ -64,7 +63,7 @@ class Tracker final : public Checker {
   std::map<std::uint32_t, double> constants_;    ///< By their bits.
   std::optional<Loss> loss_;
   const Grid* grid_ = nullptr;
-  bool is_in_call_ = false;
+  bool has_host_read_ = false;  ///< Floats that have shadows.
   bool has_computed_ = false;
 };
 
