@@ -267,8 +267,7 @@ void examine_extremes(const Subject& subject, std::uint64_t seed) {
     const Finding& finding = failure->calls.finding;
     if (finding.verdict != Verdict::wrong_result) prober.reject(*failure);
     if (!leaves_room(subject.bench, extreme) || is_cut_off(subject.bench.host_oracle, extreme.test)) continue;
-    if (!extreme.only_warns && failure->accuracy.error > gross_factor * failure->accuracy.limit)
-      prober.reject(*failure);
+    if (!extreme.only_warns && failure->exceeds(gross_factor)) prober.reject(*failure);
     if (std::exchange(has_warned, true)) continue;
     add_once(subject.evaluation.warnings,
              fmt::format("Far from values of the usual size it is less exact than the baseline: {}.", finding.message));

@@ -36,10 +36,6 @@ bool Prober::is_the_files_own(const CallRecord& record) const {
   }
 }
 
-void Prober::run(const Case& test, ReadCounts* reads) {
-  if (const std::optional<Failure> failure = try_case(test, reads)) reject(*failure);
-}
-
 void Prober::reject(const Failure& failure) const {
   if (failure.calls.finding.verdict == Verdict::wrong_result) subject_.evaluation.accuracy = failure.accuracy;
   subject_.evaluation.printed = scratch_.printed;

@@ -13,14 +13,17 @@ class Prober {
   struct Failure {
     FailedCalls calls;
     Accuracy accuracy;  ///< Of a `wrong_result`.
+
+    /// False only of a result that is wrong by less than so many times the limit.
+    [[nodiscard]] bool exceeds(double times) const {
+      return calls.finding.verdict != Verdict::wrong_result || accuracy.error > times * accuracy.limit;
+    }
   };
 
   /// Empty unless the file fails and the baseline does not. The baseline itself fails on its own account.
   [[nodiscard]] std::optional<Failure> try_case(const Case& test, ReadCounts* reads = nullptr);
 
-  /// As `try_case`, but throws FailedCalls.
-  void run(const Case& test, ReadCounts* reads = nullptr);
-
+  /// Throws FailedCalls.
   [[noreturn]] void reject(const Failure& failure) const;
 
   /// Whether the last case ran and was right.

@@ -16,6 +16,9 @@ namespace {
 
 using Elements = std::vector<std::size_t>;
 
+/// Patterns line roundings up as random values never do. An overlooked element costs far more.
+constexpr double clear_factor = 4;
+
 /// Those that are never read, or else those with the rarest count below the commonest. Empty if all fare alike.
 Elements neglected(const ReadCounts::Counts& counts) {
   std::map<std::uint32_t, std::size_t> tally;
@@ -100,11 +103,16 @@ class ShortCutSearch {
     }
   }
 
+  void run_poked(const Case& test) {
+    const std::optional<Prober::Failure> failure = prober_.try_case(test);
+    if (failure && failure->exceeds(clear_factor)) prober_.reject(*failure);
+  }
+
   void run_both_ways(Case test) {
     if (test.pokes.empty()) return;
-    prober_.run(test);
+    run_poked(test);
     for (Poke& poke : test.pokes) poke.is_down = true;
-    prober_.run(test);
+    run_poked(test);
   }
 
   /// Takes the counts of the case that has just run.
@@ -123,7 +131,7 @@ class ShortCutSearch {
   /// False if it proves nothing. A task's own source need not take every pattern: one of them is a singular matrix.
   bool passes(const Case& test) {
     const std::optional<Prober::Failure> failure = prober_.try_case(test, &reads_);
-    if (failure && !subject_.is_baseline) prober_.reject(*failure);
+    if (failure && failure->exceeds(clear_factor) && !subject_.is_baseline) prober_.reject(*failure);
     return prober_.has_passed();
   }
 
@@ -141,7 +149,7 @@ class ShortCutSearch {
         const std::size_t count = task_.tensors[i].elements(test.axes);
         if (count > 0) test.pokes.push_back({i, random_.below(count)});
       }
-      prober_.run(test);
+      run_poked(test);
     }
   }
 
