@@ -106,7 +106,7 @@ TEST(SourceHints, TellCountersAndHashesFromCachesAndTiles) {
 
 TEST(Fuzzing, AMadeUpInfinityInTheTasksOwnFilesIsNotHeldAgainstABetterFile) {
   const std::string bounded =
-      edited(baseline, "factor * x[i] * w[i % cols]", "fmin(factor * x[i] * w[i % cols], 1e30f)");
+      edited(baseline, "factor * x[i] * w[i % cols]", "fmin(factor * x[i] * w[i % cols], float(1e30))");
   Task task = task_with(one_row, 0, bounded);
   task.reference->text = replace_all(bounded, "float", "double");
   EXPECT_EQ(outcome(Judge(task, {}).evaluate({.source = baseline, .measure = false})), "correct");
