@@ -112,13 +112,17 @@ KernelProfile read_kernel(const Json& object) {
 }
 
 Json write(const Hotspot& spot) {
-  return {{"kind", spot.kind},       {"kernel", spot.kernel}, {"line", spot.line}, {"other_lines", spot.other_lines},
+  Json others = Json::array();
+  for (const int line : spot.other_lines) others.push_back({{"line", line}});
+  return {{"kind", spot.kind},       {"kernel", spot.kernel}, {"line", spot.line}, {"other_lines", others},
           {"message", spot.message}, {"remedy", spot.remedy}, {"gain", spot.gain}, {"basis", "modelled"}};
 }
 
 Hotspot read_hotspot(const Json& object) {
-  return {object.at("line"),         object.at("message"), object.at("kind"),       object.at("remedy"),
-          number(object.at("gain")), object.at("kernel"),  object.at("other_lines")};
+  Hotspot spot{object.at("line"),   object.at("message"),      object.at("kind"),
+               object.at("remedy"), number(object.at("gain")), object.at("kernel")};
+  for (const Json& other : object.at("other_lines")) spot.other_lines.push_back(other.at("line"));
+  return spot;
 }
 
 Json roofline_of(const WorkloadProfile& workload) {
@@ -258,10 +262,13 @@ Json evaluation_to_json(const Evaluation& evaluation) {
   for (const WorkloadProfile& workload : evaluation.sampled_workloads) {
     object["sampled_workloads"].push_back(write(workload));
   }
+  place_lines(object, evaluation.lines);
   return object;
 }
 
-Evaluation evaluation_from_json(const Json& object) {
+Evaluation evaluation_from_json(const Json& placed) {
+  Json object = placed;
+  const LineMap lines = unplace_lines(object);
   const Json& device = object.at("device");
   Evaluation evaluation{.device = {device.at("kind"), device.at("name"), device.at("architecture")},
                         .oracle = object.at("oracle"),
@@ -272,7 +279,8 @@ Evaluation evaluation_from_json(const Json& object) {
                         .accuracy = read_accuracy(object.at("accuracy")),
                         .unreached_lines = object.value("unreached_lines", std::vector<int>()),
                         .warnings = object.at("warnings"),
-                        .code_hash = object.at("code_hash")};
+                        .code_hash = object.at("code_hash"),
+                        .lines = lines};
   for (const auto& [key, member] : optional_texts) evaluation.*member = object.value(key, "");
   for (const Json& finding : object.value("accepted", Json::array())) {
     evaluation.accepted.push_back(read_finding(finding.at("verdict"), finding));

@@ -10,6 +10,9 @@ namespace warpsmith {
 // Plain text for the terminal and for prompts alike, so that a person and a model read the same thing.
 // `source` is the file that was judged; its lines are quoted.
 
+/// "12 | y[i] = x[i];" and a line end. Empty if there is no such line.
+[[nodiscard]] std::string quoted_line(std::string_view source, int line);
+
 /// The message, the place with its line of source, and the shape.
 [[nodiscard]] std::string describe(const Finding& finding, std::string_view file_name, std::string_view source);
 
@@ -22,7 +25,7 @@ namespace warpsmith {
 /// "rows=8, cols=64 (scaled down from rows=512, cols=64)".
 [[nodiscard]] std::string describe_shape(const WorkloadProfile& workload);
 
-/// Time, speed of light, bound, each kernel's resources and limits, the main counters, the lines that waste most.
+/// Time, speed of light, each kernel's share and limits, what to mend, the costliest lines, the main counters.
 [[nodiscard]] std::string describe(const WorkloadProfile& workload, std::string_view source);
 
 }  // namespace warpsmith

@@ -185,6 +185,7 @@ void Judge::measure(const Job& job, std::vector<CaseOutcome> outcomes, Examinati
     }
   }
   evaluation.speedup = speedup_over_baseline(evaluation.workloads);
+  timer_->add_details(job, program, baseline, evaluation);
   evaluation.accepted = bench.allowance.accepted();
   if (job.rivals) time_rivals(passed, examination, evaluation);
 }

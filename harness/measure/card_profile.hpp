@@ -5,8 +5,8 @@
 
 namespace warpsmith {
 
-/// Adds the card's counters beside the emulator's, or in their place if there are none, and takes the bound from them
-/// where they show it.
+/// Adds the card's counters beside the emulator's, and takes the bound from them where they show it. If the
+/// emulator has none, they stand in for those and give the hotspots, which then have no lines.
 void add_card_counters(WorkloadProfile& profile, const HardwareCounters& counters);
 
 }  // namespace warpsmith

@@ -1,25 +1,15 @@
 #include "harness/measure/profile.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 
+#include "harness/measure/diagnosis.hpp"
+#include "harness/measure/waste.hpp"
 #include "harness/measure/occupancy.hpp"
 #include "harness/measure/time_model.hpp"
 
 namespace warpsmith {
 namespace {
-
-using emulator::Counters;
-
-/// A modelled gain below this is a tie. A judgement: the model has not been fitted to measured times.
-constexpr double modelled_margin = 1.03;
-
-void add_to(NamedValues& totals, const std::string& name, double value) {
-  const auto found = std::ranges::find(totals, name, &NamedValues::value_type::first);
-  (found != totals.end() ? *found : totals.emplace_back(name, 0)).second += value;
-}
 
 KernelProfile& kernel_entry(std::vector<KernelProfile>& kernels, const DeviceSpec& device, const Launch& launch) {
   const KernelInfo& info = *launch.kernel;
@@ -43,42 +33,11 @@ KernelProfile& kernel_entry(std::vector<KernelProfile>& kernels, const DeviceSpe
                     .waves = waves});
 }
 
-double ratio(std::uint64_t part, std::uint64_t whole) {
-  return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
-}
-
-/// The lines that waste at least a twentieth of some resource, the worst first.
-std::vector<Hotspot> hotspots(const std::map<int, Counters>& lines) {
-  Counters all;
-  for (const auto& [line, own] : lines) all += own;
-  const std::uint64_t all_sectors = all.global_load_sectors + all.global_store_sectors;
-  const std::uint64_t all_wavefronts = all.global_wavefronts + all.shared_wavefronts + all.local_wavefronts;
-
-  std::multimap<double, Hotspot, std::greater<>> ranked;
-  for (const auto& [line, own] : lines) {
-    const std::uint64_t sectors = own.global_load_sectors + own.global_store_sectors;
-    const double used = ratio(own.global_bytes_requested, 32 * sectors);
-    if (used < 0.7) {
-      ranked.emplace(
-          ratio(sectors, all_sectors) * (1 - used),
-          Hotspot{line, fmt::format("uncoalesced: {:.0f}% of the bytes in each sector are used", 100 * used)});
-    }
-    const double ways = ratio(own.shared_wavefronts, own.shared_wavefronts - own.shared_bank_conflicts);
-    ranked.emplace(ratio(own.shared_bank_conflicts, all_wavefronts),
-                   Hotspot{line, fmt::format("bank conflicts: {:.1f} times the fewest wavefronts", ways)});
-    ranked.emplace(ratio(own.local_wavefronts, all_wavefronts),
-                   Hotspot{line, "local memory: an array with a run-time index cannot stay in registers"});
-    const double lanes = ratio(own.thread_instructions, own.warp_instructions);
-    ranked.emplace(ratio(own.warp_instructions, all.warp_instructions) * (1 - lanes / 32),
-                   Hotspot{line, fmt::format("divergence: {:.1f} of 32 lanes are active", lanes)});
-    const double share = ratio(own.issue_slots, all.issue_slots);
-    ranked.emplace(share - 0.15, Hotspot{line, fmt::format("{:.0f}% of all instructions", 100 * share)});
-  }
-  std::vector<Hotspot> worst;
-  for (const auto& [waste, spot] : ranked) {
-    if (waste >= 0.05 && spot.line > 0 && worst.size() < 6) worst.push_back(spot);
-  }
-  return worst;
+/// Until now `share` has summed the kernel's time.
+void finish_kernel(KernelProfile& kernel, const NamedValues& time_by_bound, double call_us) {
+  kernel.share /= call_us;
+  kernel.bound = std::ranges::max(time_by_bound, {}, &NamedValues::value_type::second).first;
+  std::ranges::stable_sort(kernel.limits_us, std::greater(), &NamedValues::value_type::second);
 }
 
 struct LogRatio {
@@ -112,25 +71,29 @@ WorkloadProfile profile_plan(const DeviceSpec& device, const LaunchPlan& plan,
     return profile;
   }
   for (const auto& [name, member] : emulator::named_counters()) profile.counters.emplace_back(name, 0);
-  double time = model_transfers_us(device, plan);
+  const double transfers_us = model_transfers_us(device, plan);
+  double time = transfers_us;
   NamedValues time_by_bound{{"memory", time}};
-  std::map<int, Counters> lines;
-  for (const CountedLaunch& each : counted_launches(plan, std::move(*counts))) {
+  std::map<std::size_t, NamedValues> kernels_time_by_bound;
+  const std::vector<CountedLaunch> launches = counted_launches(device, plan, std::move(*counts), cold_cache);
+  for (const CountedLaunch& each : launches) {
     const ModelledLaunch model = model_launch(device, each, cold_cache);
     time += model.time_us;
     add_to(time_by_bound, model.bound, model.time_us);
     KernelProfile& kernel = kernel_entry(profile.kernels, device, *each.launch);
     for (const auto& [resource, us] : model.limits_us) add_to(kernel.limits_us, resource, us);
-    const double scale = ratio(each.launch->shape.grid.count(), each.counted.blocks_run);
+    kernel.share += model.time_us;
+    add_to(kernels_time_by_bound[&kernel - profile.kernels.data()], model.bound, model.time_us);
+    const double scale = static_cast<double>(each.launch->shape.grid.count()) / static_cast<double>(each.counted.blocks_run);
     for (const auto& [name, member] : emulator::named_counters()) {
       add_to(profile.counters, name, std::round(scale * static_cast<double>(each.counted.total.*member)));
     }
-    for (const auto& [line, own] : each.counted.by_line) lines[line] += own;
   }
   // Even a call that does nothing is not free, and a ratio needs a time above zero.
   profile.time = Modelled{std::max(time, device.launch_us)};
   profile.bound = std::ranges::max(time_by_bound, {}, &NamedValues::value_type::second).first;
-  profile.hotspots = hotspots(lines);
+  for (const auto& [index, own] : kernels_time_by_bound) finish_kernel(profile.kernels[index], own, time);
+  diagnose(profile, device, launches, transfers_us, cold_cache);
   return profile;
 }
 
@@ -144,7 +107,7 @@ Speedup speedup_over_baseline(const std::vector<WorkloadProfile>& workloads) {
     if (const auto* measured = std::get_if<Measured>(&workload.time)) {
       own = paired(std::get<Measured>(workload.baseline_time), *measured);
     } else {
-      margin = std::log(modelled_margin);
+      margin = std::log(least_modelled_gain);
     }
     weights += workload.weight;
     sum += workload.weight * own.middle;

@@ -7,7 +7,7 @@
 
 namespace warpsmith {
 
-/// A call's modelled time, bound, counters, kernels and hotspots. Without counts, as for code that the emulator cannot
+/// A call's modelled time, bound, counters, kernels and diagnosis. Without counts, as for code that the emulator cannot
 /// run, only the kernels' resources.
 [[nodiscard]] WorkloadProfile profile_plan(const DeviceSpec& device, const LaunchPlan& plan,
                                            std::optional<std::vector<emulator::LaunchCounters>> counts,

@@ -3,11 +3,28 @@
 #include <fmt/core.h>
 
 #include "harness/measure/card_profile.hpp"
-#include "harness/measure/tensor_rates.hpp"
-#include "harness/measure/time_model.hpp"
+#include "harness/measure/machine_code.hpp"
+#include "harness/measure/speed_of_light.hpp"
 #include "harness/measure/timed_workload.hpp"
+#include "harness/measure/waste.hpp"
+#include "harness/verify/block_sample.hpp"
 
 namespace warpsmith {
+namespace {
+
+bool is_same_program(const Program& one, const Program& other) {
+  return one.launcher == other.launcher && one.code.ptx == other.code.ptx;
+}
+
+/// What only the task can tell: that doubles are meant, and that no mend passes the speed of light.
+void hold_hotspots_to_task(WorkloadProfile& profile, const Task& task) {
+  if (std::ranges::count(task.tensors, DType::f64, &Tensor::dtype) > 0) {
+    std::erase_if(profile.hotspots, [](const Hotspot& spot) { return is_of_kind(spot, Waste::fp64); });
+  }
+  rank_hotspots(profile.hotspots, 1 / profile.speed_of_light_share());
+}
+
+}  // namespace
 
 Timing WorkloadTimer::model_in_full(const Program& program, const Case& test) {
   emulator::Emulator& emulator = *bench_.emulator;
@@ -23,13 +40,36 @@ Timing WorkloadTimer::model_in_full(const Program& program, const Case& test) {
 }
 
 void WorkloadTimer::add_speed_of_light(WorkloadProfile& profile, const Axes& axes) {
-  const DeviceSpec& device = bench_.device().spec();
-  const Demand demand = bench_.budget.demand(axes);
+  const std::string key = describe(axes);
+  if (!needed_work_.contains(key)) needed_work_.emplace(key, needed_work(bench_, axes));
   profile.axes = axes;
-  profile.bytes = demand.bytes;
-  profile.flops = demand.flops;
-  profile.speed_of_light_us = speed_of_light_us(
-      device, demand.bytes, demand.flops, peak_tflops(bench_.task, device, profile.counters), bench_.task.cold_cache);
+  set_speed_of_light(profile, bench_.task, bench_.device().spec(), needed_work_.at(key));
+}
+
+std::optional<WorkloadProfile> WorkloadTimer::model_sample(const Program& candidate, const Program& baseline, const Case& test) {
+  std::optional<WorkloadProfile> profile = profile_sample(bench_, candidate, test);
+  if (!profile) return std::nullopt;
+  const std::optional<WorkloadProfile> other =
+      is_same_program(candidate, baseline) ? profile : profile_sample(bench_, baseline, test);
+  if (!other) return std::nullopt;
+  profile->baseline_time = other->time;
+  profile->declared_axes = test.axes;
+  add_speed_of_light(*profile, test.axes);
+  hold_hotspots_to_task(*profile, bench_.task);
+  return profile;
+}
+
+void WorkloadTimer::add_details(const Job& job, const Program& candidate, TrustedProgram& baseline, Evaluation& evaluation) {
+  for (const WorkloadProfile& checked : evaluation.workloads) {
+    if (!job.declared_size || checked.axes == checked.declared_axes) continue;
+    if (auto sampled = model_sample(candidate, baseline.program(), {checked.declared_axes, Values::mixed, job.seed})) {
+      sampled->weight = checked.weight;
+      evaluation.sampled_workloads.push_back(std::move(*sampled));
+    } else {
+      evaluation.warnings.push_back(fmt::format("No sample of blocks could be run at {}.", describe(checked.declared_axes)));
+    }
+  }
+  if (job.disassemble) add_machine_code(evaluation, candidate.code);
 }
 
 WorkloadProfile WorkloadTimer::model(CaseOutcome checked, const Program& candidate, TrustedProgram& baseline) {
@@ -41,12 +81,12 @@ WorkloadProfile WorkloadTimer::model(CaseOutcome checked, const Program& candida
         profile_plan(bench_.emulator->spec(), *checked.prepare_plan, std::move(checked.prepare_counts), true).time;
   }
   add_speed_of_light(profile, test.axes);
+  hold_hotspots_to_task(profile, bench_.task);
   try {
     const Program& program = baseline.program();
     const std::string key = fmt::format("{} {} {}", program.compiler, test.seed, describe(test.axes));
     if (!baseline_times_.contains(key)) {
-      const bool is_baseline = program.launcher == candidate.launcher && program.code.ptx == candidate.code.ptx;
-      baseline_times_[key] = is_baseline ? profile.time : model_in_full(program, test);
+      baseline_times_[key] = is_same_program(program, candidate) ? profile.time : model_in_full(program, test);
     }
     profile.baseline_time = baseline_times_[key];
   } catch (const Rejection& rejection) {
@@ -70,9 +110,7 @@ WorkloadProfile WorkloadTimer::measure(const Case& checked, Examination& examina
       emulated ? std::move(*emulated) : profile_plan(card, timed.plan(), std::nullopt, bench_.task.cold_cache);
   add_speed_of_light(profile, checked.axes);
   if (!emulated) {
-    const bool moves_more =
-        profile.bytes / card.dram_gb_per_s * 1e3 > profile.flops / peak_tflops(bench_.task, card, profile.counters);
-    profile.bound = moves_more ? "memory" : "compute";
+    profile.bound = profile.intensity() < profile.roofline.ridge() ? "memory" : "compute";
     profile.counter_source = CounterSource::card;
   }
   try {
@@ -84,6 +122,7 @@ WorkloadProfile WorkloadTimer::measure(const Case& checked, Examination& examina
   }
   profile.prepare_time = timed.time_prepare();
   add_card_counters(profile, timed.count(tier).value_or(HardwareCounters()));
+  hold_hotspots_to_task(profile, bench_.task);
   return profile;
 }
 

@@ -4,6 +4,8 @@
 #include <optional>
 
 #include "harness/compile/rival_library.hpp"
+#include "harness/evaluator.hpp"
+#include "harness/measure/needed_work.hpp"
 #include "harness/measure/profile.hpp"
 #include "harness/verify/examination.hpp"
 
@@ -26,13 +28,18 @@ class WorkloadTimer {
   [[nodiscard]] std::optional<RivalProfile> measure(const Case& checked, Examination& examination, const Rival& rival,
                                                     std::vector<std::string>& warnings);
 
+  /// Adds what Job::declared_size and Job::disassemble ask for, to an evaluation whose workloads have been timed.
+  void add_details(const Job& job, const Program& candidate, TrustedProgram& baseline, Evaluation& evaluation);
+
  private:
+  [[nodiscard]] std::optional<WorkloadProfile> model_sample(const Program& candidate, const Program& baseline, const Case& test);
   [[nodiscard]] Timing model_in_full(const Program& program, const Case& test);
   [[nodiscard]] const RivalLibrary& library_of(const Rival& rival);
   void add_speed_of_light(WorkloadProfile& profile, const Axes& axes);
 
   Bench& bench_;
   std::map<std::string, Timing> baseline_times_;
+  std::map<std::string, NeededWork> needed_work_;  ///< By shape.
   std::map<std::string, RivalLibrary> rivals_;
   std::map<std::string, Rejection> unbuilt_rivals_;
 };

@@ -5,6 +5,7 @@
 #include "harness/base/finding.hpp"
 #include "harness/emulator/observers/counting.hpp"
 #include "harness/measure/counted_launch.hpp"
+#include "harness/measure/tensor_rates.hpp"
 #include "harness/task/structure.hpp"
 #include "harness/verify/compared_constants.hpp"
 #include "harness/verify/preparation.hpp"
@@ -28,12 +29,17 @@ bool steers_loops(const Tensor& tensor, const Axes& axes) {
   return has_offsets || (may_be_lengths && tensor.elements(axes) <= most_lengths);
 }
 
-void add_launches(Cost& cost, const LaunchPlan& plan, std::vector<emulator::LaunchCounters> counts) {
+void add_launches(Cost& cost, const DeviceSpec& device, const LaunchPlan& plan, std::vector<emulator::LaunchCounters> counts) {
   for (const auto& [launch, counted] : counted_launches(plan, std::move(counts))) {
     const double scale = static_cast<double>(launch->shape.grid.count()) / static_cast<double>(counted.blocks_run);
     cost.warp_instructions += scale * static_cast<double>(emulator::work_of(counted.total));
     cost.flops += scale * static_cast<double>(counted.total.flops);
     cost.longest_float_chain += static_cast<double>(counted.longest_float_chain);
+    for (const TensorRate& rate : tensor_rates(device)) {
+      const double operations = scale * static_cast<double>(counted.total.*rate.counter);
+      cost.tensor_operations += operations;
+      cost.tensor_us += rate.tera_per_s > 0 ? operations / rate.tera_per_s / 1e6 : 0;
+    }
   }
 }
 
@@ -72,10 +78,10 @@ Cost CostProbe::run(const Axes& axes, std::uint64_t instruction_limit, std::uint
   const LaunchPlan plan =
       prepare_and_call(workspace, *loaded, blank_inputs(task_, axes), [&](const LaunchPlan& untimed) {
         // It takes time to emulate, but is no part of the task's arithmetic.
-        add_launches(cost, untimed, emulator_->take_counters());
+        add_launches(cost, emulator_->spec(), untimed, emulator_->take_counters());
         cost = {cost.warp_instructions};
       });
-  add_launches(cost, plan, emulator_->take_counters());
+  add_launches(cost, emulator_->spec(), plan, emulator_->take_counters());
   if (is_stateless_) loaded_ = std::move(loaded);
   return cost;
 }

@@ -14,6 +14,8 @@ struct Cost {
   double warp_instructions = 0;
   double flops = 0;
   double longest_float_chain = 0;
+  double tensor_operations = 0;  ///< On integers too.
+  double tensor_us = 0;          ///< What those take at the device's peaks.
 };
 
 /// Tells what a program costs at any shape, by running a sample of its blocks on zeros in an emulator of its own.

@@ -3,6 +3,7 @@
 #include <future>
 #include <nlohmann/json.hpp>
 
+#include "harness/compile/editable.hpp"
 #include "harness/evaluation_json.hpp"
 #include "harness/evaluation_text.hpp"
 #include "harness/task/task_file.hpp"
@@ -69,8 +70,10 @@ Exit compare(const Invocation& invocation) {
   std::vector<Compared> files;
   files.reserve(options.files.size());
   for (const std::string& name : options.files) {
-    files.push_back(
-        {{.source = read_source(name).text, .file_name = name, .seed = settings.seed, .faithful = options.nvcc}});
+    files.push_back({{.source = as_candidate(task, read_source(name).text),
+                      .file_name = name,
+                      .seed = settings.seed,
+                      .faithful = options.nvcc}});
   }
   const DeviceChoice device = announce_device(settings, invocation.console);
 

@@ -6,39 +6,73 @@
 
 #include "harness/evaluation_json.hpp"
 #include "harness/evaluation_text.hpp"
+#include "harness/measure/machine_code.hpp"
 #include "src/cli/judging.hpp"
 
 namespace warpsmith::cli {
 namespace {
 
-Exit profile(const Invocation& invocation) {
-  const std::optional<Judged> judged = judge_candidate(invocation, {.measure = true, .full_counters = true});
+std::string workloads_text(const Evaluation& evaluation, const Job& job) {
+  std::string text;
+  for (const WorkloadProfile& checked : evaluation.workloads) {
+    const auto sampled = std::ranges::find(evaluation.sampled_workloads, checked.declared_axes, &WorkloadProfile::axes);
+    if (sampled == evaluation.sampled_workloads.end()) {
+      text += "\n" + describe(checked, job.source);
+    } else {
+      text += fmt::format("\nNo output was checked at the next size, only at {}.\n{}", describe(checked.axes),
+                          describe(*sampled, job.source));
+    }
+  }
+  return text;
+}
+
+std::string hints_text(const Evaluation& evaluation, const Job& job) {
+  const auto is_scaled = [](const WorkloadProfile& workload) { return workload.axes != workload.declared_axes; };
+  std::string text;
+  if (!job.declared_size && std::ranges::any_of(evaluation.workloads, is_scaled)) {
+    text += "help: --declared-size models the full size, from sampled blocks\n";
+  }
+  if (!find_nvdisasm()) text += "help: with nvdisasm on PATH, this also shows the SASS's loads and places spills\n";
+  return text.empty() ? "" : "\n" + text;
+}
+
+Exit profile(const Invocation& invocation, bool declared_size) {
+  const std::optional<Judged> judged = judge_candidate(
+      invocation, {.measure = true, .full_counters = true, .disassemble = true, .declared_size = declared_size});
   if (!judged) return report_interrupt(invocation.console);
   const auto& [task, job, evaluation] = *judged;
   if (evaluation.finding) return report_finding(evaluation, task, job, invocation.console);
-  std::string text = describe_correct(evaluation, job);
-  for (const WorkloadProfile& workload : evaluation.workloads) text += "\n" + describe(workload, job.source);
-  if (evaluation.speedup && job.source != task.baseline.text) {
-    text += fmt::format("\n{:.2f}× the baseline's speed ({})\n", evaluation.speedup->ratio,
-                        basis_of(evaluation.workloads.at(0).time));
+  std::string text = fmt::format("{} on {}: correct in {} cases\n", job.file_name, describe_device(evaluation.device),
+                                 evaluation.cases);
+  for (const std::vector<std::string>& notes : {caveats_of(evaluation), evaluation.warnings}) {
+    for (const std::string& note : notes) text += "  " + note + "\n";
   }
-  invocation.console.result(evaluation_to_json(evaluation), text);
+  text += workloads_text(evaluation, job);
+  if (evaluation.speedup && job.source != task.baseline.text) {
+    text += fmt::format("\n{:.2f}× the baseline's speed ({}{})\n", evaluation.speedup->ratio,
+                        basis_of(evaluation.workloads.at(0).time),
+                        evaluation.sampled_workloads.empty() ? "" : ", at the sizes checked");
+  }
+  invocation.console.result(evaluation_to_json(evaluation), text + hints_text(evaluation, job));
   return Exit::done;
 }
 
 constexpr const char* profile_examples = R"(
 Examples:
   warpsmith profile tasks/transpose
+  warpsmith profile tasks/sgemm --declared-size
   warpsmith profile tasks/sgemm mine.cu --set m=512 --device emulator:a100)";
 
 Action declare_profile(Flags& flags, Options& options) {
   declare_candidate(flags, options);
-  return profile;
+  const auto declared_size = std::make_shared<bool>(false);
+  flags.flag("--declared-size", *declared_size, "Model scaled-down workloads at full size, from sampled blocks");
+  return [declared_size](const Invocation& invocation) { return profile(invocation, *declared_size); };
 }
 
 }  // namespace
 
-const Command profile_command{"profile", "Show time, counters, bottleneck and speed of light", profile_examples,
+const Command profile_command{"profile", "Show time, speed of light, bottlenecks and what to mend", profile_examples,
                               declare_profile};
 
 }  // namespace warpsmith::cli
