@@ -44,11 +44,12 @@ class MtxReader {
   using Entry = SparseMatrix::Entry;
 
   [[noreturn]] void fail(const std::string& problem) const {
-    throw InputError(fmt::format("{}:{}: {}", origin_, line_, problem));
+    throw InputError(fmt::format("{}:{}: {}", origin_, std::max<std::size_t>(line_, 1), problem));
   }
 
   void split_line() {
-    const std::size_t end = std::ranges::find_if(rest_, [](char each) { return each == '\n' || each == '\r'; }) - rest_.begin();
+    const std::size_t end =
+        std::ranges::find_if(rest_, [](char each) { return each == '\n' || each == '\r'; }) - rest_.begin();
     const std::string_view line = rest_.substr(0, end);
     rest_.remove_prefix(std::min(end + (rest_.substr(end).starts_with("\r\n") ? 2 : 1), rest_.size()));
     ++line_;
@@ -77,7 +78,7 @@ class MtxReader {
 
   void read_banner() {
     while (words_.empty() && !rest_.empty()) split_line();
-    if (words_.size() != 5 || !lower_case(words_[0]).ends_with("%matrixmarket")) {
+    if (words_.size() < 5 || !lower_case(words_[0]).ends_with("%matrixmarket")) {
       fail("the first line must be like `%%MatrixMarket matrix coordinate real general`");
     }
     static_cast<void>(choice(1, {"matrix"}));
@@ -91,14 +92,16 @@ class MtxReader {
 
   void require_words(std::size_t count, std::string_view meaning) const {
     if (words_.size() != count) {
-      fail(fmt::format("expected {} numbers with spaces between them ({}), and found {}", count, meaning, words_.size()));
+      fail(fmt::format("expected {} numbers with spaces between them ({}), and found {}", count, meaning,
+                       words_.size()));
     }
   }
 
   [[nodiscard]] double real(std::size_t word) const {
     std::string text(words_[word].substr(words_[word].starts_with('+') ? 1 : 0));
     // Fortran writes 1.5D+03.
-    std::ranges::replace_if(text, [](char each) { return each == 'D' || each == 'd'; }, 'e');
+    std::ranges::replace_if(
+        text, [](char each) { return each == 'D' || each == 'd'; }, 'e');
     double value = 0;
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
     if (error != std::errc() || end != text.data() + text.size()) {
@@ -107,7 +110,8 @@ class MtxReader {
     return value;
   }
 
-  [[nodiscard]] std::int32_t whole(std::size_t word, std::int64_t least, std::int64_t most, std::string_view what) const {
+  [[nodiscard]] std::int32_t whole(std::size_t word, std::int64_t least, std::int64_t most,
+                                   std::string_view what) const {
     const double value = real(word);
     if (!(value >= static_cast<double>(least) && value <= static_cast<double>(most) && value == std::floor(value))) {
       fail(fmt::format("{} is {}, and must be a whole number from {} to {}", what, value, least, most));
@@ -118,7 +122,8 @@ class MtxReader {
   /// Moves to the line of the next entry, and reads its value.
   Entry next_entry(std::int64_t promised) {
     if (!next_line()) {
-      fail(fmt::format("the file ends after {} of its {} entries; it may have been cut short", entries_read_, promised));
+      fail(
+          fmt::format("the file ends after {} of its {} entries; it may have been cut short", entries_read_, promised));
     }
     ++entries_read_;
     const std::size_t first = is_array_ ? 0 : 2;
@@ -195,6 +200,11 @@ class MtxReader {
 
 }  // namespace
 
-SparseMatrix parse_mtx(std::string_view text, const std::string& origin) { return MtxReader(text, origin).read(); }
+SparseMatrix parse_mtx(std::string_view text, const std::string& origin) {
+  // Text copied from a web page has these for spaces.
+  constexpr std::string_view no_break_space = "\xc2\xa0";
+  if (!contains(text, no_break_space)) return MtxReader(text, origin).read();
+  return MtxReader(replace_all(text, no_break_space, " "), origin).read();
+}
 
 }  // namespace warpsmith

@@ -48,8 +48,7 @@ std::string text_of(const std::vector<Expression>& list) {
 std::string placement_of(const Task& task, const Tensor& tensor) {
   std::string text;
   if (!tensor.strides.empty()) {
-    text += fmt::format("; strides {}, and what lies between its elements is garbage that must stay as it is",
-                        text_of(tensor.strides));
+    text += fmt::format("; strides {}, and any padding is garbage that must not be written", text_of(tensor.strides));
   }
   if (tensor.storage) text += fmt::format("; {} elements may be addressed", tensor.storage->text);
   if (tensor.alignment < Tensor().alignment) text += fmt::format("; aligned to only {} bytes", tensor.alignment);

@@ -9,7 +9,7 @@ using TaskKeys = FakeGpu;
 
 TEST_F(TaskKeys, TheCardDrawsEveryStructureAsTheHostDoes) {
   const ScratchTask scratch(
-      R"(call = "f()"[tensors] start = {shape = [8], role = "inout"} column = {shape = [70], role = "inout"} sorted =
+      R"(call = "f()"[tensors] start = {shape = [301], role = "inout"} column = {shape = [70], role = "inout"} sorted =
           {shape = [ 2, 20 ], role = "inout", structure = "sorted",
            strides = [ 1, 3 ]} order = {shape = [ 2, 20 ], role = "inout", structure = "permutation",
                                         align = 4} wave = {shape = [9], formula = "sin(i) / 3",

@@ -389,6 +389,10 @@ TEST(DataFiles, ATensorsFileHoldsInEveryCaseAndDefinesItsAxes) {
   EXPECT_THAT(drawn(task, "t", test), ElementsAre(1, 2, 3, 4));
   EXPECT_THAT(drawn(task, "start", test), ElementsAre(0, 1, 2, 2, 3));
   EXPECT_THAT(drawn(task, "value", test), ElementsAre(5, 2, -1.5));
+  const Task complex =
+      task_of("", edited(csc, R"(value = { shape = ["nnz")", R"(value = { shape = ["nnz", 2)"),
+              {{"m.mtx", "%%MatrixMarket matrix coordinate complex general by me\n1 1 1\n1\u00a01 3 4"}});
+  EXPECT_THAT(drawn(complex, "value", timed_case(complex)), ElementsAre(3, 4));
 }
 
 TEST(DataFiles, MustFitTheTaskAndLieInItsFolder) {

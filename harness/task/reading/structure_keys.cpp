@@ -40,11 +40,13 @@ void set_structure(Reading& reading, const TomlValue& place, std::size_t positio
     }
     if (range && tensor.range) entry.at("range").fail("the structure sets this tensor's range", "remove `range`");
     if (range) tensor.range = std::move(range);
-    if (!tensor.range) place.fail("the values need a range to be picked from", R"(add one, such as range = [0, "n - 1"])");
+    if (!tensor.range)
+      place.fail("the values need a range to be picked from", R"(add one, such as range = [0, "n - 1"])");
   }
   if (const TomlValue* list = entry.find("non_finite")) list->fail("a structure's values are finite", "remove this");
   tensor.structure = std::make_shared<const Structure>(std::move(structure));
-  reading.check(place, [&tensor](const Axes& axes) { require_room(tensor, axes); }, Reading::Shapes::corners);
+  reading.check(
+      place, [&tensor](const Axes& axes) { require_room(tensor, axes); }, Reading::Shapes::corners);
 }
 
 Lengths read_lengths(const TomlValue& entry) {
@@ -69,8 +71,9 @@ void read_offsets(Reading& reading, const TomlValue& entry, std::size_t position
                           .longest = longest != nullptr ? reading.expression(*longest) : total,
                           .lengths = read_lengths(entry),
                           .leader = tensor.name};
-  const std::string meaning = fmt::format("offsets that go from 0 to {}, by any steps from {} to {} ({})", total.text,
-                                          segments.shortest.text, segments.longest.text, timed_lengths(segments.lengths));
+  const std::string meaning =
+      fmt::format("offsets that go from 0 to {}, by any steps from {} to {} ({})", total.text, segments.shortest.text,
+                  segments.longest.text, timed_lengths(segments.lengths));
   set_structure(reading, entry.at("structure"), position,
                 {.kind = Kind::offsets, .segments = segments, .meaning = meaning}, Range{0.0, total});
 }
@@ -80,7 +83,8 @@ class MatrixReader {
   MatrixReader(Reading& reading, const TomlValue& entry) : reading_(reading), entry_(entry) {}
 
   Matrix read() {
-    entry_.allow_only({"shape", "row_offsets", "row_indices", "col_offsets", "col_indices", "values", "lengths", "file"});
+    entry_.allow_only(
+        {"shape", "row_offsets", "row_indices", "col_offsets", "col_indices", "values", "lengths", "file"});
     const TomlValue& shape = entry_.at("shape");
     if (shape.elements().size() != 2) shape.fail("a matrix has two extents", R"(write shape = ["rows", "cols"])");
     Matrix matrix{entry_.key(), reading_.expression(shape.elements()[0]), reading_.expression(shape.elements()[1])};
@@ -90,7 +94,8 @@ class MatrixReader {
     if (matrix.major == matrix.minor) minor->fail("one tensor cannot be two parts of a matrix", "name another");
     if (tensor(matrix.minor).shape.size() != 1) minor->fail("indices have one extent", R"(give them shape = ["nnz"])");
     matrix.entries = tensor(matrix.minor).shape[0];
-    require_extent(*major, matrix.major, matrix.has_offsets ? Expression{bracketed(matrix.rows) + " + 1"} : matrix.entries);
+    require_extent(*major, matrix.major,
+                   matrix.has_offsets ? Expression{bracketed(matrix.rows) + " + 1"} : matrix.entries);
     if (const TomlValue* values = entry_.find("values")) {
       matrix.values = reading_.tensor_named(*values);
       require_extent(*values, *matrix.values, matrix.entries);
@@ -133,26 +138,30 @@ class MatrixReader {
   }
 
   void require_extent(const TomlValue& place, std::size_t position, const Expression& wanted) const {
-    const auto require = [&of = tensor(position), wanted](const Axes& axes) {
-      // Values may be pairs or blocks.
-      const bool is_flat = of.shape.size() == 1 || (!of.shape.empty() && !of.structure);
-      if (is_flat && of.extents(axes)[0] == wanted.value(axes)) return;
+    // Values may be pairs or blocks.
+    const std::size_t rank = tensor(position).shape.size();
+    const bool has_rank = rank == 1 || (rank > 1 && &place == entry_.find("values"));
+    const auto require = [&of = tensor(position), wanted, has_rank](const Axes& axes) {
+      if (has_rank && of.extents(axes)[0] == wanted.value(axes)) return;
       throw InputError(fmt::format("`{}` does not fit the matrix; give it shape = [\"{}\"]", of.name, wanted.text));
     };
     reading_.check(place, require, Reading::Shapes::corners);
   }
 
   void add_structures(const Matrix& matrix, const TomlValue& major, const TomlValue& minor) const {
-    const Segments segments{matrix.rows, matrix.entries, {"0"}, matrix.columns, read_lengths(entry_), tensor(matrix.major).name, true};
+    const Segments segments{
+        matrix.rows, matrix.entries, {"0"}, matrix.columns, read_lengths(entry_), tensor(matrix.major).name, true};
     const std::string_view line = matrix.is_transposed ? "column" : "row";
     const std::string lengths =
         fmt::format("a {} may be empty or full (their lengths are {})", line, timed_lengths(segments.lengths));
     const std::string meaning =
-        matrix.has_offsets ? fmt::format("where each {} of the sparse matrix starts, and then its end; {}", line, lengths)
-                           : "the row of each entry of the sparse matrix, sorted; " + lengths;
-    set_structure(reading_, major, matrix.major,
-                  {.kind = matrix.has_offsets ? Kind::offsets : Kind::segment_of, .segments = segments, .meaning = meaning},
-                  Range{0.0, matrix.has_offsets ? matrix.entries : less_one(matrix.rows)});
+        matrix.has_offsets
+            ? fmt::format("where each {} of the sparse matrix starts, and then its end; {}", line, lengths)
+            : "the row of each entry of the sparse matrix, sorted; " + lengths;
+    set_structure(
+        reading_, major, matrix.major,
+        {.kind = matrix.has_offsets ? Kind::offsets : Kind::segment_of, .segments = segments, .meaning = meaning},
+        Range{0.0, matrix.has_offsets ? matrix.entries : less_one(matrix.rows)});
     set_structure(reading_, minor, matrix.minor,
                   {.kind = Kind::place_in,
                    .segments = segments,
@@ -168,9 +177,11 @@ std::vector<std::string> read_indices(const Task& task, const TomlValue& entry, 
   const TomlValue* stated = entry.find("indices");
   std::vector<std::string> names;
   for (std::size_t i = 0; i < rank && stated == nullptr; ++i) names.emplace_back(1, static_cast<char>('i' + i));
-  for (const TomlValue& name : stated != nullptr ? list_of(*stated) : std::vector<TomlValue>()) names.push_back(name.text());
+  for (const TomlValue& name : stated != nullptr ? list_of(*stated) : std::vector<TomlValue>())
+    names.push_back(name.text());
   const auto is_free = [&](const std::string& name) {
-    return is_cpp_name(name) && std::ranges::count(names, name) == 1 && std::ranges::count(task.axes, name, &Axis::name) == 0;
+    return is_cpp_name(name) && std::ranges::count(names, name) == 1 &&
+           std::ranges::count(task.axes, name, &Axis::name) == 0;
   };
   if (names.size() != rank || !std::ranges::all_of(names, is_free)) {
     (stated != nullptr ? *stated : entry.at("formula"))
@@ -228,9 +239,11 @@ void read_structure(Reading& reading, const TomlValue& entry, std::size_t positi
   if (entry.find("formula") == nullptr) require_absent(entry, {"indices"}, "`formula`");
   const TomlValue* value = entry.find("structure");
   if (value != nullptr && contains(" csr coo csc ", " " + lower_case(value->text()) + " ")) {
-    value->fail("a sparse matrix is several tensors", "name them in a table [matrices.NAME]; docs/tasks.md has an example");
+    value->fail("a sparse matrix is several tensors",
+                "name them in a table [matrices.NAME]; docs/tasks.md has an example");
   }
-  const std::optional<Kind> kind = value != nullptr ? std::optional(static_cast<Kind>(choice_of(*value, names))) : std::nullopt;
+  const std::optional<Kind> kind =
+      value != nullptr ? std::optional(static_cast<Kind>(choice_of(*value, names))) : std::nullopt;
   if (kind == Kind::offsets) return read_offsets(reading, entry, position);
   require_absent(entry, {"total", "shortest", "longest", "lengths"}, R"(structure = "offsets")");
   if (!kind) return;
@@ -241,7 +254,8 @@ void read_structure(Reading& reading, const TomlValue& entry, std::size_t positi
 }
 
 void read_matrices(Reading& reading) {
-  for (const TomlValue& entry : reading.entries("matrices")) reading.matrices.push_back(MatrixReader(reading, entry).read());
+  for (const TomlValue& entry : reading.entries("matrices"))
+    reading.matrices.push_back(MatrixReader(reading, entry).read());
 }
 
 void read_formulas(Reading& reading) {
@@ -256,9 +270,11 @@ void bound_totals(Task& task) {
     if (!tensor.structure || !tensor.structure->segments || tensor.structure->segments->leader != tensor.name) continue;
     const Segments& segments = *tensor.structure->segments;
     const auto total = std::ranges::find(task.axes, trim(segments.total.text), &Axis::name);
-    const bool is_derived = total != task.axes.end() && total->least && total->most && total->least->text == total->most->text;
+    const bool is_derived =
+        total != task.axes.end() && total->least && total->most && total->least->text == total->most->text;
     if (total == task.axes.end() || total->min == total->max || !total->values.empty() || is_derived) continue;
-    const auto tighten = [&](std::optional<Expression>& bound, std::int64_t end, const char* by, const Expression& length) {
+    const auto tighten = [&](std::optional<Expression>& bound, std::int64_t end, const char* by,
+                             const Expression& length) {
       const Expression product{fmt::format("{} * {}", bracketed(segments.count), bracketed(length))};
       const auto is_mentioned = [&](const Axis& axis) { return product.mentions(axis.name); };
       if (length.text == "0" || std::any_of(total, task.axes.end(), is_mentioned)) return;

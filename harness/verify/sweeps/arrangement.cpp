@@ -13,7 +13,7 @@ constexpr Index stretch_length = 8;
 /// The steps of a float from one end of its range to the other.
 constexpr double float_steps = 0x1p40;
 
-double as_real(Index value) { return static_cast<double>(value); }
+double as_real(Index value) { return static_cast<double>(static_cast<std::int64_t>(value)); }
 
 /// The share of their total that the first half of `count` parts takes.
 double first_share(Spread spread, Index count, Random& random) {
@@ -69,31 +69,64 @@ Index distinct(const Arrangement& rows, Index i, Index choices) {
   return manner == 2 ? (place + random.below(choices)) % choices : shuffled(place, choices, random);
 }
 
+/// Neighbouring parts of a partition, taken together.
+struct Run {
+  Partition::Part whole;  ///< It has the number of the first.
+  Index parts = 0;
+  Index id = 1;
+
+  [[nodiscard]] bool holds(Index wanted, bool by_place) const {
+    return by_place ? wanted - whole.start < whole.length : wanted - whole.number < parts;
+  }
+};
+
+/// Halves the run, and keeps the half that holds what is wanted, until it has at most this many parts or is empty.
+Run narrowed(const Partition& partition, Run run, Index most_parts, Index wanted, bool by_place) {
+  constexpr Index tile = 32;
+  while (run.parts > most_parts && run.whole.length > 0) {
+    const auto [number, start, length] = run.whole;
+    const Index first = run.parts / 2;
+    const Index second = run.parts - first;
+    const auto room = [&](Index parts) {
+      return static_cast<Index>(std::min(as_real(parts) * as_real(partition.longest), as_real(run.whole.length)));
+    };
+    Random random = nth(partition.seed, run.id);
+    const double share = first_share(partition.spread, run.parts, random);
+    auto cut = static_cast<Index>(share * as_real(length) + random.uniform());
+    if (partition.spread == Spread::tiled) cut = (cut + tile / 2) / tile * tile;
+    cut = std::clamp(cut, std::max(first * partition.shortest, length - room(second)),
+                     std::min(room(first), length - second * partition.shortest));
+    const Run lower{{number, start, cut}, first, 2 * run.id};
+    run =
+        lower.holds(wanted, by_place) ? lower : Run{{number + first, start + cut, length - cut}, second, lower.id + 1};
+  }
+  return run;
+}
+
+/// Where a search can start. The host asks for parts in order, so it mostly starts where it last did.
+Run near_run(const Partition& partition, [[maybe_unused]] Index wanted, [[maybe_unused]] bool by_place) {
+  const Run all{{0, 0, partition.total}, partition.count};
+#ifndef __CUDACC_RTC__
+  constexpr Index few_parts = 8;
+  constexpr Index many_parts = 256;
+  thread_local std::pair<std::array<Index, 6>, Run> last;
+  if (partition.count >= many_parts) {
+    const std::array key{partition.count,   partition.total, partition.shortest,
+                         partition.longest, partition.seed,  static_cast<Index>(partition.spread)};
+    if (last.first != key || !last.second.holds(wanted, by_place)) {
+      last = {key, narrowed(partition, all, few_parts, wanted, by_place)};
+    }
+    return last.second;
+  }
+#endif
+  return all;
+}
+
 }  // namespace
 
 Partition::Part Partition::find(Index wanted, bool by_place) const {
-  constexpr Index tile = 32;
-  Part part{0, 0, total};
-  Index node = 1;
-  for (Index parts = count; parts > 1;) {
-    const Index first = parts / 2;
-    const Index second = parts - first;
-    const auto room = [&](Index of) {
-      return static_cast<Index>(std::min(as_real(of) * as_real(longest), as_real(part.length)));
-    };
-    Random random = nth(seed, node);
-    const double share = first_share(spread, parts, random);
-    auto cut = static_cast<Index>(share * as_real(part.length) + random.uniform());
-    if (spread == Spread::tiled) cut = (cut + tile / 2) / tile * tile;
-    cut = std::clamp(cut, std::max(first * shortest, part.length - room(second)),
-                     std::min(room(first), part.length - second * shortest));
-    const bool is_in_second = wanted >= (by_place ? part.start + cut : part.number + first);
-    part = is_in_second ? Part{part.number + first, part.start + cut, part.length - cut}
-                        : Part{part.number, part.start, cut};
-    parts = is_in_second ? second : first;
-    node = 2 * node + (is_in_second ? 1 : 0);
-  }
-  return part;
+  const Part part = narrowed(*this, near_run(*this, wanted, by_place), 1, wanted, by_place).whole;
+  return {by_place ? part.number : wanted, part.start, part.length};
 }
 
 double Arrangement::at(Index i, Cursor& cursor) const {
