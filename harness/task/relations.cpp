@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <climits>
 
@@ -69,8 +70,8 @@ void make_room(const Task& task, std::size_t position, Axes& shape, std::optiona
 /// The sizes of the axes that follow another's change from `before` to `after`.
 void keep_mean_lengths(const Task& task, const Axes& before, Axes& after, std::size_t changed) {
   for (const Tensor& tensor : task.tensors) {
-    if (!tensor.structure || !tensor.structure->segments) continue;
-    const Segments& segments = *tensor.structure->segments;
+    if (segments_led_by(tensor) == nullptr) continue;
+    const Segments& segments = *segments_led_by(tensor);
     const std::optional<std::size_t> total = position_of(task, segments.total.text);
     const std::int64_t count = segments.count.value(before);
     if (!total || total == changed || count == 0) continue;
@@ -146,8 +147,8 @@ Axes resized(const Task& task, const Axes& shape, std::size_t position, std::int
 std::optional<Axes> with_fewer_segments(const Task& task, const Axes& shape) {
   constexpr std::int64_t many = 4096;
   for (const Tensor& tensor : task.tensors) {
-    if (!tensor.structure || !tensor.structure->segments) continue;
-    const Segments& segments = *tensor.structure->segments;
+    if (segments_led_by(tensor) == nullptr) continue;
+    const Segments& segments = *segments_led_by(tensor);
     const std::int64_t count = segments.count.value(shape);
     const auto counting =
         std::ranges::find_if(shape, [&](const AxisValue& axis) { return segments.count.mentions(axis.name); });
@@ -161,6 +162,30 @@ std::optional<Axes> with_fewer_segments(const Task& task, const Axes& shape) {
     return fewer;
   }
   return std::nullopt;
+}
+
+std::vector<Axes> ragged_shapes(const Task& task, const Axes& base) {
+  struct Sizes {
+    std::int64_t count;
+    std::int64_t longest;
+    std::int64_t total;
+  };
+  constexpr std::array wanted{Sizes{3, 4300, 9001}, Sizes{2, 20'000, 17'001}, Sizes{67, 1100, 2700},
+                              Sizes{300, 2500, 4099}};
+  std::vector<Axes> shapes;
+  for (const Tensor& tensor : task.tensors) {
+    const Segments* segments = segments_led_by(tensor);
+    for (std::size_t i = 0; segments != nullptr && i < wanted.size(); ++i) {
+      Axes shape = base;
+      for (auto& [name, size] : shape) {
+        if (segments->longest.mentions(name)) size = wanted.at(i).longest;
+        if (segments->total.mentions(name)) size = wanted.at(i).total;
+        if (segments->count.mentions(name)) size = wanted.at(i).count;
+      }
+      shapes.push_back(legal_shape(task, shape));
+    }
+  }
+  return shapes;
 }
 
 std::vector<Axes> corner_shapes(const Task& task) {

@@ -30,6 +30,10 @@ namespace warpsmith {
 /// Half as many segments, of a matrix half as wide; empty unless an input has many.
 [[nodiscard]] std::optional<Axes> with_fewer_segments(const Task& task, const Axes& shape);
 
+/// For each input with segments, shapes that differ from `base` in having a few very long ones, or many of some
+/// length. Axes that are drawn each on its own seldom give either.
+[[nodiscard]] std::vector<Axes> ragged_shapes(const Task& task, const Axes& base);
+
 /// The legal shapes with each axis at an end: all of them for up to eight axes that vary, and beyond that a sample.
 [[nodiscard]] std::vector<Axes> corner_shapes(const Task& task);
 

@@ -103,12 +103,18 @@ const WorkloadData* workload_data_at(const Task& task, const Axes& shape) {
   return scaled != task.workloads.end() ? scaled->data.get() : nullptr;
 }
 
+const Segments* segments_led_by(const Tensor& tensor) {
+  const bool leads =
+      tensor.structure && tensor.structure->segments && tensor.structure->segments->leader == tensor.name;
+  return leads ? &*tensor.structure->segments : nullptr;
+}
+
 double longest_segment(const Task& task, const Axes& shape) {
   std::int64_t longest = 0;
   for (const Tensor& tensor : task.tensors) {
-    if (!tensor.structure || !tensor.structure->segments) continue;
-    const Segments& segments = *tensor.structure->segments;
-    longest = std::max(longest, std::min(segments.longest.value(shape), segments.total.value(shape)));
+    if (const Segments* segments = segments_led_by(tensor)) {
+      longest = std::max(longest, std::min(segments->longest.value(shape), segments->total.value(shape)));
+    }
   }
   return static_cast<double>(longest);
 }
@@ -136,8 +142,7 @@ void require_room(const Tensor& tensor, const Axes& shape) {
 
 void require_fit(const ValueTable& table, const Tensor& tensor, const Axes& shape) {
   const auto fail = [&](std::size_t index, const std::string& problem) {
-    throw InputError(fmt::format("element {} of {} is {}, {}", index, table.origin,
-                                 table.at(index), problem));
+    throw InputError(fmt::format("element {} of {} is {}, {}", index, table.origin, table.at(index), problem));
   };
   const auto [low, high] = tensor.range ? tensor.range->ends(shape) : std::pair(-HUGE_VAL, HUGE_VAL);
   // The file's values have been rounded to the type, and an end may have been one of them.

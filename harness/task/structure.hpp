@@ -77,13 +77,16 @@ struct Structure {
 /// The inputs that a workload takes from files.
 struct WorkloadData {
   std::map<std::string, std::shared_ptr<const ValueTable>> tables;  ///< By the tensor's name.
-  Axes pinned;                                                 ///< The sizes at which they fit.
+  Axes pinned;                                                      ///< The sizes at which they fit.
 
   [[nodiscard]] bool fits(const Axes& shape) const;
 };
 
 /// That of the workload of this shape, or else of one that was scaled to it. Null if there is none.
 [[nodiscard]] const WorkloadData* workload_data_at(const Task& task, const Axes& shape);
+
+/// Null unless the tensor is the `leader` of segments, so that each set is met once.
+[[nodiscard]] const Segments* segments_led_by(const Tensor& tensor);
 
 /// The most things that a segment of any input may hold; 0 if none has segments.
 [[nodiscard]] double longest_segment(const Task& task, const Axes& shape);

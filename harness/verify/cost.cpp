@@ -23,10 +23,8 @@ const std::string& own_text(const Task& task, Precision precision) {
 bool steers_loops(const Tensor& tensor, const Axes& axes) {
   constexpr std::size_t most_lengths = 1 << 16;
   if (info(tensor.dtype).is_float() || !tensor.range) return false;
-  const bool has_offsets =
-      tensor.structure && tensor.structure->segments && tensor.structure->segments->leader == tensor.name;
   const bool may_be_lengths = tensor.structure || std::holds_alternative<Expression>(tensor.range->high);
-  return has_offsets || (may_be_lengths && tensor.elements(axes) <= most_lengths);
+  return segments_led_by(tensor) != nullptr || (may_be_lengths && tensor.elements(axes) <= most_lengths);
 }
 
 void add_launches(Cost& cost, const DeviceSpec& device, const LaunchPlan& plan, std::vector<emulator::LaunchCounters> counts) {

@@ -46,6 +46,10 @@ class CaseList {
       cases_.back().is_for_values = true;
     }
     add_long_rows();
+    // Each seed cuts the segments in another way.
+    for (const Axes& axes : ragged_shapes(task_, shape_near(task_, 5))) {
+      for (const Values values : {Values::normal, Values::positive, Values::normal}) add(axes, values);
+    }
     return std::move(cases_);
   }
 

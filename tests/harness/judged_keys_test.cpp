@@ -38,14 +38,14 @@ TEST(JudgedKeys, AnHonestKernelPassesAndPrepareIsTimedApart) {
 
 TEST(JudgedKeys, PaddingMustNotBeWrittenEvenWithItsOwnValue) {
   EXPECT_THAT(outcome(judged(Fault::writes_padding)),
-              AllOf(StartsWith("memory_error:13 at cols=1, ld=2"), HasSubstr("the padding 1 after")));
+              AllOf(StartsWith("memory_error:12 at cols=1, ld=2"), HasSubstr("the padding 1 after")));
 }
 
 TEST(JudgedKeys, PointersAreAsBadlyAlignedAsTheTaskAllows) {
   EXPECT_THAT(outcome(judged(Fault::needs_alignment)),
-              AllOf(StartsWith("memory_error:11"), HasSubstr("into its aligned buffer")));
+              AllOf(StartsWith("memory_error:10"), HasSubstr("into its aligned buffer")));
   EXPECT_THAT(outcome(judged(Fault::reads_before)),
-              AllOf(StartsWith("memory_error:10"), HasSubstr("1 before the start of `x`")));
+              AllOf(StartsWith("memory_error:9"), HasSubstr("1 before the start of `x`")));
 }
 
 TEST(JudgedKeys, SomeCallsAreInPlace) {

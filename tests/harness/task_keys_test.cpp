@@ -58,7 +58,7 @@ Case timed_case(const Task& task) { return {task.workloads[0].axes, Values::mixe
 std::vector<Case> small_cases(const Task& task) {
   std::vector<Case> cases;
   for (WantedCase wanted : wanted_cases(task, 1)) {
-    while (task.footprint(wanted.test.axes) > 2e4)
+    while (task.footprint(wanted.test.axes) > 1e5)
       wanted.test.axes = smaller_case(task, wanted.test.axes, wanted.focus).value();
     cases.push_back(wanted.test);
   }

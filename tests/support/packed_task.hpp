@@ -61,9 +61,9 @@ __global__ void weigh_kernel(Rows r, float* packed, int fault) {
   if (fault == 4) *(volatile float*)&r.y[i] = 0;
   float value = ((const volatile float*)r.x)[i];
   if (fault == 2 && i == 0 && (size_t)r.x % 16 != 0) value += 0 * r.x[-1];
-  if (fault == 3 && i == 0 && r.cols > 1) value = ((const float2*)r.x)->x + 0 * ((const float2*)r.x)->y;
+  if (fault == 3 && i == 0 && r.cols > 1 && r.x != r.y) value = ((float2*)r.x)->x + 0 * ((float2*)r.x)->y;
   r.y[i] = value * packed[r.cols - 1 - col] * c_table[row];
-  if (fault == 1 && row == 0 && col == 0 && r.ld > r.cols) r.y[r.cols] = ((volatile float*)r.y)[r.cols];
+  if (fault == 1 && row == 0 && col == 0 && r.ld > r.cols) ((volatile float*)r.y)[r.cols] = ((volatile float*)r.y)[r.cols];
 }
 static Rows last;
 int pack(const float* w, float* packed, int cols) {

@@ -267,7 +267,7 @@ void read_formulas(Reading& reading) {
 
 void bound_totals(Task& task) {
   for (const Tensor& tensor : task.tensors) {
-    if (!tensor.structure || !tensor.structure->segments || tensor.structure->segments->leader != tensor.name) continue;
+    if (segments_led_by(tensor) == nullptr) continue;
     const Segments& segments = *tensor.structure->segments;
     const auto total = std::ranges::find(task.axes, trim(segments.total.text), &Axis::name);
     const bool is_derived =

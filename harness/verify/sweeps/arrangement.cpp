@@ -17,13 +17,13 @@ double as_real(Index value) { return static_cast<double>(static_cast<std::int64_
 
 /// The share of their total that the first half of `count` parts takes.
 double first_share(Spread spread, Index count, Random& random) {
-  constexpr Index parts_in_a_tail = 512;
+  constexpr Index parts_in_a_tail = 1024;
   const Index first = count / 2;
   const double mean = as_real(first) / as_real(count);
   if (spread == Spread::even) return mean;
   if (spread == Spread::single || (spread == Spread::lumped && random.below(3) == 0)) return as_real(random.below(2));
   if (count == 2) return random.uniform();
-  const double deviation = spread == Spread::skewed && count <= parts_in_a_tail ? 0.2 : 0;
+  const double deviation = spread == Spread::skewed && count <= parts_in_a_tail ? 0.27 : 0;
   return std::clamp(mean + random.bell() * std::max(deviation, 0.5 / std::sqrt(as_real(count + 1))), 0.0, 1.0);
 }
 
