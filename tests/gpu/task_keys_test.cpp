@@ -8,14 +8,19 @@ namespace {
 using TaskKeys = FakeGpu;
 
 TEST_F(TaskKeys, TheCardDrawsEveryStructureAsTheHostDoes) {
-  const ScratchTask scratch(
-      R"(call = "f()"[tensors] start = {shape = [301], role = "inout"} column = {shape = [70], role = "inout"} sorted =
-          {shape = [ 2, 20 ], role = "inout", structure = "sorted",
-           strides = [ 1, 3 ]} order = {shape = [ 2, 20 ], role = "inout", structure = "permutation",
-                                        align = 4} wave = {shape = [9], formula = "sin(i) / 3",
-                                                           strides = [2]}[matrices.a] shape = [ 7, 40 ] row_offsets =
-              "start" col_indices = "column") ");
-      const Task task = load_task(scratch.file());
+  const ScratchTask scratch(R"toml(call = "f()"
+[tensors]
+start = { shape = [301], role = "inout" }
+column = { shape = [70], role = "inout" }
+sorted = { shape = [2, 20], role = "inout", structure = "sorted", strides = [1, 3] }
+order = { shape = [2, 20], role = "inout", structure = "permutation", align = 4 }
+wave = { shape = [9], formula = "sin(i) / 3", strides = [2] }
+[matrices.a]
+shape = [300, 40]
+row_offsets = "start"
+col_indices = "column"
+)toml");
+  const Task task = load_task(scratch.file());
   const std::unique_ptr<Processor> card = make_device_processor(gpu());
   for (std::uint64_t seed = 0; seed < 12; ++seed) {
     const Case test{{}, Values::normal, seed};
