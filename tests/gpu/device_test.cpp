@@ -83,8 +83,13 @@ TEST_F(Ceilings, MatchTheFakeCardsClock) {
 }
 
 TEST_F(Ceilings, DramIsAtLeastWhatItsClockAndWidthGive) {
+  const Path file = saved_file();
+  const std::string usual = read_file(file);
+  std::filesystem::remove(file);
+  replace_worker();
   inject("BUS_WIDTH", "512");
   EXPECT_EQ(gpu().spec().dram_gb_per_s, 128);
+  write_file(file, usual);
 }
 
 TEST_F(Ceilings, AreMeasuredOnce) {
