@@ -77,11 +77,18 @@ class Builder {
   const HostTools& tools_;
 };
 
+/// Without a reference they differ only in the call, and the headers need not be read again.
+std::shared_ptr<const BuildSettings> settings_for_doubles(const Task& task, BuildSettings declared) {
+  if (task.reference) return build_settings(task, Precision::fp64, declared.architecture, declared.limits);
+  declared.glue = call_glue(task, Precision::fp64);
+  return std::make_shared<const BuildSettings>(std::move(declared));
+}
+
 }  // namespace
 
 Compiler::Compiler(const Task& task, const std::string& architecture, const CompilerLimits& limits)
     : declared_(build_settings(task, Precision::declared, architecture, limits)),
-      fp64_(build_settings(task, Precision::fp64, architecture, limits)) {}
+      fp64_(settings_for_doubles(task, *declared_)) {}
 
 Program Compiler::compile(std::string_view source, Way way, Precision precision) const {
   const BuildSettings& settings = precision == Precision::fp64 ? *fp64_ : *declared_;

@@ -202,8 +202,8 @@ std::vector<ChangedFile> EditableFiles::changes_for(std::string_view source) con
   std::vector<ChangedFile> changes;
   for (const auto& [name, text] : texts) {
     const SourceFile& saved = files_.at(name).saved;
-    if (split_lines(text) == split_lines(plain_text(saved.text))) continue;
-    changes.push_back({fs::weakly_canonical(saved.path), saved.text, saved_like(saved.text, text)});
+    std::string after = saved_like(saved.text, text);
+    if (after != saved.text) changes.push_back({fs::weakly_canonical(saved.path), saved.text, std::move(after)});
   }
   return changes;
 }

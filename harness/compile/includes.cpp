@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
+#include <mutex>
 
 #include "harness/base/confinement.hpp"
+#include "harness/base/hash.hpp"
 #include "harness/base/text.hpp"
 #include "harness/compile/torch.hpp"
 
@@ -17,16 +20,16 @@ bool is_named_as_source(const Path& path) {
   return std::ranges::count(extensions, lower_case(path.extension().string())) > 0;
 }
 
-void collect(std::string_view source, const std::vector<Path>& folders, const Path& beside,
+void collect(const std::vector<Include>& includes, const std::vector<Path>& folders, const Path& beside,
              std::vector<SourceFile>& found) {
-  for (const Include& include : includes_of(plainly_spelled(plain_text(source)))) {
+  for (const Include& include : includes) {
     const Path path = find_header(include, beside, folders);
     if (path.empty() || std::ranges::count(found, path, &SourceFile::path) > 0) continue;
     if (!is_in_plain_sight(path, folders) && !is_named_as_source(path)) continue;
     if (!fs::is_regular_file(path)) continue;
     const std::string text = read_file(path, max_header_bytes);
     found.push_back({path, text});
-    collect(text, folders, path.parent_path(), found);
+    collect(includes_of_header(text), folders, path.parent_path(), found);
   }
 }
 
@@ -57,6 +60,15 @@ std::vector<Include> includes_of(std::string_view source) {
   return includes;
 }
 
+const std::vector<Include>& includes_of_header(std::string_view saved) {
+  static std::mutex mutex;
+  static std::map<std::string, std::vector<Include>> known;
+  const std::scoped_lock lock(mutex);
+  const auto [entry, is_new] = known.try_emplace(content_hash({saved}));
+  if (is_new) entry->second = includes_of(plainly_spelled(plain_text(saved)));
+  return entry->second;
+}
+
 Path find_header(const Include& include, const Path& beside, const std::vector<Path>& folders) {
   // An installed PyTorch is passed over for the stand-in.
   std::vector<Path> searched = is_torch_header(include.name) ? std::vector<Path>() : folders;
@@ -79,7 +91,7 @@ bool is_in_plain_sight(const Path& file, const std::vector<Path>& folders) {
 
 std::vector<SourceFile> local_headers(std::string_view source, const std::vector<Path>& folders) {
   std::vector<SourceFile> found;
-  if (!folders.empty()) collect(source, folders, folders.front(), found);
+  if (!folders.empty()) collect(includes_of(plainly_spelled(plain_text(source))), folders, folders.front(), found);
   return found;
 }
 

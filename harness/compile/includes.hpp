@@ -25,6 +25,10 @@ struct Include {
 
 [[nodiscard]] std::vector<Include> includes_of(std::string_view source);
 
+/// The same for a header as saved. It is remembered, since a library has megabytes of them and they are asked for
+/// often.
+[[nodiscard]] const std::vector<Include>& includes_of_header(std::string_view saved);
+
 /// The real path of what a file in the folder `beside` means by `include`. Empty if these folders lack it.
 [[nodiscard]] Path find_header(const Include& include, const Path& beside, const std::vector<Path>& folders);
 

@@ -3,9 +3,15 @@
 #include <algorithm>
 #include <dtl/dtl.hpp>
 
-#include "harness/base/text.hpp"
-
 namespace warpsmith {
+namespace {
+
+std::vector<std::string_view> without_ends(std::vector<std::string_view> lines) {
+  for (std::string_view& line : lines) line = line.substr(0, line.find_last_not_of("\r\n") + 1);
+  return lines;
+}
+
+}  // namespace
 
 std::vector<std::string_view> lines_with_ends(std::string_view text) {
   std::vector<std::string_view> lines;
@@ -35,16 +41,18 @@ std::string saved_like(std::string_view original, std::string_view text) {
   std::string saved(original.starts_with(byte_order_mark) ? byte_order_mark : "");
   original.remove_prefix(saved.size());
   const std::vector<std::string_view> old_lines = lines_with_ends(original);
-  const std::vector<std::string_view> new_lines = split_lines(text);
+  const std::vector<std::string_view> new_lines = without_ends(lines_with_ends(text));
   const auto has_crlf = [](std::string_view line) { return line.ends_with("\r\n"); };
   const std::string_view usual_end =
       2 * std::ranges::count_if(old_lines, has_crlf) > std::ranges::count(original, '\n') ? "\r\n" : "\n";
 
+  const std::vector<std::string_view> old_texts = without_ends(old_lines);
+  const auto end_of = [&](std::size_t line) { return old_lines[line].substr(old_texts[line].size()); };
   std::vector<std::string_view> ends(new_lines.size(), usual_end);
-  for (const auto& [before, after] : shared_lines(split_lines(original), new_lines)) {
-    if (old_lines[before].ends_with('\n')) ends[after] = has_crlf(old_lines[before]) ? "\r\n" : "\n";
+  for (const auto& [before, after] : shared_lines(old_texts, new_lines)) {
+    if (old_lines[before].ends_with('\n')) ends[after] = end_of(before);
   }
-  if (!ends.empty() && !original.empty() && !original.ends_with('\n')) ends.back() = "";
+  if (!ends.empty() && !original.empty() && !original.ends_with('\n')) ends.back() = end_of(old_lines.size() - 1);
   for (std::size_t i = 0; i < new_lines.size(); ++i) saved.append(new_lines[i]).append(ends[i]);
   return saved;
 }

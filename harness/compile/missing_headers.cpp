@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <set>
 
+#include "harness/base/hash.hpp"
 #include "harness/base/text.hpp"
 #include "harness/compile/includes.hpp"
 #include "harness/compile/program_cache.hpp"
 #include "harness/compile/run_compiler.hpp"
 #include "harness/compile/toolkit.hpp"
 #include "harness/compile/torch.hpp"
-#include "harness/base/hash.hpp"
 
 namespace warpsmith {
 namespace {
@@ -55,7 +55,7 @@ std::vector<std::string> missing_headers(std::string_view source, const std::vec
   files.insert(files.begin(), {folders.at(0) / "", std::string(source)});
   std::vector<std::string> missing;
   for (const SourceFile& file : files) {
-    for (const Include& include : includes_of(file.text)) {
+    for (const Include& include : includes_of_header(file.text)) {
       if (include.name.empty() || std::ranges::count(missing, include.name) > 0) continue;
       if (find_header(include, file.path.parent_path(), folders).empty() && !is_in_toolchain(include.name))
         missing.push_back(include.name);

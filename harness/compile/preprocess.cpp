@@ -12,8 +12,8 @@
 namespace warpsmith {
 namespace {
 
-bool has_computed_include(std::string_view source) {
-  return std::ranges::count(includes_of(plainly_spelled(source)), "", &Include::name) > 0;
+bool has_computed_name(const std::vector<Include>& includes) {
+  return std::ranges::count(includes, "", &Include::name) > 0;
 }
 
 /// The option -H lists each file that is opened, after a dot for each level.
@@ -57,8 +57,9 @@ std::vector<SourceFile> checked_headers(std::string_view source, const BuildSett
     if (!settings.scope.allows(header.path)) reject_include(header.path.filename().string(), 0);
   }
   // A header of the toolchain that includes by a macro can be steered too, but not past the compiler's confinement.
-  const auto computes = [](const SourceFile& header) { return has_computed_include(header.text); };
-  if (!has_computed_include(source) && std::ranges::none_of(headers, computes)) return headers;
+  const auto computes = [](const SourceFile& header) { return has_computed_name(includes_of_header(header.text)); };
+  if (!has_computed_name(includes_of(plainly_spelled(source))) && std::ranges::none_of(headers, computes))
+    return headers;
   for (const Side side : {Side::host, Side::device}) {
     const ProcessResult result = preprocess(source, side, settings, {"-H", "-dM"});
     add_headers_opened(result.errors, settings.scope, headers);

@@ -34,7 +34,7 @@ class Cutter {
                            directive->subject() == "<" ? directive->word(3) : "");
       if (declaration != outline.declarations.end() && outline.code[declaration->first].offset == token->offset) {
         if (!declaration->names.empty()) item = declaration->names[0];
-        token = token_at(outline.code[declaration++->end - 1].offset);
+        token = last_token(*declaration++);
       } else if (token->directive == 0 && !passes_brace(token)) {
         continue;
       }
@@ -56,9 +56,7 @@ class Cutter {
     return std::prev(places_.upper_bound(outline_.code[declaration.first].offset))->first;
   }
 
-  [[nodiscard]] std::size_t end_of(const Declaration& declaration) const {
-    return cut_after(token_at(outline_.code[declaration.end - 1].offset));
-  }
+  [[nodiscard]] std::size_t end_of(const Declaration& declaration) const { return cut_after(last_token(declaration)); }
 
   /// Whether it can be taken out and put back with no effect on the code around it.
   [[nodiscard]] bool can_move(const Declaration& declaration) const {
@@ -102,6 +100,12 @@ class Cutter {
 
   [[nodiscard]] Position token_at(std::size_t offset) const {
     return std::ranges::lower_bound(outline_.tokens, offset, {}, &Token::offset);
+  }
+
+  /// With the idle semicolon that often follows a function.
+  [[nodiscard]] Position last_token(const Declaration& declaration) const {
+    const auto last = token_at(outline_.code[declaration.end - 1].offset);
+    return last + 1 != outline_.tokens.end() && last[1] == ";" && last[1].directive == 0 ? last + 1 : last;
   }
 
   [[nodiscard]] std::size_t cut_after(Position token) const {

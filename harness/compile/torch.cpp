@@ -56,14 +56,19 @@ std::string torch_kernel_for(std::string_view source, bool has_strided_tensors) 
 bool takes_torch_tensors(const Task& task, Precision precision) {
   const SourceFile& own = precision == Precision::fp64 && task.reference ? *task.reference : task.baseline;
   if (contains(task.code(), "from_blob")) return false;
+  const std::vector<Token> call = tokenize(task.call);
   std::string text = plain_text(own.text);
+  bool is_extension = includes_torch(text);
   for (const SourceFile& header : local_headers(own.text, include_folders(task, own))) {
-    if (contains(header.text, "Tensor") || includes_torch(header.text)) text += "\n" + plain_text(header.text);
+    const bool has_torch = std::ranges::any_of(includes_of_header(header.text), is_torch_header, &Include::name);
+    is_extension = is_extension || has_torch;
+    if (has_torch || contains(header.text, "torch::") || contains(header.text, "at::Tensor"))
+      text += "\n" + plain_text(header.text);
   }
-  if (!includes_torch(text)) return false;
+  if (!is_extension) return false;
   text += "\n" + task.launcher;
   const Outline outline(text);
-  return std::ranges::any_of(tokenize(task.call), [&](const Token& word) {
+  return std::ranges::any_of(call, [&](const Token& word) {
     return std::ranges::any_of(outline.declarations, [&](const Declaration& declaration) {
       return declaration.declares(word.text) && names_tensor(outline, declaration);
     });

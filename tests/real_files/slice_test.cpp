@@ -55,7 +55,7 @@ TEST(Slice, WhatWasSetAsideSurvivesAWholeRewrite) {
 
 TEST(Slice, EveryLineOutsideTheChangeKeepsItsPlaceAndItsBytes) {
   const std::string file =
-      "static void first() {}\r\n// Tiles.\n#define TILE 16\r\n"
+      "static void first() {};\r\r\n// Tiles.\n#define TILE 16\r\n"
       "namespace ops {\n"
       "constexpr int A = 1; /* one */\n\n"
       "void idle() { int a[TILE]; }\r\n"
@@ -65,7 +65,7 @@ TEST(Slice, EveryLineOutsideTheChangeKeepsItsPlaceAndItsBytes) {
       "void before_undef() { int a[TILE]; }\n#undef TILE\n"
       "void launch(float*) { ops::kernel<<<1, 1>>>(); }\n"
       "#ifndef TESTING\nvoid maybe() {}\n#endif\n"
-      "int main() { ops::idle(); }";
+      "int main() { ops::idle(); }\r";
   const Slice slice(file, "launch(y)");
   EXPECT_THAT(slice.text(), testing::AllOf(Not(HasSubstr("idle")), Not(HasSubstr("first")), HasSubstr("maybe")));
   EXPECT_EQ(slice.splice(edited(slice.text(), "= 1;", "= 22;")), edited(file, "= 1;", "= 22;"));
