@@ -22,7 +22,7 @@ std::string without_copies_of_the_rest(const std::string& text, const Slice& sli
   Erasure erasure(text);
   for (std::size_t i = 0; i < reached.size(); ++i) {
     const Declaration& declaration = outline.declarations[i];
-    if (reached[i] || declaration.nested || declaration.kind != Declaration::Kind::function) continue;
+    if (reached[i] || declaration.kind != Declaration::Kind::function) continue;
     const auto is_namesake = [&](const Declaration& other) {
       return other.kind == declaration.kind && other.declares(declaration.names[0]);
     };
@@ -43,8 +43,10 @@ Screen::Result Screen::pass(const std::string& text) const {
   if (const std::vector<HeaderMark> marks = header_marks_in(slice_.text()); header_marks_in(result.text) != marks) {
     std::string lines;
     for (const HeaderMark& mark : marks) lines += "\n" + mark.text();
-    result.fault = Finding{Verdict::rule_violation, "the lines that start with `#pragma warpsmith` say which of the user's "
-                           "files the code between them belongs in; have these, in this order, and no others:" + lines};
+    result.fault = Finding{Verdict::rule_violation,
+                           "the lines that start with `#pragma warpsmith` say which of the user's "
+                           "files the code between them belongs in; have these, in this order, and no others:" +
+                               lines};
     return result;
   }
   if (is_obscurely_spelled(result.text) && !is_obscurely_spelled(slice_.text()))

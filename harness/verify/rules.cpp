@@ -6,6 +6,7 @@
 
 #include "harness/base/confinement.hpp"
 #include "harness/base/text.hpp"
+#include "harness/compile/editable.hpp"
 #include "harness/compile/globals.hpp"
 #include "harness/compile/new_text.hpp"
 #include "harness/compile/preprocess.hpp"
@@ -71,7 +72,8 @@ std::vector<std::string> check_globals(const BuildSettings& settings) {
     if (is_zero) {
       zeros.push_back(which);
     } else {
-      warnings.push_back(fmt::format("The call reads {}. It keeps its first value unless `setup` gives another.", which));
+      warnings.push_back(
+          fmt::format("The call reads {}. It keeps its first value unless `setup` gives another.", which));
     }
   }
   if (zeros.empty()) return warnings;
@@ -90,6 +92,12 @@ std::vector<std::string> check_source(const Task& task, const Compiler& compiler
   check_asks_nothing(text, settings);
   std::vector<std::string> warnings = warnings_of_new_text(text, settings);
   std::ranges::move(check_globals(settings), std::back_inserter(warnings));
+  for (const Path& header : text == settings.own_source ? kernel_headers(task) : std::vector<Path>()) {
+    warnings.push_back(
+        fmt::format("A kernel lies in {}. List it under `editable` in the task, so that findings give its lines and a "
+                    "search may change it.",
+                    header.filename().string()));
+  }
   if (const auto gap = confinement_gap()) warnings.push_back("The file ran unconfined, since " + *gap + ".");
   return warnings;
 }

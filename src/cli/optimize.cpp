@@ -75,15 +75,12 @@ Exit make_run(const Invocation& invocation, const Start& start) {
     return std::make_unique<WorkerPool>(start.request, begun, device, PoolOptions{.jobs = start.settings.jobs});
   };
   SearchView view(settings.search, provider != nullptr, console);
-  if (const std::vector<Path> headers = task.has_kernel ? kernel_headers(task) : std::vector<Path>();
-      !headers.empty()) {
-    console.warn("a kernel lies in " + headers[0].string() + ", which a search changes only if `editable` lists it");
-  }
   console.status("judging the baseline");
-  const SearchResult result = run_search({task, pool, knowledge, settings.search, settings.seed, provider.get(),
-                                          settings.model.model, options.command_line, &view, started, request, given,
-                                          may_run_rivals(task, device, invocation), options.allow_unconfined, evaluator_for},
-                                         interrupt);
+  const SearchResult result =
+      run_search({task, pool, knowledge, settings.search, settings.seed, provider.get(), settings.model.model,
+                  options.command_line, &view, started, request, given, may_run_rivals(task, device, invocation),
+                  options.allow_unconfined, evaluator_for},
+                 interrupt);
   if (!result.baseline) {
     if (interrupt.stop_requested()) return report_interrupt(console);
     if (!result.run.empty() && task.baseline.text.empty() && result.source.empty()) {
@@ -94,7 +91,8 @@ Exit make_run(const Invocation& invocation, const Start& start) {
   if (result.baseline->finding) {
     if (interrupt.stop_requested()) return report_interrupt(console);
     console.warn(task.has_kernel ? "a search needs a correct baseline, so none was started"
-                                 : "the model wrote no correct first kernel; stopped by: " + std::string(name_of(result.stopped_by)));
+                                 : "the model wrote no correct first kernel; stopped by: " +
+                                       std::string(name_of(result.stopped_by)));
     const Job job{result.source, task.baseline.path, settings.seed};
     Evaluation baseline = *result.baseline;
     baseline.finding->replay = save_case(request, task, device.text(), job, baseline);

@@ -222,7 +222,7 @@ TEST_F(Compiling, BothWaysWorkInANamespace) {
   const Without without("landlock");
   if (FileJail::means() != FileJail::Means::namespaces) GTEST_SKIP() << "this machine has no user namespaces";
   EXPECT_EQ(built(edited(scale_kernel, "256", "96")), "nvrtc");
-  EXPECT_EQ(built("#line 1\n" + scale_kernel), "nvcc");
+  EXPECT_EQ(built("#if __CUDACC_VER_MAJOR__\n#endif\n" + scale_kernel), "nvcc");
   EXPECT_THAT(built("#define NAME \"" + outside.string() + "\"\n#include NAME\n"), StartsWith("rule_violation"));
 }
 

@@ -8,10 +8,11 @@
 #include "harness/launch/plan_recorder.hpp"
 #include "harness/launch/stream_rules.hpp"
 
-namespace warpsmith::order_test {
-
+namespace warpsmith {
 std::size_t serve_script(std::span<const std::uint8_t> script);  // In fuzz/pipe.cpp.
+}  // namespace warpsmith
 
+namespace warpsmith::order_test {
 namespace {
 
 using protocol::Request;

@@ -19,9 +19,11 @@ __global__ void kernel(float* y) {
   y[0] = 1.0f;
 #endif
 }
+#ifndef QUIET
 namespace app {
 void report(float value) { printf("%f", value); }
 }
+#endif
 void launch(float* y) { kernel<<<1, BLOCK>>>(y); }
 )";
 const std::string users_main = "int main() { int size = BLOCK; launch(nullptr); app::report(fabs(size)); }\n";
@@ -130,6 +132,10 @@ TEST_F(Screening, WhatActsOnTheRestOfTheFileIsAFault) {
       {edited(users_slice, "\"%f\"", "\"ok\""), "never reaches `report`"},
       {edited(users_slice, "void report(float value) { printf(\"%f\", value); }", ""), "`report` belongs to the rest"}};
   for (const auto& [text, message] : faults) EXPECT_THAT(fault_of(text), HasSubstr(message)) << text;
+}
+
+TEST_F(Screening, AModelMayNotInventAHeader) {
+  EXPECT_THAT(fault_of(above("#pragma warpsmith begin \"../a.h\"\n")), HasSubstr("which of the user's files"));
 }
 
 TEST_F(Screening, ANewValueThatTheRestSharesIsPointedOut) {
