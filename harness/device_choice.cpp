@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <charconv>
+#include <filesystem>
 
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
@@ -21,7 +22,9 @@ DeviceChoice choose_device(const std::string& text) {
   const std::string detail = colon == std::string::npos ? "" : text.substr(colon + 1);
   DeviceChoice choice;
   if (kind == "emulator") {
-    if (!detail.empty()) choice.emulated = detail;
+    // Workers and resumed runs have other working folders.
+    if (!detail.empty())
+      choice.emulated = detail.ends_with(".toml") ? std::filesystem::absolute(detail).string() : detail;
     static_cast<void>(load_device_spec(choice.emulated));
     return choice;
   }

@@ -1,13 +1,17 @@
 #include "harness/measure/device_spec.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <set>
 
 #include "harness/base/error.hpp"
 #include "harness/base/folders.hpp"
 #include "harness/base/text.hpp"
 #include "harness/base/toml_value.hpp"
+#include "harness/measure/architecture.hpp"
 
 namespace warpsmith {
 namespace {
@@ -26,7 +30,7 @@ constexpr std::array<Key<int>, 8> whole_keys{{
     {"max_blocks_per_sm", &DeviceSpec::max_blocks_per_sm},
 }};
 
-constexpr std::array<Key<double>, 12> real_keys{{
+constexpr std::array<Key<double>, 7> real_keys{{
     {"clock_mhz", &DeviceSpec::clock_mhz},
     {"memory_gib", &DeviceSpec::memory_gib},
     {"l2_mib", &DeviceSpec::l2_mib},
@@ -34,6 +38,14 @@ constexpr std::array<Key<double>, 12> real_keys{{
     {"fp32_tflops", &DeviceSpec::fp32_tflops},
     {"fp64_tflops", &DeviceSpec::fp64_tflops},
     {"tensor_fp16_tflops", &DeviceSpec::tensor_fp16_tflops},
+}};
+
+constexpr std::array<Key<double>, 10> optional_keys{{
+    {"tensor_fp16_sum_tflops", &DeviceSpec::tensor_fp16_sum_tflops},
+    {"tensor_tf32_tflops", &DeviceSpec::tensor_tf32_tflops},
+    {"tensor_fp8_tflops", &DeviceSpec::tensor_fp8_tflops},
+    {"tensor_int8_tops", &DeviceSpec::tensor_int8_tops},
+    {"tensor_fp64_tflops", &DeviceSpec::tensor_fp64_tflops},
     {"launch_us", &DeviceSpec::launch_us},
     {"l2_gb_per_s", &DeviceSpec::l2_gb_per_s},
     {"l1_latency_cycles", &DeviceSpec::l1_latency_cycles},
@@ -41,22 +53,28 @@ constexpr std::array<Key<double>, 12> real_keys{{
     {"dram_latency_cycles", &DeviceSpec::dram_latency_cycles},
 }};
 
-constexpr std::array<Key<double>, 5> optional_keys{{
-    {"tensor_fp16_sum_tflops", &DeviceSpec::tensor_fp16_sum_tflops},
-    {"tensor_tf32_tflops", &DeviceSpec::tensor_tf32_tflops},
-    {"tensor_fp8_tflops", &DeviceSpec::tensor_fp8_tflops},
-    {"tensor_int8_tops", &DeviceSpec::tensor_int8_tops},
-    {"tensor_fp64_tflops", &DeviceSpec::tensor_fp64_tflops},
-}};
+void check_consistency(const DeviceSpec& spec, const TomlValue& file) {
+  if (spec.compute_capability < 70 || spec.compute_capability > 999) {
+    file.at("compute_capability").fail("write it without its point, as 86 for 8.6; the oldest supported is 70");
+  }
+  if (spec.shared_per_block_kib + spec.shared_reserved_kib > spec.shared_per_sm_kib) {
+    file.at("shared_per_block_kib").fail("with `shared_reserved_kib`, it must fit in `shared_per_sm_kib`");
+  }
+  if (spec.shared_per_sm_kib > 256) file.at("shared_per_sm_kib").fail("it is in KiB, and at most 256");
+  if (spec.max_warps_per_sm < 32 || spec.max_warps_per_sm > 128) {
+    file.at("max_warps_per_sm").fail("it counts warps of 32 threads, from 32 to 128");
+  }
+  const double lanes = spec.fp32_tflops * 1e6 / (2 * spec.sms * spec.clock_mhz);
+  if (lanes < 16 || lanes > 512) {
+    file.at("fp32_tflops")
+        .fail(fmt::format("with `sms` and `clock_mhz` it makes {:.3g} lanes an SM, where GPUs have 64 or 128; check "
+                          "the units",
+                          lanes));
+  }
+}
 
-}  // namespace
-
-DeviceSpec load_device_spec(const std::string& name) {
-  const std::vector<std::string> known = device_spec_names();
-  const auto found = std::ranges::find(known, lower_case(name), lower_case);
-  if (found == known.end()) throw InputError("no device `" + name + "` is described\nhelp: " + suggestion(name, known));
-
-  const TomlValue file = TomlValue::read(resource("configs/devices/" + *found + ".toml"));
+DeviceSpec read_device_file(const Path& path) {
+  const TomlValue file = TomlValue::read(path);
   file.check_format(1);
   std::vector<std::string> keys{"format", "name"};
   for (const auto& key : whole_keys) keys.emplace_back(key.first);
@@ -77,7 +95,34 @@ DeviceSpec load_device_spec(const std::string& name) {
   for (const auto& [key, member] : optional_keys) {
     if (file.find(key) != nullptr) spec.*member = checked(key).number();
   }
-  return spec;
+  check_consistency(spec, file);
+  return with_typical_figures(std::move(spec));
+}
+
+/// "GeForce RTX 3090", "rtx_3090" and "3090" are one name.
+std::string plain_device_name(const std::string& name) {
+  std::string plain = lower_case(name);
+  std::erase_if(plain, [](unsigned char letter) { return std::isalnum(letter) == 0; });
+  for (const char* brand : {"nvidia", "geforce", "rtx"}) plain = replace_all(plain, brand, "");
+  return plain;
+}
+
+}  // namespace
+
+DeviceSpec load_device_spec(const std::string& name) {
+  if (name.ends_with(".toml")) return read_device_file(name);
+  const std::vector<std::string> known = device_spec_names();
+  const auto path_of = [](const std::string& stem) { return resource("configs/devices/" + stem + ".toml"); };
+  auto found = std::ranges::find(known, name);
+  if (found == known.end()) found = std::ranges::find(known, plain_device_name(name), plain_device_name);
+  if (found != known.end()) return read_device_file(path_of(*found));
+  for (const std::string& stem : known) {
+    DeviceSpec spec = read_device_file(path_of(stem));
+    if (plain_device_name(spec.name) == plain_device_name(name)) return spec;
+  }
+  throw InputError(
+      fmt::format("no device `{}` is described\nhelp: {}\nhelp: to add one, use --device emulator:FILE.toml", name,
+                  suggestion(name, known)));
 }
 
 std::vector<std::string> device_spec_names() {

@@ -46,7 +46,7 @@ struct DeviceSpec {
   }
 };
 
-/// Reads `configs/devices/NAME.toml`. Throws InputError.
+/// Reads `configs/devices/NAME.toml`, or the file if `name` ends in `.toml`. Throws InputError.
 [[nodiscard]] DeviceSpec load_device_spec(const std::string& name);
 [[nodiscard]] std::vector<std::string> device_spec_names();
 
