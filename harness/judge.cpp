@@ -78,7 +78,7 @@ Evaluation Judge::evaluate(const Job& job, int threads) {
   let_stand_in(job.source);
   bench_->threads = threads;
   Evaluation evaluation = judge(job);
-  if (evaluation.finding && bench_->allowance.needs_baseline() && !is_spent()) {
+  if (evaluation.finding && !job.sample_only && bench_->allowance.needs_baseline() && !is_spent()) {
     bench_->allowance.set_baseline(
         judge({.source = bench_->task.baseline.text, .seed = job.seed, .measure = false}).accepted);
     evaluation = judge(job);
@@ -134,6 +134,7 @@ void Judge::pass_on_notices(Evaluation& evaluation) {
 
 void Judge::examine(const Job& job, Evaluation& evaluation) {
   Bench& bench = *bench_;
+  if (job.sample_only) return model_unverified(bench, job, evaluation);
   evaluation.checks = {"source_rules"};
   evaluation.warnings = check_source(bench.task, bench.compiler, job.source);
   evaluation.checks.emplace_back("compile");

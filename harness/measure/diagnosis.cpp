@@ -44,8 +44,7 @@ std::vector<StudiedLaunch> representatives(std::vector<StudiedLaunch> all) {
 
 class Diagnosis {
  public:
-  Diagnosis(const DeviceSpec& device, bool cold_cache, double call_us)
-      : device_(device), cold_cache_(cold_cache), call_us_(call_us) {}
+  Diagnosis(const DeviceSpec& device, double call_us) : device_(device), call_us_(call_us) {}
 
   /// Empty if the kernel's launches do not have this waste, or too little of it.
   [[nodiscard]] std::optional<Hotspot> try_mend(const Mend& mend, const std::vector<StudiedLaunch>& launches) const {
@@ -59,7 +58,7 @@ class Diagnosis {
       if (!spot) continue;
       spot->kernel = mended.kernel.name;
       const Launch launch{nullptr, &mended.kernel, mended.shape};
-      const ModelledLaunch after = model_launch(device_, {&launch, std::move(mended.counted)}, cold_cache_);
+      const ModelledLaunch after = model_launch(device_, {&launch, std::move(mended.counted)});
       saved_us += weight * (before.time_us - after.time_us);
       is_sizeable = is_sizeable || frees_a_resource(before, after, weight);
       if (weight * before.time_us <= worst_us) continue;
@@ -108,9 +107,10 @@ class Diagnosis {
     const auto limits_of = [&](const emulator::Counters& counters) {
       const auto atomics = static_cast<double>(whole.counted.total.global_atomic_operations);
       const double part = static_cast<double>(counters.global_atomic_operations) / std::max(atomics, 1.0);
-      alone.counted.hottest_atomic = static_cast<std::uint64_t>(part * static_cast<double>(whole.counted.hottest_atomic));
+      alone.counted.hottest_atomic =
+          static_cast<std::uint64_t>(part * static_cast<double>(whole.counted.hottest_atomic));
       alone.counted.total = counters;
-      return model_launch(device_, alone, cold_cache_).limits_us;
+      return model_launch(device_, alone).limits_us;
     };
     const NamedValues idle = limits_of({});
     std::map<int, NamedValues> lines;
@@ -124,18 +124,17 @@ class Diagnosis {
   }
 
   const DeviceSpec& device_;
-  bool cold_cache_;
   double call_us_;
 };
 
 }  // namespace
 
 void diagnose(WorkloadProfile& profile, const DeviceSpec& device, const std::vector<CountedLaunch>& launches,
-              double transfers_us, bool cold_cache) {
-  const Diagnosis diagnosis(device, cold_cache, time_us(profile.time));
+              double transfers_us) {
+  const Diagnosis diagnosis(device, time_us(profile.time));
   std::map<std::string, std::vector<StudiedLaunch>> by_kernel;
   for (const CountedLaunch& each : launches) {
-    by_kernel[each.launch->kernel->symbol].push_back({&each, model_launch(device, each, cold_cache)});
+    by_kernel[each.launch->kernel->symbol].push_back({&each, model_launch(device, each)});
   }
   std::map<int, double> shares;
   for (auto& [symbol, all] : by_kernel) {

@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "harness/measure/diagnosis.hpp"
-#include "harness/measure/waste.hpp"
 #include "harness/measure/occupancy.hpp"
 #include "harness/measure/time_model.hpp"
+#include "harness/measure/waste.hpp"
 
 namespace warpsmith {
 namespace {
@@ -77,14 +77,15 @@ WorkloadProfile profile_plan(const DeviceSpec& device, const LaunchPlan& plan,
   std::map<std::size_t, NamedValues> kernels_time_by_bound;
   const std::vector<CountedLaunch> launches = counted_launches(device, plan, std::move(*counts), cold_cache);
   for (const CountedLaunch& each : launches) {
-    const ModelledLaunch model = model_launch(device, each, cold_cache);
+    const ModelledLaunch model = model_launch(device, each);
     time += model.time_us;
     add_to(time_by_bound, model.bound, model.time_us);
     KernelProfile& kernel = kernel_entry(profile.kernels, device, *each.launch);
     for (const auto& [resource, us] : model.limits_us) add_to(kernel.limits_us, resource, us);
     kernel.share += model.time_us;
     add_to(kernels_time_by_bound[&kernel - profile.kernels.data()], model.bound, model.time_us);
-    const double scale = static_cast<double>(each.launch->shape.grid.count()) / static_cast<double>(each.counted.blocks_run);
+    const double scale =
+        static_cast<double>(each.launch->shape.grid.count()) / static_cast<double>(each.counted.blocks_run);
     for (const auto& [name, member] : emulator::named_counters()) {
       add_to(profile.counters, name, std::round(scale * static_cast<double>(each.counted.total.*member)));
     }
@@ -93,7 +94,7 @@ WorkloadProfile profile_plan(const DeviceSpec& device, const LaunchPlan& plan,
   profile.time = Modelled{std::max(time, device.launch_us)};
   profile.bound = std::ranges::max(time_by_bound, {}, &NamedValues::value_type::second).first;
   for (const auto& [index, own] : kernels_time_by_bound) finish_kernel(profile.kernels[index], own, time);
-  diagnose(profile, device, launches, transfers_us, cold_cache);
+  diagnose(profile, device, launches, transfers_us);
   return profile;
 }
 

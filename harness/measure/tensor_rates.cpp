@@ -1,9 +1,5 @@
 #include "harness/measure/tensor_rates.hpp"
 
-#include <algorithm>
-
-#include "harness/task/task.hpp"
-
 namespace warpsmith {
 namespace {
 
@@ -15,15 +11,6 @@ double tf32_rate(const DeviceSpec& device) {
   return known_or(device.tensor_tf32_tflops, device.tensor_fp16_tflops / 2);
 }
 double fp8_rate(const DeviceSpec& device) { return known_or(device.tensor_fp8_tflops, 2 * device.tensor_fp16_tflops); }
-
-double format_rate(const DeviceSpec& device, FloatFormat format) {
-  if (format == FloatFormat::f64) return device.fp64_tflops;
-  const double tensor = format == FloatFormat::f32                                      ? 0
-                        : format == FloatFormat::tf32                                   ? tf32_rate(device)
-                        : format <= FloatFormat::bf16 || device.compute_capability < 89 ? device.tensor_fp16_tflops
-                                                                                        : fp8_rate(device);
-  return std::max(tensor, device.fp32_tflops);
-}
 
 }  // namespace
 
@@ -40,18 +27,6 @@ std::vector<TensorRate> tensor_rates(const DeviceSpec& device) {
       {&Counters::tensor_int8_operations, int8},
       {&Counters::tensor_int4_operations, int4},
       {&Counters::tensor_bit_operations, 8 * int8}};
-}
-
-double peak_tflops(const Task& task, const DeviceSpec& device, const NamedValues& counters) {
-  double peak = format_rate(device, task.precision.value_or(FloatFormat::f64));
-  for (const Tensor& tensor : task.tensors) {
-    peak = std::max(peak, format_rate(device, format_of(tensor.dtype).value_or(FloatFormat::f64)));
-  }
-  for (const TensorRate& rate : tensor_rates(device)) {
-    const auto named = std::ranges::find(emulator::named_counters(), rate.counter, &emulator::NamedCounter::member);
-    if (value_named(counters, named->name).value_or(0) > 0) peak = std::max(peak, rate.tera_per_s);
-  }
-  return peak;
 }
 
 }  // namespace warpsmith

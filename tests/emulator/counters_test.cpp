@@ -164,7 +164,7 @@ TEST(Counters, UnitsFlopsAndTheCriticalPath) {
   LaunchCounters all;
   const Counters total = counters_of(R"(
     ld.global.f32 a, [x]; ld.global.f32 b, [x+4];
-    fma.rn.f32 c, a, b, a; mul.f32 a, a, a; add.f32 c, c, a; ex2.approx.f32 c, c;
+    fma.rn.f32 c, a, b, a; mul.f32 a, a, a; add.f32 c, c, a; ex2.approx.ftz.f32 c, c;
     setp.lt.u32 q, t, 8; @q add.f64 d, 1.0, 2.0;
     st.global.f32 [x], c; ld.global.f32 a, [x+8]; bar.sync 0;)",
                                      &all);
@@ -173,7 +173,7 @@ TEST(Counters, UnitsFlopsAndTheCriticalPath) {
   EXPECT_EQ(total.flops, 32 * (2 + 1 + 1 + 1) + 8);
   EXPECT_EQ(total.divergent_branches, 0);
   EXPECT_EQ(total.global_round_trips, 2);  // The first two loads overlap; the third cannot pass the store.
-  EXPECT_EQ(total.dependent_cycles, 4 + 4 + 18 + 4);
+  EXPECT_EQ(total.dependent_cycles, 4 + 4 + 18 + 4 + 24);
   EXPECT_EQ(all.longest_float_chain, 3);
 }
 

@@ -51,17 +51,6 @@ Graph nesting_keys(const Graph& predecessors) {
   return keys;
 }
 
-/// When a register's value is ready, from the start of a basic block.
-struct Ready {
-  std::uint32_t round_trips = 0;
-  std::uint32_t cycles = 0;
-
-  void wait_for(const Ready& other) {
-    round_trips = std::max(round_trips, other.round_trips);
-    cycles = std::max(cycles, other.cycles);
-  }
-};
-
 }  // namespace
 
 void rank_edges(Kernel& kernel, const Function& function) {
@@ -94,40 +83,6 @@ void rank_edges(Kernel& kernel, const Function& function) {
   for (const auto& [key, edges] : edges_by_key) {
     ++rank;
     for (Edge* edge : edges) edge->rank = rank;
-  }
-}
-
-void find_critical_paths(const Kernel& kernel, std::span<Charge> charges, std::size_t register_count) {
-  std::vector<Ready> registers(register_count);
-  std::vector<std::uint32_t> written;
-  Ready longest;
-  Ready last_store;
-  for (Charge& charge : charges) {
-    if (charge.starts_basic_block) {
-      for (const std::uint32_t number : written) registers[number] = {};
-      written.clear();
-      longest = last_store = {};
-    }
-    const auto code = std::span(kernel.code).subspan(charge.first, charge.end - charge.first);
-    Ready ready = charge.cost.follows_stores ? last_store : Ready{};
-    for (const Instruction& instruction : code) {
-      for_each_source(kernel, instruction, [&](Operand source) {
-        if (source.is_register()) ready.wait_for(registers[source.offset]);
-      });
-    }
-    if (charge.cost.stores_global) last_store.wait_for(ready);
-    ready = {ready.round_trips + (charge.cost.waits_for_global ? 1 : 0), ready.cycles + charge.cost.latency};
-    for (const Instruction& instruction : code) {
-      for_each_result(kernel, instruction, [&](Operand result) {
-        if (!result.is_register()) return;
-        registers[result.offset] = ready;
-        written.push_back(result.offset);
-      });
-    }
-    const Ready before = longest;
-    longest.wait_for(ready);
-    charge.round_trips = longest.round_trips - before.round_trips;
-    charge.cycles = longest.cycles - before.cycles;
   }
 }
 

@@ -63,7 +63,6 @@ Function FunctionBuilder::build() {
     kernel_.segments[charge.runs_in].flops += charge.cost.flops;
     kernel_.segments[charge.runs_in].float_additions += charge.cost.adds_floats ? 1 : 0;
   }
-  find_critical_paths(kernel_, charges, registers_.size());
   find_memory_roles(kernel_, charges, registers_.size());
   rank_edges(kernel_, function_);
   guard_matrix_results(kernel_, function_, registers_.size());

@@ -21,9 +21,6 @@ void note_form(const ptx::Statement& statement, std::span<const Instruction> cod
 /// Gives a Flow to those of a statement's instructions that have none yet.
 void find_flows(const Kernel& kernel, const ptx::Statement& statement, std::span<Instruction> code);
 
-/// Gives each charge what it adds to the longest chain of dependent instructions in its basic block.
-void find_critical_paths(const Kernel& kernel, std::span<Charge> charges, std::size_t register_count);
-
 /// Finds which loads may be of flags, and where the addresses of global stores come from, for the race checker.
 void find_memory_roles(Kernel& kernel, std::span<const Charge> charges, std::size_t register_count);
 

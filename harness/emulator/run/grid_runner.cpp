@@ -11,6 +11,7 @@
 
 #include "harness/emulator/checker.hpp"
 #include "harness/emulator/observers/counting.hpp"
+#include "harness/emulator/observers/traffic.hpp"
 #include "harness/emulator/run/cluster_choice.hpp"
 #include "harness/emulator/run/cluster_runner.hpp"
 #include "harness/emulator/run/schedule.hpp"
@@ -64,7 +65,7 @@ class GridRunner {
         clusters_(choice_.size()) {}
 
   LaunchCounters run() {
-    if (grid_.kernel.is_order_sensitive) {
+    if (grid_.kernel.is_order_sensitive && clusters_ > 0) {
       run_interleaved();
     } else {
       run_independently();
@@ -311,8 +312,9 @@ class GridRunner {
       counters.total = count_briefly(grid_.kernel, tallies);
       return counters;
     }
-    count_by_line(grid_.kernel, tallies, counters.by_line);
-    seats_.front().traffic->report(counters);
+    LaunchDetail detail = seats_.front().traffic->report(counters, choice_.is_sample());
+    count_by_line(grid_.kernel, tallies, counters.by_line, detail);
+    counters.detail = std::make_shared<const LaunchDetail>(std::move(detail));
     for (const auto& [line, part] : counters.by_line) counters.total += part;
     return counters;
   }
