@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "agents/tuner/configurations.hpp"
 #include "harness/base/process.hpp"
 #include "harness/base/toml_value.hpp"
 
@@ -23,6 +24,9 @@ struct SearchSettings {
   int finalists = 1;
   int lessons = 0;
   double speed_of_light_share = 1;
+
+  /// If there are any, the tuner tries these on the baseline, and no others. Only flags give them.
+  std::vector<agents::Configuration> configurations;
 };
 
 /// The shipped configs/search.toml, then the user's own copy if there is one.

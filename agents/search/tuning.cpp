@@ -46,7 +46,10 @@ void Tuning::spend(int count, const std::stop_token& stop) {
   for (const Version& version : fastest) {
     if (left_ == leave || ratio(version) < share_worth_tuning * ratio(fastest.front())) break;
     const std::uint64_t seed = derive_seed(request.seed, "tuner " + std::to_string(version.family));
-    tune(tuners_.try_emplace(version.family, version.text, version, request.task.compile_flags, seed).first->second,
+    const auto listed = std::span(request.settings.configurations)
+                            .first(version.family == 0 ? request.settings.configurations.size() : 0);
+    tune(tuners_.try_emplace(version.family, version.text, version, request.task.compile_flags, seed, listed)
+             .first->second,
          leave, stop);
   }
 }

@@ -67,19 +67,6 @@ std::optional<Literal> lone_literal(std::span<const Token> tokens) {
   return tokens.size() == 1 ? read_literal(tokens[0]) : std::nullopt;
 }
 
-bool is_set_by_flag(std::string_view name, std::span<const std::string> flags) {
-  std::string_view previous;
-  for (const std::string& flag : flags) {
-    std::string_view definition = is_one_of(previous, {"-D", "--define-macro"}) ? flag : std::string_view();
-    for (const std::string_view option : {"-D", "--define-macro="}) {
-      if (flag.starts_with(option)) definition = trim(std::string_view(flag).substr(option.size()));
-    }
-    if (definition.substr(0, definition.find('=')) == name) return true;
-    previous = flag;
-  }
-  return false;
-}
-
 class Finder {
  public:
   Finder(std::string_view source, std::span<const std::string> flags) : tokens_(tokenize(source)), flags_(flags) {}
@@ -188,6 +175,19 @@ bool counts_threads(const Constant& constant) {
 }
 
 }  // namespace
+
+bool is_set_by_flag(std::string_view name, std::span<const std::string> flags) {
+  std::string_view previous;
+  for (const std::string& flag : flags) {
+    std::string_view definition = is_one_of(previous, {"-D", "--define-macro"}) ? flag : std::string_view();
+    for (const std::string_view option : {"-D", "--define-macro="}) {
+      if (flag.starts_with(option)) definition = trim(std::string_view(flag).substr(option.size()));
+    }
+    if (definition.substr(0, definition.find('=')) == name) return true;
+    previous = flag;
+  }
+  return false;
+}
 
 std::vector<Constant> find_constants(std::string_view source, std::span<const std::string> compile_flags) {
   return Finder(source, compile_flags).find();

@@ -25,6 +25,8 @@ struct Constant {
   std::set<int> lines_used;
 };
 
+[[nodiscard]] bool is_set_by_flag(std::string_view name, std::span<const std::string> flags);
+
 /// The `#define`, `constexpr` and `const` integers that are worth changing, in the file's order. Leaves out those that
 /// are derived from others, unused, used only by `#if`, or set by a -D among the flags.
 [[nodiscard]] std::vector<Constant> find_constants(std::string_view source, std::span<const std::string> compile_flags);

@@ -26,8 +26,13 @@ int direction_of(int step) { return step > 0 ? 1 : -1; }
 
 }  // namespace
 
-Tuner::Tuner(std::string text, const Candidate& start, std::span<const std::string> compile_flags, std::uint64_t seed)
-    : text_(std::move(text)), constants_(find_constants(text_, compile_flags)), best_(start.number) {
+Tuner::Tuner(std::string text, const Candidate& start, std::span<const std::string> compile_flags, std::uint64_t seed,
+             std::span<const Configuration> listed)
+    : text_(std::move(text)),
+      constants_(find_constants(text_, compile_flags)),
+      best_(start.number),
+      compile_flags_(compile_flags.begin(), compile_flags.end()) {
+  if (!listed.empty()) list_.emplace(listed, seed);
   if (constants_.size() > most_constants) {
     std::ranges::stable_sort(constants_, std::greater<>(), promise_of);
     constants_.resize(most_constants);
@@ -146,7 +151,16 @@ Tuner::Proposal Tuner::proposal_for(int parent, std::size_t move, const Point& p
   return {with_values(text_, constants_, values), join(changes, ", "), join(techniques, ", "), parent, point, move};
 }
 
+std::optional<Tuner::Proposal> Tuner::propose_listed() {
+  const std::optional<std::size_t> place = list_->next();
+  if (!place) return std::nullopt;
+  const Configuration& settings = list_->at(*place);
+  const std::string change = configuration_text(settings);
+  return Proposal{configured(text_, settings, compile_flags_), change, "set " + change, best_, {}, *place};
+}
+
 std::optional<Tuner::Proposal> Tuner::propose() {
+  if (list_) return propose_listed();
   Proposal chosen;
   double highest = 0;
   for (std::size_t move = 0; move < moves_.size(); ++move) {
@@ -169,6 +183,7 @@ std::optional<Tuner::Proposal> Tuner::propose() {
 
 void Tuner::report(const Proposal& proposal, const Candidate& judged) {
   if (!judged.evaluation) return;
+  if (list_) return list_->report(proposal.move, judged.speedup() ? judged.speedup()->ratio : 0);
   Move& move = moves_[proposal.move];
   const std::optional<Speedup> speedup = judged.speedup();
   for (const auto& [constant, step] : move.steps) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "agents/tuner/constants.hpp"
+#include "agents/tuner/list_search.hpp"
 #include "knowledge_base/records.hpp"
 
 namespace warpsmith::agents {
@@ -26,11 +27,12 @@ class Tuner {
     std::string technique;  ///< "raise BLOCK".
     int parent = 0;         ///< The candidate that it differs from by one move.
     Point point;
-    std::size_t move = 0;
+    std::size_t move = 0;  ///< Or its place among those listed.
   };
 
-  /// `start` is correct, and `text` is its slice.
-  Tuner(std::string text, const Candidate& start, std::span<const std::string> compile_flags, std::uint64_t seed);
+  /// `start` is correct, and `text` is its slice. If any configurations are listed, it tries those and no others.
+  Tuner(std::string text, const Candidate& start, std::span<const std::string> compile_flags, std::uint64_t seed,
+        std::span<const Configuration> listed = {});
 
   /// Empty if nothing is left to try, unless a report is still due. Never the same point twice.
   [[nodiscard]] std::optional<Proposal> propose();
@@ -69,6 +71,7 @@ class Tuner {
   [[nodiscard]] double promise_alone(std::size_t constant, int step) const;
   [[nodiscard]] double promise_together(const Steps& steps) const;
   [[nodiscard]] std::optional<Point> destination(const Point& from, const Move& move) const;
+  [[nodiscard]] std::optional<Proposal> propose_listed();
   [[nodiscard]] Proposal proposal_for(int parent, std::size_t move, const Point& point) const;
 
   std::string text_;
@@ -79,6 +82,8 @@ class Tuner {
   std::set<Point> seen_;
   std::map<int, CorrectPoint> correct_;  ///< By candidate.
   int best_;
+  std::optional<ListSearch> list_;
+  std::vector<std::string> compile_flags_;
 };
 
 }  // namespace warpsmith::agents

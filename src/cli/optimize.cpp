@@ -7,6 +7,7 @@
 #include "harness/base/hash.hpp"
 #include "harness/base/text.hpp"
 #include "harness/evaluation_json.hpp"
+#include "src/cli/configurations.hpp"
 #include "src/cli/judging.hpp"
 #include "src/cli/result_files.hpp"
 #include "src/cli/run_json.hpp"
@@ -105,10 +106,15 @@ Exit make_run(const Invocation& invocation, const Start& start) {
   return deliver(result, begun, knowledge, writer, invocation);
 }
 
-Exit optimize(const Invocation& invocation) {
+Exit optimize(const Invocation& invocation, const ConfigurationFlags& listed) {
   Start start{
       .settings = resolve_settings(invocation.options), .request = requested_task(invocation), .time = Clock::now()};
   start.task = load_task(start.request);
+  if (listed.are_given()) {
+    SearchSettings& search = start.settings.search;
+    search.configurations = load_configurations(listed, start.task, start.task.baseline, invocation.console).settings;
+    search.max_tunings = invocation.options.max_tunings.value_or(static_cast<int>(search.configurations.size()));
+  }
   return make_run(invocation, start);
 }
 
@@ -167,7 +173,9 @@ Action declare_optimize(Flags& flags, Options& options) {
   flags.option("--max-candidates", options.max_candidates, "N", "Stop after this many of the coder's proposals");
   flags.option("--max-tunings", options.max_tunings, "N", "Try at most this many settings of the constants");
   flags.option("--max-time", options.max_time, "TIME", "For the whole run, such as 90s or 2h");
-  return optimize;
+  const auto listed = std::make_shared<ConfigurationFlags>();
+  listed->declare(flags);
+  return [listed](const Invocation& invocation) { return optimize(invocation, *listed); };
 }
 
 Action declare_retime(Flags& flags, Options& options) {

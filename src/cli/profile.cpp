@@ -7,6 +7,7 @@
 #include "harness/evaluation_json.hpp"
 #include "harness/evaluation_text.hpp"
 #include "harness/measure/machine_code.hpp"
+#include "src/cli/configurations.hpp"
 #include "src/cli/judging.hpp"
 
 namespace warpsmith::cli {
@@ -61,13 +62,16 @@ constexpr const char* profile_examples = R"(
 Examples:
   warpsmith profile tasks/transpose
   warpsmith profile tasks/sgemm --declared-size
+  warpsmith profile my_task --configs list.csv --csv times.csv
   warpsmith profile tasks/sgemm mine.cu --set m=512 --device emulator:a100)";
 
 Action declare_profile(Flags& flags, Options& options) {
   declare_candidate(flags, options);
   const auto declared_size = std::make_shared<bool>(false);
   flags.flag("--declared-size", *declared_size, "Model scaled-down workloads at full size, from sampled blocks");
-  return [declared_size](const Invocation& invocation) { return profile(invocation, *declared_size); };
+  const auto unverified = std::make_shared<UnverifiedProfile>();
+  unverified->declare(flags);
+  return [=](const Invocation& invocation) { return unverified->is_asked() ? unverified->run(invocation) : profile(invocation, *declared_size); };
 }
 
 }  // namespace

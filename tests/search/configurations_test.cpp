@@ -1,0 +1,87 @@
+#include "agents/tuner/configurations.hpp"
+
+#include <gtest/gtest.h>
+
+#include <bit>
+#include <set>
+
+#include "agents/tuner/list_search.hpp"
+#include "harness/base/error.hpp"
+#include "harness/base/text.hpp"
+
+namespace warpsmith::agents::configurations_test {
+namespace {
+
+using Cells = std::vector<std::string>;
+
+ConfigurationTable table_of(std::string_view text, const Cells& spaces = {}) {
+  const TemporaryFolder folder;
+  write_file(folder.path() / "list.csv", text);
+  return crossed_with(read_configurations(folder.path() / "list.csv"), spaces);
+}
+
+std::string complaint_about(std::string_view text, const Cells& spaces = {}) {
+  try {
+    table_of(text, spaces);
+  } catch (const InputError& error) {
+    return error.what();
+  }
+  return "none";
+}
+
+TEST(Configurations, AreReadAsSpreadsheetsWriteThem) {
+  const ConfigurationTable table = table_of(
+      "\xEF\xBB\xBF"
+      "A, B\r\n\r\n# a note\r\n1,\"f(2, \"\"x\"\")\"\r\n3,\r\n",
+      {"C=5,6"});
+  EXPECT_EQ(table.names, (Cells{"A", "B", "C"}));
+  ASSERT_EQ(table.rows.size(), 4);
+  EXPECT_EQ(table.rows[1], (Cells{"1", "f(2, \"x\")", "6"}));
+  EXPECT_EQ(table.rows[2], (Cells{"3", "", "5"}));
+  EXPECT_EQ(csv_line(table.rows[1]), "1,\"f(2, \"\"x\"\")\",6\n");
+}
+
+TEST(Configurations, FaultsNameTheirPlace) {
+  EXPECT_PRED2(contains, complaint_about("A,B\n1,2\n3\n"), "list.csv:3: it has 1 values for 2 names");
+  EXPECT_PRED2(contains, complaint_about("16,32\n1,2\n"), "`16` is not a macro's name");
+  EXPECT_PRED2(contains, complaint_about("A\n"), "has no configuration");
+  EXPECT_PRED2(contains, complaint_about("A\n1 \\\n"), "backslash");
+  EXPECT_PRED2(contains, complaint_about("A\n1\n", {"A=2"}), "`A` is given twice");
+  EXPECT_PRED2(contains, complaint_about("A\n1\n", {"B=2,,3"}), "a value is missing");
+}
+
+TEST(Configurations, ChangeDefinitionsWhereTheyStand) {
+  const auto with = [](std::string_view source, const Cells& flags = {}) {
+    return configured(source, {{"N", "8"}}, flags);
+  };
+  EXPECT_EQ(with("#ifndef N\n#define N (2 * 2) // Rows.\n#endif\n"), "#ifndef N\n#define N 8 // Rows.\n#endif\n");
+  EXPECT_EQ(with("#define N\n"), "#define N 8\n");
+  EXPECT_EQ(with("constexpr int M = 1, N = max(2, 3), K{N};"), "constexpr int M = 1, N = 8, K{N};");
+  EXPECT_EQ(with("const int N{4};"), "const int N{8};");
+  EXPECT_EQ(with("const bool is = N == 4;\n"), "#define N 8\nconst bool is = N == 4;\n");
+  EXPECT_EQ(with("int x[N];\n", {"-DN=4"}), "#undef N\n#define N 8\nint x[N];\n");
+}
+
+TEST(ListSearch, GivesEachOnceAndClimbs) {
+  std::vector<Configuration> listed;
+  listed.reserve(256);
+  for (int i = 0; i < 256; ++i) {
+    Configuration& bits = listed.emplace_back();
+    for (int bit = 0; bit < 8; ++bit) bits.emplace_back(std::to_string(bit), std::to_string(i >> bit & 1));
+  }
+  std::size_t turns_to_best = 0;
+  for (std::uint64_t seed = 0; seed < 10; ++seed) {
+    ListSearch search(listed, seed);
+    std::set<std::size_t> given;
+    while (const std::optional<std::size_t> place = search.next()) {
+      ASSERT_TRUE(given.insert(*place).second);
+      search.report(*place, 1 + std::popcount(*place));
+      turns_to_best += *place == 255 ? given.size() : 0;
+    }
+    EXPECT_EQ(given.size(), 256);
+  }
+  EXPECT_LT(turns_to_best / 10, 50) << "drawing at random takes 128";
+}
+
+}  // namespace
+}  // namespace warpsmith::agents::configurations_test
