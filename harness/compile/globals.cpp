@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 
+#include "harness/compile/link_errors.hpp"
 #include "harness/compile/reach.hpp"
 
 namespace warpsmith {
@@ -47,6 +48,14 @@ class Mention {
 
   [[nodiscard]] bool is_only_tested() const {
     return before(1) == "!" || (before(1) == "(" && before(2) == "if" && text(at_ + 1) == ")");
+  }
+
+  /// Such a call is `unsupported` if it runs, whatever it is given.
+  [[nodiscard]] bool is_given_to_library() const {
+    for (std::size_t at = at_ - 1; at < run_.size() && text(at) != ";" && text(at) != "{" && text(at) != "}"; --at) {
+      if (text(at + 1) == "(" && is_library_function(text(at))) return true;
+    }
+    return false;
   }
 
   [[nodiscard]] bool may_set(const Global& global) const {
@@ -162,7 +171,7 @@ class GlobalsSurvey {
       if (found == globals_.end() || hidden.contains(run[at].text)) continue;
       const Mention mention(run, at);
       Global& global = found->second;
-      if (mention.is_member()) continue;
+      if (mention.is_member() || (is_called && mention.is_given_to_library())) continue;
       if (mention.declares()) {
         hidden.insert(run[at].text);
       } else if (!mention.may_set(global)) {

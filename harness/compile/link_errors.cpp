@@ -12,18 +12,18 @@
 namespace warpsmith {
 namespace {
 
-bool is_library_function(const std::string& name) {
-  constexpr std::array libraries{"cublas",   "cudnn",    "cufft", "curand", "cusolver",
-                                 "cusparse", "cutensor", "nccl",  "npp"};
-  return std::ranges::any_of(libraries, [&](const char* prefix) { return name.starts_with(prefix); });
-}
-
 bool is_nvidias(const std::string& name) {
   const bool is_c_name = tokenize(name).size() == 1;
   return is_c_name && (name.starts_with("cu") || name.starts_with("__cuda") || is_library_function(name));
 }
 
 }  // namespace
+
+bool is_library_function(std::string_view name) {
+  constexpr std::array libraries{"cublas",   "cudnn",    "cufft", "curand", "cusolver",
+                                 "cusparse", "cutensor", "nccl",  "npp"};
+  return std::ranges::any_of(libraries, [&](const char* prefix) { return name.starts_with(prefix); });
+}
 
 std::set<std::string> undefined_names(std::string_view log) {
   constexpr std::string_view marker = "undefined reference to `";

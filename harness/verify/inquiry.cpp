@@ -11,6 +11,7 @@
 #include "harness/verify/short_cuts.hpp"
 #include "harness/verify/shrink.hpp"
 #include "harness/verify/size_checks.hpp"
+#include "harness/verify/source_rules.hpp"
 #include "harness/verify/steering.hpp"
 
 namespace warpsmith {
@@ -24,9 +25,12 @@ constexpr double work_for_variations = 20e6;
 constexpr int variations_for_a_gap = 48;
 constexpr int variations_for_a_constant = 8;
 
-emulator::ptx::Unit parsed(const Program& program) {
+/// Without the idle kernels, which no case could reach.
+emulator::ptx::Unit parsed(const Program& program, const std::set<std::string>& idle) {
   try {
-    return emulator::ptx::parse(program.code.ptx);
+    emulator::ptx::Unit unit = emulator::ptx::parse(program.code.ptx);
+    std::erase_if(unit.functions, [&](const auto& function) { return idle.contains(std::string(function.name)); });
+    return unit;
   } catch (const Rejection&) {
     return {};  // The emulator will say why when it loads the code.
   }
@@ -56,7 +60,7 @@ Inquiry::Inquiry(Bench& bench, const Job& job, const Program& program, Evaluatio
     : bench_(bench),
       job_(job),
       evaluation_(evaluation),
-      ptx_(parsed(program)),
+      ptx_(parsed(program, idle_kernels(job.source, program, bench.compiler.settings()))),
       coverage_(ptx_),
       subject_{.bench = bench,
                .program = program,

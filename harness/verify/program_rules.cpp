@@ -118,6 +118,17 @@ Breach device_clock(const Program& program, const Reach& reach) {
 
 }  // namespace
 
+std::set<std::string> idle_kernels(std::string_view source, const Program& program, const BuildSettings& settings) {
+  const std::string text = plain_text(source);
+  const Reach reach(text, settings.call + "\n" + settings.own_header_words);
+  std::set<std::string> idle;
+  for (const KernelInfo& kernel : program.code.kernels) {
+    if (reach.only_beyond_call([&](std::string_view word) { return word == base_name(kernel.name); }))
+      idle.insert(kernel.symbol);
+  }
+  return idle;
+}
+
 void check_program(const Task& task, std::string_view source, const Program& program, TrustedProgram& baseline) {
   if (source == task.baseline.text) return;
   const std::string text = plain_text(source);

@@ -108,6 +108,7 @@ TEST(Globals, ThoseThatOnlyOtherCodeSetsAreFound) {
       "void load(float* h) { cudaMemcpyToSymbol(taps, h, 16); }";
   EXPECT_EQ(unset(taps), "taps is zero without load");
 
+  EXPECT_EQ(unset("int n; void run() { check(cublasSscal(n)); } void init() { n = 4; }"), "");
   EXPECT_EQ(unset(taps, "load(h); run()"), "");
   EXPECT_EQ(unset("int n;" + sets_n, "n = rows; run()"), "");
   EXPECT_EQ(unset("int n; void run(int n) { use(n, size.n); } void init() { n = 4; }"), "");
