@@ -27,7 +27,7 @@ constexpr std::array<Meaning, 5> properties_dropped_in_13{{{"clockRate", "warpsm
 constexpr std::array<Meaning, 3> cub_operators_dropped_in_13{
     {{"Sum", "a + b"}, {"Max", "b > a ? b : a"}, {"Min", "b < a ? b : a"}}};
 
-/// These took in whichever lanes were there. No GPU since Volta has them.
+/// These counted on a warp's lanes running together, as they must for a full mask. No GPU since Volta has them.
 constexpr std::array<std::string_view, 7> unsynchronised{"__shfl", "__shfl_up", "__shfl_down", "__shfl_xor",
                                                          "__any",  "__all",     "__ballot"};
 
@@ -86,7 +86,7 @@ LegacyNames legacy_names(const Outline& own, int version) {
   LegacyFinder file(own);
   std::string definitions = version >= cuda_13 ? dropped_in_13(file, own) : "";
   for (const std::string_view name : unsynchronised) {
-    if (file.finds(name)) definitions += fmt::format("#define {0}(...) {0}_sync(__activemask(), __VA_ARGS__)\n", name);
+    if (file.finds(name)) definitions += fmt::format("#define {0}(...) {0}_sync(0xffffffffu, __VA_ARGS__)\n", name);
   }
   return {std::move(definitions), std::move(file.names)};
 }

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "harness/base/text.hpp"
+#include "harness/compile/inline_headers.hpp"
 #include "harness/compile/symbols.hpp"
 #include "harness/compile/toolkit.hpp"
 #include "harness/verify/rules.hpp"
@@ -120,7 +121,8 @@ Breach device_clock(const Program& program, const Reach& reach) {
 
 std::set<std::string> idle_kernels(std::string_view source, const Program& program, const BuildSettings& settings) {
   const std::string text = plain_text(source);
-  const Reach reach(text, settings.call + "\n" + settings.own_header_words);
+  const std::optional<std::string> whole = with_headers_inlined(text, settings.scope);
+  const Reach reach(whole ? *whole : text, settings.call + "\n" + (whole ? "" : settings.own_header_words));
   std::set<std::string> idle;
   for (const KernelInfo& kernel : program.code.kernels) {
     if (reach.only_beyond_call([&](std::string_view word) { return word == base_name(kernel.name); }))
