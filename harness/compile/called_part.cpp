@@ -35,6 +35,13 @@ void declare_used_namespace(const Outline& outline, const Declaration& declarati
   editor.insert(code[first].offset, fmt::format("namespace {} {{}} ", name));
 }
 
+bool lacks_part_of_torch(const Finding& finding) {
+  const std::string error = first_error(finding);
+  if (contains(error, "no operator")) return contains(finding.message, "at::Tensor");
+  return contains(error, "has no member") && (contains(error, "\"at\"") || contains(error, "\"at::") ||
+                                              contains(error, "\"c10") || contains(error, "\"torch"));
+}
+
 std::string where_to_find(const std::string& header, const Path& folder) {
   const std::vector<Path> holders = folders_holding(header, folder);
   if (holders.empty()) return {};
@@ -66,7 +73,7 @@ bool is_for_want_of_a_name(const Finding& finding) {
                                needs_linking};
   const std::string error = first_error(finding);
   return finding.verdict == Verdict::compile_error &&
-         (error.ends_with(no_such_file) ||
+         (error.ends_with(no_such_file) || lacks_part_of_torch(finding) ||
           std::ranges::any_of(phrases, [&](const char* phrase) { return contains(error, phrase); }));
 }
 
@@ -110,8 +117,7 @@ Rejection explained_failure(const Finding& whole, const Finding& part, const Bui
             "a kernel launches another, which the harness cannot run\nhelp: give the task a `call` of the inner kernel",
             part.line};
   }
-  const bool names_torch = contains(error, "\"at") || contains(error, "\"c10") || contains(error, "\"torch");
-  if (names_torch && contains(error, "has no member")) {
+  if (lacks_part_of_torch(part)) {
     return {Verdict::unsupported,
             "the launcher uses a part of PyTorch that the stand-in for it lacks: " + without_place(error) +
                 "\nhelp: give the task a `call` or a `launcher` that reaches the kernels without it",

@@ -16,6 +16,7 @@
 #define CUDA_KERNEL_ASSERT(condition) assert(condition)
 
 // As in PyTorch, a sum with a float is a float, and one with its own kind or an integer is rounded again.
+// clang-format off
 #define warpsmith_mixed(Type, op, Other, Wide, Result)                                                \
   C10_HOST_DEVICE inline Result operator op(Type a, Other b) { return Wide(float(a)) op Wide(b); } \
   C10_HOST_DEVICE inline Result operator op(Other a, Type b) { return Wide(a) op Wide(float(b)); }
@@ -39,6 +40,7 @@
   };                                                                                                   \
   C10_HOST_DEVICE inline Type operator-(Type a) { return -float(a); }                                  \
   warpsmith_operator(Type, +) warpsmith_operator(Type, -) warpsmith_operator(Type, *) warpsmith_operator(Type, /)
+// clang-format on
 
 namespace c10 {
 
@@ -53,9 +55,11 @@ struct Float8_e5m2 {
   unsigned char x;
 };
 
+// clang-format off
 enum class ScalarType : signed char {
   Byte, Char, Short, Int, Long, Half, Float, Double, Bool, BFloat16, Float8_e5m2, Float8_e4m3fn, UInt16, UInt32, UInt64
 };
+// clang-format on
 
 }  // namespace c10
 
@@ -163,11 +167,13 @@ struct Transfer {
   c10::ScalarType from_type;
 };
 
+// clang-format off
 // The C++ type of each dtype but those of 8-bit floats.
 #define warpsmith_each_type(row)                                                                               \
   row(Byte, uint8_t) row(Char, int8_t) row(Short, int16_t) row(Int, int32_t) row(Long, int64_t)                \
   row(Half, c10::Half) row(Float, float) row(Double, double) row(Bool, bool) row(BFloat16, c10::BFloat16)      \
   row(UInt16, uint16_t) row(UInt32, uint32_t) row(UInt64, uint64_t)
+// clang-format on
 
 template <class T>
 C10_HOST_DEVICE T element(const Transfer& transfer, int64_t at) {

@@ -22,10 +22,11 @@
   AT_DISPATCH_CASE(at::kDouble, __VA_ARGS__) AT_DISPATCH_CASE(at::kFloat, __VA_ARGS__)
 #define AT_DISPATCH_CASE_REDUCED_FLOATING_TYPES(...) \
   AT_DISPATCH_CASE(at::kHalf, __VA_ARGS__) AT_DISPATCH_CASE(at::kBFloat16, __VA_ARGS__)
-#define AT_DISPATCH_CASE_INTEGRAL_TYPES(...)                                         \
-  AT_DISPATCH_CASE(at::kByte, __VA_ARGS__)                                           \
-  AT_DISPATCH_CASE(at::kChar, __VA_ARGS__) AT_DISPATCH_CASE(at::kShort, __VA_ARGS__) \
-      AT_DISPATCH_CASE(at::kInt, __VA_ARGS__) AT_DISPATCH_CASE(at::kLong, __VA_ARGS__)
+#define AT_DISPATCH_CASE_INTEGRAL_TYPES(...) \
+  AT_DISPATCH_CASE(at::kByte, __VA_ARGS__)   \
+  AT_DISPATCH_CASE(at::kChar, __VA_ARGS__)   \
+  AT_DISPATCH_CASE(at::kShort, __VA_ARGS__)  \
+  AT_DISPATCH_CASE(at::kInt, __VA_ARGS__) AT_DISPATCH_CASE(at::kLong, __VA_ARGS__)
 #define AT_DISPATCH_CASE_ALL_TYPES(...) \
   AT_DISPATCH_CASE_INTEGRAL_TYPES(__VA_ARGS__) AT_DISPATCH_CASE_FLOATING_TYPES(__VA_ARGS__)
 #define warpsmith_dispatch(family, type, name, ...) \
@@ -46,9 +47,11 @@
 #define AT_DISPATCH_ALL_TYPES(...) warpsmith_dispatch(ALL, __VA_ARGS__)
 #define AT_DISPATCH_ALL_TYPES_AND(...) warpsmith_dispatch1(ALL, __VA_ARGS__)
 #define AT_DISPATCH_ALL_TYPES_AND2(...) warpsmith_dispatch2(ALL, __VA_ARGS__)
+// clang-format off
 #define AT_DISPATCH_INDEX_TYPES(type, name, ...) \
   AT_DISPATCH_SWITCH(type, name, case at::kInt : { using index_t = int32_t; return __VA_ARGS__(); } \
                      case at::kLong : { using index_t = int64_t; return __VA_ARGS__(); })
+// clang-format on
 
 namespace c10::impl {
 template <ScalarType>

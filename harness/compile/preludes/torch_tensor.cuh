@@ -16,7 +16,8 @@ struct Storage {
   }
   void allocate() {
     is_owned = true;
-    is_cuda ? void(cudaMallocAsync((void**)&data, bytes, c10::cuda::getCurrentCUDAStream())) : void(data = (char*)malloc(bytes));
+    is_cuda ? void(cudaMallocAsync((void**)&data, bytes, c10::cuda::getCurrentCUDAStream()))
+            : void(data = (char*)malloc(bytes));
   }
 
   char* data = nullptr;
@@ -102,11 +103,17 @@ class Tensor {
   void* mutable_data_ptr() const { return data_ptr(); }
   const void* const_data_ptr() const { return data_ptr(); }
   template <class T>
-  T* mutable_data_ptr() const { return data_ptr<T>(); }
+  T* mutable_data_ptr() const {
+    return data_ptr<T>();
+  }
   template <class T>
-  const T* const_data_ptr() const { return data_ptr<T>(); }
+  const T* const_data_ptr() const {
+    return data_ptr<T>();
+  }
   template <class T>
-  T* data() const { return data_ptr<T>(); }
+  T* data() const {
+    return data_ptr<T>();
+  }
 
   template <class T, size_t N, template <class> class Traits = DefaultPtrTraits, class Index = int64_t>
   GenericPackedTensorAccessor<T, N, Traits, Index> packed_accessor() const {
@@ -117,11 +124,17 @@ class Tensor {
     return accessor;
   }
   template <class T, size_t N, template <class> class Traits = DefaultPtrTraits>
-  auto packed_accessor32() const { return packed_accessor<T, N, Traits, int32_t>(); }
+  auto packed_accessor32() const {
+    return packed_accessor<T, N, Traits, int32_t>();
+  }
   template <class T, size_t N, template <class> class Traits = DefaultPtrTraits>
-  auto packed_accessor64() const { return packed_accessor<T, N, Traits, int64_t>(); }
+  auto packed_accessor64() const {
+    return packed_accessor<T, N, Traits, int64_t>();
+  }
   template <class T, size_t N>
-  TensorAccessor<T, N> accessor() const { return {packed_accessor<T, N>().data(), sizes_.data(), strides_.data()}; }
+  TensorAccessor<T, N> accessor() const {
+    return {packed_accessor<T, N>().data(), sizes_.data(), strides_.data()};
+  }
 
   // Views.
   Tensor detach() const { return *this; }
@@ -178,6 +191,11 @@ class Tensor {
     result.strides_.erase(result.strides_.begin() + wrapped(axis, dim()));
     return result;
   }
+  Tensor squeeze() const {
+    Tensor result = *this;
+    for (int64_t axis = dim() - 1; axis >= 0; --axis) result = result.squeeze(axis);
+    return result;
+  }
   Tensor unsqueeze(int64_t axis) const {
     axis = wrapped(axis, dim() + 1);
     Tensor result = *this;
@@ -187,9 +205,13 @@ class Tensor {
   }
 
   // Copies.
-  Tensor new_empty(IntArrayRef sizes, TensorOptions given = {}) const { return {nullptr, sizes, {}, options().merge_in(given)}; }
+  Tensor new_empty(IntArrayRef sizes, TensorOptions given = {}) const {
+    return {nullptr, sizes, {}, options().merge_in(given)};
+  }
   Tensor new_zeros(IntArrayRef sizes, TensorOptions given = {}) const { return new_empty(sizes, given).zero_(); }
-  Tensor new_full(IntArrayRef sizes, Scalar value, TensorOptions given = {}) const { return new_empty(sizes, given).fill_(value); }
+  Tensor new_full(IntArrayRef sizes, Scalar value, TensorOptions given = {}) const {
+    return new_empty(sizes, given).fill_(value);
+  }
   Tensor clone() const { return new_empty(sizes_).copy_(*this); }
   Tensor contiguous(MemoryFormat = MemoryFormat::Contiguous) const { return is_contiguous() ? *this : clone(); }
   Tensor to(TensorOptions given, bool = false) const {
@@ -254,7 +276,8 @@ class Tensor {
       const Tensor flat = source.view(-1);
       return view(-1).transfer(from != nullptr ? &flat : nullptr, constant);
     }
-    warpsmith_torch::Transfer all{(char*)data_ptr(), from != nullptr ? (char*)from->data_ptr() : nullptr, constant, numel()};
+    warpsmith_torch::Transfer all{(char*)data_ptr(), from != nullptr ? (char*)from->data_ptr() : nullptr, constant,
+                                  numel()};
     std::copy(sizes_.begin(), sizes_.end(), all.sizes);
     std::copy(strides_.begin(), strides_.end(), all.to_strides);
     std::copy(source.strides_.begin(), source.strides_.end(), all.from_strides);
@@ -278,12 +301,18 @@ using TensorList = ArrayRef<Tensor>;
 inline optional<Device> device_of(const Tensor& tensor) { return tensor.device(); }
 
 inline Tensor empty(IntArrayRef sizes, TensorOptions options = {}) { return {nullptr, sizes, {}, options}; }
-inline Tensor full(IntArrayRef sizes, Scalar value, TensorOptions options = {}) { return empty(sizes, options).fill_(value); }
+inline Tensor full(IntArrayRef sizes, Scalar value, TensorOptions options = {}) {
+  return empty(sizes, options).fill_(value);
+}
 inline Tensor zeros(IntArrayRef sizes, TensorOptions options = {}) { return full(sizes, 0, options); }
 inline Tensor ones(IntArrayRef sizes, TensorOptions options = {}) { return full(sizes, 1, options); }
-inline Tensor empty_like(const Tensor& like, TensorOptions options = {}) { return like.new_empty(like.sizes(), options); }
+inline Tensor empty_like(const Tensor& like, TensorOptions options = {}) {
+  return like.new_empty(like.sizes(), options);
+}
 inline Tensor empty_like(const Tensor& like, MemoryFormat) { return empty_like(like); }
-inline Tensor full_like(const Tensor& like, Scalar value, TensorOptions options = {}) { return empty_like(like, options).fill_(value); }
+inline Tensor full_like(const Tensor& like, Scalar value, TensorOptions options = {}) {
+  return empty_like(like, options).fill_(value);
+}
 inline Tensor zeros_like(const Tensor& like, TensorOptions options = {}) { return full_like(like, 0, options); }
 inline Tensor ones_like(const Tensor& like, TensorOptions options = {}) { return full_like(like, 1, options); }
 inline Tensor from_blob(void* data, IntArrayRef sizes, IntArrayRef strides, TensorOptions options = {}) {
@@ -292,6 +321,8 @@ inline Tensor from_blob(void* data, IntArrayRef sizes, IntArrayRef strides, Tens
   cudaPointerGetAttributes(&where, data);
   return {data, sizes, strides, options.device(where.type == cudaMemoryTypeDevice ? kCUDA : kCPU)};
 }
-inline Tensor from_blob(void* data, IntArrayRef sizes, TensorOptions options = {}) { return from_blob(data, sizes, {}, options); }
+inline Tensor from_blob(void* data, IntArrayRef sizes, TensorOptions options = {}) {
+  return from_blob(data, sizes, {}, options);
+}
 
 }  // namespace at
