@@ -26,7 +26,8 @@ std::shared_ptr<const BuildSettings> build_settings(const Task& task, Precision 
   const Outline outline(settings.own_whole);
   const std::string with_task = settings.own_whole + "\n" + settings.call;
   settings.legacy = legacy_names(Outline(with_task), toolkit().version);
-  settings.has_strided_tensors = std::ranges::any_of(task.tensors, [](const Tensor& each) { return !each.strides.empty(); });
+  settings.has_strided_tensors =
+      std::ranges::any_of(task.tensors, [](const Tensor& each) { return !each.strides.empty(); });
   // PyTorch's and CUTLASS's own builds always pass it.
   const auto relaxes = [](const Include& each) {
     return is_torch_header(each.name) || each.name.starts_with("cute/") || each.name.starts_with("cutlass/");

@@ -85,7 +85,8 @@ class FlagSieve {
         left.push_back("-include " + *header);
       } else if (const auto standard = option_value(arguments, at, {"-std", "--std"})) {
         take("--std=" + replace_all(*standard, "gnu", "c"), false);
-      } else if (!option_value(arguments, at, {"-Xcompiler", "-Xptxas", "-Xlinker"}) && arguments[at].starts_with('-')) {
+      } else if (!option_value(arguments, at, {"-Xcompiler", "-Xptxas", "-Xlinker"}) &&
+                 arguments[at].starts_with('-')) {
         take(replace_all(arguments[at], "expt-extended", "extended"), false);
       }
     }
@@ -95,7 +96,9 @@ class FlagSieve {
   Arguments left;  ///< Those that the user might miss.
 
  private:
-  [[nodiscard]] bool may_open(const Path& path) const { return trusted_.empty() || is_in_plain_sight(path / "x", trusted_); }
+  [[nodiscard]] bool may_open(const Path& path) const {
+    return trusted_.empty() || is_in_plain_sight(path / "x", trusted_);
+  }
 
   void take(const std::string& flag, bool matters) {
     try {
@@ -143,7 +146,8 @@ std::optional<ProjectFlags> flags_in(const Path& database, const Path& source, c
       if (!sieve.left.empty()) {
         said += "; left out, as unsafe or outside the project: " + join(sieve.left, " ");
       }
-      std::ranges::replace_if(said, [](unsigned char letter) { return letter < ' '; }, '?');
+      std::ranges::replace_if(
+          said, [](unsigned char letter) { return letter < ' '; }, '?');
       return ProjectFlags{database, std::move(sieve.taken), std::move(said)};
     }
   } catch (const nlohmann::json::exception&) {
@@ -181,11 +185,13 @@ ProjectFlags project_flags(const Path& source, const Path& named) {
   Path folder = resolved(source).parent_path();
   const Path repository = repository_of(folder);
   ProjectFlags nothing;
-  for (int level = 0; repository.empty() ? level <= levels_searched_outside_a_repository : is_within(folder, repository);
+  for (int level = 0;
+       repository.empty() ? level <= levels_searched_outside_a_repository : is_within(folder, repository);
        ++level, folder = folder.parent_path()) {
     for (const Path& database : databases_at(folder)) {
       try {
-        if (auto found = flags_in(database, source, {repository.empty() ? folder : repository})) return std::move(*found);
+        if (auto found = flags_in(database, source, {repository.empty() ? folder : repository}))
+          return std::move(*found);
       } catch (const InputError& error) {
         nothing.announcement = std::string(error.what()) + ", and is passed over";
       }

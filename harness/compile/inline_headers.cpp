@@ -68,9 +68,7 @@ class Inliner {
     return add(plain_text(read_file(header, max_header_bytes)) + "\n", header, is_sure, depth);
   }
 
-  void mark(int line, std::string_view name) {
-    result_ += fmt::format("\n#line {} \"{}\"\n", line, name);
-  }
+  void mark(int line, std::string_view name) { result_ += fmt::format("\n#line {} \"{}\"\n", line, name); }
 
   const IncludeScope& scope_;
   std::map<Path, bool> read_once_;  ///< Guarded headers, and whether they have surely been read.

@@ -120,7 +120,8 @@ std::vector<bool> reached_by_call(const Outline& outline, const BuildSettings& s
     // A library finds its traits without our naming them.
     const bool is_trait = declaration.kind == Kind::other && outline.code[declaration.first] == "template" &&
                           declaration.first + 2 < declaration.end && outline.code[declaration.first + 2] == ">";
-    return name != "main" && (is_trait || outline.is_macro(name) || (pasted.contains(name) && !declaration.is_generated));
+    return name != "main" &&
+           (is_trait || outline.is_macro(name) || (pasted.contains(name) && !declaration.is_generated));
   });
 }
 
@@ -128,9 +129,7 @@ bool defines_call(std::string_view source, const BuildSettings& settings) {
   const Outline own(settings.own_source);
   const Outline outline(source);
   return std::ranges::all_of(tokenize(settings.call), [&](const Token& token) {
-    const auto defines = [&](const Declaration& each) {
-      return each.defines_functions() && each.declares(token.text);
-    };
+    const auto defines = [&](const Declaration& each) { return each.defines_functions() && each.declares(token.text); };
     return std::ranges::none_of(own.declarations, defines) || std::ranges::any_of(outline.declarations, defines) ||
            outline.is_macro(token.text);
   });

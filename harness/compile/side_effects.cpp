@@ -140,8 +140,8 @@ class Comparison {
   [[nodiscard]] std::string fault_of(const Directive& directive) const {
     const std::string_view subject = directive.subject();
     if (directive.name() == "pragma") {
-      const bool is_local = subject == "unroll" || subject == "nounroll" || subject == "once" || subject == "warpsmith" ||
-                            subject.starts_with("nv_") || directive.word(3) == "diagnostic";
+      const bool is_local = subject == "unroll" || subject == "nounroll" || subject == "once" ||
+                            subject == "warpsmith" || subject.starts_with("nv_") || directive.word(3) == "diagnostic";
       if (is_local || !is_used_by_the_rest("", directive.offset(), SIZE_MAX)) return {};
       return "this pragma holds for the rest of the user's file too; remove it";
     }

@@ -92,7 +92,7 @@ const std::string extension = R"(#include <torch/extension.h>
 template <class T>
 __global__ void square(const torch::PackedTensorAccessor32<T, 2, torch::RestrictPtrTraits> x, T* y) {
   const T value = x[blockIdx.x][threadIdx.x];
-  y[blockIdx.x * x.size(1) + threadIdx.x] = value * value + 1;
+  y[blockIdx.x * x.size(1) + threadIdx.x] = value > T(0) ? value * value + 1 : -value;
 }
 torch::Tensor squared(const torch::Tensor& x) {
   TORCH_CHECK(x.is_cuda() && x.dim() == 2, "x has the shape ", x.sizes());

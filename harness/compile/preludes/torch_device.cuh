@@ -26,6 +26,11 @@
   C10_HOST_DEVICE inline float& operator op##=(float& a, Type b) { return a op##= float(b); }          \
   warpsmith_mixed(Type, op, float, float, float) warpsmith_mixed(Type, op, double, double, double)     \
   warpsmith_mixed(Type, op, int, float, Type) warpsmith_mixed(Type, op, long, float, Type)
+// PyTorch's build hides CUDA's own comparisons, which would compete with those of floats. These go before both.
+#define warpsmith_comparison(Type, op)                                                                 \
+  C10_HOST_DEVICE inline bool operator op(Type a, Type b) { return float(a) op float(b); }             \
+  warpsmith_mixed(Type, op, float, float, bool) warpsmith_mixed(Type, op, double, double, bool)        \
+  warpsmith_mixed(Type, op, int, float, bool) warpsmith_mixed(Type, op, long, float, bool)
 #define warpsmith_small_float(Type, Native, narrow, widen, to_bits, from_bits_of)                      \
   struct alignas(2) Type {                                                                             \
     struct from_bits_t {};                                                                             \
@@ -39,6 +44,8 @@
     unsigned short x;                                                                                  \
   };                                                                                                   \
   C10_HOST_DEVICE inline Type operator-(Type a) { return -float(a); }                                  \
+  warpsmith_comparison(Type, ==) warpsmith_comparison(Type, <) warpsmith_comparison(Type, <=)          \
+  warpsmith_comparison(Type, !=) warpsmith_comparison(Type, >) warpsmith_comparison(Type, >=)          \
   warpsmith_operator(Type, +) warpsmith_operator(Type, -) warpsmith_operator(Type, *) warpsmith_operator(Type, /)
 // clang-format on
 
@@ -134,6 +141,9 @@ using namespace at;
 
 #if defined(__CUDACC__) || defined(__CUDACC_RTC__)
 __device__ inline c10::Half __ldg(const c10::Half* from) { return __ldg(reinterpret_cast<const __half*>(from)); }
+__device__ inline c10::BFloat16 __ldg(const c10::BFloat16* from) {
+  return __ldg(reinterpret_cast<const __nv_bfloat16*>(from));
+}
 
 template <class T>
 __device__ T gpuAtomicAdd(T* to, at::opmath_type<T> value) {
