@@ -158,7 +158,13 @@ std::optional<WorkloadProfile> profile_sample(Bench& bench, const Program& progr
 
 void model_unverified(Bench& bench, const Job& job, Evaluation& evaluation) {
   evaluation.checks = {"source_rules", "compile"};
-  evaluation.warnings = check_source(bench.task, bench.compiler, job.source);
+  try {
+    evaluation.warnings = check_source(bench.task, bench.compiler, job.source);
+  } catch (const Rejection& rejection) {
+    // What would make a verdict empty, such as a table of weights that nothing fills, seldom changes a time.
+    if (rejection.finding.verdict != Verdict::unsupported) throw;
+    evaluation.warnings = {rejection.finding.message};
+  }
   const Program program = bench.compiler.compile(job.source, Way::fast);
   evaluation.compiler = program.compiler;
   evaluation.checks.insert(evaluation.checks.end(), {"sandbox", "launch"});

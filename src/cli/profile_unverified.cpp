@@ -8,6 +8,7 @@
 #include <future>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
@@ -220,6 +221,12 @@ Exit UnverifiedProfile::run(const Invocation& invocation) const {
   const Evaluation& first = results.done().front();
   Json object{
       {"format", 1}, {"verified", false}, {"basis", "modelled"}, {"device", evaluation_to_json(first).at("device")}};
+  std::set<std::string> warnings;
+  for (const Evaluation& evaluation : results.done()) {
+    warnings.insert(evaluation.warnings.begin(), evaluation.warnings.end());
+  }
+  for (const std::string& warning : warnings) console.warn(warning);
+  object["warnings"] = warnings;
   const bool is_list = configurations.are_given();
   object.update(is_list ? Json{{"configurations", results.json()}} : unverified_json(first));
   console.result(object, fmt::format("{} on {}\n{}\n\n{}", job.file_name, describe_device(first.device),

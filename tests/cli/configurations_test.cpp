@@ -55,6 +55,11 @@ TEST_F(ConfigurationCommands, ProfileModelsEachRowAtFullSizeAndVerifiesNone) {
   EXPECT_TRUE(table.starts_with("BLOCK,time_ms,modelled_status,modelled_time_us,")) << table;
   EXPECT_PRED2(contains, table, "\n256,3,ok,");
 
+  write_file(task_.folder() / "kernel.cu", "__constant__ float factor;\n" + edited(kernel, "2 * x", "factor * x"));
+  const Json unset = program_.json({"profile", task_.folder(), "--unverified"});
+  EXPECT_EQ(unset.at("status"), "ok");
+  EXPECT_PRED2(contains, unset.at("warnings").dump(), "only zeros in `factor`");
+
   const std::string typo =
       program_.json({"profile", task_.folder(), "--space", "BLOKC=1,2"}, 2).at("error").at("message");
   EXPECT_PRED2(contains, typo, "never mention `BLOKC`");
