@@ -7,6 +7,7 @@
 
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
+#include "harness/compile/editable.hpp"
 #include "harness/task/relations.hpp"
 #include "harness/task/task_file.hpp"
 
@@ -21,13 +22,21 @@ AxisValue parse_setting(const std::string& setting) {
 
 }  // namespace
 
+Axes sizes_in(const std::vector<std::string>& settings) {
+  Axes sizes(settings.size());
+  std::ranges::transform(settings, sizes.begin(), parse_setting);
+  return sizes;
+}
+
 Task load_task(const TaskRequest& request) {
   Task task = load_task(request.file);
   task.may_run_python = request.run_python;
   task.compile_flags.insert(task.compile_flags.end(), request.compile_flags.begin(), request.compile_flags.end());
-  Axes settings;
-  std::ranges::transform(request.sizes, std::back_inserter(settings), parse_setting);
-  set_sizes(task, settings);
+  // Messages name the source by this path, which for an inferred task climbs out of the data folder.
+  if (Path& source = task.baseline.path; contains(source.string(), "/../"))
+    source = (std::filesystem::proximate(source.parent_path()) / source.filename()).lexically_normal();
+  join_editable_headers(task);
+  set_sizes(task, sizes_in(request.sizes));
   // Setting an axis can make two workloads one.
   std::vector<Workload> distinct;
   for (const Workload& workload : task.workloads) {

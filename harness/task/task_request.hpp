@@ -17,6 +17,9 @@ struct TaskRequest {
   bool run_python = false;                 ///< Only a flag sets it, so it is never stored.
 };
 
+/// Reads each AXIS=VALUE. Throws InputError.
+[[nodiscard]] Axes sizes_in(const std::vector<std::string>& settings);
+
 /// Throws InputError.
 [[nodiscard]] Task load_task(const TaskRequest& request);
 

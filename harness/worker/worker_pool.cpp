@@ -3,25 +3,18 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstring>
 #include <nlohmann/json.hpp>
 
 #include "harness/base/error.hpp"
 #include "harness/base/hash.hpp"
-#include "harness/base/text.hpp"
 #include "harness/evaluation_json.hpp"
-#include "harness/worker/frames.hpp"
-#include "harness/worker/worker_main.hpp"
+#include "harness/worker/worker_process.hpp"
 
 namespace warpsmith {
 
 class WorkerPool::Worker {
  public:
-  Worker(const WorkerPool& pool, const DeviceChoice& device, std::pair<Channel, Descriptor> ends = Channel::open())
-      : pool_(pool),
-        device_(device),
-        channel_(std::move(ends.first)),
-        child_(command(), {-1, output_.number(), output_.number(), ends.second.number()}) {}
+  Worker(const WorkerPool& pool, const DeviceChoice& device) : pool_(pool), device_(device), process_(pool.options_.program) {}
 
   [[nodiscard]] bool is_usable() const { return usable_; }
   [[nodiscard]] std::vector<std::string> take_notices() { return std::exchange(notices_, {}); }
@@ -49,14 +42,6 @@ class WorkerPool::Worker {
   }
 
  private:
-  /// Its temporary files go in a folder of ours, since a killed worker cannot remove them.
-  [[nodiscard]] Command command() const {
-    Command command{{pool_.options_.program, std::string(worker_argument)}};
-    std::erase_if(command.environment, [](const std::string& entry) { return entry.starts_with("TMPDIR="); });
-    command.environment.push_back("TMPDIR=" + scratch_.path().string());
-    return command;
-  }
-
   [[nodiscard]] Json setup() const {
     const Task& task = pool_.task_;
     Json setup{{"task", task_request_to_json(pool_.request_)},
@@ -75,7 +60,7 @@ class WorkerPool::Worker {
   Channel::Status receive_reply(Json& reply, const std::stop_token& stop) {
     Clock::time_point deadline = deadline_after(pool_.options_.time_limit);
     while (true) {
-      const Channel::Status status = receive_frame(channel_, reply, deadline, stop);
+      const Channel::Status status = receive_frame(process_.channel(), reply, deadline, stop);
       if (status != Channel::Status::done) return status;
       if (reply.contains("waited")) {
         deadline += std::chrono::duration_cast<Clock::duration>(Seconds(reply["waited"].get<double>()));
@@ -93,12 +78,11 @@ class WorkerPool::Worker {
     usable_ = false;
     before_rivals_.reset();
     Json reply;
-    Channel::Status status = send_frame(channel_, request);
+    Channel::Status status = send_frame(process_.channel(), request);
     if (status == Channel::Status::done) status = receive_reply(reply, stop);
     if (status == Channel::Status::stopped) return std::nullopt;
     if (status != Channel::Status::done) return after_loss(status);
-    if (reply.contains("input_error")) throw InputError(reply["input_error"].get<std::string>());
-    if (reply.contains("environment_error")) throw EnvironmentError(reply["environment_error"].get<std::string>());
+    throw_if_error(reply);
     usable_ = !reply.at("spent").get<bool>();
     Evaluation evaluation = evaluation_from_json(reply.at("evaluation"));
     evaluation.failing_calls = reply.at("failing_calls");
@@ -107,28 +91,23 @@ class WorkerPool::Worker {
 
   Evaluation after_loss(Channel::Status status) {
     const bool late = status == Channel::Status::late;
-    const int ended = child_.stop(Seconds(late ? 0 : 2));
-    const std::string cause = fmt::format(
-        "{}\n{}", ended < 0 ? strsignal(-ended) : fmt::format("exit status {}", ended), tail_of(output_, 600));
-    if (!blank_) throw EnvironmentError(fmt::format("a worker process did not start: {}", trim(cause)));
+    const std::string cause = process_.end(status);
+    if (!blank_) throw EnvironmentError(fmt::format("a worker process did not start: {}", cause));
     if (before_rivals_) {
       before_rivals_->warnings.push_back(
-          fmt::format("The rivals were not timed, since one of them {}: {}", late ? "hung" : "crashed", trim(cause)));
+          fmt::format("The rivals were not timed, since one of them {}: {}", late ? "hung" : "crashed", cause));
       return *before_rivals_;
     }
     Evaluation evaluation = *blank_;
     evaluation.finding =
         late ? Finding{Verdict::timeout, fmt::format("no verdict within {:.0f} s", pool_.options_.time_limit.count())}
-             : Finding{Verdict::unsupported, fmt::format("the worker process that held it died: {}", trim(cause))};
+             : Finding{Verdict::unsupported, fmt::format("the worker process that held it died: {}", cause)};
     return evaluation;
   }
 
   const WorkerPool& pool_;
   const DeviceChoice& device_;
-  TemporaryFolder scratch_;
-  Descriptor output_ = memory_file();
-  Channel channel_;
-  Child child_;
+  WorkerProcess process_;
   std::optional<Evaluation> blank_;
   std::optional<Evaluation> before_rivals_;
   std::vector<std::string> notices_;

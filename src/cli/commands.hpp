@@ -11,6 +11,9 @@ namespace warpsmith::cli {
 
 enum class Exit { done = 0, failed = 1, bad_input = 2, cannot_judge = 3, interrupted = 130 };
 
+/// Thrown where a stop request leaves nothing to return.
+struct Interrupted : std::exception {};
+
 struct Invocation {
   const Options& options;
   Console& console;
@@ -37,6 +40,7 @@ extern const Command retime_command;
 extern const Command replay_command;
 extern const Command import_command;
 extern const Command export_command;
+extern const Command init_command;
 extern const Command runs_command;
 extern const Command doctor_command;
 
@@ -46,6 +50,7 @@ inline const std::vector<const Command*> commands{
     &verify_command,    //
     &profile_command,   //
     &compare_command,   //
+    &init_command,      //
     &retime_command,    //
     &replay_command,    //
     &import_command,    //

@@ -6,21 +6,41 @@
 
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
+#include "harness/compile/editable.hpp"
 #include "harness/evaluation_json.hpp"
 #include "harness/evaluation_text.hpp"
 #include "harness/task/task_file.hpp"
+#include "src/cli/bare_file.hpp"
 #include "src/cli/saved_case.hpp"
 
 namespace warpsmith::cli {
 
+namespace {
+
+TaskRequest inferred_task(const Invocation& invocation) {
+  const std::string& file = invocation.options.task;
+  const Inference inference = infer_bare_file(invocation, invocation.options.model ? Drafting::if_incomplete : Drafting::never);
+  if (inference.outcome == Inference::Outcome::incomplete) throw InputError(describe_problem(inference, file));
+  if (inference.problem.empty()) {
+    std::string shown = fmt::format("{} has no task file, so this one was worked out (`warpsmith init` writes it):\n", file);
+    for (const std::string_view line : split_lines(inference.definition)) shown += line.empty() ? "" : fmt::format("  {}\n", line);
+    for (const std::string& note : inference.notes) shown += note.starts_with("Default sizes") ? note + "\n" : "";
+    invocation.console.progress(shown);
+  }
+  return {.file = keep_inferred_task(inference, file), .notes = inference.notes};
+}
+
+}  // namespace
+
 TaskRequest requested_task(const Invocation& invocation) {
   const Options& options = invocation.options;
+  if (is_bare_file(options)) return inferred_task(invocation);
   TaskRequest request{.file = find_task(options.task), .sizes = options.sizes, .run_python = options.run_python};
-  const Path here = std::filesystem::current_path();
-  for (const std::string& folder : options.include_folders)
-    request.compile_flags.push_back(checked_compile_flag("-I" + folder, here));
-  for (const std::string& macro : options.macros)
-    request.compile_flags.push_back(checked_compile_flag("-D" + macro, here));
+  if (!options.launcher.empty()) {
+    throw InputError("--launcher is for a .cu file; a task names its own in `call`\nhelp: give the .cu file, or leave the flag out");
+  }
+  const Path source = options.compile_commands.empty() ? Path() : load_task(request.file).baseline.path;
+  request.compile_flags = compile_flags_for(source, false, invocation);
   return request;
 }
 
@@ -58,11 +78,14 @@ std::optional<Judged> judge_candidate(const Invocation& invocation, Job asked) {
   const Settings settings = resolve_settings(options);
   const TaskRequest request = requested_task(invocation);
   Task task = load_task(request);
-  const SourceFile file = options.file.empty() ? task.baseline : read_source(options.file);
+  if (options.file.empty() && !task.has_kernel) {
+    throw InputError(fmt::format("{0} has no kernel yet\nhelp: name a .cu file to judge, write {1}, or have a model write it: "
+                                 "warpsmith optimize {0} --model PROVIDER/NAME", options.task, task.baseline.path.string()));
+  }
   const DeviceChoice device = announce_device(settings, console);
   Job job = std::move(asked);
-  job.source = file.text;
-  job.file_name = file.path;
+  job.source = options.file.empty() ? task.baseline.text : as_candidate(task, read_source(options.file).text);
+  job.file_name = options.file.empty() ? task.baseline.path.string() : options.file;
   job.seed = settings.seed;
   job.faithful = options.nvcc;
   job.rivals = job.measure && may_run_rivals(task, device, invocation);
@@ -94,7 +117,7 @@ std::string describe_checks(const Evaluation& evaluation, std::string_view inden
                                  ? fmt::format("; the baseline's {:.0f}%", std::ceil(100 * *baseline_error / limit))
                                  : "";
   return fmt::format("{} cases against {} ({})\n{}{}", evaluation.cases,
-                     evaluation.oracle == "reference" ? "the fp64 reference" : "the baseline's results",
+                     evaluation.oracle == "reference" ? "the fp64 reference" : evaluation.oracle == "shadow" ? "the fp64 shadow of the task's source" : "the baseline's results",
                      error > 0
                          ? fmt::format("error at most {:.0f}% of the limit{}", std::ceil(100 * error / limit), beside)
                          : "no error beyond the last bit",
@@ -144,6 +167,8 @@ Exit report_finding(const Evaluation& evaluation, const Task& task, const Job& j
   const Verdict verdict = evaluation.verdict();
   Json object = evaluation_to_json(evaluation);
   std::string text = describe_failure(evaluation, job);
+  for (const std::string& warning : task.file.filename() == inferred_file_name ? evaluation.warnings : std::vector<std::string>())
+    text += "  " + warning + "\n";
   const bool can_go_on = verdict == Verdict::race || verdict == Verdict::uninitialized_read ||
                          verdict == Verdict::memory_error || verdict == Verdict::sync_error;
   if (job.source == task.baseline.text && can_go_on) {
@@ -151,7 +176,7 @@ Exit report_finding(const Evaluation& evaluation, const Task& task, const Job& j
         std::ranges::count(task.allowed, verdict) > 0
             ? "mend it and run again. `allow` does not cover it, since a kernel cannot go on after this one."
             : fmt::format("mend it and run again. If it is harmless, put allow = [\"{}\"] at the top of {}.",
-                          name_of(verdict), task.file.filename().string());
+                          name_of(verdict), task.file.filename() == inferred_file_name ? "the task.toml that `warpsmith init` writes" : task.file.filename().string());
     object["finding"]["help"] = help;
     text += "help: " + help + "\n";
   }

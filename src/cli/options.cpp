@@ -13,11 +13,17 @@ void declare_common(Flags& flags, Options& options) {
   flags.option("--require", options.require, "measured", "Exit with 3 rather than give a modelled time");
 }
 
-void declare_task(Flags& flags, Options& options) {
-  flags.argument("TASK", options.task, "A task's folder or task.toml, or a shipped task's name");
+void declare_file_flags(Flags& flags, Options& options) {
+  flags.option("--launcher", options.launcher, "NAME", "For a bare file: the function or kernel to call");
   flags.repeatable("--set", options.sizes, "AXIS=VALUE", "Change that size in every workload");
   flags.repeatable("-I", options.include_folders, "FOLDER", "Look for headers there too");
   flags.repeatable("-D", options.macros, "NAME[=VALUE]", "Define a macro");
+  flags.option("--compile-commands", options.compile_commands, "PATH|none", "Take flags from this compile_commands.json (default for a bare file: the nearest)");
+}
+
+void declare_task(Flags& flags, Options& options) {
+  flags.argument("TASK", options.task, "A .cu file, a task's folder or task.toml, or a shipped task's name");
+  declare_file_flags(flags, options);
 }
 
 void declare_nvcc(Flags& flags, Options& options) {

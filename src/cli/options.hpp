@@ -49,7 +49,8 @@ struct Options {
 
 // The flags that several commands share.
 void declare_common(Flags& flags, Options& options);
-void declare_task(Flags& flags, Options& options);
+void declare_file_flags(Flags& flags, Options& options);
+void declare_task(Flags& flags, Options& options);  ///< With those.
 void declare_nvcc(Flags& flags, Options& options);
 void declare_candidate(Flags& flags, Options& options);  ///< With the two above.
 void declare_model(Flags& flags, Options& options);

@@ -48,6 +48,9 @@ int run(const std::vector<std::string>& arguments) {
   Console console(std::ranges::count(arguments, "--json") > 0);
   try {
     return static_cast<int>(dispatch(arguments, console));
+  } catch (const Interrupted&) {
+    console.error("interrupted");
+    return static_cast<int>(Exit::interrupted);
   } catch (const InputError& error) {
     console.error(error.what());
     return static_cast<int>(Exit::bad_input);

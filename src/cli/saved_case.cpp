@@ -56,15 +56,19 @@ Json files_of(const Task& task, const Job& job, const Evaluation& evaluation) {
     }
     for (const SourceFile& header : local_headers(source, folders)) add(header);
   };
-  add(task.baseline);
-  add_headers(task.baseline.text, task.baseline.path);
+  if (task.has_kernel) {
+    // Loading the task joins its editable headers again.
+    const SourceFile own = task.editable.empty() ? task.baseline : read_source(task.baseline.path);
+    add(own);
+    add_headers(own.text + "\n" + task.launcher, own.path);
+  }
   // What a refused file points at is not to be copied.
   if (evaluation.verdict() != Verdict::rule_violation || !evaluation.failing_calls.empty()) {
     add_headers(job.source, task.baseline.path);
   }
   if (task.reference) {
     add(*task.reference);
-    add_headers(task.reference->text, task.reference->path);
+    if (!task.has_python_reference()) add_headers(task.reference->text, task.reference->path);
   }
   for (const Rival& rival : task.rivals) add(rival.source);
   return files;

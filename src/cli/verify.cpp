@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "harness/compile/editable.hpp"
 #include "harness/evaluation_json.hpp"
 #include "harness/task/task_file.hpp"
 #include "src/cli/judging.hpp"
@@ -32,7 +33,7 @@ Exit replay(const Invocation& invocation) {
   const Task task = load_task(saved.request);
   Job job = saved.job;
   if (!options.file.empty()) {
-    job.source = read_source(options.file).text;
+    job.source = as_candidate(task, read_source(options.file).text);
     job.file_name = options.file;
   }
   console.status("judging " + job.file_name);
@@ -57,6 +58,7 @@ Exit replay(const Invocation& invocation) {
 
 constexpr const char* verify_examples = R"(
 Examples:
+  warpsmith verify my_file.cu                 works out its task first
   warpsmith verify tasks/softmax              the task's own source
   warpsmith verify tasks/softmax fast.cu --seed 7 --json)";
 

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "harness/infer/probing/study.hpp"
+
+namespace warpsmith::infer {
+
+/// A commented task.toml, less the keys that name files. What is not known stands as a line to fill in.
+[[nodiscard]] std::string definition_of(const Findings& findings, const SourceView& view);
+
+/// All that was assumed or narrowed, in sentences.
+[[nodiscard]] std::vector<std::string> notes_of(const Findings& findings);
+
+}  // namespace warpsmith::infer

@@ -1,0 +1,260 @@
+#include "harness/infer/inference.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "harness/base/text.hpp"
+#include "harness/compile/build.hpp"
+#include "harness/compile/editable.hpp"
+#include "harness/compile/missing_headers.hpp"
+#include "harness/compile/other_files.hpp"
+#include "harness/infer/calls/launchers.hpp"
+#include "harness/infer/definition.hpp"
+#include "harness/infer/draft_check.hpp"
+#include "harness/task/task_file.hpp"
+#include "harness/task/task_request.hpp"
+
+namespace warpsmith {
+namespace infer {
+namespace {
+
+using Outcome = Inference::Outcome;
+
+constexpr std::size_t most_suggested = 8;
+
+/// Adds the folders of the project that hold headers which the file includes and no flag leads to.
+void find_headers(Task& file, std::vector<std::string>& notes) {
+  for (bool has_found = true; std::exchange(has_found, false);) {
+    const std::vector<Path> folders = include_folders(file.baseline.path, file.compile_flags);
+    for (const std::string& name : missing_headers(file.baseline.text, folders)) {
+      const std::vector<Path> holders = folders_holding(name, folders[0]);
+      if (has_found || holders.empty() || std::ranges::count(folders, holders[0]) > 0) continue;
+      file.compile_flags.push_back(checked_compile_flag("-I" + holders[0].string(), folders[0]));
+      notes.push_back(fmt::format("{} is taken from {}.", name, holders[0].lexically_proximate(folders[0]).string()));
+      has_found = true;
+    }
+  }
+}
+
+void ask(std::vector<SizeStudy>& sizes, const Axes& asked) {
+  for (const auto& [name, value] : asked) {
+    if (const auto size = std::ranges::find(sizes, name, &SizeStudy::name); size != sizes.end()) size->asked = value;
+  }
+}
+
+void require_known(const std::vector<SizeStudy>& sizes, const Axes& asked) {
+  std::vector<std::string> known(sizes.size());
+  std::ranges::transform(sizes, known.begin(), &SizeStudy::name);
+  for (const auto& [name, value] : asked) {
+    if (std::ranges::count(known, name) > 0) continue;
+    throw InputError(fmt::format("--set {}={}: the task has no axis `{}`\nhelp: {}", name, value, name,
+                                 known.empty() ? "the file fixes all of its sizes" : suggestion(name, known)));
+  }
+}
+
+/// False if no more can be found.
+bool find_contract(Study& study) {
+  if (!find_base(study)) return false;
+  find_indices(study);
+  fix_idle_sizes(study);
+  find_shapes(study);
+  find_domains(study);
+  return true;
+}
+
+void run_stages(Study& study, const Axes& asked) {
+  ask(study.sizes, asked);
+  if (!find_contract(study)) return;
+  // A size that has to be fixed is best fixed where the user wants it, and all else may change with that.
+  const Findings first = study;
+  if (study.restart_at_given_sizes()) {
+    try {
+      if (!find_contract(study)) return;
+    } catch (const CannotTell&) {
+      if (std::ranges::any_of(first.sizes, [](const SizeStudy& size) { return size.asked && !size.varies; })) throw;
+      study.restore(first);
+    }
+  }
+  ask(study.sizes, asked);
+  require_known(study.sizes, asked);
+  find_workload(study);
+  find_ranges(study);
+  study.is_complete = true;
+}
+
+class Inferrer {
+ public:
+  explicit Inferrer(const InferenceRequest& request)
+      : request_(request), asked_(sizes_in(request.sizes)), spec_(load_device_spec(request.emulated)) {
+    file_.name = request.file.stem();
+    file_.file = request.file;
+    file_.baseline = read_source(request.file);
+    file_.compile_flags = request.compile_flags;
+    find_headers(file_, start_.notes);
+    start_.compile_flags = file_.compile_flags;
+  }
+
+  Inference infer() {
+    const SourceView view({file_.baseline.path, file_.baseline.text + "\n" + includes_for(launched_names())},
+                          file_.compile_flags);
+    std::vector<Launcher> all = launchers_of(view);
+    std::ranges::stable_partition(all, [](const Launcher& launcher) { return !launcher.is_inner; });
+    for (const Launcher& launcher : all) {
+      start_.launchers.push_back(launcher.name());
+      start_.descriptions.push_back(launcher.describe(view));
+    }
+    if (all.empty() && request_.launcher.empty()) return failed(start_, Outcome::incomplete, no_kernel(view));
+    const std::vector<Launcher> ways = choose_launcher(view, all, request_.launcher);
+    if (ways.empty()) return failed(start_, Outcome::ambiguous, "");
+    Inference first = attempt(ways[0], view);
+    for (const Launcher& fallback : std::span(ways).subspan(1)) {
+      if (first.outcome == Outcome::done || first.outcome == Outcome::broken) break;
+      Inference other = attempt(fallback, view);
+      if (other.outcome != Outcome::done && other.outcome != Outcome::broken) continue;
+      const std::string why = summary_of({.message = first.problem.substr(0, first.problem.find("\nhelp: "))});
+      other.notes.push_back(
+          fmt::format("`{}` stands in for `{}`, which gives no task: {}", other.launcher, first.launcher, why));
+      return other;
+    }
+    std::vector<std::string> others = start_.launchers;
+    std::erase_if(others, [&](const std::string& name) { return std::ranges::count(ways, name, &Launcher::name) > 0; });
+    others.resize(std::min(others.size(), most_suggested));
+    if (first.outcome != Outcome::broken && contains(first.problem, "\nhelp: ") && !others.empty())
+      first.problem += "\n      --launcher also takes " + join(others, ", ");
+    return first;
+  }
+
+ private:
+  static Inference failed(Inference inference, Outcome outcome, std::string problem) {
+    inference.outcome = outcome;
+    inference.problem = std::move(problem);
+    return inference;
+  }
+
+  [[nodiscard]] std::string includes_for(const std::string& call) const {
+    Task task = file_;
+    task.call = call;
+    return other_files_needed(task);
+  }
+
+  /// As calls, for the search for kernels that the file only declares.
+  [[nodiscard]] std::string launched_names() const {
+    const std::vector<Token> code = with_operators_joined(tokenize(file_.baseline.text));
+    std::string calls;
+    for (const CallSite& call : calls_in(code)) calls += call.is_launch() ? std::string(call.callee) + "();" : "";
+    return calls;
+  }
+
+  [[nodiscard]] std::string missing_text() const {
+    return join(missing_headers(file_.baseline.text, include_folders(request_.file, file_.compile_flags)), ", ");
+  }
+
+  [[nodiscard]] std::string no_kernel(const SourceView& view) const {
+    for (const Function& function : view.functions) {
+      const auto launch = std::ranges::find_if(function.calls, &CallSite::is_launch);
+      if (launch == function.calls.end()) continue;
+      return fmt::format("it launches `{}`, which neither it nor its headers define\nhelp: {}", launch->callee,
+                         missing_text().empty()
+                             ? "give the file that defines the kernel, or include that file in this one"
+                             : "name the folder of " + missing_text() + " with -I");
+    }
+    return "it has no `__global__` kernel, and launches none\nhelp: give the file that has one; if a conditional hides "
+           "it, define its macro with -D";
+  }
+
+  Inference attempt(const Launcher& launcher, const SourceView& view) {
+    Inference result = start_;
+    result.launcher = launcher.name();
+    std::optional<Findings> sketched;
+    try {
+      sketched.emplace(sketch_of(launcher, view));
+      sketched->sketch.includes = includes_for(join(sketched->sketch.call, "\n"));
+      result.definition = definition_of(*sketched, view);
+      Study study(*sketched, file_, spec_);
+      run_stages(study, asked_);
+      return finished(std::move(result), study, view);
+    } catch (const CannotTell& problem) {
+      return failed(std::move(result), Outcome::incomplete, problem.what());
+    } catch (const Rejection& rejection) {
+      if (rejection.finding.verdict != Verdict::compile_error) {
+        return failed(std::move(result), Outcome::unsupported,
+                      fmt::format("`{}` cannot be judged: {}\nhelp: move what can be into a launcher of its own",
+                                  launcher.name(), rejection.finding.message));
+      }
+      return add_flag_named_in(rejection.finding.message)
+                 ? attempt(launcher, view)
+                 : unbuilt(std::move(result), rejection.finding, *sketched, view);
+    }
+  }
+
+  /// nvcc says which of these a file needs.
+  bool add_flag_named_in(const std::string& complaint) {
+    for (const char* flag : {"--extended-lambda", "--expt-relaxed-constexpr"}) {
+      if (!contains(complaint, flag) || std::ranges::count(file_.compile_flags, flag) > 0) continue;
+      file_.compile_flags.emplace_back(flag);
+      start_.compile_flags = file_.compile_flags;
+      start_.notes.push_back(fmt::format("It is compiled with {}, which nvcc asks for.", flag));
+      return true;
+    }
+    return false;
+  }
+
+  Inference finished(Inference result, const Study& study, const SourceView& view) const {
+    result.definition = definition_of(study, view);
+    std::ranges::copy(notes_of(study), std::back_inserter(result.notes));
+    Task task = file_;
+    task.call = join(study.sketch.call, "\n");
+    for (const Path& header : kernel_headers(task)) result.editable.push_back(header);
+    for (const TensorStudy& tensor : study.tensors) {
+      if (!tensor.question.empty())
+        return failed(std::move(result), Outcome::incomplete,
+                      fmt::format("of `{}`, probes cannot tell {}", tensor.name, tensor.question));
+    }
+    result.outcome = study.suspects_bug ? Outcome::broken : Outcome::done;
+    return result;
+  }
+
+  Inference unbuilt(Inference result, const Finding& finding, Findings& sketched, const SourceView& view) const {
+    const std::string message = replace_all(finding.message, compiled_file_name, request_.file.filename().string());
+    if (contains(message, "not defined in this file")) {
+      return failed(std::move(result), Outcome::incomplete,
+                    message + "\nhelp: include the file that defines it in this one");
+    }
+    if (!missing_text().empty() && !contains(message, "task call")) {
+      return failed(std::move(result), Outcome::incomplete,
+                    fmt::format("{}\nhelp: {} was not found; name its folder with -I", message, missing_text()));
+    }
+    if (contains(message, "task call")) {
+      return failed(std::move(result), Outcome::incomplete,
+                    fmt::format("the call that was worked out does not build: {}\nhelp: mend `call` in the task.toml "
+                                "that `warpsmith init` writes",
+                                message));
+    }
+    // Any task will do to show that the file does not build.
+    for (std::size_t i = 0; i < sketched.sizes.size(); ++i) sketched.fix(i, 1, "");
+    for (TensorStudy& tensor : sketched.tensors) tensor.shapes = {{{"1"}}};
+    if (sketched.tensors.empty()) throw InputError(message);
+    sketched.tensors.back().role = Role::out;
+    sketched.workload = sketched.base;
+    sketched.is_complete = true;
+    result.definition = definition_of(sketched, view);
+    return failed(std::move(result), Outcome::broken, message);
+  }
+
+  const InferenceRequest& request_;
+  Axes asked_;
+  DeviceSpec spec_;
+  Task file_;
+  Inference start_;
+};
+
+}  // namespace
+}  // namespace infer
+
+Inference infer_task(const InferenceRequest& request) {
+  if (request.draft.empty()) return infer::Inferrer(request).infer();
+  return {.problem = infer::check_draft(load_task(TaskRequest{request.draft}), load_device_spec(request.emulated))};
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,67 @@
+#include "harness/worker/inference_worker.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "harness/base/error.hpp"
+#include "harness/base/hash.hpp"
+#include "harness/compile/includes.hpp"
+#include "harness/infer/reading/active_text.hpp"
+#include "harness/task/task_file.hpp"
+#include "harness/worker/worker_process.hpp"
+
+namespace warpsmith {
+namespace {
+
+constexpr Seconds time_limit{600};
+
+/// Of the file and the headers that these flags lead to.
+std::string hash_of_sources(const Path& file, const std::vector<std::string>& compile_flags) {
+  const std::string source = read_source(file).text;
+  std::string hash = content_hash({source});
+  for (const SourceFile& header : local_headers(source, infer::include_folders(file, compile_flags)))
+    hash = content_hash({hash, header.text});
+  return hash;
+}
+
+std::optional<Inference> cached(const Path& entry, const Path& file) {
+  if (!std::filesystem::exists(entry)) return std::nullopt;
+  try {
+    const Json kept = Json::from_cbor(read_file(entry));
+    Inference inference = inference_from_json(kept.at("inference"));
+    if (kept.at("sources") == hash_of_sources(file, inference.compile_flags)) return inference;
+    return std::nullopt;
+  } catch (const Json::exception&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+std::optional<Inference> infer_in_worker(const InferenceRequest& request, const std::stop_token& stop, const Path& program) {
+  const std::string built = std::to_string(std::filesystem::last_write_time(program).time_since_epoch().count());
+  const Path entry = cache_folder() / "inferences-1" / content_hash({built, json_text(to_json(request))});
+  if (std::optional<Inference> known = cached(entry, request.file)) return known;
+
+  WorkerProcess worker(program);
+  Json reply;
+  Channel::Status status = send_frame(worker.channel(), {{"infer", to_json(request)}});
+  if (status == Channel::Status::done) status = receive_frame(worker.channel(), reply, deadline_after(time_limit), stop);
+  if (status == Channel::Status::stopped) return std::nullopt;
+  if (status != Channel::Status::done) {
+    const std::string cause = status == Channel::Status::late ? fmt::format("took over {:.0f} s", time_limit.count()) : "ended in " + worker.end(status);
+    throw EnvironmentError(fmt::format("working out the task of {} {}\nhelp: write a task.toml for it; docs/tasks.md shows how", request.file.string(), cause));
+  }
+  throw_if_error(reply);
+  Inference inference = inference_from_json(reply.at("inference"));
+  if (request.draft.empty() && inference.outcome == Inference::Outcome::done) {
+    reply["sources"] = hash_of_sources(request.file, inference.compile_flags);
+    std::string bytes;
+    Json::to_cbor(reply, bytes);
+    write_file(entry, bytes);
+  }
+  return inference;
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,154 @@
+#include "src/cli/bare_file.hpp"
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <iostream>
+
+#include "agents/roles/task_draft.hpp"
+#include "harness/base/error.hpp"
+#include "harness/base/hash.hpp"
+#include "harness/base/text.hpp"
+#include "harness/base/toml_value.hpp"
+#include "harness/compile/compile_commands.hpp"
+#include "harness/device_choice.hpp"
+#include "harness/task/task_file.hpp"
+#include "harness/worker/inference_worker.hpp"
+#include "src/cli/settings.hpp"
+
+namespace warpsmith::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using Outcome = Inference::Outcome;
+
+Inference run_inference(const InferenceRequest& request, const Invocation& invocation) {
+  invocation.console.status("probing " + invocation.options.task);
+  std::optional<Inference> inference = infer_in_worker(request, invocation.interrupt);
+  invocation.console.status("");
+  if (!inference) throw Interrupted();
+  return std::move(*inference);
+}
+
+std::string ask_for_launcher(const Inference& inference, const Invocation& invocation) {
+  const bool can_ask = isatty(STDIN_FILENO) != 0 && isatty(STDERR_FILENO) != 0;
+  std::string list = invocation.options.task + " has several launchers:\n";
+  for (std::size_t i = 0; i < inference.launchers.size(); ++i)
+    list += fmt::format("  {}{}\n", can_ask ? fmt::format("{:2}. ", i + 1) : "", inference.descriptions[i]);
+  const std::string help = "help: name one, as in --launcher " + inference.launchers[0];
+  if (!can_ask) throw InputError(list + help);
+  std::cerr << list << "Which one? " << std::flush;
+  for (pollfd input{STDIN_FILENO, POLLIN, 0}; poll(&input, 1, 100) == 0;) {
+    if (invocation.interrupt.stop_requested()) throw Interrupted();
+  }
+  std::string answer;
+  if (!std::getline(std::cin, answer) || trim(answer).empty()) throw InputError("no launcher was chosen\n" + help);
+  const std::size_t number = std::strtoul(answer.c_str(), nullptr, 10);
+  return number >= 1 && number <= inference.launchers.size() ? inference.launchers[number - 1]
+                                                             : std::string(trim(answer));
+}
+
+/// Takes the model's draft if probes bear it out.
+void try_draft(Inference& inference, InferenceRequest request, const Settings& settings, const Invocation& invocation) {
+  llm::ModelChoice choice = settings.model;
+  choice.notify = [&](const std::string& line) { invocation.console.progress(line); };
+  const std::unique_ptr<llm::Provider> provider = llm::make_provider(choice);
+  const TemporaryFolder folder;
+  request.draft = folder.path() / "draft.toml";
+  Inference drafted = inference;
+  drafted.notes = {fmt::format("{} drafted this task, and probes agree with it.", choice.model)};
+  const bool has_other_files = inference.definition.starts_with("launcher");
+  const std::string other_files =
+      inference.definition.substr(0, has_other_files ? inference.definition.find('\n') + 1 : 0);
+  const auto check = [&](const std::string& definition) -> std::string {
+    drafted.definition = other_files + definition;
+    write_file(request.draft, task_file_text(drafted, request.file, folder.path()));
+    try {
+      return run_inference(request, invocation).problem;
+    } catch (const InputError& error) {
+      return error.what();
+    }
+  };
+  invocation.console.status("asking " + choice.model + " for a draft");
+  const agents::DraftResult result = agents::draft_task(
+      {read_source(request.file).text, inference, request.sizes, settings.search.max_cost_usd, check}, *provider,
+      invocation.interrupt);
+  if (invocation.interrupt.stop_requested()) throw Interrupted();
+  invocation.console.progress(
+      fmt::format("{} was asked for {} draft(s), at {}", choice.model, result.drafts,
+                  result.cost_usd ? fmt::format("${:.2f}", *result.cost_usd) : "an unknown price"));
+  if (!result.problem.empty()) return invocation.console.warn("the model's draft is not used: " + result.problem);
+  drafted.outcome = Outcome::done;
+  drafted.problem.clear();
+  inference = std::move(drafted);
+}
+
+}  // namespace
+
+bool is_bare_file(const Options& options) {
+  const Path path = options.task;
+  const std::string extension = lower_case(path.extension().string());
+  if (!fs::is_regular_file(path) || (extension != ".cu" && extension != ".cuh")) return false;
+  const Path beside = path.parent_path() / "task.toml";
+  if (!options.launcher.empty() || !fs::is_regular_file(beside)) return true;
+  const TomlValue task = TomlValue::read(beside);
+  const TomlValue* source = task.find("source");
+  std::error_code missing;
+  return !fs::equivalent(path.parent_path() / (source != nullptr ? source->text() : "kernel.cu"), path, missing);
+}
+
+std::vector<std::string> compile_flags_for(const Path& source, bool looks_for_project, const Invocation& invocation) {
+  const Options& options = invocation.options;
+  ProjectFlags project;
+  if (options.compile_commands != "none" && (looks_for_project || !options.compile_commands.empty()))
+    project = project_flags(source, options.compile_commands);
+  if (!project.announcement.empty()) invocation.console.progress(project.announcement);
+  const Path here = fs::current_path();
+  for (const std::string& folder : options.include_folders)
+    project.flags.push_back(checked_compile_flag("-I" + folder, here));
+  for (const std::string& macro : options.macros) project.flags.push_back(checked_compile_flag("-D" + macro, here));
+  return std::move(project.flags);
+}
+
+Inference infer_bare_file(const Invocation& invocation, Drafting drafting) {
+  const Options& options = invocation.options;
+  const Settings settings = resolve_settings(options);
+  InferenceRequest request{fs::absolute(options.task), compile_flags_for(options.task, true, invocation),
+                           options.launcher, options.sizes};
+  if (lower_case(settings.device).starts_with("emulator")) request.emulated = choose_device(settings.device).emulated;
+  Inference inference = run_inference(request, invocation);
+  if (inference.outcome == Outcome::ambiguous) {
+    request.launcher = ask_for_launcher(inference, invocation);
+    inference = run_inference(request, invocation);
+  }
+  if (inference.outcome == Outcome::unsupported) throw EnvironmentError(options.task + ": " + inference.problem);
+  // A draft could only explain a fault away.
+  const bool wants_draft = inference.outcome == Outcome::incomplete
+                               ? drafting != Drafting::never && !inference.launcher.empty()
+                               : drafting == Drafting::always && inference.outcome == Outcome::done;
+  if (wants_draft && lower_case(settings.model.model) != "none") try_draft(inference, request, settings, invocation);
+  return inference;
+}
+
+std::string describe_problem(const Inference& inference, const std::string& file) {
+  std::string text = fmt::format("no task could be worked out for {}: {}", file, inference.problem);
+  if (contains(inference.problem, "\nhelp: ")) return text;
+  text += fmt::format(
+      "\nhelp: `warpsmith init {} --launcher {}` writes a task.toml with all the rest; fill in this line:", file,
+      inference.launcher);
+  for (const std::string_view line : split_lines(inference.definition)) {
+    if (contains(line, fill_in_mark)) text.append("\n  ").append(trim(line.substr(0, line.find(fill_in_mark))));
+  }
+  return text;
+}
+
+Path keep_inferred_task(const Inference& inference, const Path& source) {
+  const Path all = data_folder() / "inferred";
+  // A task has its folder's name.
+  const Path folder = all / content_hash({task_file_text(inference, source, all)}).substr(0, 12) / source.stem();
+  write_file(folder / inferred_file_name, task_file_text(inference, source, folder));
+  return fs::canonical(folder / inferred_file_name);
+}
+
+}  // namespace warpsmith::cli

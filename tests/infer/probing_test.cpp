@@ -1,0 +1,127 @@
+// Whole inferences, of the launchers in launchers.cu.
+
+#include <gmock/gmock.h>
+
+#include "agents/roles/task_draft.hpp"
+#include "harness/base/text.hpp"
+#include "harness/infer/inference.hpp"
+#include "harness/task/task_file.hpp"
+
+namespace warpsmith::probing_test {
+namespace {
+
+using testing::AllOf;
+using testing::Contains;
+using testing::HasSubstr;
+using testing::Not;
+using Outcome = Inference::Outcome;
+
+const Path source = WARPSMITH_SOURCE_DIR "/tests/infer/launchers.cu";
+
+Inference inferred(const std::string& launcher, Outcome expected = Outcome::done, const std::vector<std::string>& sizes = {}) {
+  Inference inference = infer_task({.file = source, .launcher = launcher, .sizes = sizes});
+  EXPECT_EQ(inference.outcome, expected) << inference.problem << inference.definition;
+  const TemporaryFolder folder;
+  write_file(folder.path() / "task.toml", task_file_text(inference, source, folder.path()));
+  EXPECT_NO_THROW(static_cast<void>(load_task(folder.path() / "task.toml"))) << inference.definition;
+  return inference;
+}
+
+template <class... Parts>
+auto has(Parts... parts) {
+  return AllOf(HasSubstr(parts)...);
+}
+
+TEST(Inference, TellsSizesFromSettingsAndAccumulatorsFromInputs) {
+  const Inference found = inferred("axpy");
+  EXPECT_THAT(found.definition, has("n = { min = 1, max = 67108864 }\n", "block_size = 256", "x = { shape = [\"n\"] }",
+                                    R"(y = { shape = ["n"], role = "inout" })", "a = { range = [-2.0, 2.0] }", "n = 16777216"));
+  EXPECT_THAT(found.notes, Contains(HasSubstr("Default sizes: n=16777216")));
+}
+
+TEST(Inference, NarrowsSizesAndValuesAndSaysWhy) {
+  const Inference found = inferred("roots");
+  EXPECT_THAT(found.definition, has("multiple_of = 4", "range = [0.125, 2.0]"));
+  EXPECT_THAT(found.notes, AllOf(Contains(has("multiples of 4", "touches element")), Contains(has("`x`", "not finite"))));
+  EXPECT_THAT(inferred("whole_blocks").definition, HasSubstr("multiple_of = 128"));
+}
+
+TEST(Inference, KeepsASizeThatIsAskedForThoughItFails) {
+  EXPECT_THAT(inferred("roots", Outcome::done, {"n=1001"}).definition, AllOf(Not(HasSubstr("multiple_of")), HasSubstr("n = 1001")));
+}
+
+TEST(Inference, DoesNotBendATaskRoundABug) {
+  for (const char* launcher : {"one_too_far", "always_too_far", "unguarded"}) {
+    EXPECT_THAT(inferred(launcher, Outcome::broken).definition,
+                AllOf(Not(HasSubstr("multiple_of")), has("x = { shape = [\"n\"] }", R"(y = { shape = ["n"], role = "out" })")));
+  }
+}
+
+TEST(Inference, FindsHalosPitchesAndScratch) {
+  EXPECT_THAT(inferred("convolve").definition, has("x = { shape = [\"n + 2 * radius\"] }", "w = { shape = [\"2 * radius + 1\"] }"));
+  EXPECT_THAT(inferred("gemm").definition, has(R"(shape = ["m", "k"], strides = ["lda", 1])", R"(b = { shape = ["k", "n"] })", R"(lda = { min = "k")"));
+  EXPECT_THAT(inferred("sum").definition, has(R"(shape = ["(n + 127) / 128"], role = "scratch")", R"(total = { shape = [1], role = "out")"));
+}
+
+TEST(Inference, FindsWhatIndicesPointInto) {
+  EXPECT_THAT(inferred("embed").definition, has(R"(range = [0, "table_rows - 1"])", R"(["table_rows", "width"])", "width = { min = 1, max = 1024 }"));
+  EXPECT_THAT(inferred("count").definition, has(R"(range = [0, "bins - 1"])", R"(shape = ["bins"], dtype = "u32", role = "inout")"));
+  EXPECT_THAT(inferred("scatter").definition, HasSubstr("structure = \"permutation\""));
+  EXPECT_THAT(inferred("spmv").definition, has(R"(["rows + 1"], dtype = "i32", structure = "offsets", total = "nnz")", R"(values = { shape = ["nnz"] })"));
+}
+
+/// Gives its replies in turn, and keeps the prompts.
+struct Drafter : llm::Provider {
+  std::optional<llm::Reply> ask(const llm::Prompt& prompt, std::stop_token /*stop*/) override {
+    prompts.push_back(prompt.user);
+    return llm::Reply{.text = "Here it is.\n```toml\nformat = 1\n" + replies.at(prompts.size() - 1) + "```\n", .cost_usd = 0.25};
+  }
+  [[nodiscard]] std::optional<double> worst_cost_usd(const llm::Prompt& /*prompt*/) const override { return 0.5; }
+
+  std::vector<std::string> replies;
+  std::vector<std::string> prompts;
+};
+
+const std::string true_draft = R"toml(call = "whole_blocks(x, y, n)"
+[axes]
+n = { min = 128, max = 4096, multiple_of = 128 }
+[tensors]
+x = { shape = ["n"] }
+y = { shape = ["n"], role = "out" }
+[[workloads]]
+n = 4096
+)toml";
+
+std::string problem_with(const std::string& definition) {
+  const TemporaryFolder folder;
+  const Path draft = folder.path() / "draft.toml";
+  write_file(draft, task_file_text({.definition = definition}, source, folder.path()));
+  return infer_task({.draft = draft}).problem;
+}
+
+TEST(Drafts, AreHeldToWhatProbesSee) {
+  const auto with = [](const std::string& from, const std::string& to) { return problem_with(replace_all(true_draft, from, to)); };
+  EXPECT_EQ(problem_with(true_draft), "");
+  EXPECT_THAT(with("x = { shape = [\"n\"]", "x = { shape = [\"n / 2\"]"), HasSubstr("`x` has 64 elements, but element 127"));
+  EXPECT_THAT(with("[\"n\"], role", "[\"n + 1\"], role"), HasSubstr("only 128 are written"));
+  EXPECT_THAT(with("multiple_of = 128", "multiple_of = 256"), HasSubstr("need not be a multiple of 256"));
+}
+
+TEST(Drafts, AreMendedAFewTimesAndMayNotWeakenTheChecks) {
+  Drafter model;
+  model.replies = {"allow = [\"race\"]\n" + true_draft, replace_all(true_draft, "\"out\"", "\"inout\", file = \"x.npy\""), true_draft};
+  const Inference known{.launcher = "whole_blocks"};
+  agents::DraftRequest request{"", known, {}, {}, problem_with};
+  const agents::DraftResult result = agents::draft_task(request, model, {});
+  EXPECT_EQ(result.problem, "");
+  EXPECT_EQ(result.cost_usd, 0.75);
+  EXPECT_THAT(model.prompts.at(1), has("refused", "allow"));
+
+  model.prompts.clear();
+  request.max_cost_usd = 0.6;
+  EXPECT_THAT(agents::draft_task(request, model, {}).problem, HasSubstr("--max-cost"));
+  EXPECT_EQ(model.prompts.size(), 1);
+}
+
+}  // namespace
+}  // namespace warpsmith::probing_test
