@@ -114,6 +114,9 @@ std::string headline(std::string_view prose) {
 }  // namespace
 
 ReplyReader::ReplyReader(std::string_view call) {
+  // A launch comes after the statements that work out its geometry.
+  if (const std::size_t launch = call.find("<<<"); launch != std::string_view::npos)
+    call.remove_prefix(call.find_last_of(";}", launch) + 1);
   for (const Token& token : tokenize(call)) {
     if (token == "(" || token == "<" || token == "<<<") break;
     launcher_ = token.text;

@@ -39,7 +39,8 @@ void read_options(Reading& reading) {
   Task& task = reading.task;
   if (const TomlValue* value = root.find("description")) task.description = trim(value->text());
   if (const TomlValue* value = root.find("category")) task.category = lower_case(value->text());
-  if (const TomlValue* value = root.find("cache")) task.cold_cache = task_keys::choice_of(*value, {"cold", "warm"}) == 0;
+  if (const TomlValue* value = root.find("cache"))
+    task.cold_cache = task_keys::choice_of(*value, {"cold", "warm"}) == 0;
   if (const TomlValue* value = root.find("flops")) task.flops = reading.expression(*value);
   if (const TomlValue* value = root.find("bytes")) task.bytes = reading.expression(*value);
   if (const TomlValue* value = root.find("longest_reduction")) task.longest_reduction = reading.expression(*value);
@@ -79,7 +80,8 @@ void read_workloads_and_check(Reading& reading) {
   }
   read_workloads(reading);
   for (const Workload& workload : task.workloads) {
-    for (const auto shapes : {Reading::Shapes::usual, Reading::Shapes::corners}) run_checks(reading, workload.axes, shapes);
+    for (const auto shapes : {Reading::Shapes::usual, Reading::Shapes::corners})
+      run_checks(reading, workload.axes, shapes);
   }
 }
 
@@ -93,10 +95,7 @@ Path find_task(const std::string& name_or_path) {
     Path beside = path.parent_path() / "task.toml";
     if (fs::exists(beside) && fs::equivalent(load_task(beside).baseline.path, path)) return beside;
     throw InputError(
-        fmt::format("no task describes {}\nhelp: write a task.toml beside it that gives the call, the shapes and "
-                    "`source = \"{}\"`; "
-                    "docs/tasks.md has an example",
-                    name_or_path, path.filename().string()));
+        fmt::format("no task describes {0}\nhelp: `warpsmith init {0}` writes a task.toml for it", name_or_path));
   }
   const std::vector<std::string> shipped = shipped_task_names();
   const std::string name = name_or_path.starts_with("tasks/") ? name_or_path.substr(6) : name_or_path;
@@ -114,9 +113,11 @@ Task load_task(const Path& file) {
   task.definition = read_file(file, 1 << 20);
   reading.root = TomlValue::parse(task.definition, file.string());
   reading.root.check_format(1);
-  reading.root.allow_only({"format", "description", "category", "source", "reference", "editable", "launcher", "state", "prepare", "setup", "call", "axes", "tensors", "matrices", "scalars",
-                      "workloads", "cache", "compile_flags", "flops", "bytes", "longest_reduction", "rivals", "allow",
-                      "precision", "accumulator"});
+  reading.root.allow_only({"format",     "description", "category",          "source",    "reference", "editable",
+                           "launcher",   "state",       "prepare",           "setup",     "call",      "axes",
+                           "tensors",    "matrices",    "scalars",           "workloads", "cache",     "compile_flags",
+                           "flops",      "bytes",       "longest_reduction", "rivals",    "allow",     "precision",
+                           "accumulator"});
   require_good_names(reading);
   read_shapes_and_values(reading);
   read_options(reading);

@@ -62,11 +62,20 @@ std::vector<std::string> warnings_of_new_text(const std::string& source, const B
   return warnings;
 }
 
+/// A launch that is lifted out of `main` may take one of the task's values under the name of a global.
+bool is_hidden_from_call(const Task& task, const std::string& name) {
+  const auto has_it = [&](const auto& named) {
+    return std::ranges::any_of(named, [&](const auto& each) { return each.name == name; });
+  };
+  return contains(task.call, "<<<") && (has_it(task.axes) || has_it(task.tensors) || has_it(task.scalars));
+}
+
 /// The task's own file is asked, since a candidate is called as that one is.
-std::vector<std::string> check_globals(const BuildSettings& settings) {
+std::vector<std::string> check_globals(const Task& task, const BuildSettings& settings) {
   std::vector<std::string> warnings;
   std::vector<std::string> zeros;
   for (const auto& [name, setter, is_zero] : unset_globals(settings.own_whole, settings.call)) {
+    if (is_hidden_from_call(task, name)) continue;
     const std::string which =
         fmt::format("`{}`, which {}", name, setter.empty() ? "nothing in this file sets" : "`" + setter + "` sets");
     if (is_zero) {
@@ -91,7 +100,7 @@ std::vector<std::string> check_source(const Task& task, const Compiler& compiler
   check_includes_no_rival(task, text, checked_headers(text, settings));
   check_asks_nothing(text, settings);
   std::vector<std::string> warnings = warnings_of_new_text(text, settings);
-  std::ranges::move(check_globals(settings), std::back_inserter(warnings));
+  std::ranges::move(check_globals(task, settings), std::back_inserter(warnings));
   for (const Path& header : text == settings.own_source ? kernel_headers(task) : std::vector<Path>()) {
     warnings.push_back(
         fmt::format("A kernel lies in {}. List it under `editable` in the task, so that findings give its lines and a "

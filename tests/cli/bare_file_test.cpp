@@ -20,9 +20,10 @@ __global__ void reverse(const float* x, float* y, int n) {
   y[n - (blockIdx.x + 1) * BLOCK + threadIdx.x] = tile[BLOCK - 1 - threadIdx.x];
 }
 
+float *d_x, *d_y;
+
 int main() {
   const int n = 2048;
-  float *d_x, *d_y;
   cudaMalloc(&d_x, n * sizeof(float));
   cudaMalloc(&d_y, n * sizeof(float));
   reverse<<<n / BLOCK, BLOCK>>>(d_x, d_y, n);

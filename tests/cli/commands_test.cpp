@@ -159,7 +159,7 @@ TEST_F(Commands, BadUsageSaysWhatToDo) {
   EXPECT_THAT(error({"verify", task_, "--max-memory", "8 gigs"}), HasSubstr("not a size of memory"));
   EXPECT_THAT(error({"retime", "nothing-1"}), HasSubstr("nothing-1"));
   EXPECT_THAT(error({"verify", task_, "--jobs", "0"}), HasSubstr("jobs"));
-  EXPECT_THAT(error({"verify", candidate("bare.cu", "256", "128")}), HasSubstr("task.toml"));
+  EXPECT_THAT(error({"verify", task_, "--launcher", "scale"}), HasSubstr("--launcher is for a .cu file"));
   EXPECT_THAT(error({"optimize", task_, "--max-time", "soon"}), HasSubstr("soon"));
   EXPECT_THAT(error({"optimize", task_, "-o", "."}), HasSubstr("is a folder"));
   EXPECT_THAT(error({"optimize", task_, "--model", "openai/any"}), HasSubstr("OPENAI_API_KEY"));

@@ -85,7 +85,8 @@ __global__ void scatter_kernel(const float* x, const int* to, float* y, int n) {
 }
 void scatter(const float* x, const int* to, float* y, int n) { scatter_kernel<<<(n + 63) / 64, 64>>>(x, to, y, n); }
 
-__global__ void spmv_kernel(const int* starts, const int* columns, const float* values, const float* x, float* y, int rows) {
+__global__ void spmv_kernel(const int* starts, const int* columns, const float* values, const float* x, float* y,
+                            int rows) {
   int row = blockIdx.x * blockDim.x + threadIdx.x;
   if (row >= rows) return;
   float sum = 0;
@@ -102,26 +103,8 @@ __global__ void count_kernel(const int* keys, unsigned* counts, int n) {
 }
 void count(const int* keys, unsigned* counts, int n, int bins) { count_kernel<<<(n + 63) / 64, 64>>>(keys, counts, n); }
 
-__global__ void pool_kernel(const float* x, float* y, int height, int width) {
-  int col = blockIdx.x * 16 + threadIdx.x;
-  int row = blockIdx.y * 16 + threadIdx.y;
-  if (row < height / 2 && col < width / 2) {
-    const float* corner = x + 2 * row * width + 2 * col;
-    y[row * (width / 2) + col] = fmaxf(fmaxf(corner[0], corner[1]), fmaxf(corner[width], corner[width + 1]));
-  }
+__global__ void racy_count_kernel(const int* keys, unsigned* counts, int n) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) ++counts[keys[i]];
 }
-void pool(const float* x, float* y, int height, int width) {
-  pool_kernel<<<dim3((width + 31) / 32, (height + 31) / 32), dim3(16, 16)>>>(x, y, height, width);
-}
-
-#define TILE 32
-__global__ void transpose(const float* in, float* out, int rows, int cols) {
-  __shared__ float tile[TILE][TILE + 1];
-  int x = blockIdx.x * TILE + threadIdx.x;
-  int y = blockIdx.y * TILE + threadIdx.y;
-  if (x < cols && y < rows) tile[threadIdx.y][threadIdx.x] = in[y * cols + x];
-  __syncthreads();
-  x = blockIdx.y * TILE + threadIdx.x;
-  y = blockIdx.x * TILE + threadIdx.y;
-  if (x < rows && y < cols) out[y * rows + x] = tile[threadIdx.x][threadIdx.y];
-}
+void racy_count(const int* keys, unsigned* counts, int n) { racy_count_kernel<<<(n + 63) / 64, 64>>>(keys, counts, n); }

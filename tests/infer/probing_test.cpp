@@ -18,7 +18,8 @@ using Outcome = Inference::Outcome;
 
 const Path source = WARPSMITH_SOURCE_DIR "/tests/infer/launchers.cu";
 
-Inference inferred(const std::string& launcher, Outcome expected = Outcome::done, const std::vector<std::string>& sizes = {}) {
+Inference inferred(const std::string& launcher, Outcome expected = Outcome::done,
+                   const std::vector<std::string>& sizes = {}) {
   Inference inference = infer_task({.file = source, .launcher = launcher, .sizes = sizes});
   EXPECT_EQ(inference.outcome, expected) << inference.problem << inference.definition;
   const TemporaryFolder folder;
@@ -34,47 +35,59 @@ auto has(Parts... parts) {
 
 TEST(Inference, TellsSizesFromSettingsAndAccumulatorsFromInputs) {
   const Inference found = inferred("axpy");
-  EXPECT_THAT(found.definition, has("n = { min = 1, max = 67108864 }\n", "block_size = 256", "x = { shape = [\"n\"] }",
-                                    R"(y = { shape = ["n"], role = "inout" })", "a = { range = [-2.0, 2.0] }", "n = 16777216"));
+  EXPECT_THAT(found.definition,
+              has("n = { min = 1, max = 67108864 }\n", "block_size = 256", "x = { shape = [\"n\"] }",
+                  R"(y = { shape = ["n"], role = "inout" })", "a = { range = [-2.0, 2.0] }", "n = 16777216"));
   EXPECT_THAT(found.notes, Contains(HasSubstr("Default sizes: n=16777216")));
 }
 
 TEST(Inference, NarrowsSizesAndValuesAndSaysWhy) {
   const Inference found = inferred("roots");
   EXPECT_THAT(found.definition, has("multiple_of = 4", "range = [0.125, 2.0]"));
-  EXPECT_THAT(found.notes, AllOf(Contains(has("multiples of 4", "touches element")), Contains(has("`x`", "not finite"))));
+  EXPECT_THAT(found.notes,
+              AllOf(Contains(has("multiples of 4", "touches element")), Contains(has("`x`", "not finite"))));
   EXPECT_THAT(inferred("whole_blocks").definition, HasSubstr("multiple_of = 128"));
 }
 
 TEST(Inference, KeepsASizeThatIsAskedForThoughItFails) {
-  EXPECT_THAT(inferred("roots", Outcome::done, {"n=1001"}).definition, AllOf(Not(HasSubstr("multiple_of")), HasSubstr("n = 1001")));
+  EXPECT_THAT(inferred("roots", Outcome::done, {"n=1001"}).definition,
+              AllOf(Not(HasSubstr("multiple_of")), HasSubstr("n = 1001")));
 }
 
 TEST(Inference, DoesNotBendATaskRoundABug) {
   for (const char* launcher : {"one_too_far", "always_too_far", "unguarded"}) {
-    EXPECT_THAT(inferred(launcher, Outcome::broken).definition,
-                AllOf(Not(HasSubstr("multiple_of")), has("x = { shape = [\"n\"] }", R"(y = { shape = ["n"], role = "out" })")));
+    EXPECT_THAT(
+        inferred(launcher, Outcome::broken).definition,
+        AllOf(Not(HasSubstr("multiple_of")), has("x = { shape = [\"n\"] }", R"(y = { shape = ["n"], role = "out" })")));
   }
 }
 
 TEST(Inference, FindsHalosPitchesAndScratch) {
-  EXPECT_THAT(inferred("convolve").definition, has("x = { shape = [\"n + 2 * radius\"] }", "w = { shape = [\"2 * radius + 1\"] }"));
-  EXPECT_THAT(inferred("gemm").definition, has(R"(shape = ["m", "k"], strides = ["lda", 1])", R"(b = { shape = ["k", "n"] })", R"(lda = { min = "k")"));
-  EXPECT_THAT(inferred("sum").definition, has(R"(shape = ["(n + 127) / 128"], role = "scratch")", R"(total = { shape = [1], role = "out")"));
+  EXPECT_THAT(inferred("convolve").definition,
+              has("x = { shape = [\"n + 2 * radius\"] }", "w = { shape = [\"2 * radius + 1\"] }"));
+  EXPECT_THAT(inferred("gemm").definition, has(R"(shape = ["m", "k"], strides = ["lda", 1])",
+                                               R"(b = { shape = ["k", "n"] })", R"(lda = { min = "k")"));
+  EXPECT_THAT(inferred("sum").definition,
+              has(R"(shape = ["(n + 127) / 128"], role = "scratch")", R"(total = { shape = [1], role = "out")"));
 }
 
 TEST(Inference, FindsWhatIndicesPointInto) {
-  EXPECT_THAT(inferred("embed").definition, has(R"(range = [0, "table_rows - 1"])", R"(["table_rows", "width"])", "width = { min = 1, max = 1024 }"));
-  EXPECT_THAT(inferred("count").definition, has(R"(range = [0, "bins - 1"])", R"(shape = ["bins"], dtype = "u32", role = "inout")"));
+  EXPECT_THAT(inferred("embed").definition,
+              has(R"(range = [0, "table_rows - 1"])", R"(["table_rows", "width"])", "width = { min = 1, max = 1024 }"));
+  EXPECT_THAT(inferred("count").definition,
+              has(R"(range = [0, "bins - 1"])", R"(shape = ["bins"], dtype = "u32", role = "inout")"));
   EXPECT_THAT(inferred("scatter").definition, HasSubstr("structure = \"permutation\""));
-  EXPECT_THAT(inferred("spmv").definition, has(R"(["rows + 1"], dtype = "i32", structure = "offsets", total = "nnz")", R"(values = { shape = ["nnz"] })"));
+  EXPECT_THAT(inferred("racy_count").definition, Not(HasSubstr("permutation")));
+  EXPECT_THAT(inferred("spmv").definition, has(R"(["rows + 1"], dtype = "i32", structure = "offsets", total = "nnz")",
+                                               R"(values = { shape = ["nnz"] })"));
 }
 
 /// Gives its replies in turn, and keeps the prompts.
 struct Drafter : llm::Provider {
   std::optional<llm::Reply> ask(const llm::Prompt& prompt, std::stop_token /*stop*/) override {
     prompts.push_back(prompt.user);
-    return llm::Reply{.text = "Here it is.\n```toml\nformat = 1\n" + replies.at(prompts.size() - 1) + "```\n", .cost_usd = 0.25};
+    return llm::Reply{.text = "Here it is.\n```toml\nformat = 1\n" + replies.at(prompts.size() - 1) + "```\n",
+                      .cost_usd = 0.25};
   }
   [[nodiscard]] std::optional<double> worst_cost_usd(const llm::Prompt& /*prompt*/) const override { return 0.5; }
 
@@ -100,16 +113,20 @@ std::string problem_with(const std::string& definition) {
 }
 
 TEST(Drafts, AreHeldToWhatProbesSee) {
-  const auto with = [](const std::string& from, const std::string& to) { return problem_with(replace_all(true_draft, from, to)); };
+  const auto with = [](const std::string& from, const std::string& to) {
+    return problem_with(replace_all(true_draft, from, to));
+  };
   EXPECT_EQ(problem_with(true_draft), "");
-  EXPECT_THAT(with("x = { shape = [\"n\"]", "x = { shape = [\"n / 2\"]"), HasSubstr("`x` has 64 elements, but element 127"));
+  EXPECT_THAT(with("x = { shape = [\"n\"]", "x = { shape = [\"n / 2\"]"),
+              HasSubstr("`x` has 64 elements, but element 127"));
   EXPECT_THAT(with("[\"n\"], role", "[\"n + 1\"], role"), HasSubstr("only 128 are written"));
   EXPECT_THAT(with("multiple_of = 128", "multiple_of = 256"), HasSubstr("need not be a multiple of 256"));
 }
 
 TEST(Drafts, AreMendedAFewTimesAndMayNotWeakenTheChecks) {
   Drafter model;
-  model.replies = {"allow = [\"race\"]\n" + true_draft, replace_all(true_draft, "\"out\"", "\"inout\", file = \"x.npy\""), true_draft};
+  model.replies = {"allow = [\"race\"]\n" + true_draft,
+                   replace_all(true_draft, "\"out\"", "\"inout\", file = \"x.npy\""), true_draft};
   const Inference known{.launcher = "whole_blocks"};
   agents::DraftRequest request{"", known, {}, {}, problem_with};
   const agents::DraftResult result = agents::draft_task(request, model, {});

@@ -63,6 +63,10 @@ class Lifter {
         fmt::format("The launch of `{}` is lifted out of `{}` with its geometry, which a search leaves "
                     "as it is. Inputs are drawn, not made by `{}`.",
                     launch_.callee, host_.name, host_.name));
+    if (const std::size_t launches = view_.callers_of(kernel_).size(); launches > 1) {
+      sketch_.notes.push_back(fmt::format("The file launches `{}` in {} places, of which only this one is checked.",
+                                          launch_.callee, launches));
+    }
     return std::move(sketch_);
   }
 
