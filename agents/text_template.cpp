@@ -28,14 +28,16 @@ mustache::data to_data(const TemplateFields& fields) {
   return object;
 }
 
-std::string as_html(const std::string& text) {
-  const bool is_ascii = std::ranges::none_of(text, [](char byte) { return (byte & 0x80) != 0; });
-  return mustache::html_escape(is_ascii ? text : Json::parse(json_text(text)).get<std::string>());
-}
+std::string as_html(const std::string& text) { return mustache::html_escape(valid_utf8(text)); }
 
 std::string as_it_is(const std::string& text) { return text; }
 
 }  // namespace
+
+std::string valid_utf8(const std::string& text) {
+  const bool is_ascii = std::ranges::none_of(text, [](char byte) { return (byte & 0x80) != 0; });
+  return is_ascii ? text : Json::parse(json_text(text)).get<std::string>();
+}
 
 std::string fill_template(std::string_view name, const TemplateFields& fields) {
   const Path file = resource(name);

@@ -22,6 +22,9 @@ struct TemplateField {
 /// A field that only shows or hides a section.
 [[nodiscard]] inline TemplateField switch_field(const char* name, bool on) { return {name, on ? "yes" : ""}; }
 
+/// With U+FFFD for bytes that are not UTF-8.
+[[nodiscard]] std::string valid_utf8(const std::string& text);
+
 /// Fills a shipped mustache file, such as "prompts/coder.md", or the user's own. In an .html file, text is escaped and
 /// made valid UTF-8. Throws InputError for a broken template.
 [[nodiscard]] std::string fill_template(std::string_view name, const TemplateFields& fields);

@@ -42,6 +42,7 @@ extern const Command import_command;
 extern const Command export_command;
 extern const Command init_command;
 extern const Command runs_command;
+extern const Command report_command;
 extern const Command doctor_command;
 
 /// In the order of the help.
@@ -56,6 +57,7 @@ inline const std::vector<const Command*> commands{
     &import_command,    //
     &export_command,    //
     &runs_command,      //
+    &report_command,    //
     &doctor_command,
 };
 

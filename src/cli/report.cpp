@@ -1,0 +1,67 @@
+#include "src/report/report.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "harness/base/error.hpp"
+#include "harness/base/folders.hpp"
+#include "harness/base/text.hpp"
+#include "src/cli/commands.hpp"
+
+namespace warpsmith::cli {
+namespace {
+
+constexpr const char* report_examples = R"(
+Examples:
+  warpsmith report softmax-1                  draw the HTML file again, and print its path
+  warpsmith report softmax-1 --format md      print a short one for a pull request
+
+The run may still be going on.)";
+
+Exit draw_report(const Invocation& invocation, const std::string& format) {
+  const Options& options = invocation.options;
+  const bool is_markdown = format == "md" || format == "markdown";
+  if (!is_markdown && format != "html") throw InputError("--format " + format + ": give html or md");
+  if (std::filesystem::is_directory(options.output)) {
+    throw InputError("-o " + options.output + " is a folder; give the name of a file");
+  }
+  // Looking must not create a knowledge base.
+  if (!std::filesystem::exists(knowledge_base_file())) {
+    throw InputError("there is no run `" + options.run + "`, nor any other yet\nhelp: `warpsmith optimize` makes one");
+  }
+  const KnowledgeBase knowledge;
+  Json object{{"format", 1}, {"run", options.run}};
+  Path file = options.output;
+  if (is_markdown) {
+    const std::string text = markdown_report(knowledge, options.run);
+    object["markdown"] = text;
+    if (file.empty()) {
+      invocation.console.result(object, text);
+      return Exit::done;
+    }
+    write_file(file, text);
+  } else {
+    if (file.empty()) file = data_folder() / "runs" / options.run / "report.html";
+    write_report(knowledge, options.run, file);
+  }
+  object["report"] = std::filesystem::absolute(file).string();
+  invocation.console.result(object, file.string() + "\n");
+  return Exit::done;
+}
+
+Action declare_report(Flags& flags, Options& options) {
+  const auto format = std::make_shared<std::string>();
+  flags.argument("RUN", options.run, "As `warpsmith runs` lists it");
+  flags.option("--format", *format, "html|md", "Default: md if the output's name ends so, else html");
+  flags.option("-o,--output", options.output, "FILE", "Default: the run's folder for html, standard output for md");
+  return [format](const Invocation& invocation) {
+    const char* usual = lower_case(invocation.options.output).ends_with(".md") ? "md" : "html";
+    return draw_report(invocation, format->empty() ? usual : lower_case(*format));
+  };
+}
+
+}  // namespace
+
+const Command report_command{"report", "Draw a run's report again, as HTML or Markdown", report_examples,
+                             declare_report};
+
+}  // namespace warpsmith::cli

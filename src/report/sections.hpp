@@ -1,0 +1,42 @@
+#pragma once
+
+#include "agents/text_template.hpp"
+#include "src/report/reported_run.hpp"
+
+namespace warpsmith::report {
+
+using Rows = std::vector<TemplateFields>;
+
+// Each gives the fields of some sections of templates/report.html.
+
+/// The headline, the way to the best file, and its diff.
+[[nodiscard]] TemplateFields result_fields(const ReportedRun& run);
+
+/// What was checked, and the times.
+[[nodiscard]] TemplateFields evidence_fields(const ReportedRun& run);
+
+/// The roofline, the kernels, the costly lines and the counters, before and after.
+[[nodiscard]] TemplateFields bottleneck_fields(const ReportedRun& run);
+
+/// The chart of progress, and every candidate.
+[[nodiscard]] TemplateFields search_fields(const ReportedRun& run);
+
+/// Lessons, cost, and how to reproduce the run.
+[[nodiscard]] TemplateFields record_fields(const ReportedRun& run, const KnowledgeBase& knowledge);
+
+// What the sections share.
+
+[[nodiscard]] Rows text_rows(const std::vector<std::string>& texts);
+[[nodiscard]] Rows diff_rows(std::string_view before, std::string_view after);
+[[nodiscard]] std::string percent(double share);
+
+/// "8× fewer" or "12% more"; empty if they are within 2% of each other.
+[[nodiscard]] std::string describe_shift(double before, double after);
+
+/// "global load sectors".
+[[nodiscard]] std::string in_words(std::string_view name);
+
+/// "the fp64 reference" and the like.
+[[nodiscard]] std::string oracle_in_words(const Evaluation& evaluation);
+
+}  // namespace warpsmith::report
