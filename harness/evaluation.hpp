@@ -144,7 +144,7 @@ struct Accuracy {
 struct Evaluation {
   std::optional<Finding> finding;  ///< Empty if the file is correct.
   DeviceName device;
-  std::string oracle;    ///< "reference" or "baseline".
+  std::string oracle;    ///< "reference", "shadow" or "baseline".
   std::string compiler;  ///< "nvrtc" or "nvcc".
   std::uint64_t seed = 0;
   int cases = 0;

@@ -28,7 +28,7 @@ extern "C" cudaStream_t warpsmith_stream();
 extern "C" void* warpsmith_host_tensor(unsigned long, unsigned long);
 )";
 
-constexpr std::string_view opening = R"(#line 1 "task call"
+constexpr std::string_view glue_opening = R"(#line 1 "task call"
 extern "C" void warpsmith_call(const unsigned long* warpsmith_words) {
   const cudaStream_t stream = warpsmith_stream();
 )";
@@ -71,7 +71,7 @@ std::string torch_declaration(const Task& task, const Tensor& tensor, Precision 
 
 std::string call_glue(const Task& task, Precision precision) {
   std::string glue = under_key("launcher", task.launcher) + std::string(preamble) + under_key("state", task.state);
-  glue += opening;
+  glue += glue_opening;
   // In the call a name is the task's, even if the file's `main` has a macro of that name.
   const auto claim = [&](const auto& named) {
     for (const auto& each : named) glue += "#undef " + each.name + "\n";

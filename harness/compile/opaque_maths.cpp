@@ -94,7 +94,8 @@ std::optional<std::string> stand_in_named(std::string_view name) {
   for (const std::string_view plain : {name, name.substr(0, name.size() - (name.ends_with('f') ? 1 : 0))}) {
     if (const auto function = maths_function(plain)) return stand_in_for(name, *function, false);
     if (plain == "sincos") return stand_in_for_pair(name, maths_function("sin").value(), maths_function("cos").value());
-    if (plain == "sincospi") return stand_in_for_pair(name, maths_function("sinpi").value(), maths_function("cospi").value());
+    if (plain == "sincospi")
+      return stand_in_for_pair(name, maths_function("sinpi").value(), maths_function("cospi").value());
   }
   if (!name.starts_with('h')) return std::nullopt;
   const auto function = maths_function(name.substr(name.starts_with("h2") ? 2 : 1));
@@ -102,7 +103,7 @@ std::optional<std::string> stand_in_named(std::string_view name) {
 }
 
 /// One mention of a maths function, with the namespaces that qualify it.
-struct Mention {
+struct MathsMention {
   std::size_t offset = 0;
   const Token* name = nullptr;
 };
@@ -118,11 +119,11 @@ class MentionFinder {
       note(i);
     }
     // What the file declares under such a name is its own, and calls the library in turn.
-    std::erase_if(mentions, [&](const Mention& mention) { return declared_.contains(mention.name->text); });
+    std::erase_if(mentions, [&](const MathsMention& mention) { return declared_.contains(mention.name->text); });
     std::erase_if(stand_ins, [&](const auto& entry) { return declared_.contains(entry.first); });
   }
 
-  std::vector<Mention> mentions;
+  std::vector<MathsMention> mentions;
   std::map<std::string_view, std::string> stand_ins;
 
  private:
@@ -162,7 +163,8 @@ OpaqueSource with_prelude(std::string_view text, const std::string& prelude) {
   int prelude_line = 0;
   for (std::size_t i = 0; i < tokens.size() && prelude_line == 0; ++i) {
     const bool goes_on = i > 0 && tokens[i].directive != 0 && tokens[i].directive == tokens[i - 1].directive;
-    const bool leads = tokens[i] == "#" && i + 1 < tokens.size() && (tokens[i + 1] == "include" || tokens[i + 1] == "line");
+    const bool leads =
+        tokens[i] == "#" && i + 1 < tokens.size() && (tokens[i + 1] == "include" || tokens[i + 1] == "line");
     if (!goes_on && !leads) prelude_line = i > 0 ? tokens[i - 1].line + 1 : 1;
   }
   int own_line = 1;

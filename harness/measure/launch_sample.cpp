@@ -27,7 +27,7 @@ constexpr std::uint32_t few_blocks_along = 16;         // With fewer, an edge ma
 constexpr std::uint32_t most_scattered_pairs = 12;
 constexpr std::uint32_t most_talking_blocks = 16;
 
-constexpr std::array axes{&Dim3::x, &Dim3::y, &Dim3::z};
+constexpr std::array dimensions{&Dim3::x, &Dim3::y, &Dim3::z};
 
 /// A box of the grid whose blocks are taken to be alike, and those of them that ran.
 struct Stratum {
@@ -42,9 +42,9 @@ struct Stratum {
   [[nodiscard]] Dim3 scattered(std::uint32_t number, bool is_mirrored) const {
     constexpr std::array<std::uint32_t, 3> steps{0xd1b54a33, 0xabc98389, 0x8cb92ba7};
     Dim3 within;
-    for (std::size_t i = 0; i < axes.size(); ++i) {
-      const auto place = static_cast<std::uint32_t>(std::uint64_t{(number + 1) * steps[i]} * size.*axes[i] >> 32);
-      within.*axes[i] = is_mirrored ? size.*axes[i] - 1 - place : place;
+    for (std::size_t i = 0; i < dimensions.size(); ++i) {
+      const auto place = static_cast<std::uint32_t>(std::uint64_t{(number + 1) * steps[i]} * size.*dimensions[i] >> 32);
+      within.*dimensions[i] = is_mirrored ? size.*dimensions[i] - 1 - place : place;
     }
     return at(within);
   }
@@ -83,7 +83,7 @@ class LaunchSampler {
   LaunchSampler(emulator::Emulator& emulator, const Launch& launch, std::uint64_t launches, std::uint64_t& left)
       : emulator_(emulator), launch_(launch), launches_(launches), left_(left) {
     const LaunchShape& shape = launch.shape;
-    for (const auto axis : axes) inner_.size.*axis = shape.grid.*axis / shape.cluster.*axis;
+    for (const auto axis : dimensions) inner_.size.*axis = shape.grid.*axis / shape.cluster.*axis;
   }
 
   LaunchCounters sample_independent() {
@@ -193,7 +193,7 @@ class LaunchSampler {
     if (extent.count() == 1 || !is_idle({extent.x - 1, extent.y - 1, extent.z - 1})) return;
     if (const auto first = run({0, 0, 0}, busy_over_idle * limit, false))
       limit = first->total.warp_instructions / busy_over_idle;
-    for (const auto axis : axes) {
+    for (const auto axis : dimensions) {
       Dim3 unit{0, 0, 0};
       std::uint32_t busy = 0;
       std::uint32_t idle = unit.*axis = extent.*axis - 1;
@@ -212,7 +212,7 @@ class LaunchSampler {
 
   /// The last blocks along an axis may be partly empty. The shortest axis comes first, since it has most of those.
   std::vector<Stratum> split_off_edges() {
-    std::array by_length = axes;
+    std::array by_length = dimensions;
     std::ranges::stable_sort(by_length, {}, [&](auto axis) { return inner_.size.*axis; });
     std::vector<Stratum> edges;
     for (const auto axis : by_length) {

@@ -14,7 +14,7 @@ using emulator::Counters;
 constexpr double split_products = 3;
 
 /// What an SM can take from L2, for a card whose L2 was not measured.
-constexpr double l2_bytes_per_sm_cycle = 64;
+constexpr double most_l2_bytes_per_sm_cycle = 64;
 
 struct ArithmeticUnit {
   const char* name = "";
@@ -75,7 +75,7 @@ ArithmeticUnit tensor_unit(const Task& task, const DeviceSpec& device, FloatForm
 /// A warm L2 holds what it can, and the rest comes from DRAM.
 double set_memory_ceiling(Roofline& roofline, const DeviceSpec& device, double bytes, bool cold_cache) {
   const double l2_rate =
-      device.l2_gb_per_s > 0 ? device.l2_gb_per_s : l2_bytes_per_sm_cycle * device.sms * device.clock_mhz / 1e3;
+      device.l2_gb_per_s > 0 ? device.l2_gb_per_s : most_l2_bytes_per_sm_cycle * device.sms * device.clock_mhz / 1e3;
   const double dram_us = (bytes - (cold_cache ? 0 : device.l2_mib * 0x1p20)) / device.dram_gb_per_s / 1e3;
   const double l2_us = bytes / l2_rate / 1e3;
   if (cold_cache) {

@@ -105,7 +105,7 @@ CaseOutcome Examination::run(const Case& test, Manner manner) {
     throw FailedCalls(finding, {Depth::whole, !is_emulated(), calls_});
   }
   add_once(evaluation_.warnings,
-           fmt::format("The baseline overflows on {} inputs, so milder ones took their place.", name_of(test.values)));
+           fmt::format("The baseline gives out on {} inputs, so milder ones took their place.", name_of(test.values)));
   return run({test.axes, Values::normal, test.seed}, manner);
 }
 

@@ -40,7 +40,7 @@ void read_listed_values(const TomlValue& entry, Axis& axis) {
   axis.max = axis.values.back();
 }
 
-void read_ends(const Reading& reading, const TomlValue& entry, Axis& axis) {
+void read_axis_ends(const Reading& reading, const TomlValue& entry, Axis& axis) {
   if (const TomlValue* step = entry.find("multiple_of")) axis.multiple_of = size_of(*step, 1);
   const TomlValue* min = entry.find("min");
   const TomlValue& max = entry.at("max");
@@ -65,8 +65,9 @@ void find_extremes(Task& task) {
 void require_not_negative(const Task& task, const Axis& derived) {
   for (const Axes& corner : corner_shapes(task)) {
     if (const std::int64_t size = derived.most->value(corner); size < 0) {
-      throw InputError(fmt::format("`{}` is {} at {}; bound one of those by another, as in n = {{ min = \"k\", max = 99 }}",
-                                   derived.name, size, describe(corner)));
+      throw InputError(
+          fmt::format("`{}` is {} at {}; bound one of those by another, as in n = {{ min = \"k\", max = 99 }}",
+                      derived.name, size, describe(corner)));
     }
   }
 }
@@ -81,7 +82,7 @@ void read_axis(Reading& reading, const TomlValue& entry) {
     blaming(entry, [&] { require_not_negative(reading.task, axis); });
   } else if (entry.is_table()) {
     entry.allow_only({"min", "max", "multiple_of", "values"});
-    entry.find("values") != nullptr ? read_listed_values(entry, axis) : read_ends(reading, entry, axis);
+    entry.find("values") != nullptr ? read_listed_values(entry, axis) : read_axis_ends(reading, entry, axis);
   } else {
     axis.min = axis.max = size_of(entry);
   }
@@ -142,14 +143,16 @@ class WorkloadReader {
       add_tensor_data(reading_, *file, i, given_);
     }
     for (const Matrix& matrix : reading_.matrices) {
-      if (const TomlValue* file = entry_for(table_, matrix.name, keys_)) add_matrix_data(reading_, *file, matrix, given_);
+      if (const TomlValue* file = entry_for(table_, matrix.name, keys_))
+        add_matrix_data(reading_, *file, matrix, given_);
     }
   }
 
   [[nodiscard]] AxisValue size_for(std::size_t position, const Axes& known, const Axes& earlier) const {
     const Axis axis = blaming(table_, [&] { return axis_at(task_, position, earlier); });
     const auto size = std::ranges::find(known, axis.name, &AxisValue::name);
-    if (axis.min > axis.max) table_.fail(fmt::format("no value of `{}` is allowed at {}", axis.name, describe(earlier)));
+    if (axis.min > axis.max)
+      table_.fail(fmt::format("no value of `{}` is allowed at {}", axis.name, describe(earlier)));
     if (size == known.end() && axis.min != axis.max) {
       table_.fail(fmt::format("`{}` is missing", axis.name), fmt::format("add `{} = ...`", axis.name));
     }
@@ -225,7 +228,8 @@ void read_workloads(Reading& reading) {
       Workload workload = WorkloadReader(reading, table).read();
       const auto twin = std::ranges::find(workloads, workload.axes, &Workload::axes);
       if (twin != workloads.end() && (twin->data || workload.data)) {
-        table.fail("a workload with files has the same sizes as another", "results are told apart by size, so keep one");
+        table.fail("a workload with files has the same sizes as another",
+                   "results are told apart by size, so keep one");
       }
       workloads.push_back(std::move(workload));
     }
