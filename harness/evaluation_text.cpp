@@ -63,6 +63,11 @@ std::vector<std::string> caveats_of(const Evaluation& evaluation) {
   return caveats;
 }
 
+std::string describe_oracle(const Evaluation& evaluation) {
+  if (evaluation.oracle == "reference") return "the fp64 reference";
+  return evaluation.oracle == "shadow" ? "the fp64 shadow of the task's source" : "the baseline's results";
+}
+
 std::string describe(const Accuracy& accuracy) {
   const std::string baseline =
       accuracy.baseline_error ? fmt::format("the baseline's {:.3g}, ", *accuracy.baseline_error) : "";

@@ -19,6 +19,9 @@ namespace warpsmith {
 /// What a `correct` verdict does not say by itself: accepted findings, a lower precision, and lines that never ran.
 [[nodiscard]] std::vector<std::string> caveats_of(const Evaluation& evaluation);
 
+/// "the fp64 reference" and the like.
+[[nodiscard]] std::string describe_oracle(const Evaluation& evaluation);
+
 /// "3.1 (the baseline's 2.9, limit 40)".
 [[nodiscard]] std::string describe(const Accuracy& accuracy);
 

@@ -73,8 +73,8 @@ TimeLimit search_deadline(TimeLimit deadline, Seconds baseline_took) {
 }
 
 /// Why the asking ended, if not for want of proposals.
-std::optional<StopReason> search_with_model(Ledger& ledger, ModelLine& line, const Evaluation& baseline, TimeLimit deadline,
-                                            Cutoff& cutoff) {
+std::optional<StopReason> search_with_model(Ledger& ledger, ModelLine& line, const Evaluation& baseline,
+                                            TimeLimit deadline, Cutoff& cutoff) {
   const SearchRequest& request = ledger.request();
   agents::Team team(ledger, line, baseline);
   agents::Tuning tuning(ledger);
@@ -96,7 +96,8 @@ void judge_given(Ledger& ledger, const std::stop_token& stop) {
 }
 
 /// `line` is null if there is no model.
-StopReason search(Ledger& ledger, ModelLine* line, const Evaluation& baseline, TimeLimit deadline, const std::stop_token& stop) {
+StopReason search(Ledger& ledger, ModelLine* line, const Evaluation& baseline, TimeLimit deadline,
+                  const std::stop_token& stop) {
   Cutoff cutoff(deadline, stop);
   StopReason reason = StopReason::candidates;
   if (!ledger.request().given.empty()) {
@@ -135,7 +136,8 @@ int finish(Ledger& ledger, const std::stop_token& stop) {
     if (evaluation->finding && evaluation->verdict() != Verdict::unsupported) {
       request.knowledge.withdraw_trials(ledger.run(), finalist.number);
     }
-    ledger.journal().warn(fmt::format("#{} did not hold up in Finish: {}.", finalist.number, describe_outcome(*evaluation)));
+    ledger.journal().warn(
+        fmt::format("#{} did not hold up in Finish: {}.", finalist.number, describe_outcome(*evaluation)));
   }
   return 0;
 }
@@ -249,9 +251,19 @@ class Run {
     task.baseline.text = first.last.value().source;
     journal_.value().warn(agents::grounds_of_first_kernel(task));
     const std::unique_ptr<Evaluator> evaluator = request_.evaluator_for(task);
-    SearchResult result = improve({task, *evaluator, request_.knowledge, request_.settings, request_.seed,
-                                   request_.provider, request_.model, request_.command, request_.listener,
-                                   request_.started, request_.task_request, {}, request_.rivals});
+    SearchResult result = improve({task,
+                                   *evaluator,
+                                   request_.knowledge,
+                                   request_.settings,
+                                   request_.seed,
+                                   request_.provider,
+                                   request_.model,
+                                   request_.command,
+                                   request_.listener,
+                                   request_.started,
+                                   request_.task_request,
+                                   {},
+                                   request_.rivals});
     if (result.baseline_rejected()) {
       return give_up({.state = CandidateState::judged, .source = result.source, .evaluation = result.baseline},
                      StopReason::error);

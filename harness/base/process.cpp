@@ -72,9 +72,9 @@ Environment current_environment() {
 
 Environment keyless_environment() {
   constexpr std::array passed{
-      "PATH=",           "HOME=",           "TMPDIR=",    "LD_LIBRARY_PATH=",      "XDG_",
-      "WARPSMITH_HOME=", "WARPSMITH_TEST_", "CUDA_HOME=", "CUDA_VISIBLE_DEVICES=", "CUDA_DEVICE_ORDER=",
-      "CUDA_MPS_",       "ASAN_OPTIONS=", "WARPSMITH_PYTHON=", "PYTHONPATH=", "PYTHONHOME="};
+      "PATH=",           "HOME=",           "TMPDIR=",           "LD_LIBRARY_PATH=",      "XDG_",
+      "WARPSMITH_HOME=", "WARPSMITH_TEST_", "CUDA_HOME=",        "CUDA_VISIBLE_DEVICES=", "CUDA_DEVICE_ORDER=",
+      "CUDA_MPS_",       "ASAN_OPTIONS=",   "WARPSMITH_PYTHON=", "PYTHONPATH=",           "PYTHONHOME="};
   Environment entries = current_environment();
   std::erase_if(entries, [&](const std::string& entry) {
     return std::ranges::none_of(passed, [&](const char* prefix) { return entry.starts_with(prefix); });

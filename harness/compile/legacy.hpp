@@ -7,8 +7,8 @@
 
 namespace warpsmith {
 
-/// Stand-ins for what a file takes from an older CUDA, and the toolkit here no longer has. Only what the task's own file
-/// uses is given, so that a candidate builds wherever that file does.
+/// Stand-ins for what a file takes from an older CUDA, and the toolkit here no longer has. Only what the task's own
+/// file uses is given, so that a candidate builds wherever that file does.
 struct LegacyNames {
   std::string definitions;  ///< C++ to put before the file.
   std::vector<std::string> names;

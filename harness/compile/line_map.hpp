@@ -42,7 +42,8 @@ struct LineMap {
   std::vector<Stretch> stretches;
 };
 
-/// Gives each "line" within `object` as its user counts it, with a "file" if that is a header, and rewords the messages.
+/// Gives each "line" within `object` as its user counts it, with a "file" if that is a header, and rewords the
+/// messages.
 void place_lines(Json& object, const LineMap& lines);
 
 /// Undoes that, and returns the map.

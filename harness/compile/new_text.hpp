@@ -38,8 +38,8 @@ struct Trimmed {
 /// The functions of the user's file that the call does not need, and that `file` has lost or changed.
 [[nodiscard]] std::vector<Remark> lost_functions(std::string_view file, const BuildSettings& settings);
 
-/// The editable headers that `file` would leave unfit for the user's other files: cut off in the midst of a declaration,
-/// or without their guard against being read twice.
+/// The editable headers that `file` would leave unfit for the user's other files: cut off in the midst of a
+/// declaration, or without their guard against being read twice.
 [[nodiscard]] std::vector<Remark> headers_left_open(std::string_view file, const BuildSettings& settings);
 
 /// The constants and macros whose values `file` has changed, and that code beyond the call uses too.

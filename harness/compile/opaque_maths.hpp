@@ -8,7 +8,8 @@
 namespace warpsmith {
 
 /// A file in which each call of the maths library compiles to one instruction, and not to bit tricks that hold only in
-/// fp32. Neither compiler lets the library be replaced, and macros would reach into other headers, so calls are renamed.
+/// fp32. Neither compiler lets the library be replaced, and macros would reach into other headers, so calls are
+/// renamed.
 struct OpaqueSource {
   std::string text;
   std::vector<int> lines;  ///< For each of its lines, from 0: the user's line, or 0 if it is not of the file itself.

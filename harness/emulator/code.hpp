@@ -121,7 +121,7 @@ struct Instruction {  // NOLINT(bugprone-tagged-union-member-count): `flow` is n
   bool is_copy = false;       ///< Of in[0] to out[0].
   Flow flow{};                ///< How its results follow from its sources.
   bool is_read_only = false;  ///< A load through the cache that stores do not keep up to date.
-  bool reads_data = false;    ///< A relaxed atomic that changes nothing, and whose result decides nothing.
+  bool reads_data = false;    ///< A relaxed atomic that stands for a load, and whose result decides nothing.
   Fusion fusion = Fusion::none;
   bool flushes = false;  ///< `.ftz`, if it has a Fusion.
 };
@@ -164,10 +164,7 @@ struct Charge {
   std::uint32_t runs_in = 0;    ///< Another segment only if the instruction has a guard.
   std::uint32_t first = 0;      ///< Its decoded instructions.
   std::uint32_t end = 0;
-  bool starts_basic_block = false;
   const ptx::Statement* statement = nullptr;  ///< In the module, which outlives the kernel.
-  std::uint32_t round_trips = 0;              ///< What it adds to its basic block's critical path.
-  std::uint32_t cycles = 0;
 };
 
 struct Edge {

@@ -17,7 +17,8 @@ class DraftChecker {
 
   std::string check() {
     for (const Axes& axes : {shape_near(0), shape_near(37), shape_near(300), task_.workloads[0].axes}) {
-      if (const std::string problem = contradiction_at(axes); !problem.empty()) return fmt::format("at {} {}", describe(axes), problem);
+      if (const std::string problem = contradiction_at(axes); !problem.empty())
+        return fmt::format("at {} {}", describe(axes), problem);
     }
     for (std::size_t i = 0; i < task_.axes.size(); ++i) {
       const Axis& axis = task_.axes[i];
@@ -33,7 +34,9 @@ class DraftChecker {
   /// The sizes differ, so that a shape with the wrong one shows.
   [[nodiscard]] Axes shape_near(std::int64_t size) const {
     Axes axes;
-    for (const Axis& axis : task_.axes) axes.push_back({axis.name, axis.at_most(std::max(size, size > 0 ? 2 * axis.min : 0) + size / 4 * std::ssize(axes))});
+    for (const Axis& axis : task_.axes)
+      axes.push_back(
+          {axis.name, axis.at_most(std::max(size, size > 0 ? 2 * axis.min : 0) + size / 4 * std::ssize(axes))});
     return legal_shape(task_, axes);
   }
 
@@ -61,16 +64,19 @@ class DraftChecker {
     return "";
   }
 
-  [[nodiscard]] std::string contradiction_of(const Tensor& tensor, const Touches& seen, const Axes& axes, bool is_whole) const {
+  [[nodiscard]] std::string contradiction_of(const Tensor& tensor, const Touches& seen, const Axes& axes,
+                                             bool is_whole) const {
     const auto stored = static_cast<std::int64_t>(tensor.stored_elements(axes));
     if (seen.end > stored) return fmt::format("has {} elements, but element {} is touched", stored, seen.end - 1);
     if (tensor.role == Role::in && seen.written > 0) return "is written, so it is no mere input";
     // Structured inputs are zeros in a probe, and then lead nowhere.
-    if (!is_whole || std::ranges::any_of(task_.tensors, [](const Tensor& each) { return each.structure != nullptr; })) return "";
+    if (!is_whole || std::ranges::any_of(task_.tensors, [](const Tensor& each) { return each.structure != nullptr; }))
+      return "";
     if (!tensor.is_input() && seen.is_read_first) return "is read before it is written, so it is an input";
     if (tensor.role == Role::out && seen.written < static_cast<std::int64_t>(tensor.elements(axes)))
       return fmt::format("has {} elements, but only {} are written", tensor.elements(axes), seen.written);
-    if (tensor.role == Role::scratch && seen.written > 0 && !seen.is_passed_on) return "is never read again, so it is a result and no scratch";
+    if (tensor.role == Role::scratch && seen.written > 0 && !seen.is_passed_on)
+      return "is never read again, so it is a result and no scratch";
     if (tensor.role == Role::inout && seen.is_touched && stored > 64 && 2 * seen.end < stored)
       return fmt::format("has {} elements, but only the first {} are touched", stored, seen.end);
     return "";

@@ -6,25 +6,40 @@ namespace warpsmith {
 
 Json to_json(const InferenceRequest& request) {
   return {{"file", request.file.string()}, {"compile_flags", request.compile_flags}, {"launcher", request.launcher},
-          {"sizes", request.sizes}, {"emulated", request.emulated}, {"draft", request.draft.string()}};
+          {"sizes", request.sizes},        {"emulated", request.emulated},           {"draft", request.draft.string()}};
 }
 
 InferenceRequest inference_request_from_json(const Json& object) {
-  return {object.at("file").get<std::string>(), object.at("compile_flags"), object.at("launcher"), object.at("sizes"),
-          object.at("emulated"), object.at("draft").get<std::string>()};
+  return {object.at("file").get<std::string>(),
+          object.at("compile_flags"),
+          object.at("launcher"),
+          object.at("sizes"),
+          object.at("emulated"),
+          object.at("draft").get<std::string>()};
 }
 
 Json to_json(const Inference& inference) {
-  return {{"outcome", static_cast<int>(inference.outcome)}, {"problem", inference.problem},
-          {"launchers", inference.launchers}, {"descriptions", inference.descriptions},
-          {"launcher", inference.launcher}, {"compile_flags", inference.compile_flags},
-          {"editable", inference.editable}, {"definition", inference.definition}, {"notes", inference.notes}};
+  return {{"outcome", static_cast<int>(inference.outcome)},
+          {"problem", inference.problem},
+          {"launchers", inference.launchers},
+          {"descriptions", inference.descriptions},
+          {"launcher", inference.launcher},
+          {"compile_flags", inference.compile_flags},
+          {"editable", inference.editable},
+          {"definition", inference.definition},
+          {"notes", inference.notes}};
 }
 
 Inference inference_from_json(const Json& object) {
-  return {static_cast<Inference::Outcome>(object.at("outcome").get<int>()), object.at("problem"), object.at("launchers"),
-          object.at("descriptions"), object.at("launcher"), object.at("compile_flags"), object.at("editable"),
-          object.at("definition"), object.at("notes")};
+  return {static_cast<Inference::Outcome>(object.at("outcome").get<int>()),
+          object.at("problem"),
+          object.at("launchers"),
+          object.at("descriptions"),
+          object.at("launcher"),
+          object.at("compile_flags"),
+          object.at("editable"),
+          object.at("definition"),
+          object.at("notes")};
 }
 
 }  // namespace warpsmith

@@ -58,10 +58,12 @@ std::vector<Hotspot> hotspots_from(const NamedValues& card) {
   const double sectors = count("global_load_sectors") + count("global_store_sectors");
   // The card does not say how wide the accesses were, and coalesced ones of 16 bytes take 16 sectors.
   const double each = sectors / std::max(count("global_load_requests") + count("global_store_requests"), 1.0);
-  if (each > 17) add(Waste::uncoalesced, on_global * (1 - 16 / each), fmt::format("a request takes {:.1f} sectors", each));
+  if (each > 17)
+    add(Waste::uncoalesced, on_global * (1 - 16 / each), fmt::format("a request takes {:.1f} sectors", each));
   const double conflicts = count("shared_bank_conflicts") / std::max(count("shared_wavefronts"), 1.0);
   if (conflicts > 0.2 && conflicts < 1) {
-    add(Waste::bank_conflicts, on_shared * conflicts, fmt::format("{:.1f} times the fewest wavefronts", 1 / (1 - conflicts)));
+    add(Waste::bank_conflicts, on_shared * conflicts,
+        fmt::format("{:.1f} times the fewest wavefronts", 1 / (1 - conflicts)));
   }
   if (const double lanes = count("threads_per_instruction"); lanes > 0 && lanes < 22) {
     add(Waste::divergence, count("issue_active_percent") / 100 * (1 - lanes / 32),

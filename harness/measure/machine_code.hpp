@@ -24,7 +24,8 @@ using Disassembly = std::map<std::string, DisassembledKernel>;
 /// Reads what `nvdisasm -c -gi` prints.
 [[nodiscard]] Disassembly parse_disassembly(std::string_view text);
 
-/// Gives each kernel its machine code, and its spills their lines. Does nothing without nvdisasm, and warns if it fails.
+/// Gives each kernel its machine code, and its spills their lines. Does nothing without nvdisasm, and warns if it
+/// fails.
 void add_machine_code(Evaluation& evaluation, const DeviceCode& code);
 
 }  // namespace warpsmith

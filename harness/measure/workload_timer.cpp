@@ -46,7 +46,8 @@ void WorkloadTimer::add_speed_of_light(WorkloadProfile& profile, const Axes& axe
   set_speed_of_light(profile, bench_.task, bench_.device().spec(), needed_work_.at(key));
 }
 
-std::optional<WorkloadProfile> WorkloadTimer::model_sample(const Program& candidate, const Program& baseline, const Case& test) {
+std::optional<WorkloadProfile> WorkloadTimer::model_sample(const Program& candidate, const Program& baseline,
+                                                           const Case& test) {
   std::optional<WorkloadProfile> profile = profile_sample(bench_, candidate, test);
   if (!profile) return std::nullopt;
   const std::optional<WorkloadProfile> other =
@@ -59,14 +60,16 @@ std::optional<WorkloadProfile> WorkloadTimer::model_sample(const Program& candid
   return profile;
 }
 
-void WorkloadTimer::add_details(const Job& job, const Program& candidate, TrustedProgram& baseline, Evaluation& evaluation) {
+void WorkloadTimer::add_details(const Job& job, const Program& candidate, TrustedProgram& baseline,
+                                Evaluation& evaluation) {
   for (const WorkloadProfile& checked : evaluation.workloads) {
     if (!job.declared_size || checked.axes == checked.declared_axes) continue;
     if (auto sampled = model_sample(candidate, baseline.program(), {checked.declared_axes, Values::mixed, job.seed})) {
       sampled->weight = checked.weight;
       evaluation.sampled_workloads.push_back(std::move(*sampled));
     } else {
-      evaluation.warnings.push_back(fmt::format("No sample of blocks could be run at {}.", describe(checked.declared_axes)));
+      evaluation.warnings.push_back(
+          fmt::format("No sample of blocks could be run at {}.", describe(checked.declared_axes)));
     }
   }
   if (job.disassemble) add_machine_code(evaluation, candidate.code);

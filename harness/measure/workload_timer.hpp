@@ -32,7 +32,8 @@ class WorkloadTimer {
   void add_details(const Job& job, const Program& candidate, TrustedProgram& baseline, Evaluation& evaluation);
 
  private:
-  [[nodiscard]] std::optional<WorkloadProfile> model_sample(const Program& candidate, const Program& baseline, const Case& test);
+  [[nodiscard]] std::optional<WorkloadProfile> model_sample(const Program& candidate, const Program& baseline,
+                                                            const Case& test);
   [[nodiscard]] Timing model_in_full(const Program& program, const Case& test);
   [[nodiscard]] const RivalLibrary& library_of(const Rival& rival);
   void add_speed_of_light(WorkloadProfile& profile, const Axes& axes);

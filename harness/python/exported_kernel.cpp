@@ -65,12 +65,14 @@ Json task_json(const Task& task) {
 
 void require_exportable(const Task& task) {
   if (!task.prepare.empty()) {
-    throw InputError("a task with `prepare` cannot be exported: an op has no time at which to run it\n"
-                     "help: make what it prepares an input of the task");
+    throw InputError(
+        "a task with `prepare` cannot be exported: an op has no time at which to run it\n"
+        "help: make what it prepares an input of the task");
   }
   for (const Tensor& tensor : task.tensors) {
     if (tensor.strides.empty() && !tensor.storage && !tensor.is_on_host) continue;
-    throw InputError(fmt::format("`{}` is not a dense tensor on the device, and only those can be exported", tensor.name));
+    throw InputError(
+        fmt::format("`{}` is not a dense tensor on the device, and only those can be exported", tensor.name));
   }
 }
 
@@ -85,19 +87,20 @@ Json exported_kernel(const Task& task, const std::string& source, const Evaluati
   std::erase_if(flags, [](const std::string& flag) { return flag.starts_with("-I"); });
   std::vector<std::string> folders;
   if (!whole) folders.assign(scope.folders().begin(), scope.folders().end());
-  return {{"task", task_json(task)},
-          {"folder", std::filesystem::absolute(task.file).parent_path().string()},
-          {"contract", describe(task)},
-          {"source", whole.value_or(slice.text())},
-          {"declarations", task.launcher + "\n" + task.state},
-          {"setup", task.setup},
-          {"call", task.call},
-          {"flags", flags},
-          {"include_folders", folders},
-          {"architecture", evaluation.device.architecture},
-          {"evidence", fmt::format("Verified by warpsmith on {}{} ({}): {} cases against the {}, seed {}.",
-                                   evaluation.device.kind == "gpu" ? "" : "an emulated ", evaluation.device.name,
-                                   evaluation.device.architecture, evaluation.cases, evaluation.oracle, evaluation.seed)}};
+  return {
+      {"task", task_json(task)},
+      {"folder", std::filesystem::absolute(task.file).parent_path().string()},
+      {"contract", describe(task)},
+      {"source", whole.value_or(slice.text())},
+      {"declarations", task.launcher + "\n" + task.state},
+      {"setup", task.setup},
+      {"call", task.call},
+      {"flags", flags},
+      {"include_folders", folders},
+      {"architecture", evaluation.device.architecture},
+      {"evidence", fmt::format("Verified by warpsmith on {}{} ({}): {} cases against the {}, seed {}.",
+                               evaluation.device.kind == "gpu" ? "" : "an emulated ", evaluation.device.name,
+                               evaluation.device.architecture, evaluation.cases, evaluation.oracle, evaluation.seed)}};
 }
 
 }  // namespace warpsmith

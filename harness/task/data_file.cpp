@@ -25,13 +25,14 @@ void TableBuilder::set(std::size_t index, double value) {
   const DTypeInfo& type = info(table.dtype);
   // Values pass through doubles, which hold no larger whole number exactly.
   const bool is_exact = type.is_float() || std::abs(value) < 0x1p53;
-  const bool is_held = type.is_float() && !std::isfinite(value)
-                           ? std::isnan(value) || table.dtype != DType::f8e4m3
-                           : value >= type.lowest && value <= type.highest && (type.is_float() || value == std::floor(value));
+  const bool is_held = type.is_float() && !std::isfinite(value) ? std::isnan(value) || table.dtype != DType::f8e4m3
+                                                                : value >= type.lowest && value <= type.highest &&
+                                                                      (type.is_float() || value == std::floor(value));
   if (!is_held || !is_exact) {
     throw InputError(fmt::format("element {} of {} is {}, which {}", index, table.origin, value,
-                                 is_held ? "is too large; whole numbers must be below 2^53"
-                                         : fmt::format("{} does not hold; give the tensor another `dtype`", type.name)));
+                                 is_held
+                                     ? "is too large; whole numbers must be below 2^53"
+                                     : fmt::format("{} does not hold; give the tensor another `dtype`", type.name)));
   }
   const std::uint64_t bits = to_bits(table.dtype, value);
   std::memcpy(&table.bytes[index * type.bytes], &bits, type.bytes);

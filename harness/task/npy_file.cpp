@@ -80,15 +80,18 @@ class NpyReader {
     const std::string width = std::to_string(info(wanted).bytes);
     const bool is_foreign = wanted == DType::bf16 || wanted == DType::f8e4m3 || wanted == DType::f8e5m2;
     if (is_foreign && (text == "u" + width || text == "i" + width)) {
-      fail(fmt::format("holds integers, which could be values or the bits of {}; save it as float32", info(wanted).name));
+      fail(fmt::format("holds integers, which could be values or the bits of {}; save it as float32",
+                       info(wanted).name));
     }
     static const std::map<std::string_view, DType> types{
-        {"f8", DType::f64}, {"f4", DType::f32}, {"f2", DType::f16},  {"i1", DType::i8},  {"u1", DType::u8},
-        {"i2", DType::i16}, {"u2", DType::u16}, {"i4", DType::i32},  {"u4", DType::u32}, {"i8", DType::i64},
+        {"f8", DType::f64}, {"f4", DType::f32}, {"f2", DType::f16},  {"i1", DType::i8},     {"u1", DType::u8},
+        {"i2", DType::i16}, {"u2", DType::u16}, {"i4", DType::i32},  {"u4", DType::u32},    {"i8", DType::i64},
         {"u8", DType::u64}, {"c8", DType::f32}, {"c16", DType::f64}, {"b1", DType::boolean}};
     const bool is_bare = is_foreign && text == "V" + width;
     if (!is_bare && !types.contains(text)) {
-      fail("holds objects, text, dates or numbers of a rare type; save it with .astype(numpy.float64) or an integer type");
+      fail(
+          "holds objects, text, dates or numbers of a rare type; save it with .astype(numpy.float64) or an integer "
+          "type");
     }
     dtype_ = is_bare ? wanted : types.at(text);
   }

@@ -27,7 +27,8 @@ bool steers_loops(const Tensor& tensor, const Axes& axes) {
   return segments_led_by(tensor) != nullptr || (may_be_lengths && tensor.elements(axes) <= most_lengths);
 }
 
-void add_launches(Cost& cost, const DeviceSpec& device, const LaunchPlan& plan, std::vector<emulator::LaunchCounters> counts) {
+void add_launches(Cost& cost, const DeviceSpec& device, const LaunchPlan& plan,
+                  std::vector<emulator::LaunchCounters> counts) {
   for (const auto& [launch, counted] : counted_launches(plan, std::move(counts))) {
     const double scale = static_cast<double>(launch->shape.grid.count()) / static_cast<double>(counted.blocks_run);
     cost.warp_instructions += scale * static_cast<double>(emulator::work_of(counted.total));

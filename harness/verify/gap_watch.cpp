@@ -17,7 +17,9 @@ class GapWatch::Watcher final : public emulator::Observer {
     const Gapped* gapped = access.space == emulator::Space::global ? gapped_at(access.origin, access.kind) : nullptr;
     if (gapped == nullptr) return;
     for (const unsigned lane : emulator::Lanes(access.lanes)) {
-      check(*gapped, warp, {access.instruction, lane, access.kind, access.space, nullptr, access.origin + access.offsets[lane], access.instruction.bytes});
+      check(*gapped, warp,
+            {access.instruction, lane, access.kind, access.space, nullptr, access.origin + access.offsets[lane],
+             access.instruction.bytes});
     }
   }
 
@@ -32,7 +34,8 @@ class GapWatch::Watcher final : public emulator::Observer {
     const auto found = std::ranges::find_if(watch_.gapped_, [&](const Gapped& gapped) {
       return emulator::slot_of(gapped.buffer.address) == emulator::slot_of(address);
     });
-    const bool matters = found != watch_.gapped_.end() && (kind != emulator::AccessKind::load || found->layout.first > 0);
+    const bool matters =
+        found != watch_.gapped_.end() && (kind != emulator::AccessKind::load || found->layout.first > 0);
     return matters && !has_reported_ ? &*found : nullptr;
   }
 

@@ -87,6 +87,7 @@ class Workspace {
 [[nodiscard]] std::string element_name(const Tensor& tensor, const Axes& axes, std::size_t index);
 
 /// "the padding 2 after y[3, 17]", for an offset at which no element lies.
-[[nodiscard]] std::string gap_name(const Tensor& tensor, const Axes& axes, const TensorLayout& layout, std::uint64_t offset);
+[[nodiscard]] std::string gap_name(const Tensor& tensor, const Axes& axes, const TensorLayout& layout,
+                                   std::uint64_t offset);
 
 }  // namespace warpsmith

@@ -39,7 +39,8 @@ std::optional<Inference> cached(const Path& entry, const Path& file) {
 
 }  // namespace
 
-std::optional<Inference> infer_in_worker(const InferenceRequest& request, const std::stop_token& stop, const Path& program) {
+std::optional<Inference> infer_in_worker(const InferenceRequest& request, const std::stop_token& stop,
+                                         const Path& program) {
   const std::string built = std::to_string(std::filesystem::last_write_time(program).time_since_epoch().count());
   const Path entry = cache_folder() / "inferences-1" / content_hash({built, json_text(to_json(request))});
   if (std::optional<Inference> known = cached(entry, request.file)) return known;
@@ -47,11 +48,15 @@ std::optional<Inference> infer_in_worker(const InferenceRequest& request, const 
   WorkerProcess worker(program);
   Json reply;
   Channel::Status status = send_frame(worker.channel(), {{"infer", to_json(request)}});
-  if (status == Channel::Status::done) status = receive_frame(worker.channel(), reply, deadline_after(time_limit), stop);
+  if (status == Channel::Status::done)
+    status = receive_frame(worker.channel(), reply, deadline_after(time_limit), stop);
   if (status == Channel::Status::stopped) return std::nullopt;
   if (status != Channel::Status::done) {
-    const std::string cause = status == Channel::Status::late ? fmt::format("took over {:.0f} s", time_limit.count()) : "ended in " + worker.end(status);
-    throw EnvironmentError(fmt::format("working out the task of {} {}\nhelp: write a task.toml for it; docs/tasks.md shows how", request.file.string(), cause));
+    const std::string cause = status == Channel::Status::late ? fmt::format("took over {:.0f} s", time_limit.count())
+                                                              : "ended in " + worker.end(status);
+    throw EnvironmentError(
+        fmt::format("working out the task of {} {}\nhelp: write a task.toml for it; docs/tasks.md shows how",
+                    request.file.string(), cause));
   }
   throw_if_error(reply);
   Inference inference = inference_from_json(reply.at("inference"));

@@ -53,7 +53,8 @@ void serve(const Channel& channel) {
   const auto before_rivals = [&](const Evaluation& so_far) { send({{"before_rivals", evaluation_to_json(so_far)}}); };
 
   if (!receive()) return;
-  if (frame.contains("infer")) return send({{"inference", to_json(infer_task(inference_request_from_json(frame["infer"])))}});
+  if (frame.contains("infer"))
+    return send({{"inference", to_json(infer_task(inference_request_from_json(frame["infer"])))}});
   Judge judge(task_from(frame), device_from(frame), {waited, notice, before_rivals});
   reply(judge, judge.blank_evaluation());
   while (!judge.is_spent() && receive()) {

@@ -14,7 +14,8 @@ namespace warpsmith {
 
 class WorkerPool::Worker {
  public:
-  Worker(const WorkerPool& pool, const DeviceChoice& device) : pool_(pool), device_(device), process_(pool.options_.program) {}
+  Worker(const WorkerPool& pool, const DeviceChoice& device)
+      : pool_(pool), device_(device), process_(pool.options_.program) {}
 
   [[nodiscard]] bool is_usable() const { return usable_; }
   [[nodiscard]] std::vector<std::string> take_notices() { return std::exchange(notices_, {}); }

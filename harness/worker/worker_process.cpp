@@ -25,7 +25,8 @@ Command WorkerProcess::command(const Path& program) const {
 
 std::string WorkerProcess::end(Channel::Status status) {
   const int ended = child_.stop(Seconds(status == Channel::Status::late ? 0 : 2));
-  return std::string(trim(fmt::format("{}\n{}", ended < 0 ? strsignal(-ended) : fmt::format("exit status {}", ended), tail_of(output_, 600))));
+  return std::string(trim(fmt::format("{}\n{}", ended < 0 ? strsignal(-ended) : fmt::format("exit status {}", ended),
+                                      tail_of(output_, 600))));
 }
 
 void throw_if_error(const Json& reply) {

@@ -11,7 +11,8 @@ inline constexpr std::string_view inferred_file_name = "inferred.toml";
 [[nodiscard]] bool is_bare_file(const Options& options);
 
 /// Those of its project's compile_commands.json, which is announced, then -I and -D.
-[[nodiscard]] std::vector<std::string> compile_flags_for(const Path& source, bool looks_for_project, const Invocation& invocation);
+[[nodiscard]] std::vector<std::string> compile_flags_for(const Path& source, bool looks_for_project,
+                                                         const Invocation& invocation);
 
 /// When a model that the settings name is asked for a draft.
 enum class Drafting { never, if_incomplete, always };

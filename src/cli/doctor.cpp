@@ -64,7 +64,8 @@ std::string check_model(const llm::ModelChoice& choice) {
 
 std::string check_pytorch(const std::stop_token& stop) {
   const Json found = ask_python({{"to", "version"}}, stop);
-  return fmt::format("PyTorch {} in {}, {}", found.at("torch").get<std::string>(), found.at("python").get<std::string>(),
+  return fmt::format("PyTorch {} in {}, {}", found.at("torch").get<std::string>(),
+                     found.at("python").get<std::string>(),
                      found.at("has_gpu").get<bool>() ? "with a GPU" : "on the CPU only");
 }
 

@@ -41,11 +41,17 @@ Exit init(const Invocation& invocation, bool may_overwrite) {
   write_file(std::filesystem::absolute(file), text);
   if (inference.outcome == Inference::Outcome::incomplete) {
     throw InputError(fmt::format("{} is written, but not complete: {}\nhelp: fill in{}", file.string(),
-                                 inference.problem.substr(0, inference.problem.find("\nhelp: ")), lines_to_fill_in(text, file)));
+                                 inference.problem.substr(0, inference.problem.find("\nhelp: ")),
+                                 lines_to_fill_in(text, file)));
   }
-  invocation.console.result({{"format", 1}, {"task", std::filesystem::absolute(file).string()}, {"launcher", inference.launcher},
-                             {"launchers", inference.launchers}, {"notes", inference.notes}, {"definition", text}},
-                            fmt::format("{}\nWritten to {}. Next: warpsmith verify {}\n", text, file.string(), file.string()));
+  invocation.console.result(
+      {{"format", 1},
+       {"task", std::filesystem::absolute(file).string()},
+       {"launcher", inference.launcher},
+       {"launchers", inference.launchers},
+       {"notes", inference.notes},
+       {"definition", text}},
+      fmt::format("{}\nWritten to {}. Next: warpsmith verify {}\n", text, file.string(), file.string()));
   return Exit::done;
 }
 

@@ -19,11 +19,14 @@ namespace {
 
 TaskRequest inferred_task(const Invocation& invocation) {
   const std::string& file = invocation.options.task;
-  const Inference inference = infer_bare_file(invocation, invocation.options.model ? Drafting::if_incomplete : Drafting::never);
+  const Inference inference =
+      infer_bare_file(invocation, invocation.options.model ? Drafting::if_incomplete : Drafting::never);
   if (inference.outcome == Inference::Outcome::incomplete) throw InputError(describe_problem(inference, file));
   if (inference.problem.empty()) {
-    std::string shown = fmt::format("{} has no task file, so this one was worked out (`warpsmith init` writes it):\n", file);
-    for (const std::string_view line : split_lines(inference.definition)) shown += line.empty() ? "" : fmt::format("  {}\n", line);
+    std::string shown =
+        fmt::format("{} has no task file, so this one was worked out (`warpsmith init` writes it):\n", file);
+    for (const std::string_view line : split_lines(inference.definition))
+      shown += line.empty() ? "" : fmt::format("  {}\n", line);
     for (const std::string& note : inference.notes) shown += note.starts_with("Default sizes") ? note + "\n" : "";
     invocation.console.progress(shown);
   }
@@ -37,7 +40,8 @@ TaskRequest requested_task(const Invocation& invocation) {
   if (is_bare_file(options)) return inferred_task(invocation);
   TaskRequest request{.file = find_task(options.task), .sizes = options.sizes, .run_python = options.run_python};
   if (!options.launcher.empty()) {
-    throw InputError("--launcher is for a .cu file; a task names its own in `call`\nhelp: give the .cu file, or leave the flag out");
+    throw InputError(
+        "--launcher is for a .cu file; a task names its own in `call`\nhelp: give the .cu file, or leave the flag out");
   }
   const Path source = options.compile_commands.empty() ? Path() : load_task(request.file).baseline.path;
   request.compile_flags = compile_flags_for(source, false, invocation);
@@ -79,8 +83,10 @@ std::optional<Judged> judge_candidate(const Invocation& invocation, Job asked) {
   const TaskRequest request = requested_task(invocation);
   Task task = load_task(request);
   if (options.file.empty() && !task.has_kernel) {
-    throw InputError(fmt::format("{0} has no kernel yet\nhelp: name a .cu file to judge, write {1}, or have a model write it: "
-                                 "warpsmith optimize {0} --model PROVIDER/NAME", options.task, task.baseline.path.string()));
+    throw InputError(
+        fmt::format("{0} has no kernel yet\nhelp: name a .cu file to judge, write {1}, or have a model write it: "
+                    "warpsmith optimize {0} --model PROVIDER/NAME",
+                    options.task, task.baseline.path.string()));
   }
   const DeviceChoice device = announce_device(settings, console);
   Job job = std::move(asked);
@@ -116,8 +122,7 @@ std::string describe_checks(const Evaluation& evaluation, std::string_view inden
   const std::string beside = baseline_error && *baseline_error != error
                                  ? fmt::format("; the baseline's {:.0f}%", std::ceil(100 * *baseline_error / limit))
                                  : "";
-  return fmt::format("{} cases against {} ({})\n{}{}", evaluation.cases,
-                     evaluation.oracle == "reference" ? "the fp64 reference" : evaluation.oracle == "shadow" ? "the fp64 shadow of the task's source" : "the baseline's results",
+  return fmt::format("{} cases against {} ({})\n{}{}", evaluation.cases, describe_oracle(evaluation),
                      error > 0
                          ? fmt::format("error at most {:.0f}% of the limit{}", std::ceil(100 * error / limit), beside)
                          : "no error beyond the last bit",
@@ -167,7 +172,8 @@ Exit report_finding(const Evaluation& evaluation, const Task& task, const Job& j
   const Verdict verdict = evaluation.verdict();
   Json object = evaluation_to_json(evaluation);
   std::string text = describe_failure(evaluation, job);
-  for (const std::string& warning : task.file.filename() == inferred_file_name ? evaluation.warnings : std::vector<std::string>())
+  for (const std::string& warning :
+       task.file.filename() == inferred_file_name ? evaluation.warnings : std::vector<std::string>())
     text += "  " + warning + "\n";
   const bool can_go_on = verdict == Verdict::race || verdict == Verdict::uninitialized_read ||
                          verdict == Verdict::memory_error || verdict == Verdict::sync_error;
@@ -176,7 +182,9 @@ Exit report_finding(const Evaluation& evaluation, const Task& task, const Job& j
         std::ranges::count(task.allowed, verdict) > 0
             ? "mend it and run again. `allow` does not cover it, since a kernel cannot go on after this one."
             : fmt::format("mend it and run again. If it is harmless, put allow = [\"{}\"] at the top of {}.",
-                          name_of(verdict), task.file.filename() == inferred_file_name ? "the task.toml that `warpsmith init` writes" : task.file.filename().string());
+                          name_of(verdict),
+                          task.file.filename() == inferred_file_name ? "the task.toml that `warpsmith init` writes"
+                                                                     : task.file.filename().string());
     object["finding"]["help"] = help;
     text += "help: " + help + "\n";
   }

@@ -18,7 +18,8 @@ void declare_file_flags(Flags& flags, Options& options) {
   flags.repeatable("--set", options.sizes, "AXIS=VALUE", "Change that size in every workload");
   flags.repeatable("-I", options.include_folders, "FOLDER", "Look for headers there too");
   flags.repeatable("-D", options.macros, "NAME[=VALUE]", "Define a macro");
-  flags.option("--compile-commands", options.compile_commands, "PATH|none", "Take flags from this compile_commands.json (default for a bare file: the nearest)");
+  flags.option("--compile-commands", options.compile_commands, "PATH|none",
+               "Take flags from this compile_commands.json (default for a bare file: the nearest)");
 }
 
 void declare_task(Flags& flags, Options& options) {

@@ -71,7 +71,9 @@ Action declare_profile(Flags& flags, Options& options) {
   flags.flag("--declared-size", *declared_size, "Model scaled-down workloads at full size, from sampled blocks");
   const auto unverified = std::make_shared<UnverifiedProfile>();
   unverified->declare(flags);
-  return [=](const Invocation& invocation) { return unverified->is_asked() ? unverified->run(invocation) : profile(invocation, *declared_size); };
+  return [=](const Invocation& invocation) {
+    return unverified->is_asked() ? unverified->run(invocation) : profile(invocation, *declared_size);
+  };
 }
 
 }  // namespace

@@ -93,7 +93,7 @@ TemplateFields evidence_fields(const ReportedRun& run) {
   if (!evidence) return {};
   return {switch_field("was_judged", true),
           {"cases", std::to_string(evidence->cases)},
-          {"oracle", oracle_in_words(*evidence)},
+          {"oracle", describe_oracle(*evidence)},
           switch_field("has_reference", evidence->oracle == "reference"),
           {"checks", in_words(join(evidence->checks, ", "))},
           {"printed", evidence->printed},

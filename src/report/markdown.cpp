@@ -67,7 +67,7 @@ TemplateFields markdown_fields(const ReportedRun& run) {
       {"timings", markdown_timing_rows(evidence)},
       {"changes", markdown_rows(changes_up_to(run.candidates, run.result.best))},
       {"cases", run.evidence() ? std::to_string(evidence.cases) : ""},
-      {"oracle", oracle_in_words(evidence)},
+      {"oracle", describe_oracle(evidence)},
       {"error",
        evidence.accuracy.error > 0 ? percent(std::max(evidence.accuracy.error / evidence.accuracy.limit, 0.01)) : ""},
       switch_field("had_finish", run.result.had_finish),

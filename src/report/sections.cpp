@@ -36,9 +36,4 @@ std::string describe_shift(double before, double after) {
 
 std::string in_words(std::string_view name) { return replace_all(name, "_", " "); }
 
-std::string oracle_in_words(const Evaluation& evaluation) {
-  if (evaluation.oracle == "reference") return "the fp64 reference";
-  return evaluation.oracle == "shadow" ? "the baseline's fp64 shadow" : "the baseline's results";
-}
-
 }  // namespace warpsmith::report

@@ -36,7 +36,4 @@ using Rows = std::vector<TemplateFields>;
 /// "global load sectors".
 [[nodiscard]] std::string in_words(std::string_view name);
 
-/// "the fp64 reference" and the like.
-[[nodiscard]] std::string oracle_in_words(const Evaluation& evaluation);
-
 }  // namespace warpsmith::report

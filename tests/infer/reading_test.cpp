@@ -44,7 +44,8 @@ TEST(Constants, AreWorkedOutAsCppDoes) {
   EXPECT_EQ(value("(float)n / 2"), 3.5);
   EXPECT_EQ(value("n > 4 ? 0x40 >> 2 : 1'000u"), 16);
   EXPECT_EQ(value("static_cast<int>(2e3)"), 2000);
-  for (const char* unknown : {"m + 1", "n / 0", "n % 0", "atoi(argv[1])", "(", "", "n +"}) EXPECT_EQ(value(unknown), -1) << unknown;
+  for (const char* unknown : {"m + 1", "n / 0", "n % 0", "atoi(argv[1])", "(", "", "n +"})
+    EXPECT_EQ(value(unknown), -1) << unknown;
 }
 
 TEST(Signatures, TypesFollowAliasesAndConditionals) {
@@ -61,7 +62,8 @@ __global__ void k(real*) {}
 void run(const real* __restrict__ a, INDEX* b, Point points[], float (*rows)[8], Options options, float eps = 1e-3f,
          cudaStream_t s = 0) { k<<<1, 1>>>(options.out); })";
   const Sketch wide = sketch(source);
-  EXPECT_EQ(wide.call[0], "run(a, (INDEX*)b, (Point*)points, (float (*)[8])rows, Options{count, gain, out}, eps, stream)");
+  EXPECT_EQ(wide.call[0],
+            "run(a, (INDEX*)b, (Point*)points, (float (*)[8])rows, Options{count, gain, out}, eps, stream)");
   EXPECT_EQ(wide.tensors[0].dtype, DType::f64);
   EXPECT_EQ(wide.tensors[1].dtype, DType::u64);
   EXPECT_EQ(wide.tensors[2].lanes, 3);
@@ -70,12 +72,14 @@ void run(const real* __restrict__ a, INDEX* b, Point points[], float (*rows)[8],
 }
 
 TEST(Signatures, WhatCannotBeDrawnIsNamed) {
-  const std::string source = scale + "struct Node { int next; float value; };\nvoid run(float* x, Node* nodes) { scale<<<1, 1>>>(x, 1); }";
+  const std::string source =
+      scale + "struct Node { int next; float value; };\nvoid run(float* x, Node* nodes) { scale<<<1, 1>>>(x, 1); }";
   EXPECT_THAT([&] { sketch(source); }, ThrowsMessage<CannotTell>(HasSubstr("`nodes` points to structs")));
 }
 
 TEST(Signatures, ATemplateIsCalledAsItsFileOrItsUserSays) {
-  const std::string source = "template <class T> __global__ void k(T*) {}\ntemplate <class T, int N> void run(T* x) { k<<<1, N>>>(x); }\n";
+  const std::string source =
+      "template <class T> __global__ void k(T*) {}\ntemplate <class T, int N> void run(T* x) { k<<<1, N>>>(x); }\n";
   EXPECT_EQ(sketch(source + "template void run<double, 64>(double*);").call[0], "run<double, 64>(x)");
   EXPECT_EQ(sketch(source, "run<half, 32>").tensors[0].dtype, DType::f16);
   EXPECT_THAT([&] { sketch(source); }, ThrowsMessage<CannotTell>(HasSubstr("--launcher 'run<...>'")));
@@ -85,7 +89,8 @@ TEST(Launchers, OnlyTheOutermostAreOffered) {
   const std::string inner = scale + "void inner(float* x, int n) { scale<<<n, 1>>>(x, n); }\n";
   EXPECT_THAT(choices(scale), ElementsAre("scale"));
   EXPECT_THAT(choices(inner + "void outer(float* x) { inner(x, 4); }\nint main() { outer(0); }"), ElementsAre("outer"));
-  EXPECT_THAT(choices(inner + "#define MAKE(N) void by_##N(float* x) { scale<< <N, 1>> >(x, N); }\nMAKE(2)\n"), ElementsAre("inner", "by_2"));
+  EXPECT_THAT(choices(inner + "#define MAKE(N) void by_##N(float* x) { scale<< <N, 1>> >(x, N); }\nMAKE(2)\n"),
+              ElementsAre("inner", "by_2"));
   EXPECT_THAT(choices("int main() {}"), IsEmpty());
   EXPECT_THAT([&] { sketch(inner, "iner"); }, ThrowsMessage<InputError>(HasSubstr("did you mean `inner`")));
 }
@@ -114,7 +119,8 @@ int main(int argc, char** argv) {
   if (n % BLOCK) grid.x++;
   for (int i = 0; i < 10; ++i) scale<<<grid, BLOCK>>>(d_x, n);
 })");
-  EXPECT_THAT(found.call, ElementsAre("int n = rows * (size_t)cols;", "dim3 grid;", "grid.x = n / BLOCK;", "if (n % BLOCK) grid.x++;", "scale<<<grid, BLOCK>>>(d_x, n);"));
+  EXPECT_THAT(found.call, ElementsAre("int n = rows * (size_t)cols;", "dim3 grid;", "grid.x = n / BLOCK;",
+                                      "if (n % BLOCK) grid.x++;", "scale<<<grid, BLOCK>>>(d_x, n);"));
   ASSERT_EQ(found.sizes.size(), 2);
   EXPECT_EQ(found.sizes[0].own, 1024);
   EXPECT_FALSE(found.sizes[1].own);
@@ -133,7 +139,8 @@ template <int T> __global__ void k(float* x) {}
 void test(int tile) {
   float* x;
   if (tile == 16) k<16><<<1, tile>>>(x); else if (tile == 32) k<32><<<1, tile>>>(x);
-})", "k<32>");
+})",
+                              "k<32>");
   EXPECT_THAT(found.call, ElementsAre("k<32><<<1, 32>>>(x);"));
 }
 
@@ -143,13 +150,17 @@ TEST(WrittenLaunches, CoverWhatTheKernelGuards) {
 __global__ void k(float* x, int rows, int cols) {
   const int warp = (blockIdx.x * blockDim.x + threadIdx.x) / 32;
   if (warp >= rows) return;
-})").call[0], "k<<<(rows + 7) / 8, 256>>>(x, rows, cols);");
+})")
+                .call[0],
+            "k<<<(rows + 7) / 8, 256>>>(x, rows, cols);");
   EXPECT_EQ(sketch(R"(
 constexpr int width = 64;
 __global__ void k(float* x, int rows, int cols) {
   __shared__ float sums[width];
   for (int col = threadIdx.x; col < cols; col += blockDim.x) sums[threadIdx.x] += x[blockIdx.x * cols + col];
-})").call[0], "k<<<rows, width>>>(x, rows, cols);");
+})")
+                .call[0],
+            "k<<<rows, width>>>(x, rows, cols);");
 }
 
 TEST(TorchLaunchers, GetRanksAndDtypesFromTheirUses) {
@@ -179,7 +190,8 @@ template <class T> torch::Tensor f(torch::Tensor a, P p) { scale<<<a.size(0), 1>
 int main() { P p; switch (p.n) { case 1: for (int i = 0;;) if (i == 0) scale<<<p.n, i>>>((float*)p.x, 3); } })";
   int sketches = 0;
   for (std::size_t cut = 0; cut < source.size(); ++cut) {
-    for (const std::string& text : {source.substr(0, cut), source.substr(0, cut) + source.substr(std::min(cut + 3, source.size()))}) {
+    for (const std::string& text :
+         {source.substr(0, cut), source.substr(0, cut) + source.substr(std::min(cut + 3, source.size()))}) {
       const SourceView view({"/nowhere/file.cu", text}, {});
       for (const Launcher& launcher : launchers_of(view)) {
         try {

@@ -6,7 +6,8 @@
 
 #define PATH(name) KERNEL name(const float* x, float* y, float* scratch, float scale)
 #define I threadIdx.x
-#define ONE_WARP if (I >= 32) return
+#define ONE_WARP \
+  if (I >= 32) return
 
 __device__ float third(const float* x, int i) { return x[i] / 3; }
 __device__ unsigned in_shared(const void* pointer) { return __cvta_generic_to_shared(pointer); }
@@ -48,7 +49,9 @@ PATH(byte_by_byte) {
   for (int i = 0; i < 4; ++i) ((volatile char*)y)[4 * I + i] = ((volatile char*)scratch)[4 * I + i];
 }
 
-__device__ __noinline__ float halved(float value, int times) { return times == 0 ? value : halved(value / 2, times - 1) * 2; }
+__device__ __noinline__ float halved(float value, int times) {
+  return times == 0 ? value : halved(value / 2, times - 1) * 2;
+}
 PATH(called) { y[I] = halved(third(x, I), I % 5); }
 
 PATH(packed_halves) {
@@ -80,7 +83,8 @@ PATH(copied_ahead) {
   __shared__ float tile[128];
   scratch[I] = third(x, I);
   __syncthreads();
-  asm volatile("cp.async.ca.shared.global [%0], [%1], 4; cp.async.wait_all;" ::"r"(in_shared(tile + I)), "l"(scratch + I)
+  asm volatile("cp.async.ca.shared.global [%0], [%1], 4; cp.async.wait_all;" ::"r"(in_shared(tile + I)),
+               "l"(scratch + I)
                : "memory");
   y[I] = tile[I];
 }

@@ -8,8 +8,8 @@
 #include "harness/base/finding.hpp"
 #include "harness/emulator/decode/decoder.hpp"
 #include "harness/emulator/instructions/matrix/warpgroup.hpp"
-#include "harness/emulator/run/regions.hpp"
 #include "harness/emulator/observers/shadow/step.hpp"
+#include "harness/emulator/run/regions.hpp"
 
 namespace warpsmith::emulator {
 namespace {
@@ -237,7 +237,6 @@ void FunctionBuilder::add(const ptx::Statement& statement) {
     case ptx::Statement::Kind::declaration:
       return declare(source_.variables[statement.variable], statement.line);
     case ptx::Statement::Kind::label:
-      starts_basic_block_ = true;
       return place(scopes_[scope_].labels.at(statement.name));
     case ptx::Statement::Kind::instruction:
       if (const std::optional<ptx::Statement> numbered = with_array_number(statement)) {
@@ -254,7 +253,7 @@ void FunctionBuilder::add(const ptx::Statement& statement) {
 
 void FunctionBuilder::add_instruction(const ptx::Statement& statement) {
   Decoder decoder(*this, statement);
-  Charge charge{.line = statement.line, .issued_in = open_segment(), .starts_basic_block = starts_basic_block_};
+  Charge charge{.line = statement.line, .issued_in = open_segment()};
   charge.first = static_cast<std::uint32_t>(kernel_.code.size());
 
   // Compilers guard little but branches. Making every other guard a branch too keeps guards out of the inner loop.
@@ -269,7 +268,6 @@ void FunctionBuilder::add_instruction(const ptx::Statement& statement) {
   charge.end = static_cast<std::uint32_t>(kernel_.code.size());
   find_flows(kernel_, statement, std::span(kernel_.code).subspan(charge.first));
   note_form(statement, std::span(kernel_.code).subspan(charge.first), forms_);
-  starts_basic_block_ = open_segment() != charge.runs_in && kernel_.segments.back().ending != Ending::collective;
   kernel_.charges.push_back(charge);
   if (after) place(*after);
 }

@@ -81,7 +81,6 @@ class FunctionBuilder {
   std::uint32_t depot_offset_ = 0;  ///< Of the variable that holds the local arrays.
   std::uint32_t segment_start_ = 0;
   std::uint32_t after_barrier_ = 0;
-  bool starts_basic_block_ = true;
   int line_ = 0;
 };
 

@@ -15,7 +15,8 @@ bool changes(Code statement, std::string_view name) {
     // The rest of a block or a loop then means another variable.
     if (is_declared && statement[at - 1] != "return") return false;
     const bool is_lent = is_at(statement, at - 1, {"&"}) && is_at(statement, at - 2, {"(", ",", ")"});
-    const bool is_read_in = is_at(statement, at - 1, {">"}) && is_at(statement, at - 2, {">"}) && has_run(statement, {"cin"});
+    const bool is_read_in =
+        is_at(statement, at - 1, {">"}) && is_at(statement, at - 2, {">"}) && has_run(statement, {"cin"});
     const bool is_shifted = is_at(statement, after, {"<<", ">"}) && is_at(statement, after + 1, {"=", ">="});
     if (is_lent || is_read_in || is_shifted || is_at(statement, at - 1, {"++", "--"}) ||
         is_at(statement, after, {"=", "+=", "-=", "*=", "/=", "%=", "|=", "&=", "^=", "++", "--"})) {
@@ -28,9 +29,10 @@ bool changes(Code statement, std::string_view name) {
 bool is_arithmetic_function(std::string_view name) {
   if (name.starts_with("make_") || name.starts_with("__float2") || name.starts_with("__double2")) return true;
   const auto is_listed = [](std::string_view plain) {
-    return is_among(plain, {"min", "max", "ceil", "floor", "round", "sqrt", "pow", "log", "log2", "log10", "exp", "exp2",
-                            "abs", "fabs", "fmin", "fmax", "sin", "cos", "tan", "atan", "acos", "MIN", "MAX", "sizeof",
-                            "if", "for", "while", "dim3", "epsilon", "infinity", "lowest"});
+    return is_among(plain,
+                    {"min",  "max",    "ceil", "floor", "round", "sqrt", "pow",     "log",      "log2",  "log10", "exp",
+                     "exp2", "abs",    "fabs", "fmin",  "fmax",  "sin",  "cos",     "tan",      "atan",  "acos",  "MIN",
+                     "MAX",  "sizeof", "if",   "for",   "while", "dim3", "epsilon", "infinity", "lowest"});
   };
   return is_listed(name) || (name.ends_with('f') && is_listed(name.substr(0, name.size() - 1)));
 }
@@ -50,7 +52,8 @@ HostValues::HostValues(const Function& host, const CallSite& launch, const Sourc
       kernel_words_(view.words_reached_from(*view.callee_of(launch))) {
   for (const Code statement : approach_.statements) {
     if (is_at(statement, 0, {"using"}) && is_at(statement, 2, {"="})) {
-      bindings_[std::string(statement[1].text)] = bound_spelling(part_of(statement, 3, statement.size() - 1), bindings_);
+      bindings_[std::string(statement[1].text)] =
+          bound_spelling(part_of(statement, 3, statement.size() - 1), bindings_);
     } else if (is_at(statement, 0, {"typedef"})) {
       for (const Variable& alias : variables_declared_by(statement))
         bindings_[std::string(alias.name)] = bound_spelling(alias.type.subspan(1), bindings_);
@@ -107,7 +110,9 @@ void HostValues::classify(Origin& origin) {
   if (!given.empty()) origin.own = origin.is_global ? view_.constant(declared.name) : view_.value_in(host_, given);
   if (origin.is_macro || (origin.type.spelling == "auto" && declared.pointers == 0 && origin.own)) {
     const bool is_whole = origin.own.value_or(Number()).is_whole;
-    origin.type = {.kind = Type::Kind::number, .spelling = is_whole ? "int" : "double", .dtype = is_whole ? DType::i32 : DType::f64};
+    origin.type = {.kind = Type::Kind::number,
+                   .spelling = is_whole ? "int" : "double",
+                   .dtype = is_whole ? DType::i32 : DType::f64};
   }
   for (const auto& [name, value] : approach_.equalities) {
     if (name == declared.name && view_.value_in(host_, value)) origin.pinned = value;
@@ -121,22 +126,26 @@ void HostValues::classify(Origin& origin) {
   origin.is_computed = true;
   const auto is_fine = [&](Code code) { return is_liftable(code); };
   origin.is_computed = is_fine(origin.is_macro ? given : after_name) && std::ranges::all_of(origin.writes, is_fine);
-  const auto is_kernels = [&](const Token& token) { return kernel_words_.contains(token.text) && view_.constant(token.text); };
+  const auto is_kernels = [&](const Token& token) {
+    return kernel_words_.contains(token.text) && view_.constant(token.text);
+  };
   origin.is_literal = origin.is_computed && origin.own && origin.writes.empty() && variables_in(given).empty() &&
                       std::ranges::none_of(given, is_kernels);
   // A global that is no constant may be set anywhere.
-  if (origin.is_global && !origin.is_macro && origin.own && origin.own->value == 0) origin.is_computed = origin.is_literal = false;
+  if (origin.is_global && !origin.is_macro && origin.own && origin.own->value == 0)
+    origin.is_computed = origin.is_literal = false;
   if (!origin.is_computed && origin.own && origin.own->value == 0) origin.own.reset();
 }
 
 bool HostValues::is_pure_function(std::string_view name) const {
   if (is_arithmetic_function(name)) return true;
   const auto function = std::ranges::find(view_.functions, name, &Function::name);
-  if (function == view_.functions.end()) return type_spelled(std::string(name), view_, bindings_).kind != Type::Kind::unknown;
+  if (function == view_.functions.end())
+    return type_spelled(std::string(name), view_, bindings_).kind != Type::Kind::unknown;
   return std::ranges::all_of(view_.reached_from(*function), [&](const Function* each) {
     return std::ranges::all_of(each->calls, [&](const CallSite& call) {
-      return is_arithmetic_function(call.callee) || view_.callee_of(call) != nullptr || call.callee.ends_with("_cast") ||
-             call.callee == "assert" || plain_dtype(call.code.first(1));
+      return is_arithmetic_function(call.callee) || view_.callee_of(call) != nullptr ||
+             call.callee.ends_with("_cast") || call.callee == "assert" || plain_dtype(call.code.first(1));
     });
   });
 }
@@ -144,14 +153,15 @@ bool HostValues::is_pure_function(std::string_view name) const {
 bool HostValues::is_liftable_word(Code code, std::size_t at) {
   const std::string_view word = code[at].text;
   if (is_among(word, {"new", "this", "return", "argc", "argv", "break", "continue", "goto"})) return false;
-  const bool is_called = is_at(code, std::max(end_of_angles(code, at + 1), at) + (end_of_angles(code, at + 1) > at + 1 ? 1 : 0), {"("});
+  const bool is_called =
+      is_at(code, std::max(end_of_angles(code, at + 1), at) + (end_of_angles(code, at + 1) > at + 1 ? 1 : 0), {"("});
   const Origin* origin = stands_alone(code, at) ? origin_of(word) : nullptr;
   if (origin == nullptr) {
     const bool is_member = is_at(code, at - 1, {".", "->"});
     if (is_called) return !is_member && (word.ends_with("_cast") || bindings_.contains(word) || is_pure_function(word));
     // In a method, a name that the file does not declare may be a member.
-    return is_member || !host_.is_method || !stands_alone(code, at) || view_.constant(word) || bindings_.contains(word) ||
-           plain_dtype(code.subspan(at, 1));
+    return is_member || !host_.is_method || !stands_alone(code, at) || view_.constant(word) ||
+           bindings_.contains(word) || plain_dtype(code.subspan(at, 1));
   }
   if (origin->is_computed || origin->pinned || origin->type.spelling == "cudaDeviceProp") return true;
   if (is_at(code, at + 1, {".", "->"})) return !is_at(code, at + 3, {"(", "[", ".", "->"});

@@ -10,7 +10,7 @@ class HostValues {
   struct Origin {
     Variable declared;
     Type type;
-    std::vector<Code> writes;  ///< The statements that change it between its declaration and the launch.
+    std::vector<Code> writes;    ///< The statements that change it between its declaration and the launch.
     std::optional<Code> pinned;  ///< What a condition around the launch says that it is.
     std::optional<Number> own;
     bool is_global = false;

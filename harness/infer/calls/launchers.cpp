@@ -35,7 +35,8 @@ bool holds_tensor(const Type& type, const SourceView& view) {
   if (type.kind == Type::Kind::torch_tensor) return true;
   if (type.pointers == 1 && (type.dtype || type.kind == Type::Kind::nothing)) return true;
   if (type.pointers > 0 || type.fields == nullptr) return false;
-  return std::ranges::any_of(*type.fields, [&](const Variable& field) { return type_of(field, view, {}).pointers > 0; });
+  return std::ranges::any_of(*type.fields,
+                             [&](const Variable& field) { return type_of(field, view, {}).pointers > 0; });
 }
 
 /// Whether it works on what it is given, unlike a function that makes its own data or reads files.
@@ -84,7 +85,9 @@ std::vector<Launcher> with_fallbacks(const Launcher& chosen, const std::vector<L
 
 std::optional<Launcher> named_launcher(const SourceView& view, const std::vector<Launcher>& all,
                                        const std::string& name) {
-  const auto is_named = [&](const Function& function) { return function.name == name || function.qualified_name == name; };
+  const auto is_named = [&](const Function& function) {
+    return function.name == name || function.qualified_name == name;
+  };
   for (const Launcher& launcher : all) {
     if (launcher.name() == name || (launcher.kind != Kind::lifted && is_named(*launcher.function))) return launcher;
   }
@@ -95,9 +98,10 @@ std::optional<Launcher> named_launcher(const SourceView& view, const std::vector
     if (kernels.empty()) continue;
     if (takes_tensors(function, view) && !function.is_method) return Launcher{Kind::function, &function};
     if (kernels.size() == 1 && kernels[0] != name) return named_launcher(view, all, kernels[0]);
-    throw InputError(fmt::format("`{}` makes its own data, so one of its launches is lifted out of it\nhelp: pass "
-                                 "--launcher with one of {}",
-                                 name, join(kernels, ", ")));
+    throw InputError(
+        fmt::format("`{}` makes its own data, so one of its launches is lifted out of it\nhelp: pass "
+                    "--launcher with one of {}",
+                    name, join(kernels, ", ")));
   }
   return std::nullopt;
 }
@@ -200,9 +204,10 @@ Bindings bindings_for(const Function& function, const SourceView& view, const st
                                                            : bound_spelling(parameter.initialiser, bindings);
     if (is_type_parameter(parameter) && (value.empty() || value == "scalar_t")) value = "float";
     if (value.empty()) {
-      throw CannotTell(fmt::format("nothing in the file gives `{0}` of the template `{1}` a value\nhelp: name all of "
-                                   "its arguments, as in --launcher '{1}<...>'",
-                                   parameter.name, function.name));
+      throw CannotTell(
+          fmt::format("nothing in the file gives `{0}` of the template `{1}` a value\nhelp: name all of "
+                      "its arguments, as in --launcher '{1}<...>'",
+                      parameter.name, function.name));
     }
     bindings.emplace(parameter.name, value);
   }

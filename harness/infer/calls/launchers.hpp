@@ -15,7 +15,7 @@ struct Launcher {
   Kind kind = Kind::function;
   const Function* function = nullptr;  ///< The one that is called, that holds the launch, or the kernel.
   const CallSite* launch = nullptr;
-  bool is_inner = false;  ///< Another launcher runs it.
+  bool is_inner = false;           ///< Another launcher runs it.
   std::string template_arguments;  ///< As the user gave them.
 
   [[nodiscard]] std::string name() const;

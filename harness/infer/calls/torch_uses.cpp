@@ -74,7 +74,8 @@ class TorchReader {
     for (const CallSite& call : function.calls) {
       const Function* callee = call.is_launch() ? nullptr : view_.callee_of(call);
       Tensors passed;
-      for (std::size_t i = 0; callee != nullptr && i < std::min(call.arguments.size(), callee->parameters.size()); ++i) {
+      for (std::size_t i = 0; callee != nullptr && i < std::min(call.arguments.size(), callee->parameters.size());
+           ++i) {
         if (call.arguments[i].size() == 1 && tensors.contains(call.arguments[i][0].text))
           passed[callee->parameters[i].name] = tensors.at(call.arguments[i][0].text);
       }
@@ -94,7 +95,8 @@ class TorchReader {
       if (std::ranges::count(tensors, position, &Tensors::value_type::second) == 0) continue;
       Uses& uses = uses_[position];
       // Tensors that are only counted go together, as those of an elementwise operation do.
-      const std::size_t like = first_asked != uses_.end() ? first_asked - uses_.begin() : first_counted.value_or(position);
+      const std::size_t like =
+          first_asked != uses_.end() ? first_asked - uses_.begin() : first_counted.value_or(position);
       if (uses.rank == 0 && uses.is_counted && !first_counted) first_counted = position;
       name_dimensions(position, uses.rank == 0 && uses.is_counted ? like : position);
     }
@@ -139,7 +141,8 @@ class TorchReader {
   void read_use(Code code, std::size_t at, const Tensors& tensors) {
     Uses& uses = uses_[tensors.at(code[at].text)];
     if (!uses.read) uses.read = dtype_read_at(code, at, view_);
-    const bool asks_type = is_at(code, at + 2, {"dtype", "scalar_type"}) || is_at(code, at + 6, {"dtype", "scalarType"});
+    const bool asks_type =
+        is_at(code, at + 2, {"dtype", "scalar_type"}) || is_at(code, at + 6, {"dtype", "scalarType"});
     const std::size_t test = find_outside_brackets(code, {"==", "!=", ")", ";", ","}, at);
     if (asks_type && !uses.checked && is_at(code, test, {"==", "!="})) uses.checked = dtype_named_after(code, test);
     if (is_at(code, at + 2, {"dim", "ndimension"}) && is_at(code, test, {"==", "!="}))
@@ -154,13 +157,16 @@ class TorchReader {
     uses_[dimension.tensor].rank = std::max(uses_[dimension.tensor].rank, dimension.index + 1);
     leaders_.emplace(dimension.key(), dimension.key());
     std::size_t before = at - 1;
-    while (is_at(code, before, {"(", ")", "<", ">", "static_cast"}) || (before < code.size() && plain_dtype(code.subspan(before, 1)))) --before;
+    while (is_at(code, before, {"(", ")", "<", ">", "static_cast"}) ||
+           (before < code.size() && plain_dtype(code.subspan(before, 1))))
+      --before;
     std::size_t after = dimension.end;
     while (is_at(code, after, {")"})) ++after;
     if (is_at(code, before, {"="}) && is_at(code, after, {";", ","}) && is_word_at(code, before - 1))
       return unite(dimension.key(), std::string(code[before - 1].text));
-    const bool is_check = is_at(code, dimension.end, {"!="}) ||
-                          (is_at(code, dimension.end, {"=="}) && is_named_like(code[statement_].text, {"check", "assert"}));
+    const bool is_check =
+        is_at(code, dimension.end, {"!="}) ||
+        (is_at(code, dimension.end, {"=="}) && is_named_like(code[statement_].text, {"check", "assert"}));
     if (!is_check) return;
     const std::size_t other = dimension.end + 1;
     if (const std::optional<Dimension> same = dimension_at(code, other, tensors)) {
@@ -264,7 +270,8 @@ void add_returned(Sketch& sketch, const Function& launcher, const Tensors& param
         part));
   }
   if (sketch.call.size() == 1) sketch.call = {call};
-  if (sketch.call.size() == 2 && !has_run(launcher.head, {"<"})) sketch.call = {sketch.tensors.back().name + " = " + call};
+  if (sketch.call.size() == 2 && !has_run(launcher.head, {"<"}))
+    sketch.call = {sketch.tensors.back().name + " = " + call};
 }
 
 }  // namespace

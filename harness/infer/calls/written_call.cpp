@@ -42,9 +42,10 @@ class LaunchWriter {
     };
     const std::string geometry = as_dim3(grid) + ", " + as_dim3(block) + dynamic_shared_bytes();
     sketch_.call = {fmt::format("{}<<<{}>>>({});", instance_name(kernel_, bindings_), geometry, join(arguments, ", "))};
-    sketch_.notes.push_back(fmt::format("The file never launches `{}`, so the launch <<<{}>>> was written from its "
-                                        "indices. Results hold for that geometry; if yours differs, change `call`.",
-                                        kernel_.name, geometry));
+    sketch_.notes.push_back(
+        fmt::format("The file never launches `{}`, so the launch <<<{}>>> was written from its "
+                    "indices. Results hold for that geometry; if yours differs, change `call`.",
+                    kernel_.name, geometry));
     return std::move(sketch_);
   }
 
@@ -125,7 +126,8 @@ class LaunchWriter {
   void choose_block() {
     const std::size_t count = dimensions_of("threadIdx");
     const std::array<double, 3> usual{256, 16, 8};
-    for (std::size_t d = 0; d < count; ++d) block_.at(d) = {fmt::format("{:.0f}", usual.at(count - 1)), usual.at(count - 1)};
+    for (std::size_t d = 0; d < count; ++d)
+      block_.at(d) = {fmt::format("{:.0f}", usual.at(count - 1)), usual.at(count - 1)};
     const std::size_t bounds = find_run(kernel_.head, {"__launch_bounds__", "("});
     if (count == 1 && bounds < kernel_.head.size() && !inside(kernel_.head, bounds + 1).empty()) {
       block_[0] = side_from(split_at_commas(inside(kernel_.head, bounds + 1))[0]).value_or(block_[0]);
@@ -139,7 +141,8 @@ class LaunchWriter {
     const std::optional<Number> start = value_at(position, {});
     double step = 0;
     for (std::size_t other = 0; start && other < 3; ++other) {
-      const std::optional<Number> next = value_at(position, {{fmt::format("blockIdx.{}", dimension_names.at(other)), 1}});
+      const std::optional<Number> next =
+          value_at(position, {{fmt::format("blockIdx.{}", dimension_names.at(other)), 1}});
       const double moved = next ? next->value - start->value : 0;
       if (other != d && moved != 0) return 0;
       if (other == d) step = moved;
@@ -167,7 +170,8 @@ class LaunchWriter {
     const Side& side = block_.at(d);
     const bool is_named = side.text != fmt::format("{:.0f}", side.value) && std::fmod(step, side.value) == 0;
     if (!is_named) return fmt::format("({} + {:.0f}) / {:.0f}", bound, step - 1, step);
-    const std::string span = step == side.value ? side.text : fmt::format("({:.0f} * {})", step / side.value, side.text);
+    const std::string span =
+        step == side.value ? side.text : fmt::format("({:.0f} * {})", step / side.value, side.text);
     return fmt::format("({0} + {1} - 1) / {1}", bound, span);
   }
 
@@ -176,7 +180,9 @@ class LaunchWriter {
     for (std::size_t at = 0; at < body_.size(); ++at) {
       if (!is_at(body_, at, {"(", ";", "&&", "||"})) continue;
       const Code test = part_of(body_, at + 1, find_outside_brackets(body_, {")", ";", "&&", "||", "?"}, at + 1));
-      const auto sign = std::ranges::find_if(test, [](const Token& token) { return is_among(token.text, {"<", ">=", "<=", ">"}); });
+      const auto sign = std::ranges::find_if(test, [](const Token& token) {
+        return is_among(token.text, {"<", ">=", "<=", ">"});
+      });
       const double step = step_of({test.begin(), sign}, d);
       const Code limit = part_of(test, sign - test.begin() + 1);
       const std::optional<std::string> bound = step > 0 ? bound_from(limit) : std::nullopt;

@@ -16,8 +16,13 @@ using emulator::AccessKind;
 class TouchWatch::Watched {
  public:
   Watched(Device& device, const Extent& whole, Address start, DType dtype, const Filling& filling, std::uint64_t seed)
-      : device_(&device), whole_(whole), dtype_(dtype), shift_(std::countr_zero(info(dtype).bytes)),
-        margin_(static_cast<std::int64_t>(start - whole.address) >> shift_), filling_(filling), seed_(seed) {}
+      : device_(&device),
+        whole_(whole),
+        dtype_(dtype),
+        shift_(std::countr_zero(info(dtype).bytes)),
+        margin_(static_cast<std::int64_t>(start - whole.address) >> shift_),
+        filling_(filling),
+        seed_(seed) {}
 
   [[nodiscard]] bool holds(Address address) const { return address - whole_.address < whole_.bytes; }
   [[nodiscard]] std::size_t element_bytes() const { return std::size_t{1} << shift_; }
@@ -66,7 +71,9 @@ class TouchWatch::Watched {
   /// For each element, the step that last wrote it; 0 if none has.
   using Page = std::array<std::uint8_t, page_elements>;
 
-  [[nodiscard]] Address address_of(std::int64_t page) const { return whole_.address + (page * page_elements << shift_); }
+  [[nodiscard]] Address address_of(std::int64_t page) const {
+    return whole_.address + (page * page_elements << shift_);
+  }
 
   Page& page_of(std::int64_t element) {
     const std::int64_t number = element / page_elements;
@@ -122,7 +129,8 @@ class TouchWatch::Relay final : public emulator::Observer {
     std::int64_t previous = -1;
     for (const unsigned lane : emulator::Lanes(access.lanes)) {
       const std::uint32_t offset = access.offsets[lane];
-      if (std::exchange(previous, offset) != offset) tensor->touch(access.origin + offset, bytes, access.kind, watch_.step_);
+      if (std::exchange(previous, offset) != offset)
+        tensor->touch(access.origin + offset, bytes, access.kind, watch_.step_);
     }
   }
 
@@ -160,7 +168,8 @@ void TouchWatch::begin_step(const Step& step) {
   for (const auto& [first_row, is_written, rows, pitch] : footprints_of(step.operation)) {
     Watched* tensor = first_row.bytes > 0 ? holding(first_row.address) : nullptr;
     for (std::size_t row = 0; tensor != nullptr && row < rows; ++row)
-      tensor->touch(first_row.address + row * pitch, first_row.bytes, is_written ? AccessKind::store : AccessKind::load, step_);
+      tensor->touch(first_row.address + row * pitch, first_row.bytes, is_written ? AccessKind::store : AccessKind::load,
+                    step_);
   }
 }
 

@@ -20,8 +20,8 @@ std::vector<Token> with_operators_joined(std::span<const Token> tokens) {
       at += 2;
     } else if (token.kind == Token::Kind::symbol && at + 1 < tokens.size() && token.end() == tokens[at + 1].offset) {
       const std::string_view pair(token.text.data(), token.text.size() + tokens[at + 1].text.size());
-      if (is_among(pair, {"==", "!=", "<=", ">=", "&&", "||", "++", "--", "+=", "-=", "*=", "/=", "%=", "|=", "&=",
-                          "^=", "->", "<<"})) {
+      if (is_among(pair, {"==", "!=", "<=", ">=", "&&", "||", "++", "--",
+                          "+=", "-=", "*=", "/=", "%=", "|=", "&=", "^=", "->", "<<"})) {
         token.text = pair;
         ++at;
       }

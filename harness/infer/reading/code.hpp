@@ -38,7 +38,9 @@ using Words = std::initializer_list<std::string_view>;
 [[nodiscard]] Code part_of(Code code, std::size_t first, std::size_t end = SIZE_MAX);
 
 /// What a bracket holds.
-[[nodiscard]] inline Code inside(Code code, std::size_t open) { return part_of(code, open + 1, partner_of(code, open)); }
+[[nodiscard]] inline Code inside(Code code, std::size_t open) {
+  return part_of(code, open + 1, partner_of(code, open));
+}
 
 /// The first of `choices` outside all brackets; `code.size()` if there is none.
 [[nodiscard]] std::size_t find_outside_brackets(Code code, Words choices, std::size_t from = 0);

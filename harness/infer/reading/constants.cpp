@@ -14,7 +14,8 @@ struct NotConstant : std::exception {};
 /// 0 for what is no binary operator.
 int binding_strength(std::string_view sign) {
   const std::initializer_list<Words> levels{
-      {"||"}, {"&&"}, {"|"}, {"^"}, {"&"}, {"==", "!="}, {"<", ">", "<=", ">="}, {"<<", ">>"}, {"+", "-"}, {"*", "/", "%"}};
+      {"||"},       {"&&"},     {"|"},          {"^"}, {"&"}, {"==", "!="}, {"<", ">", "<=", ">="},
+      {"<<", ">>"}, {"+", "-"}, {"*", "/", "%"}};
   const auto* level = std::ranges::find_if(levels, [&](Words signs) { return is_among(sign, signs); });
   return level == levels.end() ? 0 : static_cast<int>(level - levels.begin()) + 1;
 }

@@ -88,7 +88,8 @@ class TypeReader {
       const Type member = of(field, depth + deepest_alias / 4);
       double count = member.lanes;
       for (const Code extent : field.extents) {
-        count *= value_of(extent, [&](const std::string& name) { return view_.constant(name); }).value_or(Number()).value;
+        count *=
+            value_of(extent, [&](const std::string& name) { return view_.constant(name); }).value_or(Number()).value;
       }
       is_uniform = is_uniform && member.dtype && member.pointers == 0 && count >= 1 && count < 1e6 &&
                    (type.lanes == 0 || member.dtype == type.dtype);
@@ -113,7 +114,10 @@ std::optional<DType> plain_dtype(Code type) {
     return is_among(word.text, {"unsigned", "signed", "long", "short", "int", "char"});
   };
   if (words.empty() || !std::ranges::all_of(words, is_builtin)) return std::nullopt;
-  const char* bits = has_run(words, {"char"}) ? "8" : has_run(words, {"short"}) ? "16" : has_run(words, {"long"}) ? "64" : "32";
+  const char* bits = has_run(words, {"char"})    ? "8"
+                     : has_run(words, {"short"}) ? "16"
+                     : has_run(words, {"long"})  ? "64"
+                                                 : "32";
   return dtype_named(std::string(has_run(words, {"unsigned"}) ? "u" : "i") + bits);
 }
 

@@ -6,9 +6,10 @@ namespace warpsmith::infer {
 namespace {
 
 bool is_qualifier(Code code, std::size_t at) {
-  return is_at(code, at, {"const", "volatile", "__restrict__", "__restrict", "restrict", "static", "constexpr", "extern",
-                          "register", "struct", "enum", "inline", "__grid_constant__", "__constant__", "__device__",
-                          "__shared__", "__managed__", "typedef"});
+  return is_at(code, at,
+               {"const", "volatile", "__restrict__", "__restrict", "restrict", "static", "constexpr", "extern",
+                "register", "struct", "enum", "inline", "__grid_constant__", "__constant__", "__device__", "__shared__",
+                "__managed__", "typedef"});
 }
 
 bool is_builtin_word(Code code, std::size_t at) {

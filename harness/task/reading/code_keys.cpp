@@ -33,8 +33,11 @@ void read_sources(const TomlValue& root, Task& task) {
   const TomlValue* source = root.find("source");
   if (const TomlValue* reference = root.find("reference")) task.reference = source_named(task, *reference);
   const Path usual = task.file.parent_path() / "kernel.cu";
-  task.has_kernel = source != nullptr || std::filesystem::exists(usual) || (!task.reference && task.description.empty());
-  task.baseline = source != nullptr ? source_named(task, *source) : task.has_kernel ? read_source(usual) : SourceFile{usual};
+  task.has_kernel =
+      source != nullptr || std::filesystem::exists(usual) || (!task.reference && task.description.empty());
+  task.baseline = source != nullptr ? source_named(task, *source)
+                  : task.has_kernel ? read_source(usual)
+                                    : SourceFile{usual};
   if (const TomlValue* editable = root.find("editable")) {
     for (const TomlValue& header : list_of(*editable)) {
       task.editable.push_back(std::filesystem::absolute(source_named(task, header).path).lexically_normal());

@@ -53,9 +53,10 @@ void read_alias(Reading& reading, const TomlValue& value, Tensor& output) {
     if (input.dtype != output.dtype || input.alignment != output.alignment ||
         input.extents(axes) != output.extents(axes) || strides_of(input, axes) != strides_of(output, axes) ||
         input.stored_elements(axes) != output.stored_elements(axes)) {
-      throw InputError(fmt::format("`{}` and `{}` cannot share memory; give them the same dtype, shape, strides, "
-                                   "storage and align",
-                                   output.name, input.name));
+      throw InputError(
+          fmt::format("`{}` and `{}` cannot share memory; give them the same dtype, shape, strides, "
+                      "storage and align",
+                      output.name, input.name));
     }
     if (input.is_on_host) throw InputError(fmt::format("`{}` is on the host; remove `alias`", input.name));
   };
@@ -75,7 +76,8 @@ void read_placement(Reading& reading, const TomlValue& entry, std::size_t positi
   }
   if (strides != nullptr) {
     reading.check(
-        *strides, [&tensor](const Axes& axes) { static_cast<void>(layout_of(tensor, axes)); }, Reading::Shapes::corners);
+        *strides, [&tensor](const Axes& axes) { static_cast<void>(layout_of(tensor, axes)); },
+        Reading::Shapes::corners);
   }
   if (const TomlValue* host = entry.find("host")) tensor.is_on_host = host->boolean();
   for (const char* key : {"align", "alias"}) {

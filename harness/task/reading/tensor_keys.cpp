@@ -56,8 +56,9 @@ const TomlValue* content_key(const TomlValue& entry, const Tensor& tensor) {
 }
 
 void read_tensor(Reading& reading, const TomlValue& entry, std::size_t position) {
-  entry.allow_only({"shape", "dtype", "role", "range", "non_finite", "ties", "structure", "total", "shortest", "longest",
-                    "lengths", "file", "values", "formula", "indices", "strides", "storage", "align", "alias", "host"});
+  entry.allow_only({"shape",   "dtype",    "role",    "range",   "non_finite", "ties",   "structure",
+                    "total",   "shortest", "longest", "lengths", "file",       "values", "formula",
+                    "indices", "strides",  "storage", "align",   "alias",      "host"});
   Tensor& tensor = reading.task.tensors[position];
   const TomlValue& shape = entry.at("shape");
   for (const TomlValue& extent : shape.elements()) tensor.shape.push_back(reading.expression(extent));
@@ -98,7 +99,8 @@ Scalar read_scalar(Reading& reading, const TomlValue& entry) {
   } else if (range == nullptr && value->is_boolean()) {
     dtype = DType::boolean;
   }
-  Scalar scalar{entry.key(), dtype, range != nullptr ? read_range(reading, *range) : read_ends(reading, *value, *value)};
+  Scalar scalar{entry.key(), dtype,
+                range != nullptr ? read_range(reading, *range) : read_ends(reading, *value, *value)};
   reading.check(range != nullptr ? *range : *value,
                 [scalar](const Axes& axes) { require_values(scalar.range, scalar.dtype, axes); });
   return scalar;

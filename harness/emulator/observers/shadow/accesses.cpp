@@ -1,13 +1,15 @@
 #include <cstring>
 
-#include "harness/emulator/run/regions.hpp"
 #include "harness/emulator/observers/shadow/follower.hpp"
+#include "harness/emulator/run/regions.hpp"
 
 namespace warpsmith::emulator::shadow {
 namespace {
 
 /// Where a byte of a lane's stack lies among its warp's cells.
-std::uint64_t interleaved(std::uint64_t offset, unsigned lane) { return (offset / 4 * warp_size + lane) * 4 + offset % 4; }
+std::uint64_t interleaved(std::uint64_t offset, unsigned lane) {
+  return (offset / 4 * warp_size + lane) * 4 + offset % 4;
+}
 
 std::span<const Operand> those_that_exist(std::span<const Operand> operands) {
   return {operands.begin(), std::ranges::find(operands, Width::none, &Operand::width)};
@@ -173,7 +175,9 @@ void Follower::fill(Place to, std::uint32_t bytes) {
   target->clear(offset, bytes);
 }
 
-bool Follower::follows_shared(std::uint32_t /*offset*/, std::uint32_t /*bytes*/) const { return shared_.may_hold(0, 1); }
+bool Follower::follows_shared(std::uint32_t /*offset*/, std::uint32_t /*bytes*/) const {
+  return shared_.may_hold(0, 1);
+}
 
 void Follower::fetch(const Warp& /*warp*/, const Instruction& /*instruction*/, RegisterPart to, std::uint32_t offset) {
   for (std::uint32_t byte = 0; byte < to.bytes; ++byte)

@@ -100,7 +100,8 @@ Values Follower::real_values(const Warp& warp, const Number& number) {
   if (number.bytes() == 4) {
     for (unsigned lane = 0; lane < warp_size; ++lane) values[lane] = float_of(words[lane]);
   } else if (number.format == FloatFormat::f16) {
-    for (unsigned lane = 0; lane < warp_size; ++lane) values[lane] = Float16::decode(words[lane] >> 16 * number.element);
+    for (unsigned lane = 0; lane < warp_size; ++lane)
+      values[lane] = Float16::decode(words[lane] >> 16 * number.element);
   } else {
     for (unsigned lane = 0; lane < warp_size; ++lane) values[lane] = number.value_in(warp.value(number.row, lane));
   }

@@ -8,8 +8,9 @@
 #include "harness/emulator/observers/shadow/operations.hpp"
 
 // A shadow rides on the top byte of its number, which holds the sign and the exponent. So it needs no type to go
-// through packing, splitting and copies, and a bf16 that is shifted up is an fp32 with the same shadow. It remembers the
-// real value that it was made for, and counts only while the bits still have that value. A float with none is exact.
+// through packing, splitting and copies, and a bf16 that is shifted up is an fp32 with the same shadow. It remembers
+// the real value that it was made for, and counts only while the bits still have that value. A float with none is
+// exact.
 namespace warpsmith::emulator::shadow {
 
 struct Cell {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "harness/emulator/run/follower.hpp"
 #include "harness/emulator/observers/shadow/step.hpp"
 #include "harness/emulator/observers/shadow/tracker.hpp"
+#include "harness/emulator/run/follower.hpp"
 
 namespace warpsmith::emulator::shadow {
 
@@ -112,7 +112,8 @@ class Follower final : public ValueFollower {
 
   [[nodiscard]] std::pair<MemoryCells*, std::uint64_t> cells_at(Place place);
   void run_atomic(Warp& warp, const Instruction& instruction, Mask lanes);
-  void follow_update(const Warp& warp, const Instruction& instruction, unsigned lane, const Offer& offer, std::span<const Values> operands);
+  void follow_update(const Warp& warp, const Instruction& instruction, unsigned lane, const Offer& offer,
+                     std::span<const Values> operands);
 
   const Grid& grid_;
   Tracker& tracker_;

@@ -126,10 +126,10 @@ std::vector<double> simple_numbers_near(double value) {
   constexpr int most_denominator = 32;
   const double root_of_two_over_pi = numbers::sqrt2 * numbers::inv_sqrtpi;
   std::vector<double> near{with_digits(value, 3)};
-  for (const double known : {numbers::pi, numbers::inv_pi, numbers::inv_sqrtpi, 1 / numbers::inv_sqrtpi,
-                             root_of_two_over_pi, 1 / root_of_two_over_pi, numbers::e, numbers::ln2, numbers::log2e,
-                             numbers::ln10, numbers::log10e, numbers::ln2 * numbers::log10e,
-                             numbers::ln10 * numbers::log2e, numbers::pi / 180, 180 / numbers::pi}) {
+  for (const double known :
+       {numbers::pi, numbers::inv_pi, numbers::inv_sqrtpi, 1 / numbers::inv_sqrtpi, root_of_two_over_pi,
+        1 / root_of_two_over_pi, numbers::e, numbers::ln2, numbers::log2e, numbers::ln10, numbers::log10e,
+        numbers::ln2 * numbers::log10e, numbers::ln10 * numbers::log2e, numbers::pi / 180, 180 / numbers::pi}) {
     near.push_back(std::ldexp(known, std::ilogb(value) - std::ilogb(known)));
   }
   near.push_back(1 / std::round(1 / value));
