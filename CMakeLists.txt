@@ -33,6 +33,8 @@ if(EXISTS ${PROJECT_SOURCE_DIR}/src/main.cpp)
   add_dependencies(warpsmith warpsmith-nvrtc)
 endif()
 
+# By itself, so that its folder's .clang-tidy applies to it.
+set_source_files_properties(harness/compile/line_diff.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(harness/compile/toolkit.cpp PROPERTIES
   COMPILE_DEFINITIONS WARPSMITH_BUILD_NVCC="${CUDAToolkit_NVCC_EXECUTABLE}")
 

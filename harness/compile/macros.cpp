@@ -77,6 +77,14 @@ const MacroExpander::Definition* MacroExpander::definition_of(const std::string&
   return in_progress_.contains(name) ? nullptr : latest;
 }
 
+std::string MacroExpander::as_string_literal(const Pieces& pieces) {
+  std::string text = "\"";
+  for (const Piece& piece : pieces) {
+    if (piece.text.find_first_of("\"\\") == std::string::npos) text += piece.text;
+  }
+  return text + '"';
+}
+
 MacroExpander::Pieces MacroExpander::substituted(const Definition& macro, const Arguments& arguments) {
   const Pieces& body = macro.body;
   const auto is = [&](std::size_t at, std::string_view text) { return at < body.size() && body[at].text == text; };
@@ -86,11 +94,7 @@ MacroExpander::Pieces MacroExpander::substituted(const Definition& macro, const 
     const bool is_pasted_on = is(at - 1, "##") && !result.empty() && result.back().text != ",";
     Pieces pieces{body[at]};
     if (const auto argument = arguments.find(body[at].text); is(at - 1, "#")) {
-      pieces[0].text = "\"";
-      for (const Piece& piece : argument == arguments.end() ? Pieces() : argument->second) {
-        if (piece.text.find_first_of("\"\\") == std::string::npos) pieces[0].text += piece.text;
-      }
-      pieces[0].text += '"';
+      pieces[0].text = as_string_literal(argument == arguments.end() ? Pieces() : argument->second);
     } else if (argument != arguments.end()) {
       pieces = is(at - 1, "##") || is(at + 1, "##") ? argument->second : expanded(argument->second);
       if (pieces.empty()) pieces.emplace_back();

@@ -37,6 +37,7 @@ class MacroExpander {
   };
 
   [[nodiscard]] static Pieces pieces_of(std::span<const Token> tokens);
+  [[nodiscard]] static std::string as_string_literal(const Pieces& pieces);
   [[nodiscard]] static Arguments take_arguments(const Definition& macro, const Pieces& code, std::size_t& at);
   [[nodiscard]] const Definition* definition_of(const std::string& name) const;
   [[nodiscard]] Pieces substituted(const Definition& macro, const Arguments& arguments);

@@ -77,7 +77,7 @@ class Cutter {
     if (*token == "}" || *token == ";") return true;
     head_.append(token->text).append(" ");
     if (*token != "{") return false;
-    open_.push_back(std::string(trim(head_)));
+    open_.emplace_back(trim(head_));
     head_.clear();
     return true;
   }

@@ -231,6 +231,7 @@ std::string task_file_text(const Inference& inference, const Path& source, const
     return real.lexically_relative(std::filesystem::weakly_canonical(std::filesystem::absolute(folder))).string();
   };
   std::vector<std::string> flags;
+  flags.reserve(inference.compile_flags.size());
   for (const std::string& flag : inference.compile_flags)
     flags.push_back(flag.starts_with("-I") ? "-I" + from_folder(flag.substr(2)) : flag);
   std::vector<std::string> editable(inference.editable.size());

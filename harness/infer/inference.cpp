@@ -200,7 +200,7 @@ class Inferrer {
     return false;
   }
 
-  Inference finished(Inference result, const Study& study, const SourceView& view) const {
+  [[nodiscard]] Inference finished(Inference result, const Study& study, const SourceView& view) const {
     result.definition = definition_of(study, view);
     std::ranges::copy(notes_of(study), std::back_inserter(result.notes));
     Task task = file_;

@@ -86,7 +86,7 @@ class CacheModel {
       const Reuse seen = reuse_at(line);
       first_loads += static_cast<double>(own.global_load_sectors) * seen.first / seen.sectors;
     }
-    const double stores = static_cast<double>(counted.total.global_store_sectors + counted.total.global_atomic_sectors);
+    const auto stores = static_cast<double>(counted.total.global_store_sectors + counted.total.global_atomic_sectors);
     for (auto& [line, own] : counted.by_line) {
       if (own.global_load_sectors > 0) fill_loads(own, reuse_at(line), Ratio{fetched, first_loads}.value_or(0));
       const auto stored = static_cast<double>(own.global_store_sectors + own.global_atomic_sectors);

@@ -164,8 +164,8 @@ std::optional<Hotspot> converge(WhatIf& launch) {
 std::optional<Hotspot> stop_spilling(WhatIf& launch) {
   KernelInfo& kernel = launch.kernel;
   if (kernel.spill_bytes == 0) return std::nullopt;
-  const Hotspot spot = hotspot_of(Waste::spills, fmt::format("{} B of stores and loads in the code, at {} registers",
-                                                             kernel.spill_bytes, kernel.registers));
+  Hotspot spot = hotspot_of(Waste::spills, fmt::format("{} B of stores and loads in the code, at {} registers",
+                                                       kernel.spill_bytes, kernel.registers));
   // What was spilled takes registers, as far as a block can have them, and those may cost occupancy.
   const int registers = kernel.registers;
   kernel.registers = std::min(registers + std::min(kernel.stack_bytes, kernel.spill_bytes / 2) / 4, 255);

@@ -58,7 +58,7 @@ std::optional<Measured> TimedWorkload::time_prepare() {
   CallArguments arguments = tensors_.arguments(draw_scalars(bench_.task, checked_), CallStage::prepare);
   arguments.for_replay = true;
   const LaunchPlan plan = examination_.call(arguments);
-  const Measured time = bench_.gpu->time({.plans = {&plan}}).at(0);
+  Measured time = bench_.gpu->time({.plans = {&plan}}).at(0);
   // The launcher may have moved its own memory, which the old plan points into.
   record_plan();
   return time;

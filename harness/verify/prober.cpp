@@ -20,7 +20,7 @@ std::optional<Prober::Failure> Prober::try_case(const Case& test, ReadCounts* re
     has_passed_ = examination_->run_case(test, reads).test == test;
   } catch (const FailedCalls& failed) {
     examination_.reset();
-    const Failure failure{failed, scratch_.accuracy};
+    Failure failure{failed, scratch_.accuracy};
     if (failed.finding.verdict != Verdict::unsupported && is_the_files_own({.calls = {{test}}})) return failure;
   } catch (const InputError&) {
     examination_.reset();  // The reference cannot take these values.

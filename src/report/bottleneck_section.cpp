@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "harness/base/text.hpp"
@@ -14,6 +15,12 @@ namespace {
 /// Lines that cost less, and are not this near one that costs more, are left out.
 constexpr double least_shown_share = 0.005;
 constexpr int lines_around = 3;
+
+/// Shown beside the roofline. The rest are folded away.
+constexpr std::array<std::string_view, 9> main_counters{
+    "warp_instructions", "global_load_requests", "global_load_sectors",   "global_store_sectors",
+    "dram_load_sectors", "shared_wavefronts",    "shared_bank_conflicts", "barriers",
+    "divergent_branches"};
 
 /// One file at one workload.
 struct Side {
@@ -135,6 +142,7 @@ void add_counter_rows(const NamedValues& before, const NamedValues& after, std::
     const std::optional<double> new_value = value_named(after, name);
     if (old_value.value_or(0) == 0 && new_value.value_or(0) == 0) continue;
     rows.push_back({{"counter", in_words(name)},
+                    switch_field("is_main", std::ranges::count(main_counters, name) > 0),
                     {"before", old_value ? short_number(*old_value) : ""},
                     {"after", new_value ? short_number(*new_value) : ""},
                     {"shift", old_value && new_value ? describe_shift(*old_value, *new_value) : ""},
@@ -165,7 +173,7 @@ TemplateFields comparison_fields(const ReportedRun& run, const std::vector<Side>
           {"roofline", roofline_chart(sides)},
           {"needs", short_number(workload.bytes, "B") + " and " + short_number(workload.flops, "FLOP")},
           {"counted_from", roof.counted_from},
-          {"ceiling", workload.intensity() < roof.ridge() ? roof.memory : roof.unit},
+          {"ceiling", workload.intensity() > roof.ridge() ? roof.unit : roof.memory},
           {"sides", side_rows},
           {"counters", counter_rows(sides.front().workload, workload)}};
 }

@@ -134,7 +134,7 @@ void get_attribute(int* value, CUdevice_attribute which, CUdevice device) {
       {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, card.sms},
       {CU_DEVICE_ATTRIBUTE_CLOCK_RATE, static_cast<int>(card.clock_mhz * 1e3)},
       {CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, 1'000'000},
-      {CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, static_cast<int>(test_number("BUS_WIDTH", 256))},
+      {CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, test_number("BUS_WIDTH", 256)},
       {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, static_cast<int>(card.l2_mib * 0x1p20)},
       {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, card.shared_per_sm_kib << 10},
       {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, card.shared_per_block_kib << 10},

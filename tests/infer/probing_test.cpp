@@ -126,7 +126,7 @@ TEST(Drafts, AreHeldToWhatProbesSee) {
 TEST(Drafts, AreMendedAFewTimesAndMayNotWeakenTheChecks) {
   Drafter model;
   model.replies = {"allow = [\"race\"]\n" + true_draft,
-                   replace_all(true_draft, "\"out\"", "\"inout\", file = \"x.npy\""), true_draft};
+                   replace_all(true_draft, "\"out\"", R"("inout", file = "x.npy")"), true_draft};
   const Inference known{.launcher = "whole_blocks"};
   agents::DraftRequest request{"", known, {}, {}, problem_with};
   const agents::DraftResult result = agents::draft_task(request, model, {});

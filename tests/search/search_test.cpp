@@ -422,6 +422,7 @@ class FirstKernel : public Search {
     return run_search(request);
   }
 
+ public:
   std::string baseline;
 };
 

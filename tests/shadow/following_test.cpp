@@ -146,7 +146,8 @@ TEST(Following, ConstantsStandForWhatWasRounded) {
   Shadowed("constants").expect(threads, product(1 / std::sqrt(80.0)));
   const float scalar = 1 / std::sqrt(80.0F);
   Shadowed("constants", {.exact_constants = {scalar}}).expect(threads, product(scalar));
-  for (const float exact : {0.5F, 0x1p-23F, 16777215.0F, 0.693145751953125F})
+  constexpr float high_part_of_ln2 = 0.693145751953125F;  // NOLINT(modernize-use-std-numbers)
+  for (const float exact : {0.5F, 0x1p-23F, 16777215.0F, high_part_of_ln2})
     EXPECT_EQ(shadow::intended_value(exact), exact);
 }
 

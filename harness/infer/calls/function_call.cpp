@@ -11,6 +11,12 @@
 namespace warpsmith::infer {
 namespace {
 
+bool is_host_end(const CallSite& copy, std::size_t argument) {
+  if (copy.callee.starts_with("cudaMemcpyToSymbol"))
+    return argument == 1 && !has_run(copy.code, {"cudaMemcpyDeviceToDevice"});
+  return has_run(copy.code, {argument == 0 ? "cudaMemcpyDeviceToHost" : "cudaMemcpyHostToDevice"});
+}
+
 /// Whether the function, or one that it hands the pointer to, copies it as host memory.
 bool is_copied_from_host(const Function& function, std::string_view pointer, const SourceView& view, int depth = 0) {
   constexpr int deepest = 4;
@@ -18,10 +24,8 @@ bool is_copied_from_host(const Function& function, std::string_view pointer, con
     const Function* callee = call.is_launch() || depth > deepest ? nullptr : view.callee_of(call);
     for (std::size_t i = 0; i < call.arguments.size(); ++i) {
       if (!has_run(call.arguments[i], {pointer})) continue;
-      if (call.callee.starts_with("cudaMemcpyToSymbol")) {
-        if (i == 1 && !has_run(call.code, {"cudaMemcpyDeviceToDevice"})) return true;
-      } else if (call.callee.starts_with("cudaMemcpy")) {
-        if (has_run(call.code, {i == 0 ? "cudaMemcpyDeviceToHost" : "cudaMemcpyHostToDevice"})) return true;
+      if (call.callee.starts_with("cudaMemcpy")) {
+        if (is_host_end(call, i)) return true;
       } else if (callee != nullptr && i < callee->parameters.size()) {
         if (is_copied_from_host(*callee, callee->parameters[i].name, view, depth + 1)) return true;
       }

@@ -216,6 +216,7 @@ Bindings bindings_for(const Function& function, const SourceView& view, const st
 
 std::string instance_name(const Function& function, const Bindings& bindings) {
   std::vector<std::string> arguments;
+  arguments.reserve(function.template_parameters.size());
   for (const Variable& parameter : function.template_parameters)
     arguments.push_back(bindings.find(parameter.name)->second);
   return function.qualified_name + (arguments.empty() ? "" : "<" + join(arguments, ", ") + ">");

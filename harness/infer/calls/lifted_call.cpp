@@ -49,8 +49,10 @@ class Lifter {
     find_needs();
     for (const std::string_view name : in_order(all_)) supply(name);
     std::vector<std::string> arguments;
+    arguments.reserve(launch_.arguments.size());
     for (std::size_t i = 0; i < launch_.arguments.size(); ++i) arguments.push_back(argument(i));
     std::vector<std::string> geometry;
+    geometry.reserve(geometry_.size() + 1);
     for (const Code part : geometry_) geometry.push_back(spelled(part));
     if (launch_.geometry.size() > 3) geometry.emplace_back("stream");
     const std::string call =

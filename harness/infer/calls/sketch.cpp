@@ -74,7 +74,7 @@ std::string ValueMaker::make(std::string_view name, const Type& type, std::optio
 
 std::string ValueMaker::make_tensor(std::string_view name, const Type& type, const std::string& pointer_type) {
   if (!type.dtype) refuse_type(name, type);
-  const std::string own_name = sketch_.claim(name);
+  std::string own_name = sketch_.claim(name);
   sketch_.tensors.push_back({.name = own_name, .dtype = *type.dtype, .lanes = type.lanes});
   // The task gives these as something that converts to either of two C++ types.
   const bool has_twin = type.dtype == DType::i8 || type.dtype == DType::i64 || type.dtype == DType::u64;

@@ -30,6 +30,7 @@ class LaunchWriter {
     sketch_.is_certain = false;
     sketch_.taken.emplace(kernel_.name);
     std::vector<std::string> arguments;
+    arguments.reserve(kernel_.parameters.size());
     for (const Variable& parameter : kernel_.parameters)
       arguments.push_back(ValueMaker(sketch_, view_, bindings_).make(parameter.name, parameter));
     choose_block();

@@ -31,6 +31,7 @@ std::vector<std::int64_t> settings_for(std::string_view name) {
 
 std::vector<bool> touched_in(const Probe& probe) {
   std::vector<bool> touched;
+  touched.reserve(probe.tensors.size());
   for (const TensorProbe& tensor : probe.tensors) touched.push_back(tensor.is_touched);
   return touched;
 }
@@ -269,6 +270,7 @@ class BaseFinder {
     for (std::size_t tensor = 0; tensor < study_.tensors.size(); ++tensor) {
       for (const bool is_touched : {true, false}) {
         std::vector<std::int64_t> extents;
+        extents.reserve(ladder.size());
         for (const Probe* probe : ladder)
           extents.push_back(is_touched ? probe->tensors[tensor].end : probe->tensors[tensor].extent());
         rung = std::max(rung, first_even_rung(extents));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include "harness/infer/probing/study.hpp"
 
@@ -140,8 +141,9 @@ class DomainFinder {
         return !study_.misfit(study_.with(axes, size, study_.base[size].value), budget);
       };
       // The last size is most often the innermost, which is the one that vectors run along.
-      const auto culprit = std::find_if(moved.rbegin(), moved.rend(), cures);
-      narrow(culprit != moved.rend() ? *culprit : moved.back(), axes,
+      const auto last_first = std::views::reverse(moved);
+      const auto culprit = std::ranges::find_if(last_first, cures);
+      narrow(culprit != last_first.end() ? *culprit : moved.back(), axes,
              fmt::format("at {} {}", describe(axes), misfit.text));
     }
   }

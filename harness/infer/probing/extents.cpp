@@ -233,7 +233,7 @@ std::optional<Shape> pitched_shape(const Sightings& sightings) {
   const Axes& names = sightings[0].axes;
   do {
     // Of two axes, one gives both sides of a square.
-    const Shape shape{{names[axes[1]].name, names[axes.back()].name}, names[axes[0]].name};
+    Shape shape{{names[axes[1]].name, names[axes.back()].name}, names[axes[0]].name};
     if (fits(shape, sightings)) return shape;
   } while (std::ranges::next_permutation(axes).found);
   return std::nullopt;

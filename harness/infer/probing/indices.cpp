@@ -51,6 +51,7 @@ class IndexFinder {
     const auto extents_at = [&](const Axes& axes) {
       const Probe& probe = study_.probe(axes);
       std::vector<std::int64_t> extents;
+      extents.reserve(probe.tensors.size());
       for (const TensorProbe& tensor : probe.tensors) extents.push_back(tensor.extent());
       return probe.fault || !probe.is_whole ? std::nullopt : std::optional(extents);
     };

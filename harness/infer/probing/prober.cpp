@@ -97,7 +97,8 @@ void Prober::call(const Trial& trial, const CallArguments& arguments, TouchWatch
     const auto run = static_cast<double>(std::max<std::uint64_t>(counted[i].blocks_run, 1));
     // A tensor core's instruction takes the emulator as long as dozens of others.
     const emulator::Counters& total = counted[i].total;
-    probe.cost += static_cast<double>(total.warp_instructions + total.flops / 256) * blocks / run;
+    probe.cost +=
+        (static_cast<double>(total.warp_instructions) + static_cast<double>(total.flops) / 256) * blocks / run;
     probe.is_whole = probe.is_whole && run >= blocks;
   }
 }

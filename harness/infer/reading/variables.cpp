@@ -43,7 +43,8 @@ std::optional<Variable> read_declarator(Code type, Code code) {
   }
   variable.declarator = part_of(code, at);
   if (is_word_at(code, at)) variable.name = code[at++].text;
-  if (is_bracketed && !(is_at(code, at++, {")"}) && is_at(code, at, {"["}))) return std::nullopt;
+  if (is_bracketed && !(is_at(code, at, {")"}) && is_at(code, at + 1, {"["}))) return std::nullopt;
+  if (is_bracketed) ++at;
   variable.points_to_array = is_bracketed;
   for (; is_at(code, at, {"["}); at = partner_of(code, at) + 1) variable.extents.push_back(inside(code, at));
   if (is_at(code, at, {"="})) {

@@ -175,6 +175,7 @@ std::string meaning_of(const ValueTable& table) {
   constexpr std::size_t most_listed = 32;
   if (table.size() > most_listed) return "always the values of " + table.origin;
   std::vector<std::string> values;
+  values.reserve(table.size());
   for (std::size_t i = 0; i < table.size(); ++i) values.push_back(fmt::format("{:.9g}", table.at(i)));
   return "always " + join(values, ", ");
 }

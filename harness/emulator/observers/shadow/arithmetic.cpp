@@ -143,11 +143,12 @@ bool Follower::rounds_on_purpose(const Warp& warp, const Instruction& instructio
   const Step step = Step::unpacked(instruction.immediate);
   if (step.kind == Step::Kind::forgets) return true;
   if (step.to() > step.from()) return tracker_.is_deliberate(step.to());
+  bool adds_a_rounder = false;
   for (const unsigned i : Lanes(step.from() <= FloatFormat::f32 ? step.addends : 0)) {
     const Number addend{instruction.in[i], step.from()};
-    if (is_rounder(addend.value_in(warp.value(addend.row, first_lane(lanes))), step.from())) return true;
+    adds_a_rounder |= is_rounder(addend.value_in(warp.value(addend.row, first_lane(lanes))), step.from());
   }
-  return false;
+  return adds_a_rounder;
 }
 
 Values Follower::compute(const Warp& warp, const Instruction& instruction, unsigned element, Mask lanes) {
