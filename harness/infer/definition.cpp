@@ -70,12 +70,18 @@ std::string axes_of(const Findings& findings) {
   for (std::size_t i = 0; i < findings.sizes.size(); ++i) {
     const SizeStudy& size = findings.sizes[i];
     const std::string guess = std::to_string(size.asked.value_or(size.own.value_or(1024)));
+    if (!size.question.empty()) {
+      dependent += line_to_fill_in(size.name, in_quotes("?"), size.question);
+      continue;
+    }
     (size.row || size.axis.least ? dependent : free) +=
         !findings.is_complete
             ? line_of(size.name, size.varies ? guess : std::to_string(size.axis.min), {"or { min = 1, max = ... }"})
             : line_of(size.name, axis_value(findings, i), size.remarks);
   }
-  return free.empty() ? "" : "\n[axes]  # the sizes that every version must handle\n" + free + dependent;
+  return free.empty() && dependent.empty()
+             ? ""
+             : "\n[axes]  # the sizes that every version must handle\n" + free + dependent;
 }
 
 /// Probes show only the product. `x[row * cols + col]` says that `cols` comes last.
@@ -189,7 +195,7 @@ std::string definition_of(const Findings& findings, const SourceView& view) {
   std::string sizes;
   for (std::size_t i = 0; i < findings.workload.size(); ++i) {
     const Axis& axis = findings.sizes[i].axis;
-    if (axis.min != axis.max && !axis.least)
+    if (axis.min != axis.max && !axis.least && findings.sizes[i].question.empty())
       sizes += line_of(axis.name, std::to_string(findings.workload[i].value), {});
   }
   return text + (sizes.empty() ? "" : "\n[[workloads]]  # the sizes to be fast at\n" + sizes);

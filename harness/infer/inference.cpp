@@ -12,6 +12,7 @@
 #include "harness/infer/calls/launchers.hpp"
 #include "harness/infer/definition.hpp"
 #include "harness/infer/draft_check.hpp"
+#include "harness/infer/reading/neighbours.hpp"
 #include "harness/task/task_file.hpp"
 #include "harness/task/task_request.hpp"
 
@@ -80,7 +81,27 @@ void run_stages(Study& study, const Axes& asked) {
   require_known(study.sizes, asked);
   find_workload(study);
   find_ranges(study);
+  question_guesses(study);
   study.is_complete = true;
+}
+
+/// Puts the likelier next step ahead of those that a problem has.
+void add_first_help(std::string& problem, const std::string& help) {
+  problem.insert(std::min(problem.find("\nhelp: "), problem.size()), "\nhelp: " + help);
+}
+
+/// A fragment lacks the macros and headers that the file around it gives it.
+void point_to_includer(Inference& inference, const Path& file) {
+  const bool lacks_names = inference.outcome == Outcome::broken && contains(inference.problem, "is undefined");
+  const bool is_stuck = inference.outcome == Outcome::incomplete && contains(inference.problem, "\nhelp: ");
+  if (!lacks_names && !is_stuck) return;
+  const std::vector<std::string> includers = neighbours_including(file);
+  if (includers.empty()) return;
+  inference.outcome = Outcome::incomplete;
+  if (lacks_names) inference.definition.clear();
+  add_first_help(inference.problem,
+                 fmt::format("this file is included by {}, and may need what is defined there; give that file instead",
+                             join(includers, " and ")));
 }
 
 class Inferrer {
@@ -119,6 +140,9 @@ class Inferrer {
     }
     std::vector<std::string> others = start_.launchers;
     std::erase_if(others, [&](const std::string& name) { return std::ranges::count(ways, name, &Launcher::name) > 0; });
+    std::erase_if(others, [&](const std::string& name) {
+      return std::ranges::find(all, name, &Launcher::name)->function->body.empty();
+    });
     others.resize(std::min(others.size(), most_suggested));
     if (first.outcome != Outcome::broken && contains(first.problem, "\nhelp: ") && !others.empty())
       first.problem += "\n      --launcher also takes " + join(others, ", ");
@@ -154,13 +178,18 @@ class Inferrer {
     for (const Function& function : view.functions) {
       const auto launch = std::ranges::find_if(function.calls, &CallSite::is_launch);
       if (launch == function.calls.end()) continue;
+      const std::string beside = join(neighbours_with_kernel(request_.file, launch->callee), ", ");
+      const std::string where = beside.empty() ? "" : " (beside it: " + beside + ")";
       return fmt::format("it launches `{}`, which neither it nor its headers define\nhelp: {}", launch->callee,
                          missing_text().empty()
-                             ? "give the file that defines the kernel, or include that file in this one"
+                             ? "give the file that defines the kernel" + where + ", or include that file in this one"
                              : "name the folder of " + missing_text() + " with -I");
     }
-    return "it has no `__global__` kernel, and launches none\nhelp: give the file that has one; if a conditional hides "
-           "it, define its macro with -D";
+    const std::string beside = join(neighbours_with_kernel(request_.file, ""), ", ");
+    return fmt::format(
+        "it has no `__global__` kernel, and launches none\nhelp: give the file that has one{}; if a conditional hides "
+        "it, define its macro with -D",
+        beside.empty() ? "" : " (beside it: " + beside + ")");
   }
 
   Inference attempt(const Launcher& launcher, const SourceView& view) {
@@ -175,7 +204,14 @@ class Inferrer {
       run_stages(study, asked_);
       return finished(std::move(result), study, view);
     } catch (const CannotTell& problem) {
-      return failed(std::move(result), Outcome::incomplete, problem.what());
+      std::string text = problem.what();
+      const bool has_guessed_instance = launcher.kind != Launcher::Kind::lifted &&
+                                        launcher.template_arguments.empty() &&
+                                        !launcher.function->template_parameters.empty();
+      if (has_guessed_instance && contains(text, "no values can be drawn"))
+        add_first_help(
+            text, fmt::format("`{0}` is a template; name an instance, as in --launcher '{0}<...>'", launcher.name()));
+      return failed(std::move(result), Outcome::incomplete, text);
     } catch (const Rejection& rejection) {
       if (rejection.finding.verdict != Verdict::compile_error) {
         return failed(std::move(result), Outcome::unsupported,
@@ -206,6 +242,11 @@ class Inferrer {
     Task task = file_;
     task.call = join(study.sketch.call, "\n");
     for (const Path& header : kernel_headers(task)) result.editable.push_back(header);
+    for (const SizeStudy& size : study.sizes) {
+      if (!size.question.empty())
+        return failed(std::move(result), Outcome::incomplete,
+                      fmt::format("of `{}`, probes cannot tell {}", size.name, size.question));
+    }
     for (const TensorStudy& tensor : study.tensors) {
       if (!tensor.question.empty())
         return failed(std::move(result), Outcome::incomplete,
@@ -217,6 +258,11 @@ class Inferrer {
 
   Inference unbuilt(Inference result, const Finding& finding, Findings& sketched, const SourceView& view) const {
     const std::string message = replace_all(finding.message, compiled_file_name, request_.file.filename().string());
+    if (contains(message, "fatal error: hip/")) {
+      result.definition.clear();
+      return failed(std::move(result), Outcome::incomplete,
+                    "it is written in HIP, and only CUDA can be judged\nhelp: give the CUDA version of this file");
+    }
     if (contains(message, "not defined in this file")) {
       return failed(std::move(result), Outcome::incomplete,
                     message + "\nhelp: include the file that defines it in this one");
@@ -253,7 +299,11 @@ class Inferrer {
 }  // namespace infer
 
 Inference infer_task(const InferenceRequest& request) {
-  if (request.draft.empty()) return infer::Inferrer(request).infer();
+  if (request.draft.empty()) {
+    Inference inference = infer::Inferrer(request).infer();
+    infer::point_to_includer(inference, request.file);
+    return inference;
+  }
   return {.problem = infer::check_draft(load_task(TaskRequest{request.draft}), load_device_spec(request.emulated))};
 }
 

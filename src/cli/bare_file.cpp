@@ -4,7 +4,9 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <condition_variable>
 #include <iostream>
+#include <thread>
 
 #include "agents/roles/task_draft.hpp"
 #include "harness/base/error.hpp"
@@ -23,9 +25,27 @@ namespace {
 namespace fs = std::filesystem;
 using Outcome = Inference::Outcome;
 
+/// Speaks once, unless it is stopped first.
+std::jthread notice_of_slow_probes(const Invocation& invocation) {
+  return std::jthread([&invocation](const std::stop_token& stop) {
+    constexpr std::chrono::seconds patience{15};
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    if (std::condition_variable_any().wait_for(lock, stop, patience, [&] { return stop.stop_requested(); })) return;
+    invocation.console.progress(
+        fmt::format("Still building and probing {}, which can take minutes. `warpsmith init` keeps the "
+                    "task, so that this is done only once.",
+                    invocation.options.task));
+  });
+}
+
 Inference run_inference(const InferenceRequest& request, const Invocation& invocation) {
   invocation.console.status("probing " + invocation.options.task);
-  std::optional<Inference> inference = infer_in_worker(request, invocation.interrupt);
+  std::optional<Inference> inference;
+  {
+    const std::jthread notice = notice_of_slow_probes(invocation);
+    inference = infer_in_worker(request, invocation.interrupt);
+  }
   invocation.console.status("");
   if (!inference) throw Interrupted();
   return std::move(*inference);
@@ -134,9 +154,8 @@ Inference infer_bare_file(const Invocation& invocation, Drafting drafting) {
 std::string describe_problem(const Inference& inference, const std::string& file) {
   std::string text = fmt::format("no task could be worked out for {}: {}", file, inference.problem);
   if (contains(inference.problem, "\nhelp: ")) return text;
-  text += fmt::format(
-      "\nhelp: `warpsmith init {} --launcher {}` writes a task.toml with all the rest; fill in this line:", file,
-      inference.launcher);
+  text += fmt::format("\nhelp: `warpsmith init {} --launcher {}` writes a task.toml with all the rest; fill in:", file,
+                      inference.launcher);
   for (const std::string_view line : split_lines(inference.definition)) {
     if (contains(line, fill_in_mark)) text.append("\n  ").append(trim(line.substr(0, line.find(fill_in_mark))));
   }

@@ -28,9 +28,20 @@ TaskRequest inferred_task(const Invocation& invocation) {
     for (const std::string_view line : split_lines(inference.definition))
       shown += line.empty() ? "" : fmt::format("  {}\n", line);
     for (const std::string& note : inference.notes) shown += note.starts_with("Default sizes") ? note + "\n" : "";
+    if (invocation.options.sizes.empty() && contains(inference.definition, "[[workloads]]"))
+      shown += "In the emulator, large sizes can take minutes; smaller ones with --set shorten the run.\n";
     invocation.console.progress(shown);
   }
   return {.file = keep_inferred_task(inference, file), .notes = inference.notes};
+}
+
+/// For a finding on the task's own source.
+std::string doubt_of_inferred_task(const Task& task) {
+  return fmt::format(
+      "the task was worked out, so it may be what is at fault. If your program never passes such sizes or values, run "
+      "`warpsmith init {}` with the same flags, rule them out in its task.toml (`min`, `multiple_of`, `range`, "
+      "`structure`), and verify that.",
+      task.baseline.path.filename().string());
 }
 
 }  // namespace
@@ -187,6 +198,12 @@ Exit report_finding(const Evaluation& evaluation, const Task& task, const Job& j
                                                                      : task.file.filename().string());
     object["finding"]["help"] = help;
     text += "help: " + help + "\n";
+  }
+  const bool has_run = verdict != Verdict::compile_error && verdict != Verdict::unsupported;
+  if (job.source == task.baseline.text && has_run && task.file.filename() == inferred_file_name) {
+    const std::string doubt = doubt_of_inferred_task(task);
+    object["finding"]["help"] = can_go_on ? object["finding"]["help"].get<std::string>() + " But " + doubt : doubt;
+    text += "help: " + doubt + "\n";
   }
   console.result(object, text);
   return exit_for(verdict);

@@ -82,6 +82,36 @@ TEST(Inference, FindsWhatIndicesPointInto) {
                                                R"(values = { shape = ["nnz"] })"));
 }
 
+Inference guessed(const std::string& launcher) {
+  return infer_task({.file = source.parent_path() / "guesses.cu", .launcher = launcher});
+}
+
+TEST(Guesses, ThatMayCauseARaceAreAskedFor) {
+  const Inference pitched = guessed("rows");
+  EXPECT_EQ(pitched.outcome, Outcome::incomplete);
+  EXPECT_THAT(pitched.definition, HasSubstr("pitch = \"?\"  # FILL IN"));
+  const Inference indexed = guessed("pairs");
+  EXPECT_EQ(indexed.outcome, Outcome::incomplete) << indexed.definition;
+  EXPECT_THAT(indexed.problem, HasSubstr("probes cannot tell"));
+  EXPECT_EQ(guessed("racy_total").outcome, Outcome::done);
+}
+
+TEST(Guesses, GiveTensorCoresWholeTilesAndTheGpuEnoughBlocks) {
+  EXPECT_THAT(guessed("tiles").definition, HasSubstr("multiple_of = 32"));
+  EXPECT_THAT(guessed("tally").definition, HasSubstr("n = 8192  # a guess"));
+}
+
+TEST(Refusals, NameTheFileBesideThatHelps) {
+  const TemporaryFolder folder;
+  const auto problem_of = [&](const char* name) { return infer_task({.file = folder.path() / name}).problem; };
+  write_file(folder.path() / "part.cu", "__global__ void part(real* x) { x[threadIdx.x] = 0; }\n");
+  write_file(folder.path() / "host.cu", "int main() {}\n");
+  EXPECT_THAT(problem_of("host.cu"), HasSubstr("beside it: part.cu"));
+  EXPECT_THAT(problem_of("part.cu"), Not(HasSubstr("included by")));
+  write_file(folder.path() / "whole.cu", "#define real float\n#include \"part.cu\"\n");
+  EXPECT_THAT(problem_of("part.cu"), HasSubstr("included by whole.cu"));
+}
+
 /// Gives its replies in turn, and keeps the prompts.
 struct Drafter : llm::Provider {
   std::optional<llm::Reply> ask(const llm::Prompt& prompt, std::stop_token /*stop*/) override {

@@ -133,6 +133,24 @@ TEST(Lifting, ASizeThatTheKernelKnowsStaysFixed) {
   EXPECT_EQ(sketch("#define N 640\n__global__ void k(float* x) { x[0] = 0; }\n" + host).sizes.at(0).own, 640);
 }
 
+TEST(Lifting, KeepsAnEarlierValueThatAnotherWasWorkedOutFrom) {
+  const Sketch found = sketch(scale + R"(
+void test(int n) {
+  float* x;
+  int blocks = n / 64;
+  int side = blocks + 1;
+  blocks = side * 2;
+  scale<<<blocks, 64>>>(x, n);
+})");
+  EXPECT_THAT(found.call,
+              ElementsAre("int blocks = n / 64;", "int side = blocks + 1;", "blocks = side * 2;", HasSubstr("<<<")));
+}
+
+TEST(Signatures, AGeometryIsFlatWhereNoKernelLooks) {
+  EXPECT_THAT(sketch(scale + "void run(dim3 grid, float* x, int n) { scale<<<grid, 64>>>(x, n); }").call,
+              ElementsAre(HasSubstr("grid_x, 1, 1}")));
+}
+
 TEST(Lifting, TheConditionsAroundALaunchHold) {
   const Sketch found = sketch(R"(
 template <int T> __global__ void k(float* x) {}

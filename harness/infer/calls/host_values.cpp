@@ -26,6 +26,12 @@ bool changes(Code statement, std::string_view name) {
   return false;
 }
 
+/// Whether the statement declares or assigns another variable from this one.
+bool hands_on(Code statement, std::string_view name) {
+  const std::size_t equals = find_outside_brackets(statement, {"="});
+  return !is_at(statement, 0, {"if", "for", "while", "do", "switch"}) && has_run(part_of(statement, equals), {name});
+}
+
 bool is_arithmetic_function(std::string_view name) {
   if (name.starts_with("make_") || name.starts_with("__float2") || name.starts_with("__double2")) return true;
   const auto is_listed = [](std::string_view plain) {
@@ -74,14 +80,17 @@ std::optional<HostValues::Origin> HostValues::find_origin(std::string_view name)
     const bool is_constant = has_run(global.type, {"const"}) || has_run(global.type, {"constexpr"});
     if (!is_constant || !kernel_words_.contains(name)) origin = {.declared = global, .is_global = true};
   }
+  bool is_handed_on = false;
   for (const Code statement : approach_.statements) {
     const std::vector<Variable> declared = variables_declared_by(statement);
     if (const auto found = std::ranges::find(declared, name, &Variable::name); found != declared.end()) {
       const auto is_this = [&](Code counter) { return counter.data() == statement.data(); };
       origin = {.declared = *found, .is_counter = std::ranges::any_of(approach_.counters, is_this)};
+      is_handed_on = false;
     } else if (origin && changes(statement, name)) {
-      // A plain assignment makes all before it void.
-      if (is_at(statement, 0, {name}) && is_at(statement, 1, {"="}) && !has_run(statement.subspan(2), {name})) {
+      // A plain assignment makes all before it void, unless another variable was worked out from that.
+      if (!is_handed_on && is_at(statement, 0, {name}) && is_at(statement, 1, {"="}) &&
+          !has_run(statement.subspan(2), {name})) {
         origin->writes.clear();
         origin->declared.initialiser = part_of(statement, 2, find_outside_brackets(statement, {";", ","}));
         origin->declared.declarator = statement.first(2 + origin->declared.initialiser.size());
@@ -89,6 +98,8 @@ std::optional<HostValues::Origin> HostValues::find_origin(std::string_view name)
       } else {
         origin->writes.push_back(statement);
       }
+    } else if (origin && !origin->declared.initialiser.empty() && hands_on(statement, name)) {
+      is_handed_on = true;
     }
   }
   return origin;

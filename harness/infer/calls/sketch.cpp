@@ -16,6 +16,9 @@ constexpr std::size_t most_names = 60;
   if (is_named_like(type.spelling, {"textureobject", "surfaceobject", "cudaarray"}))
     throw Rejection(Verdict::unsupported,
                     fmt::format("`{}` is a texture or a surface, which the harness does not provide", name));
+  if (type.spelling.starts_with("cudaGraph"))
+    throw Rejection(Verdict::unsupported,
+                    fmt::format("`{}` belongs to a CUDA graph, which the harness does not provide", name));
   const char* why = type.pointers > 1                  ? "is a pointer to pointers"
                     : type.kind == Type::Kind::record  ? "points to structs whose fields are not all of one number type"
                     : type.kind == Type::Kind::nothing ? "is a `void*` that nothing casts"
@@ -35,6 +38,15 @@ void set_device_variable(Sketch& sketch, const SourceView& view, const Variable&
   sketch.prepare.push_back(
       fmt::format("cudaMemcpyToSymbol(::{0}, {1}, sizeof(::{0}), 0, cudaMemcpyDeviceToDevice);", global.name, name));
   sketch.is_certain = false;
+}
+
+/// A launch that is wider than 1 along an axis that no kernel looks at runs the same work several times at once.
+bool is_axis_used(std::string_view dim3_name, std::string_view axis, const SourceView& view) {
+  const auto is_read = [&](std::string_view of) { return has_run(view.code(), {of, ".", axis}); };
+  if (is_read(dim3_name) || has_run(view.code(), {"this_grid"}) || has_run(view.code(), {"thread_index"})) return true;
+  if (is_named_like(dim3_name, {"thread"})) return axis == "x" || is_read("threadIdx");
+  if (is_named_like(dim3_name, {"grid", "blocks"})) return axis == "x" || is_read("blockIdx");
+  return axis == "x" || is_read("threadIdx") || (!is_named_like(dim3_name, {"block"}) && is_read("blockIdx"));
 }
 
 }  // namespace
@@ -105,7 +117,16 @@ std::string ValueMaker::make_aggregate(std::string_view name, const Type& type) 
   };
   if (type.kind == Type::Kind::vector) {
     const Type lane{.kind = Type::Kind::number, .dtype = type.dtype};
-    for (int i = 0; i < type.lanes; ++i) add(make(fmt::format("{}_{}", name, "xyzw"[i]), lane), lane);
+    const bool is_geometry = type.spelling == "dim3";
+    for (int i = 0; i < type.lanes; ++i) {
+      const std::string_view axis = std::string_view("xyzw").substr(i, 1);
+      if (is_geometry && !is_axis_used(name, axis, view_)) {
+        members.emplace_back("1");
+        continue;
+      }
+      add(make(fmt::format("{}_{}", name, axis), lane), lane);
+      if (is_geometry) sketch_.sizes.back().is_geometry = true;
+    }
     return fmt::format("{}{{{}}}", type.spelling, join(members, ", "));
   }
   for (const Variable& field : *type.fields) {

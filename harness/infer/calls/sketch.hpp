@@ -20,6 +20,7 @@ struct SizeSketch {
   std::optional<std::int64_t> own;    ///< What the file itself passes.
   std::optional<std::int64_t> asked;  ///< By --set.
   bool is_literal = false;            ///< The file never runs with another value.
+  bool is_geometry = false;           ///< Part of a `dim3` that the caller chooses.
 };
 
 struct TensorSketch {

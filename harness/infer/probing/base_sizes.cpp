@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "harness/base/text.hpp"
 #include "harness/infer/probing/study.hpp"
@@ -54,7 +55,7 @@ class BaseFinder {
     }
     for (const std::size_t size : study_.varying()) shrink(size);
     for (const std::size_t size : study_.varying()) rise_past_tiles(size);
-    if (study_.probe(study_.base).is_whole) return true;
+    if (study_.probe(study_.base).is_whole || shrink_until_whole()) return true;
     take_from_sample();
     return false;
   }
@@ -192,9 +193,15 @@ class BaseFinder {
     const auto is_allocated = [](const TensorProbe& tensor) { return tensor.allocated > 0; };
     const auto is_written = [](const TensorProbe& tensor) { return tensor.written > 0; };
     if (!std::ranges::all_of(probe.tensors, is_allocated) || std::ranges::none_of(probe.tensors, is_written)) {
-      throw CannotTell(
-          "even its smallest sizes are too much for the emulator to follow\nhelp: write the shapes in "
-          "the task.toml that `warpsmith init` writes, or make them smaller with -D");
+      const auto largest = std::ranges::max_element(probe.tensors, {}, &TensorProbe::end);
+      const std::string reach = largest == probe.tensors.end()
+                                    ? ""
+                                    : fmt::format(": it reaches element {} of `{}`", largest->end - 1,
+                                                  study_.tensors[largest - probe.tensors.begin()].name);
+      throw CannotTell(fmt::format(
+          "{} too much for probes to follow{}\nhelp: write the shapes in the task.toml that "
+          "`warpsmith init` writes, or make the sizes smaller in the file",
+          study_.base.empty() ? "the sizes that the file fixes are" : "even " + describe(study_.base) + " is", reach));
     }
     for (const std::size_t i : study_.varying()) study_.fix(i, study_.base[i].value, "no smaller value works");
     for (std::size_t i = 0; i < study_.tensors.size(); ++i) {
@@ -256,6 +263,22 @@ class BaseFinder {
     }
   }
 
+  /// For work that grows with a high power of the sizes. False, with nothing changed, if no smaller ones will do.
+  bool shrink_until_whole() {
+    const Axes first = study_.base;
+    for (bool has_shrunk = true; std::exchange(has_shrunk, false);) {
+      for (const std::size_t size : study_.varying()) {
+        const Axes halved = study_.with(size, study_.base[size].value / 2);
+        if (study_.sizes[size].is_small || halved[size].value < 4 || !goes_on(glance(halved))) continue;
+        study_.base = halved;
+        has_shrunk = true;
+      }
+      if (has_shrunk && study_.probe(study_.base).is_whole) return true;
+    }
+    study_.base = first;
+    return false;
+  }
+
   /// Below a tile, an extent stands still or follows the tile. So the base is where doubling starts to act evenly.
   void rise_past_tiles(std::size_t size) {
     const std::int64_t top = study_.varying().size() == 1 ? 1 << 16 : 1 << 12;
@@ -296,6 +319,19 @@ class BaseFinder {
   std::vector<std::size_t> tuned_;
 };
 
+/// For a size that adds blocks but no elements, the least value with a block for about each SM of a large GPU.
+std::optional<std::int64_t> value_that_fills_gpu(Study& study, std::size_t size) {
+  constexpr std::uint64_t enough_blocks = 128;
+  for (std::int64_t value = study.base[size].value; value > 0 && value <= 1 << 20; value *= 2) {
+    const Probe& probe = study.probe(study.with(size, value), 0);
+    if (!Study::works(probe) || probe.cost > Study::usual_budget / 4) break;
+    if (std::ranges::any_of(probe.launches,
+                            [](const LaunchShape& launch) { return launch.grid.count() >= enough_blocks; }))
+      return value;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 bool find_base(Study& study) { return BaseFinder(study).find(); }
@@ -311,7 +347,11 @@ void fix_idle_sizes(Study& study) {
              std::ranges::count(probe.launches, value, [](const LaunchShape& launch) { return launch.block.x; }) > 0;
     };
     if (sizes_block(study.base[i].value) && sizes_block(usual_block)) size.usual = usual_block;
-    study.fix(i, study.base[i].value, "no extent depends on it");
+    const bool is_given = size.own || size.asked;
+    if (!is_given && !size.usual) size.usual = value_that_fills_gpu(study, i);
+    study.fix(
+        i, study.base[i].value,
+        is_given ? "no extent depends on it" : "a guess, since no extent depends on it; --set gives the real value");
   }
 }
 

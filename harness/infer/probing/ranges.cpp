@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "harness/base/text.hpp"
@@ -170,10 +171,10 @@ class RangeFinder {
     const Probe first = study_.run(strict);
     if (!first.fault) return require_one_result(first);
     const auto place = std::ranges::find(study_.tensors, first.fault->place, &TensorStudy::name);
-    const auto indices = std::ranges::find_if(study_.tensors, is_indices);
-    if (!first.ends_in(Verdict::race) || place == study_.tensors.end() || indices == study_.tensors.end()) return;
+    if (!first.ends_in(Verdict::race) || place == study_.tensors.end()) return;
     // Where the place is read too, the likelier cause is a missing atomic.
-    const bool is_scatter = !first.tensors[place - study_.tensors.begin()].is_read_first;
+    const std::size_t position = place - study_.tensors.begin();
+    const bool is_scatter = !first.tensors[position].is_read_first;
     for (std::size_t i = 0; i < study_.tensors.size() && is_scatter; ++i) {
       if (!is_indices(study_.tensors[i])) continue;
       Trial distinct = strict;
@@ -181,8 +182,28 @@ class RangeFinder {
                               static_cast<double>(study_.tensors[i].shapes[0].elements(trial_.axes))};
       if (!study_.run(distinct).fault) return make_distinct(study_.tensors[i]);
     }
-    if (study_.sketch.has_own_data)
-      indices->question = "which values it may hold, since with random ones " + summary_of(*first.fault);
+    const bool is_tally = is_named_like(place->name, {"hist", "bin", "count", "bucket"});
+    // A program's own indices may form a graph in which no two threads meet.
+    const bool may_be_structured = study_.sketch.has_own_data && !is_tally;
+    for (std::size_t i = 0; i < study_.tensors.size(); ++i) {
+      if (!is_indices(study_.tensors[i]) || !(may_be_structured || (is_scatter && moves_stores(i, position)))) continue;
+      study_.tensors[i].question = "which values it may hold, since with random ones " + summary_of(*first.fault);
+      return;
+    }
+  }
+
+  bool moves_stores(std::size_t indices, std::size_t place) {
+    const auto with_all = [&](double value) {
+      Trial level = trial_;
+      level.fillings[indices] = within_type(indices, value, value);
+      return study_.run(level);
+    };
+    const std::int64_t end = with_all(0).tensors[place].end;
+    const double highest = trial_.fillings[indices].high;
+    return std::ranges::any_of(std::array{highest, highest + 1}, [&](double value) {
+      const Probe probe = with_all(value);
+      return !probe.fault && probe.tensors[place].end != end;
+    });
   }
 
   void make_distinct(TensorStudy& indices) {

@@ -22,7 +22,10 @@ class ShapeFinder {
       look_for_slip();
     } while (!fit_all());
     respect_pitches();
-    for (std::size_t i = 0; i < study_.tensors.size(); ++i) find_role(i);
+    for (std::size_t i = 0; i < study_.tensors.size(); ++i) {
+      find_role(i);
+      warn_of_loose_shape(i);
+    }
     if (std::ranges::all_of(study_.tensors, [](const TensorStudy& tensor) { return tensor.role == Role::in; })) {
       throw CannotTell(
           fmt::format("`{}` writes to none of its tensors, so there is no result to check\nhelp: name "
@@ -166,10 +169,26 @@ class ShapeFinder {
     shapes = product_shapes(sightings);
     if (!shapes.empty()) return shapes;
     if (const std::optional<Shape> summed = summed_shape(sightings)) return {*summed};
-    return covering ? std::vector{*covering} : shapes;
+    shapes = shapes_of_twin(sightings);
+    if (!shapes.empty() || !covering) return shapes;
+    guessed_.insert(tensor);
+    return {*covering};
+  }
+
+  /// Those of another tensor that holds all that is touched of this one, and at some sizes no more.
+  std::vector<Shape> shapes_of_twin(const Sightings& sightings) {
+    for (std::size_t i = 0; i < study_.tensors.size(); ++i) {
+      std::vector<Shape> shapes = plain_shapes(sightings_of(i));
+      const auto is_held = [&](const Sighting& each) { return each.elements <= shapes[0].span(each.axes); };
+      const auto is_filled = [&](const Sighting& each) { return each.elements == shapes[0].span(each.axes); };
+      if (!shapes.empty() && std::ranges::all_of(sightings, is_held) && std::ranges::any_of(sightings, is_filled))
+        return shapes;
+    }
+    return {};
   }
 
   bool fit_all() {
+    guessed_.clear();
     for (std::size_t i = 0; i < study_.tensors.size(); ++i) {
       const Sightings sightings = sightings_of(i);
       study_.tensors[i].shapes = shapes_for(i, sightings);
@@ -235,6 +254,26 @@ class ShapeFinder {
     }
   }
 
+  void warn_of_loose_shape(std::size_t i) {
+    const TensorStudy& tensor = study_.tensors[i];
+    if (guessed_.contains(i)) {
+      study_.notes.push_back(
+          fmt::format("No formula fits what is touched of `{}`, so its shape is a guess, and so is any limit "
+                      "that follows from it. Check it in the task.toml that `warpsmith init` writes.",
+                      tensor.name));
+      return;
+    }
+    const auto left_at = [&](const Axes& axes) {
+      return tensor.shapes[0].span(axes) - study_.probe(axes).tensors[i].end;
+    };
+    const auto [least, most] = std::ranges::minmax_element(points_, {}, left_at);
+    if (tensor.role == Role::in || left_at(*least) != 0 || left_at(*most) == 0) return;
+    study_.notes.push_back(
+        fmt::format("At {} the last {} elements of `{}` are never touched, though at other sizes they are. "
+                    "No check can fail for that, so see whether the launch is too small.",
+                    describe(*most), left_at(*most), tensor.name));
+  }
+
   /// What one step hands to the next may be a result too, so its name has to agree.
   void find_scratch() {
     for (std::size_t i = 0; i < study_.tensors.size(); ++i) {
@@ -261,6 +300,7 @@ class ShapeFinder {
   Study& study_;
   std::vector<Axes> points_;
   std::map<std::size_t, std::vector<Shape>> slipped_;
+  std::set<std::size_t> guessed_;  ///< Tensors whose shape only covers what probes touched.
 };
 
 }  // namespace

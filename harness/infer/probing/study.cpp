@@ -199,9 +199,11 @@ Misfit Study::misfit_of(std::size_t tensor, const Shape& shape, const Axes& axes
 Misfit Study::misfit(const Axes& axes, const Probe& probe) {
   if (probe.fault) {
     // A barrier that fails at some sizes only is a bug for `verify` to show, unless the size is what shapes the block.
+    // Nor is it one in a kernel for tensor cores, which take whole tiles only.
+    needs_whole_tiles_ = needs_whole_tiles_ || contains(probe.fault->message, "runs a matrix instruction with");
     const auto block_of = [](const Probe& of) { return of.launches.empty() ? Dim3() : of.launches.back().block; };
-    const bool is_bug =
-        probe.ends_in(Verdict::sync_error) && !is_strict && block_of(probe) == block_of(this->probe(base));
+    const bool is_bug = probe.ends_in(Verdict::sync_error) && !is_strict && !needs_whole_tiles_ &&
+                        block_of(probe) == block_of(this->probe(base));
     if (is_bug || probe.ends_in(Verdict::timeout)) return {};
     return {Misfit::Kind::fault, summary_of(*probe.fault)};
   }

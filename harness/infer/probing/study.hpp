@@ -17,6 +17,7 @@ struct SizeStudy : SizeSketch {
   std::optional<std::int64_t> usual;  ///< Where to fix it if nobody says.
   std::optional<std::size_t> row;     ///< For a pitch, the size that it may not be less than.
   std::vector<std::string> remarks;
+  std::string question;  ///< What the user has to fill in.
 };
 
 struct TensorStudy : TensorSketch {
@@ -109,6 +110,7 @@ class Study : public Findings {
   Prober prober_;
   std::map<std::string, Probe> probes_;
   double spent_ = 0;
+  bool needs_whole_tiles_ = false;  ///< At some size, part of a warp misses a matrix instruction.
 };
 
 /// The first line of a fault's message, with its place.
@@ -129,5 +131,8 @@ void find_shapes(Study& study);
 void find_domains(Study& study);
 void find_workload(Study& study);
 void find_ranges(Study& study);
+
+/// Asks for a pitch or a launch geometry that was made up, if a race may be its doing.
+void question_guesses(Study& study);
 
 }  // namespace warpsmith::infer

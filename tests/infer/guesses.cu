@@ -1,0 +1,28 @@
+// Launchers that a careless guess would wrong, and look-alikes with bugs of their own.
+
+__global__ void rows_kernel(float* v, int pitch) { v[blockIdx.x * pitch + threadIdx.x] += 1; }
+void rows(float* v, int n, int pitch) { rows_kernel<<<n, 64>>>(v, pitch); }
+
+__global__ void racy_total_kernel(const float* x, float* total, int stride) { *total += x[blockIdx.x * stride]; }
+void racy_total(const float* x, float* total, int n, int stride) { racy_total_kernel<<<n, 1>>>(x, total, stride); }
+
+__global__ void pairs_kernel(const int* row, const int* col, float* y) {
+  y[row[blockIdx.x] / 2 + col[blockIdx.x] / 2] = blockIdx.x;
+}
+void pairs(const int* row, const int* col, float* y, int n) { pairs_kernel<<<n, 1>>>(row, col, y); }
+
+__global__ void tiles_kernel(unsigned* y, int n) {
+  __shared__ __align__(16) unsigned tile[32];
+  int i = blockIdx.x * 32 + threadIdx.x;
+  if (i >= n) return;
+  tile[threadIdx.x] = i;
+  __syncwarp();
+  unsigned row = __cvta_generic_to_shared(tile + threadIdx.x % 8 * 4);
+  asm volatile("ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%0}, [%1];" : "=r"(y[i]) : "r"(row));
+}
+void tiles(unsigned* y, int n) { tiles_kernel<<<(n + 31) / 32, 32>>>(y, n); }
+
+__global__ void tally_kernel(float* sums, int n) {
+  if (blockIdx.x * blockDim.x + threadIdx.x < n) atomicAdd(sums + threadIdx.x % 4, 1.0f);
+}
+void tally(float* sums, int n) { tally_kernel<<<(n + 63) / 64, 64>>>(sums, n); }
