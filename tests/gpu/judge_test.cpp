@@ -154,11 +154,11 @@ TEST_F(Judging, TheCardsCountersAreToldFromTheEmulators) {
 
   const Evaluation full = judged({.source = many_blocks, .full_counters = true});
   const Json workload = evaluation_to_json(full)["workloads"][0];
-  EXPECT_EQ(workload["counter_source"], "emulator_sampled");
+  EXPECT_EQ(workload["counter_source"], "emulator") << "so small a launch is counted whole";
   EXPECT_EQ(workload["counters"]["global_load_sectors"], 2048 / 8);
   EXPECT_EQ(workload["card_counters"]["global_load_sectors"], 2048 / 8);
   EXPECT_THAT(describe(full.workloads[0], many_blocks),
-              AllOf(HasSubstr("counted by the card:\n    duration_ns"), HasSubstr("from a sample of the blocks:\n")));
+              AllOf(HasSubstr("counted by the card:\n    duration_ns"), HasSubstr("counted by the emulator:\n")));
 }
 
 TEST_F(Judging, TheBoundFollowsTheCardsCounters) {

@@ -126,7 +126,7 @@ TEST_F(GpuCheck, WithoutACardOrWithAWrongNameNothingPasses) {
 Path stranded_checkout(const Path& folder) {
   fs::create_directory(folder);
   for (const char* name : {"CMakeLists.txt", "agents", "cmake", "configs", "gpu_check", "harness", "knowledge_base",
-                           "scripts", "src", "tasks"}) {
+                           "python", "scripts", "src", "tasks"}) {
     fs::copy(Path(WARPSMITH_SOURCE_DIR) / name, folder / name, fs::copy_options::recursive);
   }
   write_file(folder / "build", "a file, where the build's folder would go");

@@ -225,7 +225,7 @@ TEST(Softmax, Fp32WithMasks) {
   Family family = rows("f32", "f32", "softmax",
                        {{"softmax<true>"},
                         {"online_softmax"},
-                        {"softmax<false, Real, 25>", true, "less exact than the baseline's"},
+                        faulty("softmax<false, Real, 25>", "A probability counts however small it is"),
                         faulty("online_softmax<false>", "on non-finite inputs")});
   family.definition = edited(family.definition, "x = { ", "x = { non_finite = ['-inf'], ");
   expect_fair_verdicts(family);
