@@ -81,6 +81,7 @@ std::vector<Path> folders_holding(const std::string& name, const Path& folder) {
     by_distance.emplace(std::distance(way.begin(), way.end()) + std::count(way.begin(), way.end(), ".."), holder);
   }
   std::vector<Path> found;
+  found.reserve(by_distance.size());
   for (const auto& [distance, holder] : by_distance) found.push_back(holder);
   return found;
 }
