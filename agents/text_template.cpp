@@ -34,6 +34,12 @@ std::string as_it_is(const std::string& text) { return text; }
 
 }  // namespace
 
+std::string fenced(std::string_view tag, std::string_view text) {
+  std::string fence = "```";
+  while (contains(text, fence)) fence += '`';
+  return fence + std::string(tag) + "\n" + std::string(text) + (text.ends_with('\n') ? "" : "\n") + fence;
+}
+
 std::string valid_utf8(const std::string& text) {
   const bool is_ascii = std::ranges::none_of(text, [](char byte) { return (byte & 0x80) != 0; });
   return is_ascii ? text : Json::parse(json_text(text)).get<std::string>();

@@ -22,6 +22,9 @@ struct TemplateField {
 /// A field that only shows or hides a section.
 [[nodiscard]] inline TemplateField switch_field(const char* name, bool on) { return {name, on ? "yes" : ""}; }
 
+/// As a block of Markdown, in a fence that nothing inside can close.
+[[nodiscard]] std::string fenced(std::string_view tag, std::string_view text);
+
 /// With U+FFFD for bytes that are not UTF-8.
 [[nodiscard]] std::string valid_utf8(const std::string& text);
 

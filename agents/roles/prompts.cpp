@@ -20,12 +20,6 @@ constexpr std::size_t longest_finding = 6000;
 constexpr std::size_t longest_note = 800;
 
 /// In a fence that nothing in the text can close.
-std::string fenced(std::string_view tag, std::string_view text) {
-  std::string fence = "```";
-  while (contains(text, fence)) fence += '`';
-  return fence + std::string(tag) + "\n" + std::string(text) + (text.ends_with('\n') ? "" : "\n") + fence;
-}
-
 std::string profile_of(const Version& version) {
   if (!version.evaluation) return {};
   std::vector<std::string> parts;

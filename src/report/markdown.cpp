@@ -33,13 +33,6 @@ Rows markdown_rows(std::vector<std::string> texts) {
   return text_rows(texts);
 }
 
-/// In a fence that nothing inside can close.
-std::string fenced(std::string_view language, std::string_view text) {
-  std::string fence = "```";
-  while (contains(text, fence)) fence += '`';
-  return fmt::format("{0}{1}\n{2}{3}{0}", fence, language, text, text.ends_with('\n') ? "" : "\n");
-}
-
 Rows markdown_timing_rows(const Evaluation& evaluation) {
   Rows rows;
   for (const WorkloadProfile& workload : evaluation.workloads) {
