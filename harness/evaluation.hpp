@@ -45,6 +45,7 @@ struct KernelProfile {
   double share = 0;                         ///< Of the call's modelled time; 0 where the emulator could not count.
   std::string bound;                        ///< "memory", "compute" or "latency". The first limit is the bottleneck.
   std::optional<MachineCode> machine_code;  ///< If Job::disassemble asked, and nvdisasm is installed.
+  NamedValues counters;                     ///< Its part of WorkloadProfile::counters.
 };
 
 /// One kind of waste in one kernel, and what mending it would gain.
@@ -62,6 +63,8 @@ struct Hotspot {
 struct LineCost {
   int line = 0;
   double share = 0;
+  std::string kernel;    ///< In which it costs most.
+  NamedValues counters;  ///< Its part of WorkloadProfile::counters, less those that are zero.
 };
 
 /// The ceilings behind the speed of light. They depend on the task and the device, never on the candidate.
@@ -169,6 +172,9 @@ struct Evaluation {
   std::vector<WorkloadProfile> sampled_workloads;
 
   LineMap lines;  ///< Where each line number in here lies, if the file has editable headers.
+
+  std::string program_hash;  ///< Equal for two files that compile to the same kernels and launcher.
+  std::string toolchain;     ///< The compiler's version, such as "13.0.88".
 
   [[nodiscard]] Verdict verdict() const { return finding ? finding->verdict : Verdict::correct; }
 

@@ -173,7 +173,7 @@ Json write(const WorkloadProfile& workload) {
   object["kernels"] = object["hotspots"] = object["line_costs"] = Json::array();
   for (const KernelProfile& kernel : workload.kernels) object["kernels"].push_back(write(kernel));
   for (const Hotspot& spot : workload.hotspots) object["hotspots"].push_back(write(spot));
-  for (const auto& [line, share] : workload.line_costs) {
+  for (const auto& [line, share, kernel, counters] : workload.line_costs) {
     object["line_costs"].push_back({{"line", line}, {"share", share}});
   }
   return object;
@@ -229,8 +229,9 @@ Accuracy read_accuracy(const Json& object) {
 
 /// Each is left out while it is empty.
 constexpr std::array optional_texts{
-    std::pair{"precision", &Evaluation::precision}, std::pair{"printed", &Evaluation::printed},
-    std::pair{"weakness", &Evaluation::weakness}, std::pair{"source_hash", &Evaluation::source_hash}};
+    std::pair{"precision", &Evaluation::precision},       std::pair{"printed", &Evaluation::printed},
+    std::pair{"weakness", &Evaluation::weakness},         std::pair{"source_hash", &Evaluation::source_hash},
+    std::pair{"program_hash", &Evaluation::program_hash}, std::pair{"toolchain", &Evaluation::toolchain}};
 
 }  // namespace
 

@@ -32,6 +32,11 @@ struct Job {
   bool declared_size = false;  ///< Also model scaled-down workloads at their declared sizes, from sampled blocks.
 
   bool sample_only = false;  ///< Check nothing: only model its time from sampled blocks, at the declared sizes.
+
+  bool python_rivals = false;  ///< As `rivals`, for PyTorch running the task's reference.py.
+
+  /// Each as Evaluation::program_hash. A file that compiles to one of them is not run, and comes back `unsupported`.
+  std::vector<std::string> known_programs;
 };
 
 /// Judges files for one task on one device.

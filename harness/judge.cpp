@@ -143,6 +143,11 @@ void Judge::examine(const Job& job, Evaluation& evaluation) {
   evaluation.compiler = program.compiler;
   std::ranges::copy(program.code.warnings, std::back_inserter(evaluation.warnings));
   evaluation.code_hash = hash_of_instructions(program.code.ptx);
+  evaluation.program_hash = content_hash({evaluation.code_hash, program.launcher});
+  if (std::ranges::count(job.known_programs, evaluation.program_hash) > 0) {
+    evaluation.finding = {Verdict::unsupported, "it compiles to a program that was judged before, so it was not run"};
+    return;
+  }
   evaluation.checks.insert(evaluation.checks.end(), {"sandbox", "launch"});
   if (!bench.task.reference && !bench.task.has_kernel)
     evaluation.warnings.emplace_back("The task has only a description: nothing checks that this is what it means.");
@@ -189,6 +194,7 @@ void Judge::measure(const Job& job, std::vector<CaseOutcome> outcomes, Examinati
   timer_->add_details(job, program, baseline, evaluation);
   evaluation.accepted = bench.allowance.accepted();
   if (job.rivals) time_rivals(passed, examination, evaluation);
+  if (job.python_rivals) time_python_rivals(passed, evaluation);
 }
 
 // Last of all, so that a rival that ruins the context or the process costs nothing but its own time.
@@ -211,6 +217,9 @@ void Judge::time_rivals(const std::vector<Case>& passed, Examination& examinatio
       if (is_spent()) break;
     }
   }
+}
+
+void Judge::time_python_rivals(const std::vector<Case>& passed, Evaluation& evaluation) {
   auto* python = dynamic_cast<PythonReference*>(bench_->truth.get());
   if (python == nullptr || !bench_->gpu_oracle || is_spent()) return;
   if (listener_.before_rivals) listener_.before_rivals(evaluation);

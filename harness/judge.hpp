@@ -53,6 +53,7 @@ class Judge {
   void examine(const Job& job, Evaluation& evaluation);
   void measure(const Job& job, std::vector<CaseOutcome> outcomes, Examination& examination, Evaluation& evaluation);
   void time_rivals(const std::vector<Case>& passed, Examination& examination, Evaluation& evaluation);
+  void time_python_rivals(const std::vector<Case>& passed, Evaluation& evaluation);
 
   JudgeListener listener_;
   std::unique_ptr<Bench> bench_;

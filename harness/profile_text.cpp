@@ -169,7 +169,7 @@ std::string costly_lines_text(const WorkloadProfile& workload, std::string_view 
   std::ranges::stable_sort(costs, std::greater(), &LineCost::share);
   costs.resize(std::min(costs.size(), most_lines_shown));
   std::string text;
-  for (const auto& [line, share] : costs) {
+  for (const auto& [line, share, kernel, counters] : costs) {
     const std::string quoted = quoted_line(source, line);
     if (share >= 0.05 && !quoted.empty()) text += fmt::format("    {:<7} {}", percent(share), quoted);
   }

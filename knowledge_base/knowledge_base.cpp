@@ -84,7 +84,20 @@ Candidate read_candidate(Statement& row) {
           .source = row.text(),
           .note = row.text(),
           .evaluation = read_json(row, evaluation_from_json),
-          .finish = read_json(row, evaluation_from_json)};
+          .finish = read_json(row, evaluation_from_json),
+          .plan_number = row.integer()};
+}
+
+PlanRecord read_plan(Statement& row) {
+  return {.number = row.integer(),
+          .parent = row.integer(),
+          .mate = row.unless_null(&Statement::integer),
+          .technique = row.text(),
+          .text = row.text(),
+          .expected_gain = row.real(),
+          .state = stored_as<PlanState>(row.text()),
+          .result = row.unless_null(&Statement::integer),
+          .note = row.text()};
 }
 
 ModelCall read_model_call(Statement& row) {
@@ -97,7 +110,10 @@ ModelCall read_model_call(Statement& row) {
           .reply = row.text(),
           .input_tokens = row.unless_null(&Statement::wide_integer),
           .output_tokens = row.unless_null(&Statement::wide_integer),
-          .cost_usd = row.unless_null(&Statement::real)};
+          .cost_usd = row.unless_null(&Statement::real),
+          .plan_number = row.integer(),
+          .cached_tokens = row.unless_null(&Statement::wide_integer),
+          .charged_usd = row.real()};
 }
 
 void save_evaluation(sql::Database& database, const RunId& run, int candidate, std::string_view stage,
@@ -152,10 +168,10 @@ std::vector<RunRecord> KnowledgeBase::runs() const {
 void KnowledgeBase::save_candidate(const RunId& run, const Candidate& candidate) {
   database_->transaction([&] {
     database_->execute(
-        "INSERT INTO candidates VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        "INSERT INTO candidates VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
         " ON CONFLICT (run, number) DO UPDATE SET state = excluded.state, note = excluded.note",
         run, candidate.number, candidate.parent, name_of(candidate.origin), name_of(candidate.state), candidate.change,
-        candidate.plan, candidate.source, candidate.note);
+        candidate.plan, candidate.source, candidate.note, candidate.plan_number);
     if (candidate.evaluation) save_evaluation(*database_, run, candidate.number, "search", *candidate.evaluation);
     if (candidate.finish) save_evaluation(*database_, run, candidate.number, "finish", *candidate.finish);
   });
@@ -166,21 +182,36 @@ std::vector<Candidate> KnowledgeBase::candidates(const RunId& run) const {
       read_candidate,
       "SELECT number, parent, origin, state, change, plan, source, note,"
       " (SELECT evaluation FROM evaluations WHERE run = ?1 AND candidate = number AND stage = 'search'),"
-      " (SELECT evaluation FROM evaluations WHERE run = ?1 AND candidate = number AND stage = 'finish')"
-      " FROM candidates WHERE run = ?1 ORDER BY number",
+      " (SELECT evaluation FROM evaluations WHERE run = ?1 AND candidate = number AND stage = 'finish'),"
+      " plan_number FROM candidates WHERE run = ?1 ORDER BY number",
       run);
 }
 
+void KnowledgeBase::save_plan(const RunId& run, const PlanRecord& plan) {
+  database_->execute("INSERT OR REPLACE INTO plans VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", run, plan.number,
+                     plan.parent, plan.mate, plan.technique, plan.text, plan.expected_gain, name_of(plan.state),
+                     plan.result, plan.note);
+}
+
+std::vector<PlanRecord> KnowledgeBase::plans(const RunId& run) const {
+  return database_->select(read_plan,
+                           "SELECT number, parent, mate, technique, text, expected_gain, state, result, note"
+                           " FROM plans WHERE run = ? ORDER BY number",
+                           run);
+}
+
 void KnowledgeBase::add_model_call(const RunId& run, const ModelCall& call) {
-  database_->execute("INSERT INTO model_calls VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", run, call.role,
+  database_->execute("INSERT INTO model_calls VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", run, call.role,
                      call.model, call.about, call.outcome, call.input_tokens, call.output_tokens, call.cost_usd,
-                     call.system_prompt, call.user_prompt, call.reply);
+                     call.system_prompt, call.user_prompt, call.reply, call.plan_number, call.cached_tokens,
+                     call.charged_usd);
 }
 
 std::vector<ModelCall> KnowledgeBase::model_calls(const RunId& run) const {
   return database_->select(read_model_call,
                            "SELECT role, model, about, system_prompt, user_prompt, outcome, reply, input_tokens,"
-                           " output_tokens, cost_usd FROM model_calls WHERE run = ? ORDER BY id",
+                           " output_tokens, cost_usd, plan_number, cached_tokens, charged_usd"
+                           " FROM model_calls WHERE run = ? ORDER BY id",
                            run);
 }
 

@@ -37,6 +37,10 @@ class KnowledgeBase {
   void save_candidate(const RunId& run, const Candidate& candidate);
   [[nodiscard]] std::vector<Candidate> candidates(const RunId& run) const;  ///< By number.
 
+  /// Adds the plan, or brings it up to date.
+  void save_plan(const RunId& run, const PlanRecord& plan);
+  [[nodiscard]] std::vector<PlanRecord> plans(const RunId& run) const;  ///< By number.
+
   void add_model_call(const RunId& run, const ModelCall& call);
   [[nodiscard]] std::vector<ModelCall> model_calls(const RunId& run) const;
 

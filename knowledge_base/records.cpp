@@ -13,12 +13,15 @@ namespace {
 
 // In the order of the enumerators.
 constexpr auto names(RunStatus /*tag*/) { return std::array{"running", "finished", "interrupted", "failed"}; }
-constexpr auto names(Origin /*tag*/) { return std::array{"baseline", "coder", "repair", "tuner"}; }
-constexpr auto names(CandidateState /*tag*/) { return std::array{"pending", "judged", "repeated", "unusable"}; }
+constexpr auto names(Origin /*tag*/) { return std::array{"baseline", "coder", "repair", "tuner", "recalled"}; }
+constexpr auto names(CandidateState /*tag*/) {
+  return std::array{"pending", "judged", "repeated", "unusable", "screened"};
+}
+constexpr auto names(PlanState /*tag*/) { return std::array{"waiting", "begun", "ended"}; }
 constexpr auto names(LessonKind /*tag*/) { return std::array{"speed", "repair"}; }
 constexpr auto names(StopReason /*tag*/) {
-  return std::array{"candidates", "tunings",         "time",        "cost", "speed_of_light", "exhausted", "planner",
-                    "refused",    "provider_failed", "interrupted", "error"};
+  return std::array{"candidates", "tunings",         "time",        "cost",  "speed_of_light", "exhausted", "planner",
+                    "refused",    "provider_failed", "interrupted", "error", "plateau",        "calls"};
 }
 
 template <class Enum>
@@ -29,6 +32,7 @@ std::string_view name_in_table(Enum value) {
 int& count_for(const Candidate& candidate, CandidateCounts& counts) {
   if (candidate.state == CandidateState::repeated) return counts.repeated;
   if (candidate.state == CandidateState::unusable) return counts.unusable;
+  if (candidate.state == CandidateState::screened) return counts.screened;
   if (!candidate.evaluation) return counts.pending;
   if (candidate.evaluation->verdict() == Verdict::unsupported) return counts.unsupported;
   return candidate.evaluation->finding ? counts.rejected : counts.timed;
@@ -45,7 +49,11 @@ CandidateCounts count_candidates(std::span<const Candidate> candidates) {
   CandidateCounts counts;
   for (const Candidate& candidate : candidates) {
     if (candidate.origin == Origin::baseline) continue;
-    ++(candidate.origin == Origin::tuner ? counts.tunings : counts.proposals);
+    if (candidate.origin == Origin::recalled) {
+      ++counts.recalled;
+    } else {
+      ++(candidate.origin == Origin::tuner ? counts.tunings : counts.proposals);
+    }
     ++count_for(candidate, counts);
   }
   return counts;
@@ -93,6 +101,7 @@ std::string describe(const CandidateCounts& counts) {
                                     {counts.unsupported, "unsupported"},
                                     {counts.repeated, "repeated"},
                                     {counts.unusable, "unusable"},
+                                    {counts.screened, "screened out"},
                                     {counts.pending, "not judged"}}) {
     if (count > 0) parts.push_back(fmt::format("{} {}", count, name));
   }
@@ -115,6 +124,7 @@ std::string_view name_of(StopReason reason) { return name_in_table(reason); }
 std::string_view name_of(Origin origin) { return name_in_table(origin); }
 std::string_view name_of(CandidateState state) { return name_in_table(state); }
 std::string_view name_of(LessonKind kind) { return name_in_table(kind); }
+std::string_view name_of(PlanState state) { return name_in_table(state); }
 
 template <class Enum>
 Enum stored_as(std::string_view name) {
@@ -129,5 +139,6 @@ template StopReason stored_as(std::string_view);
 template Origin stored_as(std::string_view);
 template CandidateState stored_as(std::string_view);
 template LessonKind stored_as(std::string_view);
+template PlanState stored_as(std::string_view);
 
 }  // namespace warpsmith

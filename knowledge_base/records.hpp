@@ -30,6 +30,8 @@ enum class StopReason {
   provider_failed,
   interrupted,
   error,
+  plateau,
+  calls,
 };
 
 /// How a run ended.
@@ -62,13 +64,20 @@ struct RunRecord {
   std::optional<RunResult> result;
 };
 
-enum class Origin { baseline, coder, repair, tuner };
+enum class Origin {
+  baseline,
+  coder,
+  repair,
+  tuner,
+  recalled,  ///< The result of an earlier run, judged again as a starting point.
+};
 
 enum class CandidateState {
   pending,  ///< Not judged yet, or the run ended first.
   judged,
   repeated,  ///< The same code as an earlier candidate, so not judged again.
   unusable,  ///< The reply held no file.
+  screened,  ///< Modelled as so slow that it was given no time on the GPU.
 };
 
 struct Candidate {
@@ -82,9 +91,25 @@ struct Candidate {
   std::string note;    ///< Why it was not judged, or what the verifier made of it.
   std::optional<Evaluation> evaluation;
   std::optional<Evaluation> finish;  ///< Only for a finalist.
+  int plan_number = 0;               ///< Of the PlanRecord that it carries out; 0 if there is none.
 
   /// The search's figure; empty unless it is correct and was timed. 1 for the baseline.
   [[nodiscard]] std::optional<Speedup> speedup() const;
+};
+
+enum class PlanState { waiting, begun, ended };
+
+/// One change that is to be made to one file.
+struct PlanRecord {
+  int number = 0;  ///< In its run, from 1.
+  int parent = 0;
+  std::optional<int> mate;  ///< A second parent, whose idea it brings in.
+  std::string technique;    ///< A few words, under which the lesson is kept.
+  std::string text;
+  double expected_gain = 0;  ///< Over the parent, by the planner's own guess; 0 if it made none.
+  PlanState state = PlanState::waiting;
+  std::optional<int> result;  ///< The last candidate that was judged for it.
+  std::string note;           ///< Why it has none, or what the verifier made of it.
 };
 
 struct ModelCall {
@@ -98,6 +123,9 @@ struct ModelCall {
   std::optional<std::int64_t> input_tokens;  ///< Cached ones included.
   std::optional<std::int64_t> output_tokens;
   std::optional<double> cost_usd;
+  int plan_number = 0;                        ///< Of the PlanRecord that it serves; 0 if there is none.
+  std::optional<std::int64_t> cached_tokens;  ///< Of the input, read from the provider's cache.
+  double charged_usd = 0;                     ///< Against a cost limit: the cost, or its worst where that is unknown.
 
   [[nodiscard]] bool was_answered() const { return outcome != "cut" && outcome != "failed"; }
 };
@@ -144,13 +172,15 @@ struct Lesson {
 struct CandidateCounts {
   int proposals = 0;  ///< The coder's, which --max-candidates limits.
   int tunings = 0;
+  int recalled = 0;
 
-  // Each proposal and tuning is one of these.
+  // Each of the above is one of these.
   int timed = 0;
   int rejected = 0;
   int unsupported = 0;
   int repeated = 0;
   int unusable = 0;
+  int screened = 0;
   int pending = 0;
 };
 
@@ -181,8 +211,9 @@ struct CandidateCounts {
 [[nodiscard]] std::string_view name_of(Origin origin);
 [[nodiscard]] std::string_view name_of(CandidateState state);
 [[nodiscard]] std::string_view name_of(LessonKind kind);
+[[nodiscard]] std::string_view name_of(PlanState state);
 
-/// The reverse, for each of those five. Throws EnvironmentError.
+/// The reverse, for each of those. Throws EnvironmentError.
 template <class Enum>
 [[nodiscard]] Enum stored_as(std::string_view name);
 

@@ -46,6 +46,21 @@ CREATE TABLE candidates (
   plan TEXT NOT NULL,
   source TEXT NOT NULL,
   note TEXT NOT NULL,
+  plan_number INTEGER NOT NULL,
+  PRIMARY KEY (run, number),
+  FOREIGN KEY (run, parent) REFERENCES candidates
+);
+CREATE TABLE plans (
+  run TEXT NOT NULL,
+  number INTEGER NOT NULL,
+  parent INTEGER NOT NULL,
+  mate INTEGER,
+  technique TEXT NOT NULL,
+  text TEXT NOT NULL,
+  expected_gain REAL NOT NULL,
+  state TEXT NOT NULL,
+  result INTEGER,
+  note TEXT NOT NULL,
   PRIMARY KEY (run, number),
   FOREIGN KEY (run, parent) REFERENCES candidates
 );
@@ -72,7 +87,10 @@ CREATE TABLE model_calls (
   cost_usd REAL,
   system_prompt TEXT NOT NULL,
   user_prompt TEXT NOT NULL,
-  reply TEXT NOT NULL
+  reply TEXT NOT NULL,
+  plan_number INTEGER NOT NULL,
+  cached_tokens INTEGER,
+  charged_usd REAL NOT NULL
 );
 CREATE INDEX model_calls_by_run ON model_calls (run);
 CREATE TABLE lessons (

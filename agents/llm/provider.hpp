@@ -17,6 +17,7 @@ struct Prompt {
   std::string role;    ///< "planner", "coder" or "verifier".
   std::string system;  ///< The same for many calls, so that a provider can cache it.
   std::string user;
+  int plan_number = 0;  ///< The plan that it serves, or 0. A plan keeps to one model for each role. It is not sent.
 };
 
 struct Usage {
@@ -51,6 +52,13 @@ class Provider {
 
   /// The most that the reply to `ask` can cost. Empty if the price is unknown.
   [[nodiscard]] virtual std::optional<double> worst_cost_usd(const Prompt& prompt) const = 0;
+};
+
+/// A model that a run may ask.
+struct Seat {
+  std::string name;  ///< PROVIDER/NAME.
+  std::shared_ptr<Provider> provider;
+  std::string role;  ///< The one that it serves; if empty, each role that has no seat of its own.
 };
 
 struct Limits {

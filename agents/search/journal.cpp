@@ -1,9 +1,15 @@
 #include "agents/search/journal.hpp"
 
+#include "harness/base/text.hpp"
+
 namespace warpsmith::agents {
 namespace {
 
 RunRecord run_record(const SearchRequest& request, const DeviceName& device) {
+  std::vector<std::string> models;
+  for (const llm::Seat& seat : request.models) {
+    models.push_back(seat.role.empty() ? seat.name : seat.name + " as " + seat.role);
+  }
   return {.command = request.command,
           .task_name = request.task.name,
           .task = {request.task.file, request.task_request.compile_flags, request.task_request.sizes},
@@ -11,7 +17,7 @@ RunRecord run_record(const SearchRequest& request, const DeviceName& device) {
           .contract = describe(request.task),
           .source_file = request.task.baseline.path,
           .seed = request.seed,
-          .model = request.model,
+          .model = models.empty() ? "none" : join(models, ", "),
           .settings = to_toml(request.settings),
           .device = device};
 }

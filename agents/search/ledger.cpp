@@ -15,6 +15,11 @@ namespace {
 /// The same for two sources that differ only in comments and layout.
 std::string code_key(std::string_view source) { return content_hash({without_layout(tokenize(source))}); }
 
+std::string repeat_note(std::string_view what, const Version& first) {
+  return first.number == 0 ? fmt::format("same {} as the baseline", what)
+                           : fmt::format("same {} as #{} ({})", what, first.number, describe_outcome(first));
+}
+
 }  // namespace
 
 std::vector<Version> without_ties(std::vector<Version> versions) {
@@ -39,6 +44,7 @@ Job finish_job(const SearchRequest& request, std::string source) {
   if (job.seed == request.seed) ++job.seed;
   job.faithful = true;
   job.rivals = request.rivals;
+  job.python_rivals = request.task.may_run_python;
   return job;
 }
 
@@ -56,6 +62,7 @@ Ledger::Ledger(const SearchRequest& request, Journal& journal, const std::option
   number_by_code_[code_key(slice_.text())] = 0;
   request.knowledge.save_candidate(run(), versions_.front());
   if (!baseline) return;
+  if (!baseline->program_hash.empty()) number_by_program_[baseline->program_hash] = 0;
   at_speed_of_light_ = baseline->is_near_speed_of_light(request.settings.speed_of_light_share);
   journal.tell([&](SearchListener& listener) { listener.started(run(), *baseline); });
 }
@@ -70,22 +77,30 @@ Version Ledger::add(Candidate draft, const std::string& text) {
   const std::scoped_lock lock(mutex_);
   version.number = static_cast<int>(versions_.size());
   version.family = version.origin == Origin::tuner ? versions_.at(version.parent.value_or(0)).family : version.number;
-  if (screened.fault) screened_out_[version.number] = *screened.fault;
+  if (screened.fault) faults_of_text_[version.number] = *screened.fault;
   const int first =
       has_file ? number_by_code_.emplace(code_key(version.text), version.number).first->second : version.number;
   if (first != version.number) {
     version.state = CandidateState::repeated;
-    version.note = first == 0 ? "same code as the baseline"
-                              : fmt::format("same code as #{} ({})", first, describe_outcome(versions_.at(first)));
+    version.note = repeat_note("code", versions_.at(first));
   }
-  request_.knowledge.save_candidate(run(), version);
   versions_.push_back(version);
-  journal_.update([&](SearchProgress& now) { ++(version.origin == Origin::tuner ? now.tunings : now.proposals); });
-  if (version.state != CandidateState::pending) {
-    journal_.tell([&](SearchListener& listener) { listener.settled(version, false); });
+  if (version.origin != Origin::recalled) {
+    journal_.update([&](SearchProgress& now) { ++(version.origin == Origin::tuner ? now.tunings : now.proposals); });
   }
-  changed_.notify_all();
+  if (version.state == CandidateState::pending) {
+    request_.knowledge.save_candidate(run(), version);
+  } else {
+    publish(version);
+  }
   return version;
+}
+
+void Ledger::publish(const Version& version, bool is_best) {
+  request_.knowledge.save_candidate(run(), version);
+  journal_.tell([&](SearchListener& listener) { listener.settled(version, is_best); });
+  if (version.origin != Origin::tuner) ++files_settled_;
+  changed_.notify_all();
 }
 
 bool Ledger::has_seen(std::string_view text) const {
@@ -96,21 +111,42 @@ bool Ledger::has_seen(std::string_view text) const {
 
 std::optional<Evaluation> Ledger::evaluate(const Version& version, const std::stop_token& stop) {
   journal_.announce(fmt::format("judging #{}", version.number));
-  if (const std::scoped_lock lock(mutex_); screened_out_.contains(version.number)) {
-    return Evaluation{.finding = screened_out_[version.number], .device = device_, .checks = {"new_text"}};
+  Job job = search_job(request_, version.source);
+  {
+    const std::scoped_lock lock(mutex_);
+    if (const auto fault = faults_of_text_.find(version.number); fault != faults_of_text_.end()) {
+      return Evaluation{.finding = fault->second, .device = device_, .checks = {"new_text"}};
+    }
+    for (const auto& [program, number] : number_by_program_) job.known_programs.push_back(program);
   }
-  return request_.evaluator.evaluate(search_job(request_, version.source), stop);
+  return request_.evaluator.evaluate(job, stop);
+}
+
+Version Ledger::screen_out(int number, const std::string& reason) {
+  const std::scoped_lock lock(mutex_);
+  Version& version = versions_.at(number);
+  version.state = CandidateState::screened;
+  version.note = reason;
+  publish(version);
+  return version;
 }
 
 Version Ledger::settle(int number, const Evaluation& evaluation) {
   const std::scoped_lock lock(mutex_);
   Version& version = versions_.at(number);
+  const std::string& program = evaluation.program_hash;
+  if (const int first = program.empty() ? number : number_by_program_.emplace(program, number).first->second;
+      first != number) {
+    version.state = CandidateState::repeated;
+    version.note = repeat_note("compiled code", versions_.at(first));
+    publish(version);
+    return version;
+  }
   version.state = CandidateState::judged;
   version.evaluation = evaluation;
-  request_.knowledge.save_candidate(run(), version);
   const Speedup speedup = version.speedup().value_or(Speedup{});
   const bool is_best = speedup.is_gain() && speedup.ratio > journal_.progress().best_speedup;
-  journal_.tell([&](SearchListener& listener) { listener.settled(version, is_best); });
+  publish(version, is_best);
   if (is_best) {
     journal_.update([&](SearchProgress& now) { now.best_speedup = speedup.ratio; });
     if (evaluation.is_near_speed_of_light(request_.settings.speed_of_light_share)) at_speed_of_light_ = true;
@@ -197,10 +233,20 @@ void Ledger::end_asking() {
   changed_.notify_all();
 }
 
-void Ledger::await_proposals(int count, std::optional<Clock::time_point> until, const std::stop_token& stop) {
+bool Ledger::has_asking_ended() const {
+  const std::scoped_lock lock(mutex_);
+  return asking_ended_;
+}
+
+int Ledger::files_settled() const {
+  const std::scoped_lock lock(mutex_);
+  return files_settled_;
+}
+
+void Ledger::await_files(int count, std::optional<Clock::time_point> until, const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   changed_.wait_until(lock, stop, until.value_or(Clock::time_point::max()),
-                      [&] { return asking_ended_ || journal_.progress().proposals >= count; });
+                      [&] { return asking_ended_ || files_settled_ >= count; });
 }
 
 }  // namespace warpsmith::agents

@@ -34,7 +34,12 @@ class Ledger {
 
   /// Asks the evaluator, and stores nothing, so that the caller decides the order in which results count.
   [[nodiscard]] std::optional<Evaluation> evaluate(const Version& version, const std::stop_token& stop);
+
+  /// It comes back `repeated`, with no evaluation, if it compiles to the program of one that was settled before.
   Version settle(int number, const Evaluation& evaluation);
+
+  /// Settles a candidate that is not worth judging on the GPU, as `screened`.
+  Version screen_out(int number, const std::string& reason);
   void settle_finish(int number, const Evaluation& evaluation);
 
   /// A parent's profile is read closely, so on a GPU it gets all of the card's counters, once.
@@ -52,10 +57,18 @@ class Ledger {
   [[nodiscard]] bool claim_proposal();
   void end_asking();
 
-  /// Returns once the coder has made `count` proposals or will make no more, or at the time given.
-  void await_proposals(int count, std::optional<Clock::time_point> until, const std::stop_token& stop);
+  [[nodiscard]] bool has_asking_ended() const;
+
+  /// How many of the candidates that are not the tuner's have been settled.
+  [[nodiscard]] int files_settled() const;
+
+  /// Returns once `files_settled` has reached `count` or the asking has ended, or at the time given.
+  void await_files(int count, std::optional<Clock::time_point> until, const std::stop_token& stop);
 
  private:
+  /// Stores a candidate whose outcome is known, and tells of it. The caller holds the lock.
+  void publish(const Version& version, bool is_best = false);
+
   const SearchRequest& request_;
   Journal& journal_;
   Slice slice_;
@@ -66,7 +79,9 @@ class Ledger {
   std::condition_variable_any changed_;
   std::vector<Version> versions_;
   std::map<std::string, int> number_by_code_;
-  std::map<int, Finding> screened_out_;
+  std::map<std::string, int> number_by_program_;
+  std::map<int, Finding> faults_of_text_;
+  int files_settled_ = 0;
   bool asking_ended_ = false;
   bool at_speed_of_light_ = false;
 };

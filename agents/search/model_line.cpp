@@ -18,18 +18,29 @@ void note_reply(const llm::Reply& reply, ModelCall& call) {
   }
 }
 
-}  // namespace
-
 bool has_known_price(const llm::Provider& provider) { return provider.worst_cost_usd({}).has_value(); }
 
-ModelLine::ModelLine(Journal& journal, llm::Provider& provider) : journal_(journal), provider_(provider) {}
+}  // namespace
+
+void check_prices(const SearchRequest& request) {
+  for (const llm::Seat& seat : request.models) {
+    if (!request.settings.max_cost_usd || has_known_price(*seat.provider)) continue;
+    throw InputError(fmt::format(
+        "the price of {} is unknown, so a cost limit cannot be kept\n"
+        "help: add its price to the table of models, or limit the run by --max-candidates or --max-time instead",
+        seat.name));
+  }
+}
+
+ModelLine::ModelLine(Journal& journal) : journal_(journal), provider_(*journal.request().models.at(0).provider) {}
 
 std::optional<llm::Reply> ModelLine::ask(const llm::Prompt& prompt, int about, const std::stop_token& stop) {
   const double worst_usd = provider_.worst_cost_usd(prompt).value_or(0);
   if (!reserve(worst_usd, stop)) return std::nullopt;
   journal_.announce("asking the " + prompt.role);
 
-  ModelCall call{prompt.role, journal_.request().model, about, prompt.system, prompt.user, "cut"};
+  ModelCall call{prompt.role, journal_.request().models.at(0).name, about, prompt.system, prompt.user, "cut"};
+  call.plan_number = prompt.plan_number;
   std::optional<llm::Reply> reply;
   try {
     reply = provider_.ask(prompt, stop);

@@ -12,7 +12,7 @@ namespace warpsmith::agents {
 /// at a refusal, or when the provider fails.
 class ModelLine {
  public:
-  ModelLine(Journal& journal, llm::Provider& provider);
+  explicit ModelLine(Journal& journal);
 
   /// Empty if the line is or becomes closed, or after a stop request. `about` is the candidate in the prompt.
   [[nodiscard]] std::optional<llm::Reply> ask(const llm::Prompt& prompt, int about, const std::stop_token& stop);
@@ -35,6 +35,7 @@ class ModelLine {
   double charged_usd_ = 0;  ///< Against the limit: a call of unknown cost counts at its worst.
 };
 
-[[nodiscard]] bool has_known_price(const llm::Provider& provider);
+/// Throws InputError if the request has a cost limit, and a model whose price is unknown.
+void check_prices(const SearchRequest& request);
 
 }  // namespace warpsmith::agents

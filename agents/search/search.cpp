@@ -182,22 +182,17 @@ bool is_only_tuned(std::span<const Candidate> candidates, const Candidate& candi
 
 void check_request(const SearchRequest& request) {
   check(request.settings);
-  if (request.task.baseline.text.empty() && !request.task.has_kernel && request.provider == nullptr) {
+  if (request.task.baseline.text.empty() && !request.task.has_kernel && request.models.empty()) {
     throw InputError(fmt::format("{} has no kernel yet\nhelp: write {}, or pass --model to have a model write it",
                                  request.task.name, request.task.baseline.path.string()));
   }
   const auto is_a_models = [](const Candidate& candidate) { return candidate.origin != Origin::tuner; };
-  const bool runs_models_code = request.provider != nullptr || std::ranges::any_of(request.given, is_a_models);
+  const bool runs_models_code = !request.models.empty() || std::ranges::any_of(request.given, is_a_models);
   if (const auto gap = runs_models_code && !request.allow_unconfined ? confinement_gap() : std::nullopt) {
     throw EnvironmentError("a model's code will not be run, since " + *gap +
                            "\nhelp: pass --allow-unconfined if you trust the model, or --model none to tune only");
   }
-  if (request.settings.max_cost_usd && request.provider != nullptr && !agents::has_known_price(*request.provider)) {
-    throw InputError(fmt::format(
-        "the price of {} is unknown, so a cost limit cannot be kept\n"
-        "help: add its price to the table of models, or limit the run by --max-candidates or --max-time instead",
-        request.model));
-  }
+  agents::check_prices(request);
 }
 
 void add_counts(CandidateCounts& to, const CandidateCounts& more) {
@@ -238,7 +233,7 @@ class Run {
  private:
   agents::Journal& journal_on(const DeviceName& device) {
     agents::Journal& journal = journal_ ? *journal_ : journal_.emplace(request_, device);
-    if (!line_ && request_.provider != nullptr) line_.emplace(journal, *request_.provider);
+    if (!line_ && !request_.models.empty()) line_.emplace(journal);
     return journal;
   }
 
@@ -256,8 +251,7 @@ class Run {
                                    request_.knowledge,
                                    request_.settings,
                                    request_.seed,
-                                   request_.provider,
-                                   request_.model,
+                                   request_.models,
                                    request_.command,
                                    request_.listener,
                                    request_.started,

@@ -16,6 +16,10 @@
 
 namespace warpsmith {
 
+namespace agents {
+class Recording;
+}
+
 struct SearchProgress {
   std::string activity;  ///< What began last: "asking the coder", "judging #5".
   int proposals = 0;     ///< Of SearchSettings::max_candidates.
@@ -53,9 +57,8 @@ struct SearchRequest {
   KnowledgeBase& knowledge;
   SearchSettings settings;
   std::uint64_t seed = 1;
-  llm::Provider* provider = nullptr;         ///< Null to tune only.
-  std::string model = "none";                ///< For the record, as is the next.
-  std::string command;                       ///< What to type to run this again.
+  std::vector<llm::Seat> models;             ///< None to tune only.
+  std::string command;                       ///< For the record: what to type to run this again.
   SearchListener* listener = nullptr;        ///< May be null.
   Clock::time_point started = Clock::now();  ///< `max_time` counts from here.
   TaskRequest task_request;                  ///< What `task` was loaded from, for the record.
@@ -69,6 +72,11 @@ struct SearchRequest {
 
   /// For a task with no kernel: makes the evaluator of the same task with a model's first kernel as its baseline.
   std::function<std::unique_ptr<Evaluator>(const Task&)> evaluator_for;
+
+  /// Where `evaluator` measures: one that models the same task on the same kind of GPU. May be null.
+  Evaluator* twin = nullptr;
+
+  const agents::Recording* recording = nullptr;  ///< Whose plans are carried out again, in place of a strategy's.
 };
 
 struct SearchResult : RunResult {

@@ -24,6 +24,12 @@ struct SearchSettings {
   int finalists = 1;
   int lessons = 0;
   double speed_of_light_share = 1;
+  int max_calls = 0;  ///< No limit if 0, as with the next.
+  int plateau = 0;
+  int beam_width = 1;
+  int islands = 1;
+  int starting_points = 0;
+  std::vector<std::string> hints;
 
   /// If there are any, the tuner tries these on the baseline, and no others. Only flags give them.
   std::vector<agents::Configuration> configurations;

@@ -32,9 +32,9 @@ void Tuning::work_in_stages(std::optional<Clock::time_point> deadline, const std
     return deadline ? std::optional(start + (*deadline - start) / 5 * fifths) : std::nullopt;
   };
   spend(left_ / 3, stop);
-  ledger_.await_proposals((ledger_.request().settings.max_candidates + 1) / 2, after_fifths(2), stop);
+  ledger_.await_files((ledger_.request().settings.max_candidates + 1) / 2, after_fifths(2), stop);
   spend(left_ / 3, stop);
-  ledger_.await_proposals(std::numeric_limits<int>::max(), after_fifths(4), stop);
+  ledger_.await_files(std::numeric_limits<int>::max(), after_fifths(4), stop);
   work(stop);
 }
 

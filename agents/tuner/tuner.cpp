@@ -182,9 +182,12 @@ std::optional<Tuner::Proposal> Tuner::propose() {
 }
 
 void Tuner::report(const Proposal& proposal, const Candidate& judged) {
-  if (!judged.evaluation) return;
   if (list_) return list_->report(proposal.move, judged.speedup() ? judged.speedup()->ratio : 0);
   Move& move = moves_[proposal.move];
+  if (!judged.evaluation) {
+    move.last = Result::no_effect;
+    return;
+  }
   const std::optional<Speedup> speedup = judged.speedup();
   for (const auto& [constant, step] : move.steps) {
     Knob& knob = knobs_[constant];

@@ -58,10 +58,11 @@ void serve(const Channel& channel) {
   Judge judge(task_from(frame), device_from(frame), {waited, notice, before_rivals});
   reply(judge, judge.blank_evaluation());
   while (!judge.is_spent() && receive()) {
-    const Job job{frame.at("source"),     frame.at("file_name"),     frame.at("seed"),        frame.at("measure"),
-                  frame.at("faithful"),   frame.at("full_counters"), frame.at("rivals"),      frame.at("check_task"),
-                  frame.at("only_calls"), frame.at("first_calls"),   frame.at("disassemble"), frame.at("declared_size"),
-                  frame.at("sample_only")};
+    const Job job{frame.at("source"),      frame.at("file_name"),     frame.at("seed"),
+                  frame.at("measure"),     frame.at("faithful"),      frame.at("full_counters"),
+                  frame.at("rivals"),      frame.at("check_task"),    frame.at("only_calls"),
+                  frame.at("first_calls"), frame.at("disassemble"),   frame.at("declared_size"),
+                  frame.at("sample_only"), frame.at("python_rivals"), frame.at("known_programs")};
     reply(judge, judge.evaluate(job, frame.at("threads")));
   }
 }

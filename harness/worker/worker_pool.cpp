@@ -38,6 +38,8 @@ class WorkerPool::Worker {
                 {"disassemble", job.disassemble},
                 {"declared_size", job.declared_size},
                 {"sample_only", job.sample_only},
+                {"python_rivals", job.python_rivals},
+                {"known_programs", job.known_programs},
                 {"threads", threads}},
                stop);
   }

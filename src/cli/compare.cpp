@@ -78,7 +78,10 @@ Exit compare(const Invocation& invocation) {
   const DeviceChoice device = announce_device(settings, invocation.console);
 
   const bool rivals = may_run_rivals(task, device, invocation);
-  for (Compared& file : files) file.job.rivals = rivals;
+  for (Compared& file : files) {
+    file.job.rivals = rivals;
+    file.job.python_rivals = task.may_run_python;
+  }
 
   WorkerPool pool(request, task, device, {.jobs = settings.jobs});
   std::vector<std::future<std::optional<Evaluation>>> pending;

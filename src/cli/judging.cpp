@@ -77,7 +77,6 @@ DeviceChoice announce_device(const Settings& settings, Console& console) {
 }
 
 bool may_run_rivals(const Task& task, const DeviceChoice& device, const Invocation& invocation) {
-  if (task.has_python_reference() && task.may_run_python && device.gpu) return true;
   if (task.rivals.empty() || invocation.options.rivals) return invocation.options.rivals;
   if (!device.gpu) return false;
   std::error_code missing;
@@ -106,6 +105,7 @@ std::optional<Judged> judge_candidate(const Invocation& invocation, Job asked) {
   job.seed = settings.seed;
   job.faithful = options.nvcc;
   job.rivals = job.measure && may_run_rivals(task, device, invocation);
+  job.python_rivals = job.measure && task.may_run_python;
   job.check_task = !job.measure && job.source == task.baseline.text;
   console.status("judging " + job.file_name);
   std::optional<Evaluation> evaluation =

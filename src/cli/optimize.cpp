@@ -9,6 +9,7 @@
 #include "harness/evaluation_json.hpp"
 #include "src/cli/configurations.hpp"
 #include "src/cli/judging.hpp"
+#include "src/cli/models.hpp"
 #include "src/cli/result_files.hpp"
 #include "src/cli/run_json.hpp"
 #include "src/cli/saved_case.hpp"
@@ -18,12 +19,6 @@
 
 namespace warpsmith::cli {
 namespace {
-
-std::unique_ptr<llm::Provider> provider_for(llm::ModelChoice choice, Console& console) {
-  if (lower_case(choice.model) == "none") return nullptr;
-  choice.notify = [&console](const std::string& line) { console.progress(line); };
-  return llm::make_provider(choice);
-}
 
 Exit deliver(const SearchResult& result, const Task& task, const KnowledgeBase& knowledge, const ResultWriter& writer,
              const Invocation& invocation) {
@@ -67,7 +62,7 @@ Exit make_run(const Invocation& invocation, const Start& start) {
   const auto& [options, console, interrupt] = invocation;
   const auto& [settings, request, task, given, started] = start;
   const ResultWriter writer(task, options.output);
-  const std::unique_ptr<llm::Provider> provider = provider_for(settings.model, console);
+  const std::vector<llm::Seat> models = seat_models(settings, console);
   const DeviceChoice device = announce_device(settings, console);
 
   KnowledgeBase knowledge;
@@ -75,12 +70,11 @@ Exit make_run(const Invocation& invocation, const Start& start) {
   const auto evaluator_for = [&](const Task& begun) {
     return std::make_unique<WorkerPool>(start.request, begun, device, PoolOptions{.jobs = start.settings.jobs});
   };
-  SearchView view(settings.search, provider != nullptr, console);
+  SearchView view(settings.search, !models.empty(), console);
   console.status("judging the baseline");
   const SearchResult result =
-      run_search({task, pool, knowledge, settings.search, settings.seed, provider.get(), settings.model.model,
-                  options.command_line, &view, started, request, given, may_run_rivals(task, device, invocation),
-                  options.allow_unconfined, evaluator_for},
+      run_search({task, pool, knowledge, settings.search, settings.seed, models, options.command_line, &view, started,
+                  request, given, may_run_rivals(task, device, invocation), options.allow_unconfined, evaluator_for},
                  interrupt);
   if (!result.baseline) {
     if (interrupt.stop_requested()) return report_interrupt(console);

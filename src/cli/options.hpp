@@ -45,6 +45,13 @@ struct Options {
   std::optional<int> max_tunings;
   std::optional<std::string> max_time;
   std::optional<double> max_cost;
+  std::optional<int> max_calls;
+  std::optional<int> plateau;
+  std::vector<std::string> hints;
+  bool fresh = false;
+  std::vector<std::string> planner_models;
+  std::vector<std::string> coder_models;
+  std::vector<std::string> verifier_models;
 };
 
 // The flags that several commands share.

@@ -88,13 +88,13 @@ Rows shaded_rows(const Side& side, const LineMap& map) {
   const std::vector<std::string_view> lines = split_lines(text);
   std::map<int, double> shown;
   double dearest = least_shown_share;
-  for (const auto& [line, share] : side.workload.line_costs) {
+  for (const auto& [line, share, kernel, counters] : side.workload.line_costs) {
     dearest = std::max(dearest, share);
     if (share < least_shown_share) continue;
     const int last = std::min<int>(line + lines_around, lines.size());
     for (int near = std::max(line - lines_around, 1); near <= last; ++near) shown[near] = 0;
   }
-  for (const auto& [line, share] : side.workload.line_costs) {
+  for (const auto& [line, share, kernel, counters] : side.workload.line_costs) {
     if (shown.contains(line)) shown[line] = share;
   }
   Rows rows;

@@ -9,63 +9,16 @@
 
 #include "harness/base/error.hpp"
 #include "harness/base/hash.hpp"
-#include "tests/search/fakes.hpp"
+#include "tests/search/fixture.hpp"
 
 namespace warpsmith::search_test {
 namespace {
 
+using namespace search_fixture;
 using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
-using Stop = const std::stop_token&;
-
-std::string kernel(double speed, const std::string& body = "", const std::string& head = "") {
-  return fmt::format("{}__global__ void k() {{\n  float speed = {};\n  {}\n}}\nvoid run() {{ k<<<1, 1>>>(); }}\n", head,
-                     speed, body);
-}
-
-std::string offer(const std::string& code) { return "Here it is.\n```cuda\n" + code + "```\n"; }
-
-const std::string main_function = "int main() { run(); return secret_of_main; }\n";
-
-class Search : public testing::Test, public SearchListener {
- public:
-  SearchResult search(std::uint64_t seed = 1) {
-    llm::Provider* model = provider.answer ? &provider : nullptr;
-    return run_search({task, evaluator, knowledge, settings, seed, model, "fake/model", "", this}, stopper.get_token());
-  }
-
-  /// The coder gives these in turn, and then the last again.
-  void script(const std::vector<std::string>& replies, const std::string& verifier = "The verifier's words.") {
-    settings.max_candidates = static_cast<int>(replies.size());
-    provider.answer = [=](const llm::Prompt& prompt, std::size_t turn, Stop) {
-      if (prompt.role == "planner") return llm::Reply{.text = "Technique: wide loads\nLoad 16 bytes at once."};
-      return llm::Reply{.text = prompt.role == "coder" ? replies[std::min(turn, replies.size() - 1)] : verifier};
-    };
-  }
-
-  /// A baseline with these constants, judged by `rule`.
-  void tunable(const std::string& constants, const std::function<Evaluation(const std::string&)>& rule) {
-    std::string uses;
-    for (const char letter : constants) uses += letter >= 'A' && letter <= 'Z' ? fmt::format("f({});\n", letter) : "";
-    task.baseline.text = kernel(1, uses, "constexpr int " + constants + ";\n");
-    evaluator.judge = [rule](const Job& job, Stop) { return rule(job.source); };
-  }
-
-  void settled(const Candidate& candidate, bool is_best) override {
-    events.push_back(fmt::format("#{} {}{}", candidate.number, describe_outcome(candidate), is_best ? " best" : ""));
-  }
-
-  TemporaryFolder folder;
-  KnowledgeBase knowledge{folder.path() / "knowledge.sqlite"};
-  Task task{.name = "toy", .baseline = {"toy.cu", kernel(1)}, .call = "run()"};
-  SearchSettings settings = default_search_settings();
-  FakeEvaluator evaluator;
-  FakeProvider provider;
-  std::stop_source stopper;
-  std::vector<std::string> events;
-};
 
 const std::vector<std::string> rough_road{"I would use wider loads.", offer(kernel(9, "broken")),
                                           offer(kernel(9, "wrong();")), offer(kernel(2))};
@@ -83,7 +36,7 @@ TEST_F(Search, AMachineThatCannotConfineRunsAModelsCodeOnlyIfTold) {
   script({offer(kernel(2))});
   EXPECT_THAT([&] { search(); }, testing::ThrowsMessage<EnvironmentError>(HasSubstr("--allow-unconfined")));
   EXPECT_THAT(provider.prompts, testing::IsEmpty());
-  SearchRequest request{task, evaluator, knowledge, settings, 1, &provider};
+  SearchRequest request{task, evaluator, knowledge, settings, 1, {seat_of(provider)}};
   request.allow_unconfined = true;
   EXPECT_TRUE(run_search(request).found_faster());
   unsetenv("WARPSMITH_TEST_WITHOUT");
@@ -414,7 +367,7 @@ class FirstKernel : public Search {
   }
 
   SearchResult write() {
-    SearchRequest request{task, evaluator, knowledge, settings, 1, &provider, "fake/model"};
+    SearchRequest request{task, evaluator, knowledge, settings, 1, {seat_of(provider)}};
     request.evaluator_for = [this](const Task& begun) {
       baseline = begun.baseline.text;
       return std::make_unique<FakeEvaluator>();
