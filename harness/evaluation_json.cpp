@@ -10,24 +10,8 @@ namespace {
 /// In the order of CounterSource.
 constexpr std::array<std::string_view, 3> counter_sources{"emulator", "emulator_sampled", "card"};
 
-Json to_object(const NamedValues& values) {
-  Json object = Json::object();
-  for (const auto& [name, value] : values) {
-    // A count prints as 12, not 12.0.
-    const bool whole = value >= 0 && value < 0x1p63 && value == std::floor(value);
-    object[name] = whole ? Json(static_cast<std::uint64_t>(value)) : Json(value);
-  }
-  return object;
-}
-
 /// JSON has no infinity or NaN, which are written as null.
 double number(const Json& value) { return value.is_number() ? value.get<double>() : HUGE_VAL; }
-
-NamedValues from_object(const Json& object) {
-  NamedValues values;
-  for (const auto& [name, value] : object.items()) values.emplace_back(name, number(value));
-  return values;
-}
 
 Json to_array(const Dim3& size) { return {size.x, size.y, size.z}; }
 Dim3 dim3_from(const Json& array) { return {array.at(0), array.at(1), array.at(2)}; }
@@ -81,12 +65,13 @@ Json write(const KernelProfile& kernel) {
               {"occupancy", kernel.occupancy},
               {"occupancy_limit", kernel.occupancy_limit},
               {"waves", kernel.waves},
-              {"modelled_limits_us", to_object(kernel.limits_us)}};
+              {"modelled_limits_us", values_to_json(kernel.limits_us)}};
   if (!kernel.limits_us.empty()) {
     object.update({{"share", kernel.share}, {"bound", kernel.bound}, {"bottleneck", kernel.limits_us.front().first}});
+    object["counters"] = values_to_json(kernel.counters);
   }
   if (const std::optional<MachineCode>& code = kernel.machine_code) {
-    object["sass"] = {{"instructions", code->instructions}, {"opcodes", to_object(code->opcodes)}};
+    object["sass"] = {{"instructions", code->instructions}, {"opcodes", values_to_json(code->opcodes)}};
   }
   return object;
 }
@@ -102,11 +87,12 @@ KernelProfile read_kernel(const Json& object) {
       .occupancy = object.at("occupancy"),
       .occupancy_limit = object.at("occupancy_limit"),
       .waves = number(object.at("waves")),
-      .limits_us = from_object(object.at("modelled_limits_us")),
+      .limits_us = values_from_json(object.at("modelled_limits_us")),
       .share = object.value("share", 0.0),
-      .bound = object.value("bound", "")};
+      .bound = object.value("bound", ""),
+      .counters = values_from_json(object.value("counters", Json::object()))};
   if (const auto code = object.find("sass"); code != object.end()) {
-    kernel.machine_code = MachineCode{code->at("instructions"), from_object(code->at("opcodes"))};
+    kernel.machine_code = MachineCode{code->at("instructions"), values_from_json(code->at("opcodes"))};
   }
   return kernel;
 }
@@ -125,6 +111,16 @@ Hotspot read_hotspot(const Json& object) {
   return spot;
 }
 
+Json write(const LineCost& cost) {
+  return {
+      {"line", cost.line}, {"share", cost.share}, {"kernel", cost.kernel}, {"counters", values_to_json(cost.counters)}};
+}
+
+LineCost read_line_cost(const Json& object) {
+  return {object.at("line"), object.at("share"), object.value("kernel", ""),
+          values_from_json(object.value("counters", Json::object()))};
+}
+
 Json roofline_of(const WorkloadProfile& workload) {
   const Roofline& roofline = workload.roofline;
   Json object{{"unit", roofline.unit},
@@ -133,7 +129,7 @@ Json roofline_of(const WorkloadProfile& workload) {
               {"peak_gb_per_s", roofline.peak_gb_per_s},
               {"launch_us", roofline.launch_us},
               {"counted_from", roofline.counted_from},
-              {"flops_by_unit", to_object(roofline.flops_by_unit)},
+              {"flops_by_unit", values_to_json(roofline.flops_by_unit)},
               {"intensity", workload.intensity()},
               {"ridge", roofline.ridge()},
               {"tflops", workload.tflops()},
@@ -146,7 +142,7 @@ Roofline read_roofline(const Json& object) {
   Roofline roofline{object.at("unit"),          object.at("peak_tflops"), object.at("memory"),
                     object.at("peak_gb_per_s"), object.at("launch_us"),   object.at("counted_from")};
   if (object.contains("split_precision_us")) roofline.split_precision_us = number(object["split_precision_us"]);
-  roofline.flops_by_unit = from_object(object.at("flops_by_unit"));
+  roofline.flops_by_unit = values_from_json(object.at("flops_by_unit"));
   return roofline;
 }
 
@@ -166,16 +162,14 @@ Json write(const WorkloadProfile& workload) {
   object["flops"] = workload.flops;
   object["bound"] = workload.bound;
   object["bound_basis"] = workload.is_bound_measured ? "measured" : "modelled";
-  object["counters"] = to_object(workload.counters);
+  object["counters"] = values_to_json(workload.counters);
   object["counter_source"] = counter_sources.at(static_cast<std::size_t>(workload.counter_source));
-  if (!workload.card_counters.empty()) object["card_counters"] = to_object(workload.card_counters);
+  if (!workload.card_counters.empty()) object["card_counters"] = values_to_json(workload.card_counters);
   for (const RivalProfile& rival : workload.rivals) object["rivals"].push_back(write(rival));
   object["kernels"] = object["hotspots"] = object["line_costs"] = Json::array();
   for (const KernelProfile& kernel : workload.kernels) object["kernels"].push_back(write(kernel));
   for (const Hotspot& spot : workload.hotspots) object["hotspots"].push_back(write(spot));
-  for (const auto& [line, share, kernel, counters] : workload.line_costs) {
-    object["line_costs"].push_back({{"line", line}, {"share", share}});
-  }
+  for (const LineCost& cost : workload.line_costs) object["line_costs"].push_back(write(cost));
   return object;
 }
 
@@ -189,16 +183,16 @@ WorkloadProfile read_workload(const Json& object) {
                            .bytes = object.at("bytes"),
                            .flops = object.at("flops"),
                            .bound = object.at("bound"),
-                           .counters = from_object(object.at("counters")),
+                           .counters = values_from_json(object.at("counters")),
                            .counter_source = read_counter_source(object),
-                           .card_counters = from_object(object.value("card_counters", Json::object())),
+                           .card_counters = values_from_json(object.value("card_counters", Json::object())),
                            .is_bound_measured = object.value("bound_basis", "") == "measured",
                            .roofline = read_roofline(object.at("roofline"))};
   if (object.contains("prepare_time_us")) workload.prepare_time = read_timing(object, "prepare_");
   for (const Json& rival : object.value("rivals", Json::array())) workload.rivals.push_back(read_rival(rival));
   for (const Json& kernel : object.at("kernels")) workload.kernels.push_back(read_kernel(kernel));
   for (const Json& spot : object.at("hotspots")) workload.hotspots.push_back(read_hotspot(spot));
-  for (const Json& cost : object.at("line_costs")) workload.line_costs.push_back({cost.at("line"), cost.at("share")});
+  for (const Json& cost : object.at("line_costs")) workload.line_costs.push_back(read_line_cost(cost));
   return workload;
 }
 
@@ -297,6 +291,22 @@ Evaluation evaluation_from_json(const Json& placed) {
     evaluation.speedup = read_speedup(*speedup);
   }
   return evaluation;
+}
+
+Json values_to_json(const NamedValues& values) {
+  Json object = Json::object();
+  for (const auto& [name, value] : values) {
+    // A count prints as 12, not 12.0.
+    const bool whole = value >= 0 && value < 0x1p63 && value == std::floor(value);
+    object[name] = whole ? Json(static_cast<std::uint64_t>(value)) : Json(value);
+  }
+  return object;
+}
+
+NamedValues values_from_json(const Json& object) {
+  NamedValues values;
+  for (const auto& [name, value] : object.items()) values.emplace_back(name, number(value));
+  return values;
 }
 
 Json axes_to_json(const Axes& axes) {

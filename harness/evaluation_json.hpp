@@ -9,6 +9,9 @@ namespace warpsmith {
 [[nodiscard]] Json evaluation_to_json(const Evaluation& evaluation);
 [[nodiscard]] Evaluation evaluation_from_json(const Json& object);
 
+[[nodiscard]] Json values_to_json(const NamedValues& values);
+[[nodiscard]] NamedValues values_from_json(const Json& object);
+
 [[nodiscard]] Json axes_to_json(const Axes& axes);
 [[nodiscard]] Axes axes_from_json(const Json& object);
 

@@ -8,6 +8,7 @@
 #include "harness/base/hash.hpp"
 #include "harness/base/text.hpp"
 #include "harness/compile/build.hpp"
+#include "harness/compile/toolchain_version.hpp"
 #include "harness/measure/possible_time.hpp"
 #include "harness/measure/workload_timer.hpp"
 #include "harness/python/rivals.hpp"
@@ -55,6 +56,10 @@ void record_failure(const Task& task, const FailedCalls& failed, Evaluation& eva
                                                    ? ""
                                                    : ", which keeps something from earlier calls");
   }
+}
+
+TrustedProgram& baseline_for(Bench& bench, const Job& job) {
+  return job.faithful ? bench.faithful_baseline : bench.baseline;
 }
 
 }  // namespace
@@ -141,6 +146,7 @@ void Judge::examine(const Job& job, Evaluation& evaluation) {
   const Program program = compile(bench, job);
   check_program(bench.task, job.source, program, bench.baseline);
   evaluation.compiler = program.compiler;
+  evaluation.toolchain = toolchain_version_in(program.code.ptx);
   std::ranges::copy(program.code.warnings, std::back_inserter(evaluation.warnings));
   evaluation.code_hash = hash_of_instructions(program.code.ptx);
   evaluation.program_hash = content_hash({evaluation.code_hash, program.launcher});
@@ -170,17 +176,12 @@ void Judge::examine(const Job& job, Evaluation& evaluation) {
 void Judge::measure(const Job& job, std::vector<CaseOutcome> outcomes, Examination& examination,
                     Evaluation& evaluation) {
   Bench& bench = *bench_;
-  const Program& program = examination.subject().program;
-  TrustedProgram& baseline = job.faithful ? bench.faithful_baseline : bench.baseline;
-  const CounterTier tier = job.full_counters ? CounterTier::full : CounterTier::quick;
   evaluation.checks.emplace_back("speed_of_light");
   std::vector<Case> passed;
   for (std::size_t i = 0; i < outcomes.size(); ++i) {
     const Case& test = passed.emplace_back(outcomes[i].test);
     try {
-      WorkloadProfile profile =
-          bench.gpu ? timer_->measure(test, examination, baseline, profile_sample(bench, program, test), tier)
-                    : timer_->model(std::move(outcomes[i]), program, baseline);
+      WorkloadProfile profile = profile_of(job, std::move(outcomes[i]), examination);
       check_time_is_possible(profile, bench.device().spec(), bench.task.cold_cache, evaluation.warnings);
       profile.declared_axes = bench.task.workloads[i].axes;
       profile.weight = bench.task.workloads[i].weight;
@@ -191,10 +192,43 @@ void Judge::measure(const Job& job, std::vector<CaseOutcome> outcomes, Examinati
     }
   }
   evaluation.speedup = speedup_over_baseline(evaluation.workloads);
-  timer_->add_details(job, program, baseline, evaluation);
+  timer_->add_details(job, examination.subject().program, baseline_for(bench, job), evaluation);
+  time_further_shapes(job, examination, evaluation);
   evaluation.accepted = bench.allowance.accepted();
+  if (evaluation.finding) return;
   if (job.rivals) time_rivals(passed, examination, evaluation);
   if (job.python_rivals) time_python_rivals(passed, evaluation);
+}
+
+WorkloadProfile Judge::profile_of(const Job& job, CaseOutcome outcome, Examination& examination) {
+  const Program& program = examination.subject().program;
+  TrustedProgram& baseline = baseline_for(*bench_, job);
+  if (!bench_->gpu) return timer_->model(std::move(outcome), program, baseline);
+  return timer_->measure(outcome.test, examination, baseline, profile_sample(*bench_, program, outcome.test),
+                         job.full_counters ? CounterTier::full : CounterTier::quick);
+}
+
+// The budget did not choose these shapes, so one that is too much for the emulator is no fault of the file's.
+void Judge::time_further_shapes(const Job& job, Examination& examination, Evaluation& evaluation) {
+  bool can_run_whole = true;
+  for (const Axes& axes : further_shapes_) {
+    if (std::ranges::count(evaluation.workloads, axes, &WorkloadProfile::axes) > 0) continue;
+    const Case test{axes, Values::mixed, derive_seed(job.seed, describe(axes))};
+    std::optional<WorkloadProfile> profile;
+    try {
+      if (can_run_whole) profile = profile_of(job, examination.run_workload(test, !bench_->gpu), examination);
+    } catch (const FailedCalls& failed) {
+      const Verdict verdict = failed.finding.verdict;
+      can_run_whole = bench_->gpu || (verdict != Verdict::timeout && verdict != Verdict::unsupported);
+      if (can_run_whole) return record_failure(bench_->task, failed, evaluation);
+    }
+    if (!profile)
+      profile = timer_->model_sample(examination.subject().program, baseline_for(*bench_, job).program(), test);
+    if (!profile) continue;
+    profile->declared_axes = axes;
+    profile->weight = 0;
+    evaluation.workloads.push_back(std::move(*profile));
+  }
 }
 
 // Last of all, so that a rival that ruins the context or the process costs nothing but its own time.

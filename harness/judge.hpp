@@ -40,6 +40,10 @@ class Judge {
   /// As Evaluator::evaluate. `threads` is how many the emulator may use.
   [[nodiscard]] Evaluation evaluate(const Job& job, int threads = 1);
 
+  /// Whatever is timed from now on is timed at this shape too, which the task must allow. Unless a workload runs at it,
+  /// its profile follows theirs in Evaluation::workloads, with a weight of 0.
+  void also_time(Axes shape) { further_shapes_.push_back(std::move(shape)); }
+
   /// What every evaluation of this task starts from: the device and the oracle.
   [[nodiscard]] Evaluation blank_evaluation() const;
 
@@ -52,12 +56,15 @@ class Judge {
   void pass_on_notices(Evaluation& evaluation);
   void examine(const Job& job, Evaluation& evaluation);
   void measure(const Job& job, std::vector<CaseOutcome> outcomes, Examination& examination, Evaluation& evaluation);
+  [[nodiscard]] WorkloadProfile profile_of(const Job& job, CaseOutcome outcome, Examination& examination);
+  void time_further_shapes(const Job& job, Examination& examination, Evaluation& evaluation);
   void time_rivals(const std::vector<Case>& passed, Examination& examination, Evaluation& evaluation);
   void time_python_rivals(const std::vector<Case>& passed, Evaluation& evaluation);
 
   JudgeListener listener_;
   std::unique_ptr<Bench> bench_;
   std::unique_ptr<WorkloadTimer> timer_;
+  std::vector<Axes> further_shapes_;
 };
 
 }  // namespace warpsmith

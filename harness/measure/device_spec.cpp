@@ -9,9 +9,11 @@
 
 #include "harness/base/error.hpp"
 #include "harness/base/folders.hpp"
+#include "harness/base/hash.hpp"
 #include "harness/base/text.hpp"
 #include "harness/base/toml_value.hpp"
 #include "harness/measure/architecture.hpp"
+#include "harness/measure/device_figures.hpp"
 
 namespace warpsmith {
 namespace {
@@ -123,6 +125,14 @@ DeviceSpec load_device_spec(const std::string& name) {
   throw InputError(
       fmt::format("no device `{}` is described\nhelp: {}\nhelp: to add one, use --device emulator:FILE.toml", name,
                   suggestion(name, known)));
+}
+
+std::string hash_of_figures(const DeviceSpec& spec) {
+  std::string figures;
+  for (const auto& [key, member] : whole_keys) figures += fmt::format("{} ", spec.*member);
+  for (const auto& [key, member] : real_keys) figures += fmt::format("{:.6g} ", spec.*member);
+  for (const auto& [key, member] : optional_keys) figures += fmt::format("{:.6g} ", spec.*member);
+  return content_hash({figures});
 }
 
 std::vector<std::string> device_spec_names() {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "harness/measure/counter_totals.hpp"
 #include "harness/measure/mends.hpp"
 #include "harness/measure/time_model.hpp"
 #include "harness/measure/waste.hpp"
@@ -17,6 +18,9 @@ constexpr std::size_t most_launches_studied = 8;  ///< Of one kernel.
 // A hidden fault is listed if it takes this much of some resource, and that is this much of the call's time.
 constexpr double least_hidden_waste = 0.2;
 constexpr double least_hidden_share = 0.01;
+
+/// Each line's shares of the time, by the name of each kernel that runs it.
+using KernelShares = std::map<int, NamedValues>;
 
 /// One that stands for `weight` launches like it.
 struct StudiedLaunch {
@@ -71,7 +75,7 @@ class Diagnosis {
   }
 
   /// A line has its part of each resource, and the busiest resources count for most.
-  void add_line_costs(const StudiedLaunch& studied, std::map<int, double>& shares) const {
+  void add_line_costs(const StudiedLaunch& studied, KernelShares& shares) const {
     const std::map<int, NamedValues> lines = limits_by_line(*studied.launch);
     NamedValues sums;
     for (const auto& [line, limits] : lines) {
@@ -83,7 +87,8 @@ class Diagnosis {
     for (const auto& [line, limits] : lines) {
       for (const auto& [resource, us] : limits) {
         const double weight = std::pow(value_named(studied.model.limits_us, resource).value_or(0), 3) / all_weights;
-        shares[line] += share * weight * us / value_named(sums, resource).value();
+        add_to(shares[line], studied.launch->launch->kernel->name,
+               share * weight * us / value_named(sums, resource).value());
       }
     }
   }
@@ -127,6 +132,21 @@ class Diagnosis {
   double call_us_;
 };
 
+std::vector<LineCost> line_costs_of(const KernelShares& shares, const std::vector<CountedLaunch>& launches) {
+  std::vector<LineCost> costs;
+  for (const auto& [line, by_kernel] : shares) {
+    LineCost cost{.line = line, .kernel = std::ranges::max(by_kernel, {}, &NamedValues::value_type::second).first};
+    for (const auto& [kernel, share] : by_kernel) cost.share += share;
+    if (line <= 0 || !(cost.share > 0)) continue;
+    for (const CountedLaunch& each : launches) {
+      const auto own = each.counted.by_line.find(line);
+      if (own != each.counted.by_line.end()) add_counters(cost.counters, own->second, each);
+    }
+    costs.push_back(std::move(cost));
+  }
+  return costs;
+}
+
 }  // namespace
 
 void diagnose(WorkloadProfile& profile, const DeviceSpec& device, const std::vector<CountedLaunch>& launches,
@@ -136,7 +156,7 @@ void diagnose(WorkloadProfile& profile, const DeviceSpec& device, const std::vec
   for (const CountedLaunch& each : launches) {
     by_kernel[each.launch->kernel->symbol].push_back({&each, model_launch(device, each)});
   }
-  std::map<int, double> shares;
+  KernelShares shares;
   for (auto& [symbol, all] : by_kernel) {
     const std::vector<StudiedLaunch> studied = representatives(std::move(all));
     for (const Mend& mend : all_mends()) {
@@ -144,9 +164,7 @@ void diagnose(WorkloadProfile& profile, const DeviceSpec& device, const std::vec
     }
     for (const StudiedLaunch& each : studied) diagnosis.add_line_costs(each, shares);
   }
-  for (const auto& [line, share] : shares) {
-    if (line > 0 && share > 0) profile.line_costs.push_back({line, share});
-  }
+  profile.line_costs = line_costs_of(shares, launches);
   if (launches.empty()) return;
 
   const auto add_for_call = [&](Waste waste, const std::string& detail, double saved_us) {

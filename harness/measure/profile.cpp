@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "harness/measure/counter_totals.hpp"
 #include "harness/measure/diagnosis.hpp"
+#include "harness/measure/median_interval.hpp"
 #include "harness/measure/occupancy.hpp"
 #include "harness/measure/time_model.hpp"
 #include "harness/measure/waste.hpp"
@@ -40,23 +42,13 @@ void finish_kernel(KernelProfile& kernel, const NamedValues& time_by_bound, doub
   std::ranges::stable_sort(kernel.limits_us, std::greater(), &NamedValues::value_type::second);
 }
 
-struct LogRatio {
-  double middle = 0;
-  double half_width = 0;
-};
-
-/// The median ratio of interleaved samples. Its 95% interval comes from their order, and assumes no distribution.
-LogRatio paired(const Measured& baseline, const Measured& candidate) {
+/// The median logarithm of the ratio of interleaved samples.
+MedianInterval paired(const Measured& baseline, const Measured& candidate) {
   std::vector<double> ratios;
   for (std::size_t i = 0; i < std::min(baseline.samples_us.size(), candidate.samples_us.size()); ++i) {
     ratios.push_back(std::log(baseline.samples_us[i] / candidate.samples_us[i]));
   }
-  if (ratios.size() < 6) return {median(ratios), HUGE_VAL};
-  std::ranges::sort(ratios);
-  const auto count = static_cast<double>(ratios.size());
-  const auto outside = static_cast<std::size_t>(std::max((count - 1.96 * std::sqrt(count)) / 2 - 0.5, 0.0));
-  const double middle = median(ratios);
-  return {middle, std::max(middle - ratios[outside], ratios[ratios.size() - 1 - outside] - middle)};
+  return median_interval(std::move(ratios));
 }
 
 }  // namespace
@@ -84,11 +76,8 @@ WorkloadProfile profile_plan(const DeviceSpec& device, const LaunchPlan& plan,
     for (const auto& [resource, us] : model.limits_us) add_to(kernel.limits_us, resource, us);
     kernel.share += model.time_us;
     add_to(kernels_time_by_bound[&kernel - profile.kernels.data()], model.bound, model.time_us);
-    const double scale =
-        static_cast<double>(each.launch->shape.grid.count()) / static_cast<double>(each.counted.blocks_run);
-    for (const auto& [name, member] : emulator::named_counters()) {
-      add_to(profile.counters, name, std::round(scale * static_cast<double>(each.counted.total.*member)));
-    }
+    add_counters(kernel.counters, each.counted.total, each);
+    add_counters(profile.counters, each.counted.total, each);
   }
   // Even a call that does nothing is not free, and a ratio needs a time above zero.
   profile.time = Modelled{std::max(time, device.launch_us)};
@@ -104,7 +93,7 @@ Speedup speedup_over_baseline(const std::vector<WorkloadProfile>& workloads) {
   double variance = 0;
   double margin = 0;
   for (const WorkloadProfile& workload : workloads) {
-    LogRatio own{std::log(time_us(workload.baseline_time) / time_us(workload.time))};
+    MedianInterval own{std::log(time_us(workload.baseline_time) / time_us(workload.time))};
     if (const auto* measured = std::get_if<Measured>(&workload.time)) {
       own = paired(std::get<Measured>(workload.baseline_time), *measured);
     } else {

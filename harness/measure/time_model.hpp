@@ -5,6 +5,10 @@
 
 namespace warpsmith {
 
+/// Raised whenever a change to the model, or to what the emulator counts, gives the same file another time. Saved
+/// scores of another version are not compared.
+inline constexpr int time_model_version = 1;
+
 /// A modelled ratio below this is a tie. docs/time-model.md says how it was found.
 inline constexpr double least_modelled_gain = 1.2;
 

@@ -31,9 +31,11 @@ class WorkloadTimer {
   /// Adds what Job::declared_size and Job::disassemble ask for, to an evaluation whose workloads have been timed.
   void add_details(const Job& job, const Program& candidate, TrustedProgram& baseline, Evaluation& evaluation);
 
- private:
+  /// From a few blocks of each launch, of which nothing is checked. Empty if they cannot be run.
   [[nodiscard]] std::optional<WorkloadProfile> model_sample(const Program& candidate, const Program& baseline,
                                                             const Case& test);
+
+ private:
   [[nodiscard]] Timing model_in_full(const Program& program, const Case& test);
   [[nodiscard]] const RivalLibrary& library_of(const Rival& rival);
   void add_speed_of_light(WorkloadProfile& profile, const Axes& axes);

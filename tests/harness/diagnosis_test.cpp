@@ -164,6 +164,13 @@ TEST(Diagnosis, SharesTheTimeOutAndSurvivesStorage) {
 
   const Evaluation stored = evaluation_from_json(evaluation_to_json({.workloads = {profile}}));
   EXPECT_EQ(describe(stored.workloads.at(0), source), describe(profile, source));
+  const LineCost dearest = std::ranges::max(stored.workloads[0].line_costs, {}, &LineCost::share);
+  const KernelProfile& kernel = stored.workloads[0].kernels.at(0);
+  EXPECT_EQ(dearest.kernel, kernel.name);
+  for (const NamedValues* part : {&dearest.counters, &kernel.counters}) {
+    EXPECT_EQ(value_named(*part, "shared_bank_conflicts"), value_named(profile.counters, "shared_bank_conflicts"));
+  }
+  EXPECT_EQ(value_named(dearest.counters, "global_load_sectors"), std::nullopt);
 }
 
 TEST(Diagnosis, ComesFromTheCardsCountersWhereTheEmulatorHasNone) {
