@@ -3,12 +3,8 @@
 namespace warpsmith::llm {
 namespace {
 
-void write_prompt(const Prompt& prompt, Document& request) {
-  if (!prompt.system.empty()) {
-    request.set_text("system/0/type", "text");
-    request.set_text("system/0/text", prompt.system);
-    request.set_text("system/0/cache_control/type", "ephemeral");
-  }
+void write_prompt(const Prompt& prompt, bool /*marks_cache*/, Document& request) {
+  if (!prompt.system.empty()) write_cached_block("system", prompt.system, request);
   request.set_text("messages/0/role", "user");
   request.set_text("messages/0/content", prompt.user);
 }
@@ -24,7 +20,7 @@ void read_usage(const Document& event, const std::string& path, Draft& draft) {
   update(usage.cache_write_tokens, "/cache_creation_input_tokens");
   update(usage.output_tokens, "/output_tokens");
   // No prompt is free: a server that does not count sends zeros.
-  if (usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens > 0) draft.usage = usage;
+  if (usage.all_input_tokens() > 0) draft.usage = usage;
 }
 
 void read_stop_reason(const Document& event, const std::string& prefix, Draft& draft) {
@@ -35,9 +31,7 @@ void read_stop_reason(const Document& event, const std::string& prefix, Draft& d
     return;
   }
   const std::string category = event.text(prefix + "stop_details/category");
-  const std::string explanation = event.text(prefix + "stop_details/explanation");
-  draft.outcome = Outcome::refused;
-  draft.refusal = (category.empty() ? reason : category) + (explanation.empty() ? "" : ": " + explanation);
+  draft.refuse(category.empty() ? reason : category, event.text(prefix + "stop_details/explanation"));
 }
 
 void read_event(std::string_view type, const Document& event, Draft& draft) {
@@ -65,6 +59,12 @@ void read_whole(const Document& body, Draft& draft) {
 
 }  // namespace
 
-const WireFormat anthropic_messages{"messages", "/v1/messages", "", write_prompt, read_event, read_whole};
+const WireFormat anthropic_messages{.name = "messages",
+                                    .path = "/v1/messages",
+                                    .limit_field = "max_tokens",
+                                    .effort_field = "output_config/effort",
+                                    .write_prompt = write_prompt,
+                                    .read_event = read_event,
+                                    .read_whole = read_whole};
 
 }  // namespace warpsmith::llm

@@ -48,7 +48,11 @@ void update_preset(const TomlValue& table, Preset& preset) {
   update("key_header", preset.key_header);
   update("key_optional", preset.key_optional);
   update("self_hosted", preset.self_hosted);
+  update("cuts_prompts", preset.cuts_prompts);
+  update("fallback", preset.fallback);
   update("limit_field", preset.limit_field);
+  update("cache_key_field", preset.cache_key_field);
+  update("cache_marks", preset.cache_marks);
   update("headers", preset.headers);
   update("reasoning", preset.reasoning);
   table.allow_only(keys);
@@ -61,6 +65,12 @@ void add_file(const Path& file, Catalog& catalog) {
   root.allow_only({"format", "providers", "prices"});
   if (const TomlValue* providers = root.find("providers")) {
     for (const TomlValue& table : providers->entries()) update_preset(table, catalog.presets[lower_case(table.key())]);
+    for (const TomlValue& table : providers->entries()) {
+      const TomlValue* fallback = table.find("fallback");
+      if (fallback != nullptr && !fallback->text().empty() && !catalog.presets.contains(fallback->text())) {
+        fallback->fail("unknown provider `" + fallback->text() + "`");
+      }
+    }
   }
   if (const TomlValue* prices = root.find("prices")) {
     for (const TomlValue& table : prices->entries()) catalog.prices[lower_case(table.key())] = Price::read(table);

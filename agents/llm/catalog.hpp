@@ -20,9 +20,13 @@ struct Preset {
   std::string key_header;
   bool key_optional = false;
   bool self_hosted = false;
-  std::string limit_field = "max_tokens";
+  bool cuts_prompts = false;
+  std::string fallback;
+  std::string limit_field;
+  std::string cache_key_field;
+  std::vector<std::string> cache_marks;
   std::map<std::string, std::string> headers;
-  std::map<std::string, std::string> reasoning{{"reasoning_effort", "$effort"}};
+  std::map<std::string, std::string> reasoning;
 };
 
 /// The shipped configs/models.toml, with the user's own laid over it.

@@ -1,45 +1,35 @@
-#include <algorithm>
-
 #include "agents/llm/wire_format.hpp"
 
 namespace warpsmith::llm {
 namespace {
 
-void write_chat_prompt(const Prompt& prompt, Document& request) {
-  // The system text comes first, which is all that the automatic caches need.
+void write_chat_prompt(const Prompt& prompt, bool marks_cache, Document& request) {
   std::string next = "messages/0/";
   if (!prompt.system.empty()) {
     request.set_text(next + "role", "system");
-    request.set_text(next + "content", prompt.system);
+    if (marks_cache) {
+      write_cached_block(next + "content", prompt.system, request);
+    } else {
+      request.set_text(next + "content", prompt.system);
+    }
     next = "messages/1/";
   }
   request.set_text(next + "role", "user");
   request.set_text(next + "content", prompt.user);
-  request.set_true("stream_options/include_usage");
+  request.set_flag("stream_options/include_usage", true);
 }
 
 void read_chat_usage(const Document& chunk, Draft& draft) {
   if (const auto cost = chunk.amount("usage/cost")) draft.billed_usd = cost;
-  const auto input = chunk.count("usage/prompt_tokens");
-  const auto output = chunk.count("usage/completion_tokens");
-  // No prompt is free: a server that does not count sends zeros.
-  if (!input || !output || *input == 0) return;
-  const auto count = [&](const std::string& field) { return chunk.count("usage/" + field).value_or(0); };
-  const std::int64_t read = std::max(count("prompt_tokens_details/cached_tokens"), count("prompt_cache_hit_tokens"));
-  const std::int64_t written = count("prompt_tokens_details/cache_write_tokens");
-  draft.usage = Usage{.input_tokens = std::max<std::int64_t>(*input - read - written, 0),
-                      .cache_read_tokens = read,
-                      .cache_write_tokens = written,
-                      // Gemini counts its thinking in the total only.
-                      .output_tokens = std::max(*output, count("total_tokens") - *input)};
+  if (const auto usage = read_inclusive_usage(chunk, "usage/", "prompt_tokens", "completion_tokens"))
+    draft.usage = usage;
 }
 
 void read_finish_reason(const std::string& reason, Draft& draft) {
   if (reason == "error" || reason == "insufficient_system_resource") {
     draft.fault = Fault{FaultKind::transient, "the reply ended with " + reason};
-  } else if (reason.starts_with("content_filter") || !draft.refusal.empty()) {
-    draft.outcome = Outcome::refused;
-    draft.refusal = draft.refusal.empty() ? reason : "refusal: " + draft.refusal;
+  } else if (reason.starts_with("content_filter") || reason == "refusal") {
+    draft.refuse(reason);
   } else {
     draft.outcome = reason == "length" || reason == "tool_calls" ? Outcome::truncated : Outcome::done;
   }
@@ -65,7 +55,13 @@ void read_chat_whole(const Document& body, Draft& draft) {
 
 }  // namespace
 
-const WireFormat chat_completions{"chat",          "/chat/completions", "[DONE]", write_chat_prompt,
-                                  read_chat_event, read_chat_whole};
+const WireFormat chat_completions{.name = "chat",
+                                  .path = "/chat/completions",
+                                  .end_data = "[DONE]",
+                                  .limit_field = "max_tokens",
+                                  .effort_field = "reasoning_effort",
+                                  .write_prompt = write_chat_prompt,
+                                  .read_event = read_chat_event,
+                                  .read_whole = read_chat_whole};
 
 }  // namespace warpsmith::llm

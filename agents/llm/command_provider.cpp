@@ -1,17 +1,15 @@
 #include <fmt/core.h>
 
-#include <set>
 #include <sstream>
 
 #include "agents/llm/provider_kinds.hpp"
 #include "agents/llm/wording.hpp"
 #include "harness/base/process.hpp"
+#include "harness/base/secrets.hpp"
 #include "harness/base/text.hpp"
 
 namespace warpsmith::llm {
 namespace {
-
-constexpr std::string_view role_variable = "WARPSMITH_ROLE";
 
 /// The whole text if that is a program, so that its path may hold spaces; else a program and its arguments.
 std::vector<std::string> arguments_in(const std::string& text) {
@@ -28,35 +26,34 @@ std::vector<std::string> arguments_in(const std::string& text) {
   return words;
 }
 
-Environment environment_without_keys(const Order& order) {
-  std::set<std::string> withheld{order.choice.api_key_env, std::string(role_variable)};
-  for (const auto& [name, preset] : order.catalog.presets)
-    withheld.insert(preset.key_env.begin(), preset.key_env.end());
+/// Made for each call, so that the keys of models that were set up later are left out too.
+Environment environment_of(const Prompt& prompt) {
+  const std::string role_entry = "WARPSMITH_ROLE=";
   Environment entries = current_environment();
-  std::erase_if(entries, [&](const std::string& entry) { return withheld.contains(entry.substr(0, entry.find('='))); });
+  std::erase_if(entries, [&](const std::string& entry) { return is_secret(entry) || entry.starts_with(role_entry); });
+  entries.push_back(role_entry + prompt.role);
   return entries;
 }
 
 class CommandProvider : public Provider {
  public:
-  explicit CommandProvider(const Order& order)
-      : choice_(order.choice), command_{arguments_in(order.name), environment_without_keys(order)} {}
+  explicit CommandProvider(const Order& order) : choice_(order.choice), arguments_(arguments_in(order.name)) {}
 
   std::optional<Reply> ask(const Prompt& prompt, std::stop_token stop) override {
     if (stop.stop_requested()) return std::nullopt;
-    Command command = command_;
-    command.environment.push_back(fmt::format("{}={}", role_variable, prompt.role));
     const Limits& limits = choice_.limits;
+    const Seconds time_limit = limits.call.value_or(limits.total);
     const ProcessResult result = run_process(
-        command,
-        {.input = prompt_text(prompt), .time_limit = limits.total, .max_output = limits.reply_bytes + 1, .stop = stop});
+        {arguments_, environment_of(prompt)},
+        {.input = prompt_text(prompt), .time_limit = time_limit, .max_output = limits.reply_bytes + 1, .stop = stop});
 
     if (result.status != 0 && stop.stop_requested()) return std::nullopt;
-    if (result.timed_out) fail(fmt::format("it took over {:g} s", limits.total.count()), result);
+    if (result.timed_out && limits.call) throw OneCallFailed(overdue_text(choice_));
+    if (result.timed_out) fail(fmt::format("it took over {:g} s", time_limit.count()), result);
     if (result.status < 0) fail(fmt::format("it was ended by signal {}", -result.status), result);
     if (result.status > 0) fail(fmt::format("it exited with status {}", result.status), result);
     if (result.output.size() > limits.reply_bytes) fail(oversize_text(limits.reply_bytes), result);
-    return Reply{.text = plain_text(result.output)};
+    return Reply{.text = code_without_keys(plain_text(result.output))};
   }
 
   [[nodiscard]] std::optional<double> worst_cost_usd(const Prompt& /*prompt*/) const override { return std::nullopt; }
@@ -64,7 +61,8 @@ class CommandProvider : public Provider {
  private:
   [[noreturn]] void fail(const std::string& problem, const ProcessResult& result) const {
     constexpr std::size_t shown = 400;
-    const std::string last_words = excerpt(result.errors.substr(std::max(result.errors.size(), shown) - shown));
+    const std::string errors = message_without_keys(result.errors);
+    const std::string last_words = excerpt(errors.substr(std::max(errors.size(), shown) - shown));
     throw EnvironmentError(
         fmt::format("{} gave no reply: {}{}\nhelp: the program must read the prompt on standard input, print the reply "
                     "and exit with 0",
@@ -72,7 +70,7 @@ class CommandProvider : public Provider {
   }
 
   const ModelChoice choice_;
-  const Command command_;
+  const std::vector<std::string> arguments_;
 };
 
 }  // namespace

@@ -53,10 +53,16 @@ std::optional<std::int64_t> Document::count(const std::string& path) const {
   return number ? std::optional(static_cast<std::int64_t>(*number)) : std::nullopt;
 }
 
+std::vector<std::string> Document::elements(const std::string& path) const {
+  const Json* list = find(path);
+  std::vector<std::string> paths(list != nullptr && list->is_array() ? list->size() : 0);
+  for (std::size_t i = 0; i < paths.size(); ++i) paths[i] = path + "/" + std::to_string(i);
+  return paths;
+}
+
 std::string Document::content(const std::string& path) const {
   std::string joined = text(path);
-  for (int i = 0; has(path + "/" + std::to_string(i)); ++i) {
-    const std::string block = path + "/" + std::to_string(i);
+  for (const std::string& block : elements(path)) {
     if (text(block + "/type") == "text") joined += text(block + "/text");
   }
   return joined;
@@ -64,8 +70,9 @@ std::string Document::content(const std::string& path) const {
 
 void Document::set_text(const std::string& path, const std::string& value) { (*root_)[pointer(path)] = value; }
 void Document::set_count(const std::string& path, std::int64_t value) { (*root_)[pointer(path)] = value; }
-void Document::set_true(const std::string& path) { (*root_)[pointer(path)] = true; }
+void Document::set_flag(const std::string& path, bool value) { (*root_)[pointer(path)] = value; }
 
 std::string Document::serialized() const { return json_text(*root_); }
+std::string Document::serialized(const std::string& path) const { return has(path) ? json_text(*find(path)) : ""; }
 
 }  // namespace warpsmith::llm

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "harness/base/json_fwd.hpp"
 
@@ -24,14 +25,18 @@ class Document {
   [[nodiscard]] std::optional<double> amount(const std::string& path) const;  ///< Never negative.
   [[nodiscard]] std::optional<std::int64_t> count(const std::string& path) const;
 
+  /// The paths of a list's elements.
+  [[nodiscard]] std::vector<std::string> elements(const std::string& path) const;
+
   /// The text at `path`, or the texts of the `{"type": "text"}` blocks listed there.
   [[nodiscard]] std::string content(const std::string& path) const;
 
   void set_text(const std::string& path, const std::string& value);
   void set_count(const std::string& path, std::int64_t value);
-  void set_true(const std::string& path);
+  void set_flag(const std::string& path, bool value);
 
   [[nodiscard]] std::string serialized() const;
+  [[nodiscard]] std::string serialized(const std::string& path) const;
 
  private:
   [[nodiscard]] const Json* find(const std::string& path) const;

@@ -8,6 +8,8 @@
 #include <cstdlib>
 
 #include "agents/llm/wire_format.hpp"
+#include "agents/llm/wording.hpp"
+#include "harness/base/secrets.hpp"
 #include "harness/base/text.hpp"
 
 namespace warpsmith::llm {
@@ -45,7 +47,7 @@ Url completed(const std::string& given, const Url& usual) {
   return url;
 }
 
-Url base_url(const Preset& preset, const ModelChoice& choice) {
+Url find_base_url(const Preset& preset, const ModelChoice& choice) {
   std::string text(trim(choice.base_url));
   std::string origin = "--base-url";
   if (text.empty()) text = variable(origin = preset.base_url_env);
@@ -76,10 +78,18 @@ std::string joined_path(std::string base, std::string_view tail) {
   return base.append(tail);
 }
 
+/// Some keys are only letters and digits, but a name is seldom both long and of mixed case.
+bool could_name_variable(const std::string& text) {
+  const bool looks_like_key = text.size() >= 24 && text != lower_case(text) &&
+                              std::ranges::any_of(text, [](unsigned char c) { return std::islower(c) != 0; });
+  return std::ranges::all_of(text, [](unsigned char c) { return std::isalnum(c) || c == '_'; }) &&
+         !(looks_like_key && variable(text).empty());
+}
+
 void find_key(const Preset& preset, const ModelChoice& choice, Endpoint& endpoint) {
   const bool is_named = !choice.api_key_env.empty();
   // What was given may be the key itself, so the message leaves it out.
-  if (!std::ranges::all_of(choice.api_key_env, [](unsigned char c) { return std::isalnum(c) || c == '_'; })) {
+  if (!could_name_variable(choice.api_key_env)) {
     throw InputError("--api-key-env takes the name of an environment variable, not the key itself");
   }
   const std::vector<std::string> names = is_named ? std::vector{choice.api_key_env} : preset.key_env;
@@ -99,13 +109,29 @@ void find_key(const Preset& preset, const ModelChoice& choice, Endpoint& endpoin
 
 }  // namespace
 
+std::string url_without_secrets(const std::string& url) {
+  const std::size_t scheme = url.find("://");
+  const std::size_t host = scheme == std::string::npos ? 0 : scheme + 3;
+  std::string shown = url.substr(0, url.find('?'));
+  const std::size_t at = shown.rfind('@', shown.find('/', host));
+  return at == std::string::npos || at < host ? shown : shown.erase(host, at + 1 - host);
+}
+
+std::string Endpoint::quoted(std::string text) const {
+  for (const CURLUPart part : {CURLUPART_QUERY, CURLUPART_PASSWORD}) {
+    if (const std::string secret = Url(url).get(part); secret.size() >= 4) text = replace_all(text, secret, "[key]");
+  }
+  return excerpt(message_without_keys(std::move(text)));
+}
+
 Endpoint Endpoint::resolve(const Preset& preset, const ModelChoice& choice) {
   Endpoint endpoint;
-  Url url = base_url(preset, choice);
+  Url url = find_base_url(preset, choice);
+  endpoint.base_url = url.get(CURLUPART_URL);
+  endpoint.is_overridden = endpoint.base_url != Url(preset.base_url).get(CURLUPART_URL);
   url.set(CURLUPART_PATH, joined_path(url.get(CURLUPART_PATH), preset.wire->path).c_str());
   endpoint.url = url.get(CURLUPART_URL);
-  for (const CURLUPart part : {CURLUPART_USER, CURLUPART_PASSWORD, CURLUPART_QUERY}) url.set(part, nullptr);
-  endpoint.shown_url = url.get(CURLUPART_URL);
+  endpoint.shown_url = url_without_secrets(endpoint.url);
 
   find_key(preset, choice, endpoint);
   endpoint.headers = {"Content-Type: application/json"};

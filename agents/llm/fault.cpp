@@ -18,7 +18,8 @@ struct Rule {
   std::vector<std::string_view> phrases;  ///< Sought in its message.
 };
 
-/// The first match wins. The order matters: an empty account and a prompt that is too large can both come as 429.
+/// The first match by body wins, and failing that the first by status. The order matters: an empty account and a prompt
+/// that is too large can both come as 429.
 const std::vector<Rule>& rules() {
   static const std::vector<Rule> table{
       {FaultKind::no_money,
@@ -38,7 +39,7 @@ const std::vector<Rule>& rules() {
        {413},
        {"context_length_exceeded", "exceed_context_size_error", "request_too_large"},
        {"exceeds the context window", "request too large", "prompt is too long", "maximum context length",
-        "input token count"}},
+        "input token count", "context size has been exceeded"}},
       {FaultKind::rate_limit, {429}, {"rate_limit", "slow_down"}, {}},
       {FaultKind::transient, {408, 409}, {"overloaded", "server_error", "timeout_error"}, {}},
   };
@@ -63,7 +64,8 @@ ErrorBody read_body(std::string_view body) {
   }
   ErrorBody read{join(labels, ", "), json->text(error + "message")};
   if (read.message.empty()) read.message = json->text(top + "error");
-  if (read.message.empty()) read.message = trim(body);
+  // Written anew, since a key would not be recognised in the server's own escapes.
+  if (read.message.empty()) read.message = json->serialized();
   if (const auto code = json->count(error + "code"); code >= 400 && code < 600) read.status = static_cast<int>(*code);
   return read;
 }
@@ -73,12 +75,12 @@ FaultKind classify(int status, const ErrorBody& error) {
     return std::ranges::any_of(parts, [lower = lower_case(text)](auto part) { return contains(lower, part); });
   };
   for (const Rule& rule : rules()) {
-    if (holds_any(error.labels, rule.labels) || holds_any(error.message, rule.phrases) ||
-        std::ranges::count(rule.statuses, status) > 0) {
-      return rule.kind;
-    }
+    if (holds_any(error.labels, rule.labels) || holds_any(error.message, rule.phrases)) return rule.kind;
   }
-  const bool broke_in_stream = status < 300 && !contains(error.labels, "invalid_request");
+  for (const Rule& rule : rules()) {
+    if (std::ranges::count(rule.statuses, status) > 0) return rule.kind;
+  }
+  const bool broke_in_stream = status < 300 && !contains(error.labels, "invalid_");
   return status >= 500 || broke_in_stream ? FaultKind::transient : FaultKind::rejected;
 }
 

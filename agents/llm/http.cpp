@@ -63,10 +63,14 @@ class Transfer {
     set(CURLOPT_HEADERDATA, this);
     set(CURLOPT_WRITEFUNCTION, &receive<&Transfer::take_body>);
     set(CURLOPT_WRITEDATA, this);
-    // libcurl reads the proxy variables by itself, but not these.
-    set_from_environment(CURLOPT_CAINFO, "SSL_CERT_FILE");
-    set_from_environment(CURLOPT_CAINFO, "CURL_CA_BUNDLE");
-    set_from_environment(CURLOPT_CAPATH, "SSL_CERT_DIR");
+    // libcurl reads the other proxy variables by itself, and none of these. The last one that is set counts.
+    if (request.url.starts_with("http:") && std::getenv("http_proxy") == nullptr) {
+      set_from_environment({CURLOPT_PROXY}, "HTTP_PROXY");
+    }
+    for (const char* variable : {"REQUESTS_CA_BUNDLE", "SSL_CERT_FILE", "CURL_CA_BUNDLE"}) {
+      set_from_environment({CURLOPT_CAINFO, CURLOPT_PROXY_CAINFO}, variable);
+    }
+    set_from_environment({CURLOPT_CAPATH, CURLOPT_PROXY_CAPATH}, "SSL_CERT_DIR");
     curl_multi_add_handle(multi_.get(), easy_.get());
   }
   Transfer(const Transfer&) = delete;
@@ -80,12 +84,15 @@ class Transfer {
       if (Clock::now() - last_heard_ > limits_.idle) {
         response_.fault = {FaultKind::transient, fmt::format("nothing came for {:g} s", limits_.idle.count())};
       } else if (Clock::now() - start > limits_.total) {
-        response_.fault = {FaultKind::transient, fmt::format("the reply took over {:g} s", limits_.total.count())};
+        response_.fault = {FaultKind::transient, fmt::format("the reply took over {:.4g} s", limits_.total.count())};
       }
       if (response_.fault) break;
       curl_multi_poll(multi_.get(), nullptr, 0, 100, nullptr);
     }
     if (thrown_) std::rethrow_exception(thrown_);
+    curl_off_t sent = 0;
+    curl_easy_getinfo(easy_.get(), CURLINFO_SIZE_UPLOAD_T, &sent);
+    response_.was_sent = sent > 0 || response_.status != 0;
     return std::move(response_);
   }
 
@@ -95,8 +102,10 @@ class Transfer {
     curl_easy_setopt(easy_.get(), option, value);
   }
 
-  void set_from_environment(CURLoption option, const char* variable) {
-    if (const char* value = std::getenv(variable); value != nullptr && *value != 0) set(option, value);
+  void set_from_environment(std::initializer_list<CURLoption> options, const char* variable) {
+    const char* value = std::getenv(variable);
+    if (value == nullptr || *value == 0) return;
+    for (const CURLoption option : options) set(option, value);
   }
 
   void add_header(const char* header) { headers_.reset(curl_slist_append(headers_.release(), header)); }
@@ -136,7 +145,10 @@ class Transfer {
     if (ending == nullptr) return true;
     // A write error is the sink saying that it has had enough.
     if (const CURLcode code = ending->data.result; code != CURLE_OK && code != CURLE_WRITE_ERROR) {
-      response_.fault = {kind_of(code), error_text_[0] != 0 ? error_text_.data() : curl_easy_strerror(code)};
+      long proxy_status = 0;
+      curl_easy_getinfo(easy_.get(), CURLINFO_HTTP_CONNECTCODE, &proxy_status);
+      response_.fault = {proxy_status >= 300 ? FaultKind::unreachable : kind_of(code),
+                         error_text_[0] != 0 ? error_text_.data() : curl_easy_strerror(code)};
     }
     return false;
   }

@@ -21,6 +21,7 @@ struct HttpRequest {
 
 struct HttpResponse {
   int status = 0;
+  bool was_sent = false;                       ///< Whether any of the request's body left this machine.
   std::map<std::string, std::string> headers;  ///< By lower-case name.
   std::optional<Fault> fault;                  ///< If the connection failed, dropped or stalled.
 

@@ -1,20 +1,21 @@
 #include <fmt/core.h>
 
 #include <atomic>
+#include <bit>
 
-#include "agents/llm/endpoint.hpp"
 #include "agents/llm/provider_kinds.hpp"
-#include "agents/llm/reply_reader.hpp"
+#include "agents/llm/purse.hpp"
 #include "agents/llm/retry.hpp"
+#include "agents/llm/route.hpp"
 #include "agents/llm/wording.hpp"
+#include "harness/base/secrets.hpp"
 #include "harness/base/text.hpp"
 
 namespace warpsmith::llm {
 namespace {
 
-// Local servers take any word as a key. To blank out a short one would damage the text around it, and code most of all.
-constexpr std::size_t shortest_key_in_message = 4;
-constexpr std::size_t shortest_key_in_reply = 16;
+/// Less would seldom hold a file.
+constexpr int least_output_limit = 2000;
 
 /// The server may overrule our guess of whether a fault will pass, but not one that needs the user or a new prompt.
 FaultKind as_advised(FaultKind kind, const HttpResponse& response) {
@@ -24,123 +25,166 @@ FaultKind as_advised(FaultKind kind, const HttpResponse& response) {
   return kind;
 }
 
+std::string remedy(const FailedAttempt& failed, const Endpoint& endpoint) {
+  switch (failed.kind) {
+    case FaultKind::no_money:
+      return "add credit to the account, or raise its spending limit";
+    case FaultKind::bad_key:
+      return endpoint.key.empty() ? "no key was sent; name the variable that holds one with --api-key-env"
+                                  : "check the key in " + endpoint.key_variable + ", and that it may use this model";
+    case FaultKind::not_found:
+      return "check the model's name and the base URL, which often ends in /v1";
+    case FaultKind::too_long:
+      return "use a model with a longer context, or lower --max-output-tokens";
+    case FaultKind::unreachable:
+      return "check the base URL, the proxy settings and that the server is running";
+    case FaultKind::bad_certificate:
+      return "if the server's certificate is from an authority of your own, name its file in SSL_CERT_FILE";
+    case FaultKind::rate_limit:
+    case FaultKind::transient:
+      return failed.retry_after
+                 ? fmt::format("the server asks for a wait of {:.0f} s; try again then", failed.retry_after->count())
+                 : "the provider is busy or down; try again later, or raise --patience";
+    default:
+      return "check the base URL, and the settings against what this model accepts";
+  }
+}
+
+std::string problem_of(const Route::Attempt& attempt, const Endpoint& endpoint) {
+  const HttpResponse& response = attempt.response;
+  const std::string id = response.header(response.headers.contains("request-id") ? "request-id" : "x-request-id");
+  return endpoint.quoted(attempt.draft.fault.value().message) +
+         (id.empty() ? "" : " (request " + endpoint.quoted(id) + ")");
+}
+
+bool lacks_path(const Route::Attempt& attempt) {
+  const int status = attempt.response.status;
+  return (status == 404 || status == 405 || status == 501) &&
+         !contains(lower_case(attempt.draft.fault.value().message), "model");
+}
+
+/// Many servers count the room for the reply as part of the prompt, and then quote it.
+bool fits_with_shorter_reply(const Route::Attempt& attempt) {
+  const Fault& fault = attempt.draft.fault.value();
+  return fault.kind == FaultKind::too_long && attempt.output_limit / 2 >= least_output_limit &&
+         contains(fault.message, std::to_string(attempt.output_limit));
+}
+
+/// Whether the server counted just a context's worth of tokens, or fewer than any tokenizer would.
+bool looks_cut(const Prompt& prompt, const Usage& usage) {
+  const auto tokens = static_cast<std::size_t>(usage.all_input_tokens());
+  return tokens >= 1024 && (std::has_single_bit(tokens) || tokens * 6 < prompt.system.size() + prompt.user.size());
+}
+
 class HttpProvider : public Provider {
  public:
   explicit HttpProvider(const Order& order)
       : choice_(order.choice),
-        model_(order.name),
-        preset_(order.catalog.presets.at(order.provider)),
-        endpoint_(Endpoint::resolve(preset_, choice_)),
-        price_(order.catalog.price_of(order.provider, order.name)) {}
+        usual_(order.catalog.presets.at(order.provider), choice_, order.name),
+        price_(order.catalog.price_of(order.provider, order.name)) {
+    if (usual_.may_be_gateway()) {
+      // Only the format changes: the address and the key stay those that were meant.
+      ModelChoice same = choice_;
+      same.base_url = usual_.endpoint().base_url;
+      same.api_key_env = usual_.endpoint().key_variable;
+      Preset preset = order.catalog.presets.at(usual_.preset().fallback);
+      preset.key_env.clear();
+      fallback_.emplace(std::move(preset), same, order.name);
+    }
+  }
 
   std::optional<Reply> ask(const Prompt& prompt, std::stop_token stop) override {
-    const HttpRequest request{endpoint_.url, endpoint_.headers, request_body(prompt)};
-    RetryPolicy policy(choice_.limits, Clock::now().time_since_epoch().count());
-    std::optional<Clock::time_point> first_failure;
-    for (int attempt = 1;; ++attempt) {
-      ReplyReader reader(*preset_.wire, choice_.limits.reply_bytes);
-      const HttpResponse response = post(request, std::bind_front(&ReplyReader::feed, &reader), choice_.limits, stop);
-      const Draft draft = reader.finish(response);
-      // A whole reply has been paid for, so it is returned even after a stop request.
-      if (!draft.fault || draft.fault->kind == FaultKind::refusal) return reply_from(draft);
-      if (stop.stop_requested()) return std::nullopt;
+    Tab unlimited;
+    return ask_on(unlimited, prompt, stop);
+  }
 
-      if (!first_failure) first_failure = Clock::now();
-      const FailedAttempt failed{as_advised(draft.fault->kind, response), response.retry_after(), !draft.text.empty(),
-                                 Clock::now() - *first_failure};
-      const std::string problem = describe(*draft.fault, response);
-      const std::optional<Seconds> wait = policy.wait_after(failed, has_answered_);
-      if (!wait) give_up(failed, problem, attempt);
-      choice_.notify(fmt::format("{}: {}; trying again in {:.1f} s", choice_.model, problem, wait->count()));
-      if (!pause(*wait, stop)) return std::nullopt;
+  std::optional<Reply> ask_on(Tab& tab, const Prompt& prompt, std::stop_token stop) override {
+    std::optional<RetryPolicy> policy;
+    for (int output_limit = choice_.max_output_tokens; tab.reserve(worst_cost_usd(prompt).value_or(0), stop);) {
+      if (!policy) policy.emplace(choice_.limits, Clock::now().time_since_epoch().count());
+      const Route& route = has_fallen_back_ ? fallback_.value() : usual_;
+      const Route::Attempt attempt = route.send(prompt, output_limit, policy->limits_of_attempt(), stop);
+      const std::optional<double> cost_usd = cost_of(attempt, prompt);
+      tab.settle(cost_usd);
+      // A whole reply has been paid for, so it is returned even after a stop request.
+      if (!attempt.draft.fault) return reply_from(attempt.draft, prompt, cost_usd);
+      if (stop.stop_requested()) break;
+
+      const std::string problem = problem_of(attempt, route.endpoint());
+      if (fallback_ && &route == &usual_ && lacks_path(attempt)) {
+        has_fallen_back_ = true;
+        tell(fmt::format("{}; trying the `{}` format", problem, fallback_->preset().wire->name));
+      } else if (fits_with_shorter_reply(attempt)) {
+        output_limit /= 2;
+        tell(fmt::format("{}; trying with {} tokens for the reply", problem, output_limit));
+      } else {
+        const Seconds wait = wait_after(attempt, route.endpoint(), *policy, tab.attempts());
+        tell(fmt::format("{}; trying again in {:.1f} s", problem, wait.count()));
+        if (!pause(wait, stop)) break;
+      }
     }
+    return std::nullopt;
   }
 
   [[nodiscard]] std::optional<double> worst_cost_usd(const Prompt& prompt) const override {
     if (!price_) return std::nullopt;
-    return price_->worst_cost_usd(prompt.system.size() + prompt.user.size(), choice_.max_output_tokens,
-                                  CalendarTime::clock::now());
+    return std::max(dearest_surprise_usd_.load(),
+                    price_->worst_cost_usd(prompt.system.size() + prompt.user.size(), choice_.max_output_tokens,
+                                           CalendarTime::clock::now()));
   }
 
  private:
-  [[nodiscard]] std::string request_body(const Prompt& prompt) const {
-    Document body;
-    body.set_text("model", model_);
-    body.set_true("stream");
-    body.set_count(preset_.limit_field, choice_.max_output_tokens);
-    preset_.wire->write_prompt(prompt, body);
-    if (!choice_.reasoning_effort.empty()) {
-      for (const auto& [path, value] : preset_.reasoning) {
-        body.set_text(path, replace_all(value, "$effort", choice_.reasoning_effort));
-      }
+  void tell(const std::string& news) const { choice_.notify(choice_.model + ": " + news); }
+
+  /// Empty if unknown.
+  std::optional<double> cost_of(const Route::Attempt& attempt, const Prompt& prompt) {
+    const Draft& draft = attempt.draft;
+    if (draft.fault && !attempt.may_be_billed()) return 0;
+    if (!draft.has_ended) return std::nullopt;  // Its counts are not the last.
+    std::optional<double> usd = draft.billed_usd;
+    if (!usd && price_ && draft.usage) usd = price_->cost_usd(*draft.usage, CalendarTime::clock::now());
+    if (usd && price_ && usd > worst_cost_usd(prompt)) {
+      dearest_surprise_usd_ = *usd;
+      tell(fmt::format("a call cost ${:.2f}, more than its price and limit allow; later calls reserve as much", *usd));
     }
-    return body.serialized();
+    return usd;
   }
 
-  [[nodiscard]] std::string without_key(const std::string& text, std::size_t shortest) const {
-    return endpoint_.key.size() < shortest ? text : replace_all(text, endpoint_.key, "[key]");
-  }
-
-  [[nodiscard]] std::string quoted(const std::string& text) const {
-    return excerpt(without_key(text, shortest_key_in_message));
-  }
-
-  Reply reply_from(const Draft& draft) {
+  Reply reply_from(const Draft& draft, const Prompt& prompt, std::optional<double> cost_usd) {
     has_answered_ = true;
-    Reply reply{draft.fault ? Outcome::refused : *draft.outcome, "", draft.usage, draft.billed_usd};
-    reply.text = reply.outcome == Outcome::refused ? quoted(draft.fault ? draft.fault->message : draft.refusal)
-                                                   : without_key(draft.text, shortest_key_in_reply);
-    if (!reply.cost_usd && price_ && reply.usage) {
-      reply.cost_usd = price_->cost_usd(*reply.usage, CalendarTime::clock::now());
+    if (usual_.preset().cuts_prompts && draft.usage && looks_cut(prompt, *draft.usage)) {
+      tell(fmt::format("the server read only {} tokens, so it may have cut the prompt; give it a longer context",
+                       draft.usage->all_input_tokens()));
     }
-    return reply;
+    const std::string refusal = draft.refusal_category + (draft.refusal.empty() ? "" : ": " + draft.refusal);
+    const bool is_refusal = draft.outcome == Outcome::refused;
+    return {draft.outcome.value(), is_refusal ? usual_.endpoint().quoted(refusal) : code_without_keys(draft.text),
+            draft.usage, cost_usd};
   }
 
-  [[nodiscard]] std::string describe(const Fault& fault, const HttpResponse& response) const {
-    const std::string id = response.header(response.headers.contains("request-id") ? "request-id" : "x-request-id");
-    return quoted(fault.message) + (id.empty() ? "" : " (request " + quoted(id) + ")");
-  }
-
-  [[nodiscard]] std::string remedy(const FailedAttempt& failed) const {
-    switch (failed.kind) {
-      case FaultKind::no_money:
-        return "add credit to the account, or raise its spending limit";
-      case FaultKind::bad_key:
-        return endpoint_.key.empty()
-                   ? "no key was sent; name the variable that holds one with --api-key-env"
-                   : "check the key in " + endpoint_.key_variable + ", and that it may use this model";
-      case FaultKind::not_found:
-        return "check the model's name and the base URL, which often ends in /v1";
-      case FaultKind::too_long:
-        return "use a model with a longer context, or lower the limit on output tokens";
-      case FaultKind::unreachable:
-        return "check the base URL, the proxy settings and that the server is running";
-      case FaultKind::bad_certificate:
-        return "if the server's certificate is from an authority of your own, name its file in SSL_CERT_FILE";
-      case FaultKind::rate_limit:
-      case FaultKind::transient:
-        return failed.retry_after
-                   ? fmt::format("the server asks for a wait of {:.0f} s; try again then", failed.retry_after->count())
-                   : "the provider is busy or down; try again later";
-      default:
-        return "check the base URL, and the settings against what this model accepts";
-    }
-  }
-
-  [[noreturn]] void give_up(const FailedAttempt& failed, const std::string& problem, int attempts) const {
-    const std::string message = fmt::format("{} gave no reply{}: {}\n  {}\nhelp: {}", choice_.model,
-                                            attempts > 1 ? fmt::format(" in {} attempts", attempts) : "", problem,
-                                            quoted(endpoint_.shown_url), remedy(failed));
+  /// Throws if there is to be no further attempt.
+  Seconds wait_after(const Route::Attempt& attempt, const Endpoint& endpoint, RetryPolicy& policy, int attempts) const {
+    const FailedAttempt failed{as_advised(attempt.draft.fault.value().kind, attempt.response),
+                               attempt.response.retry_after(), !attempt.draft.text.empty(), policy.note_failure()};
+    const std::optional<Seconds> wait = policy.wait_after(failed, has_answered_);
+    const bool is_late = policy.misses_deadline(wait.value_or(Seconds{}));
+    if (wait && !is_late) return *wait;
+    const std::string message =
+        fmt::format("{} gave no reply{}: {}\n  {}\nhelp: {}", choice_.model,
+                    attempts > 1 ? fmt::format(" in {} attempts", attempts) : "", problem_of(attempt, endpoint),
+                    endpoint.quoted(endpoint.shown_url), is_late ? deadline_remedy : remedy(failed, endpoint));
     if (failed.kind == FaultKind::too_long) throw PromptTooLong(message);
+    if (is_late) throw OneCallFailed(message);
     throw EnvironmentError(message);
   }
 
   const ModelChoice choice_;
-  const std::string model_;
-  const Preset preset_;
-  const Endpoint endpoint_;
+  const Route usual_;
+  std::optional<const Route> fallback_;
   const std::optional<Price> price_;
+  std::atomic<bool> has_fallen_back_ = false;
   std::atomic<bool> has_answered_ = false;
+  std::atomic<double> dearest_surprise_usd_ = 0;
 };
 
 }  // namespace

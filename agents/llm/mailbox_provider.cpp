@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
@@ -10,6 +11,7 @@
 #include "agents/llm/provider_kinds.hpp"
 #include "agents/llm/retry.hpp"
 #include "agents/llm/wording.hpp"
+#include "harness/base/secrets.hpp"
 #include "harness/base/text.hpp"
 
 namespace warpsmith::llm {
@@ -18,6 +20,10 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr Seconds poll_interval{0.05};
+
+[[noreturn]] void fail_to_use(const Path& folder) {
+  throw EnvironmentError(fmt::format("cannot use {} as a mailbox: {}", folder.string(), std::strerror(errno)));
+}
 
 /// The number that the name of one of the mailbox's files starts with, else 0.
 std::int64_t number_of(const std::string& name) {
@@ -44,6 +50,16 @@ Seconds time_to_settle(std::string_view text) {
   return Seconds(fences % 2 == 0 ? 0.3 : 5);
 }
 
+/// The locked file keeps the last number, since whoever answers may move away the files of a call that still waits.
+std::int64_t take_number(const Path& folder, const Descriptor& lock) {
+  std::int64_t last = 0;
+  if (pread(lock.number(), &last, sizeof last, 0) != sizeof last || last < 0 || last > INT32_MAX) last = 0;
+  for (const auto& entry : fs::directory_iterator(folder)) last = std::max(last, number_of(entry.path().filename()));
+  ++last;
+  if (pwrite(lock.number(), &last, sizeof last, 0) < 0) fail_to_use(folder);
+  return last;
+}
+
 /// A prompt in the folder. Unless it was answered, destruction withdraws it.
 class Letter {
  public:
@@ -53,13 +69,9 @@ class Letter {
     // Threads and processes alike take turns to choose a number.
     const Descriptor lock(open((folder / ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
     while (lock.number() < 0 || flock(lock.number(), LOCK_EX) != 0) {
-      if (errno == EINTR) continue;
-      throw EnvironmentError(fmt::format("cannot use {} as a mailbox: {}", folder.string(), std::strerror(errno)));
+      if (errno != EINTR) fail_to_use(folder);
     }
-    std::int64_t highest = 0;
-    for (const auto& entry : fs::directory_iterator(folder))
-      highest = std::max(highest, number_of(entry.path().filename()));
-    stem_ = folder / fmt::format("{:04}-{}", highest + 1, prompt.role);
+    stem_ = folder / fmt::format("{:04}-{}", take_number(folder, lock), prompt.role);
     write_file(prompt_file(), prompt_text(prompt));
   }
   Letter(const Letter&) = delete;
@@ -96,15 +108,18 @@ class MailboxProvider : public Provider {
     choice_.notify(fmt::format("waiting for {} (the prompt is {})", letter.reply_file(),
                                Path(letter.prompt_file()).filename().string()));
     std::string seen;
-    auto last_change = Clock::now();
+    const auto began = Clock::now();
+    auto last_change = began;
     while (pause(poll_interval, stop)) {
       if (std::string text = look_at(letter.reply_file()); text.empty() || text != seen) {
         seen = std::move(text);
         last_change = Clock::now();
       } else if (Clock::now() - last_change >= time_to_settle(seen)) {
         letter.mark_answered();
-        return Reply{.text = plain_text(seen)};
+        return Reply{.text = code_without_keys(plain_text(seen))};
       }
+      if (choice_.limits.call && Clock::now() - began > *choice_.limits.call)
+        throw OneCallFailed(overdue_text(choice_));
     }
     return std::nullopt;
   }

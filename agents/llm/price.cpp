@@ -53,7 +53,7 @@ double Price::cost_usd(const Usage& usage, CalendarTime when) const {
   double for_input = dollars(usage.input_tokens, input) + dollars(usage.cache_read_tokens, cache_read) +
                      dollars(usage.cache_write_tokens, cache_write);
   double for_output = dollars(usage.output_tokens, output);
-  if (long_prompt && usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens > long_prompt->above) {
+  if (long_prompt && usage.all_input_tokens() > long_prompt->above) {
     for_input *= long_prompt->input_factor;
     for_output *= long_prompt->output_factor;
   }

@@ -12,12 +12,16 @@
 
 namespace warpsmith::llm {
 
+class Purse;
+class Tab;
+
 /// One turn, with no history.
 struct Prompt {
   std::string role;    ///< "planner", "coder" or "verifier".
   std::string system;  ///< The same for many calls, so that a provider can cache it.
   std::string user;
   int plan_number = 0;  ///< The plan that it serves, or 0. A plan keeps to one model for each role. It is not sent.
+  std::string shorter;  ///< Takes the place of `user` if that is too long. May be empty.
 };
 
 struct Usage {
@@ -25,6 +29,8 @@ struct Usage {
   std::int64_t cache_read_tokens = 0;
   std::int64_t cache_write_tokens = 0;
   std::int64_t output_tokens = 0;
+
+  [[nodiscard]] std::int64_t all_input_tokens() const { return input_tokens + cache_read_tokens + cache_write_tokens; }
 };
 
 enum class Outcome { done, truncated, refused };
@@ -36,10 +42,16 @@ struct Reply {
   std::optional<double> cost_usd;  ///< Empty if the price or the usage is unknown; never a guess of zero.
 };
 
-/// The prompt does not fit the model's context. A shorter one may.
-class PromptTooLong : public EnvironmentError {
+/// This call failed, and the model may well answer the next.
+class OneCallFailed : public EnvironmentError {
  public:
   using EnvironmentError::EnvironmentError;
+};
+
+/// The prompt does not fit the model's context. A shorter one may.
+class PromptTooLong : public OneCallFailed {
+ public:
+  using OneCallFailed::OneCallFailed;
 };
 
 /// A language model. Safe to call from many threads.
@@ -50,23 +62,34 @@ class Provider {
   /// Retries what is worth retrying, then throws EnvironmentError with the remedy. Empty only after a stop request.
   [[nodiscard]] virtual std::optional<Reply> ask(const Prompt& prompt, std::stop_token stop) = 0;
 
-  /// The most that the reply to `ask` can cost. Empty if the price is unknown.
+  /// As `ask`, but each attempt is first reserved on the tab; also empty if one cannot be. Only a provider that
+  /// retries need override it.
+  [[nodiscard]] virtual std::optional<Reply> ask_on(Tab& tab, const Prompt& prompt, std::stop_token stop);
+
+  /// The most that one attempt can cost. Empty if the price is unknown.
   [[nodiscard]] virtual std::optional<double> worst_cost_usd(const Prompt& prompt) const = 0;
+
+  [[nodiscard]] bool has_price() const { return worst_cost_usd({}).has_value(); }
 };
 
 /// A model that a run may ask.
 struct Seat {
   std::string name;  ///< PROVIDER/NAME.
   std::shared_ptr<Provider> provider;
-  std::string role;  ///< The one that it serves; if empty, each role that has no seat of its own.
+  std::string role;              ///< The one that it serves; if empty, each role that has no seat of its own.
+  std::shared_ptr<Purse> purse;  ///< Pays beside the run's own, and may be shared with other work. May be null.
 };
+
+/// Throws InputError if the seat's price is unknown, and its purse or the caller has a limit.
+void check_price(const Seat& seat, bool has_limit = false);
 
 struct Limits {
   using Seconds = std::chrono::duration<double>;
 
   Seconds connect{5};
-  Seconds idle{300};    ///< Without a byte from the server.
-  Seconds total{1800};  ///< For one attempt, since keep-alives defeat the idle limit. A mailbox has none.
+  Seconds idle{300};            ///< Without a byte from the server.
+  Seconds total{1800};          ///< For one attempt, since keep-alives defeat the idle limit. A mailbox has none.
+  std::optional<Seconds> call;  ///< For a whole call, with its retries and waits. It replaces `total`.
   std::size_t reply_bytes = std::size_t{8} << 20;
 
   Seconds first_wait{0.5};  ///< Before the first retry; it doubles with each.
@@ -89,7 +112,14 @@ struct ModelChoice {
   std::function<void(const std::string&)> notify;
 
   Limits limits;
+  std::string role;  ///< As a Seat's.
 };
+
+/// What comes before the first slash, in lower case.
+[[nodiscard]] std::string provider_of(const std::string& model);
+
+/// Without the password and the query that it may have.
+[[nodiscard]] std::string url_without_secrets(const std::string& url);
 
 /// Throws InputError for an unknown provider, a missing key or a missing base URL. Sends nothing.
 [[nodiscard]] std::unique_ptr<Provider> make_provider(const ModelChoice& choice);

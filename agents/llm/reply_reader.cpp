@@ -37,7 +37,7 @@ void ReplyReader::read_event(const ServerEvent& event) {
   }
   const std::optional<Document> json = Document::parse(event.data);
   const std::string type = json && json->has("type") ? json->text("type") : event.name;
-  if (event.name == "error" || (json && json->has("error"))) {
+  if (event.name == "error" || type == "error" || (json && json->has("error"))) {
     draft_.fault = read_fault(200, event.data);
   } else if (json) {
     format_.read_event(type, *json, draft_);
@@ -64,14 +64,19 @@ void ReplyReader::read_whole(const HttpResponse& response) {
 
 Draft ReplyReader::finish(const HttpResponse& response) {
   if (response.status >= 300) {
-    return {.fault = read_fault(response.status, body_, response.retry_after().has_value())};
+    draft_.fault = read_fault(response.status, body_, response.retry_after().has_value());
+  } else if (!response.fault) {
+    read_events("\n\n");  // Some servers leave out the last blank line.
   }
-  if (!response.fault) read_events("\n\n");  // Some servers leave out the last blank line.
   if (!is_settled() && response.fault) draft_.fault = response.fault;
   if (!is_settled() && !is_stream_) read_whole(response);
   if (!draft_.fault && !(draft_.has_ended && draft_.outcome)) {
     draft_.fault = Fault{FaultKind::transient, "the reply broke off before its end"};
   }
+  if (draft_.fault && draft_.fault->kind == FaultKind::refusal) draft_.refuse(draft_.fault->message);
+  if (!draft_.refusal.empty() && draft_.outcome != Outcome::refused) draft_.refuse("refusal");
+  // However its stream ended, a refusal is not asked again.
+  if (draft_.outcome == Outcome::refused) draft_.fault.reset();
   return std::move(draft_);
 }
 

@@ -32,7 +32,22 @@ std::optional<Seconds> RetryPolicy::wait_after(const FailedAttempt& attempt, boo
   const Seconds own_wait = next_wait_ * (0.75 + 0.25 * random_.uniform());
   next_wait_ = std::min(2 * next_wait_, limits_.longest_wait);
   const Seconds wait = std::max(own_wait, attempt.retry_after.value_or(Seconds{}));
-  return attempt.since_first_failure + wait <= *limit ? std::optional(wait) : std::nullopt;
+  return attempt.since_first_failure + wait <= std::min(*limit, limits_.patience) ? std::optional(wait) : std::nullopt;
+}
+
+Limits RetryPolicy::limits_of_attempt() const {
+  Limits limits = limits_;
+  if (limits.call) limits.total = *limits.call - (Clock::now() - began_);
+  return limits;
+}
+
+bool RetryPolicy::misses_deadline(Seconds wait) const {
+  return limits_.call && Clock::now() - began_ + wait >= *limits_.call;
+}
+
+Seconds RetryPolicy::note_failure() {
+  if (!first_failure_) first_failure_ = Clock::now();
+  return Clock::now() - *first_failure_;
 }
 
 bool pause(Seconds time, const std::stop_token& stop) {

@@ -17,7 +17,7 @@ struct FailedAttempt {
   Seconds since_first_failure{};
 };
 
-/// Decides, for one call, whether to try again and when.
+/// Decides, for one call that begins now, whether to try again and when.
 class RetryPolicy {
  public:
   RetryPolicy(const Limits& limits, std::uint64_t seed)
@@ -26,11 +26,20 @@ class RetryPolicy {
   /// Empty to give up. `has_answered`: whether this server has ever given a reply.
   [[nodiscard]] std::optional<Seconds> wait_after(const FailedAttempt& attempt, bool has_answered);
 
+  /// With no more time than the call has left.
+  [[nodiscard]] Limits limits_of_attempt() const;
+  [[nodiscard]] bool misses_deadline(Seconds wait) const;
+
+  /// Returns the time since the first.
+  [[nodiscard]] Seconds note_failure();
+
  private:
   Limits limits_;
   Random random_;
   Seconds next_wait_;
   int broken_replies_ = 0;
+  Clock::time_point began_ = Clock::now();
+  std::optional<Clock::time_point> first_failure_;
 };
 
 /// Returns false, at once, on a stop request.

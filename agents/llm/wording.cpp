@@ -25,6 +25,11 @@ std::string excerpt(std::string_view text) {
   return line;
 }
 
+std::string overdue_text(const ModelChoice& choice) {
+  return fmt::format("{} gave no reply in {:g} s\nhelp: {}", choice.model, choice.limits.call.value().count(),
+                     deadline_remedy);
+}
+
 std::string oversize_text(std::size_t max_bytes) {
   return fmt::format("the reply is larger than the limit of {} KiB", max_bytes / 1024);
 }

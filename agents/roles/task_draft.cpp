@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agents/llm/purse.hpp"
 #include "agents/roles/replies.hpp"
 #include "agents/text_template.hpp"
 #include "harness/base/text.hpp"
@@ -54,9 +55,11 @@ std::string forbidden_keys_in(const std::string& definition) {
 }  // namespace
 
 DraftResult draft_task(const DraftRequest& request, llm::Provider& provider, const std::stop_token& stop) {
+  if (request.max_cost_usd && !provider.has_price()) return {"its price is unknown, so --max-cost cannot be kept"};
   const Inference& known = request.inference;
   DraftResult result;
   std::string definition;
+  llm::Purse purse(request.max_cost_usd);
   while (result.drafts < most_drafts) {
     const llm::Prompt prompt{
         "drafter", fill_template("prompts/drafter_system.md", {}),
@@ -67,16 +70,15 @@ DraftResult draft_task(const DraftRequest& request, llm::Provider& provider, con
                                              {"sizes", join(request.sizes, ", ")},
                                              {"draft", definition},
                                              {"problem", result.problem}})};
-    const std::optional<double> worst = provider.worst_cost_usd(prompt);
-    if (request.max_cost_usd && !(worst && result.cost_usd && *result.cost_usd + *worst <= *request.max_cost_usd)) {
-      result.problem = "a further reply could cost more than --max-cost allows";
-      break;
-    }
-    const std::optional<llm::Reply> reply = provider.ask(prompt, stop);
+    llm::Tab tab({&purse, request.purse});
+    const std::optional<llm::Reply> reply = provider.ask_on(tab, prompt, stop);
+    if (tab.ran_short())
+      return {"a further reply could cost more than --max-cost allows", result.drafts, result.cost_usd};
     if (!reply) return {"interrupted", result.drafts, result.cost_usd};
     ++result.drafts;
     result.cost_usd =
         result.cost_usd && reply->cost_usd ? std::optional(*result.cost_usd + *reply->cost_usd) : std::nullopt;
+    if (reply->outcome == llm::Outcome::refused) return {"it refused: " + reply->text, result.drafts, result.cost_usd};
     definition = definition_in(reply->text);
     result.problem = forbidden_keys_in(definition);
     if (result.problem.empty()) result.problem = request.check(definition);

@@ -15,6 +15,8 @@ struct DraftRequest {
 
   /// Says what is wrong with a definition; nothing if it is taken.
   std::function<std::string(const std::string&)> check;
+
+  llm::Purse* purse = nullptr;  ///< Pays too, and may be shared with the search that follows.
 };
 
 struct DraftResult {

@@ -14,6 +14,7 @@
 
 #include "harness/base/channel.hpp"
 #include "harness/base/error.hpp"
+#include "harness/base/secrets.hpp"
 
 namespace warpsmith {
 namespace {
@@ -77,7 +78,8 @@ Environment keyless_environment() {
       "CUDA_MPS_",       "ASAN_OPTIONS=",   "WARPSMITH_PYTHON=", "PYTHONPATH=",           "PYTHONHOME="};
   Environment entries = current_environment();
   std::erase_if(entries, [&](const std::string& entry) {
-    return std::ranges::none_of(passed, [&](const char* prefix) { return entry.starts_with(prefix); });
+    return is_secret(entry) ||
+           std::ranges::none_of(passed, [&](const char* prefix) { return entry.starts_with(prefix); });
   });
   entries.emplace_back("LC_ALL=C");
   return entries;

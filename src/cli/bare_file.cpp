@@ -17,7 +17,7 @@
 #include "harness/device_choice.hpp"
 #include "harness/task/task_file.hpp"
 #include "harness/worker/inference_worker.hpp"
-#include "src/cli/settings.hpp"
+#include "src/cli/models.hpp"
 
 namespace warpsmith::cli {
 namespace {
@@ -71,13 +71,11 @@ std::string ask_for_launcher(const Inference& inference, const Invocation& invoc
 
 /// Takes the model's draft if probes bear it out.
 void try_draft(Inference& inference, InferenceRequest request, const Settings& settings, const Invocation& invocation) {
-  llm::ModelChoice choice = settings.model;
-  choice.notify = [&](const std::string& line) { invocation.console.progress(line); };
-  const std::unique_ptr<llm::Provider> provider = llm::make_provider(choice);
+  const llm::Seat seat = drafting_seat(settings, invocation.console);
   const TemporaryFolder folder;
   request.draft = folder.path() / "draft.toml";
   Inference drafted = inference;
-  drafted.notes = {fmt::format("{} drafted this task, and probes agree with it.", choice.model)};
+  drafted.notes = {fmt::format("{} drafted this task, and probes agree with it.", seat.name)};
   const bool has_other_files = inference.definition.starts_with("launcher");
   const std::string other_files =
       inference.definition.substr(0, has_other_files ? inference.definition.find('\n') + 1 : 0);
@@ -90,13 +88,13 @@ void try_draft(Inference& inference, InferenceRequest request, const Settings& s
       return error.what();
     }
   };
-  invocation.console.status("asking " + choice.model + " for a draft");
+  invocation.console.status("asking " + seat.name + " for a draft");
   const agents::DraftResult result = agents::draft_task(
-      {read_source(request.file).text, inference, request.sizes, settings.search.max_cost_usd, check}, *provider,
-      invocation.interrupt);
+      {read_source(request.file).text, inference, request.sizes, settings.search.max_cost_usd, check, seat.purse.get()},
+      *seat.provider, invocation.interrupt);
   if (invocation.interrupt.stop_requested()) throw Interrupted();
   invocation.console.progress(
-      fmt::format("{} was asked for {} draft(s), at {}", choice.model, result.drafts,
+      fmt::format("{} was asked for {} draft(s), at {}", seat.name, result.drafts,
                   result.cost_usd ? fmt::format("${:.2f}", *result.cost_usd) : "an unknown price"));
   if (!result.problem.empty()) return invocation.console.warn("the model's draft is not used: " + result.problem);
   drafted.outcome = Outcome::done;
@@ -147,7 +145,7 @@ Inference infer_bare_file(const Invocation& invocation, Drafting drafting) {
   const bool wants_draft = inference.outcome == Outcome::incomplete
                                ? drafting != Drafting::never && !inference.launcher.empty()
                                : drafting == Drafting::always && inference.outcome == Outcome::done;
-  if (wants_draft && lower_case(settings.model.model) != "none") try_draft(inference, request, settings, invocation);
+  if (wants_draft && !settings.models.empty()) try_draft(inference, request, settings, invocation);
   return inference;
 }
 

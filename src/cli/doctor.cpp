@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "harness/base/confinement.hpp"
 #include "harness/base/error.hpp"
@@ -13,7 +14,7 @@
 #include "harness/task/task_file.hpp"
 #include "knowledge_base/knowledge_base.hpp"
 #include "src/cli/judging.hpp"
-#include "src/cli/settings.hpp"
+#include "src/cli/models.hpp"
 
 namespace warpsmith::cli {
 namespace {
@@ -53,13 +54,28 @@ std::string check_state() {
   return fmt::format("{} runs in {}", KnowledgeBase().runs().size(), knowledge_base_file().string());
 }
 
-std::string check_model(const llm::ModelChoice& choice) {
-  if (lower_case(choice.model) == "none") {
+std::string check_models(const Invocation& invocation) {
+  const Settings settings = resolve_settings(invocation.options);
+  std::set<std::string> names;
+  for (const llm::Seat& seat : seat_models(settings, invocation.console)) names.insert(seat.name);
+  if (names.empty()) {
     throw InputError("none is set, so `optimize` only tunes constants; pass --model, or set `model` in " +
                      (config_folder() / "config.toml").string());
   }
-  static_cast<void>(llm::make_provider(choice));
-  return choice.model + " is set up; no call was made";
+  return join({names.begin(), names.end()}, ", ") + ": set up; no call is made without --model";
+}
+
+/// A check for each model if a flag names any, since only then is a call wanted.
+std::vector<Check> model_checks(const Invocation& invocation) {
+  const Settings settings = invocation.options.names_model() ? resolve_settings(invocation.options) : Settings();
+  if (settings.models.empty()) return {{"model", false, [&] { return check_models(invocation); }}};
+  std::vector<Check> checks;
+  std::set<std::string> seen;
+  for (const llm::ModelChoice& choice : settings.models) {
+    if (!seen.insert(choice.model).second) continue;
+    checks.push_back({"model", true, [=, stop = invocation.interrupt] { return try_model(choice, settings, stop); }});
+  }
+  return checks;
 }
 
 std::string check_pytorch(const std::stop_token& stop) {
@@ -75,7 +91,7 @@ Exit doctor(const Invocation& invocation) {
   const auto chosen_gpu = [&] {
     return options.device.value_or("").starts_with("gpu") ? options.device.value() : "gpu";
   };
-  const std::vector<Check> checks{
+  std::vector<Check> checks{
       {"settings", true,
        [&] { return "device " + resolve_settings(options).device + "; from " + config_folder().string(); }},
       {"state", true, check_state},
@@ -90,8 +106,8 @@ Exit doctor(const Invocation& invocation) {
       {"nvcc", true, [&] { return try_a_task("emulator", true, stop); }},
       {"gpu", false, [&] { return try_a_task(chosen_gpu(), false, stop); }},
       {"pytorch", false, [&] { return check_pytorch(stop); }},
-      {"model", false, [&] { return check_model(resolve_settings(options).model); }},
   };
+  std::ranges::copy(model_checks(invocation), std::back_inserter(checks));
 
   bool usable = true;
   Json list = Json::array();
@@ -117,10 +133,18 @@ Exit doctor(const Invocation& invocation) {
   return usable ? Exit::done : Exit::cannot_judge;
 }
 
-Action declare_doctor(Flags&, Options&) { return doctor; }
+constexpr const char* doctor_examples = R"(
+Example:
+  warpsmith doctor --model anthropic/claude-sonnet-5-6     also makes one small call, with none of your code)";
+
+Action declare_doctor(Flags& flags, Options& options) {
+  declare_model(flags, options);
+  return doctor;
+}
 
 }  // namespace
 
-const Command doctor_command{"doctor", "Say what works on this machine, and how to mend the rest", "", declare_doctor};
+const Command doctor_command{"doctor", "Say what works on this machine, and how to mend the rest", doctor_examples,
+                             declare_doctor};
 
 }  // namespace warpsmith::cli

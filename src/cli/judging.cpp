@@ -20,7 +20,7 @@ namespace {
 TaskRequest inferred_task(const Invocation& invocation) {
   const std::string& file = invocation.options.task;
   const Inference inference =
-      infer_bare_file(invocation, invocation.options.model ? Drafting::if_incomplete : Drafting::never);
+      infer_bare_file(invocation, invocation.options.names_model() ? Drafting::if_incomplete : Drafting::never);
   if (inference.outcome == Inference::Outcome::incomplete) throw InputError(describe_problem(inference, file));
   if (inference.problem.empty()) {
     std::string shown =

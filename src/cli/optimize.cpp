@@ -129,7 +129,7 @@ Exit retime(const Invocation& invocation) {
   start.task.baseline.text = candidates.at(0).source;
   start.given = finalists_to_retime(candidates, run.result ? run.result->best : 0, start.settings.search.finalists);
   if (start.given.empty()) throw InputError(run.id + " has no correct candidate to time");
-  start.settings.model.model = "none";
+  start.settings.models.clear();
   start.settings.require_measured = true;
   // A settings file that names the emulator is meant for searches.
   if (!invocation.options.device && !start.settings.device.starts_with("gpu")) start.settings.device = "auto";

@@ -38,13 +38,19 @@ void declare_candidate(Flags& flags, Options& options) {
 }
 
 void declare_model(Flags& flags, Options& options) {
-  flags.option("--model", options.model, "PROVIDER/NAME",
-               "none (default), openai/, anthropic/, ollama/, compatible/, command/PROGRAM or mailbox/DIR");
+  flags.repeatable("--model", options.models, "PROVIDER/NAME",
+                   "none (default), openai/, anthropic/, openrouter/, gemini/, deepseek/, ollama/, vllm/, llama.cpp/, "
+                   "compatible/, command/PROGRAM or mailbox/DIR. Repeat it to let a search pick among several");
+  flags.repeatable("--planner-model", options.planner_models, "PROVIDER/NAME", "For the planner alone");
+  flags.repeatable("--coder-model", options.coder_models, "PROVIDER/NAME", "For the coder alone");
+  flags.repeatable("--verifier-model", options.verifier_models, "PROVIDER/NAME", "For the verifier alone");
   flags.option("--base-url", options.base_url, "URL", "The provider's address");
   flags.option("--api-key-env", options.api_key_env, "NAME", "The environment variable that holds the key");
   flags.option("--reasoning-effort", options.reasoning_effort, "LEVEL", "Passed to the provider");
   flags.option("--max-output-tokens", options.max_output_tokens, "N", "For each reply");
-  flags.option("--max-cost", options.max_cost, "USD", "Never spend more on the model");
+  flags.option("--max-call-time", options.max_call_time, "TIME", "For one call, with its retries");
+  flags.option("--patience", options.patience, "TIME", "How long to retry a busy provider (default 15m)");
+  flags.option("--max-cost", options.max_cost, "USD", "Never spend more on models");
 }
 
 }  // namespace warpsmith::cli

@@ -1,11 +1,16 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "src/cli/flags.hpp"
+
+namespace warpsmith::llm {
+class Purse;
+}
 
 namespace warpsmith::cli {
 
@@ -35,11 +40,13 @@ struct Options {
   bool allow_unconfined = false;
 
   std::string output;
-  std::optional<std::string> model;
+  std::vector<std::string> models;
   std::optional<std::string> base_url;
   std::optional<std::string> api_key_env;
   std::optional<std::string> reasoning_effort;
   std::optional<int> max_output_tokens;
+  std::optional<std::string> max_call_time;
+  std::optional<std::string> patience;
   std::optional<std::string> strategy;
   std::optional<int> max_candidates;
   std::optional<int> max_tunings;
@@ -52,6 +59,13 @@ struct Options {
   std::vector<std::string> planner_models;
   std::vector<std::string> coder_models;
   std::vector<std::string> verifier_models;
+
+  /// One for the whole command, so that a task's draft and its search share --max-cost. `resolve_settings` makes it.
+  mutable std::shared_ptr<llm::Purse> purse;
+
+  [[nodiscard]] bool names_model() const {
+    return !(models.empty() && planner_models.empty() && coder_models.empty() && verifier_models.empty());
+  }
 };
 
 // The flags that several commands share.

@@ -6,7 +6,9 @@
 #include <csignal>
 #include <thread>
 
+#include "agents/llm/provider.hpp"
 #include "harness/base/error.hpp"
+#include "harness/base/text.hpp"
 #include "src/cli/command_line.hpp"
 
 namespace warpsmith::cli {
@@ -37,6 +39,10 @@ std::stop_token watch_for_interrupts() {
 Exit dispatch(const std::vector<std::string>& arguments, Console& console) {
   Options options;
   const Action action = parse_command_line(arguments, options);
+  // The command line is stored with a run, and shown in its report.
+  if (const std::string url = options.base_url.value_or(""); !url.empty()) {
+    options.command_line = replace_all(options.command_line, url, llm::url_without_secrets(url));
+  }
   console.set_quiet(options.quiet);
   return action({options, console, watch_for_interrupts()});
 }

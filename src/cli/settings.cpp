@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <charconv>
 
+#include "agents/llm/purse.hpp"
 #include "harness/base/error.hpp"
 #include "harness/base/folders.hpp"
 #include "harness/base/text.hpp"
+#include "src/cli/model_settings.hpp"
 
 namespace warpsmith::cli {
 namespace {
@@ -38,43 +40,26 @@ bool parse_requirement(const std::string& text) {
   return true;
 }
 
-/// The working folder may be someone else's repository, which must not choose where code or keys go, or what runs.
-void refuse_untrusted_keys(const TomlValue& file) {
-  const std::string help = "pass it as a flag, or put it in " + (config_folder() / "config.toml").string();
-  for (const char* key : {"base_url", "api_key_env"}) {
-    if (const TomlValue* value = file.find(key))
-      value->fail("a working folder's settings may not set `" + value->key() + "`", help);
-  }
-  const TomlValue* model = file.find("model");
-  if (model != nullptr && lower_case(trim(model->text())).starts_with("command")) {
-    model->fail("a working folder's settings may not name a program", help);
-  }
-}
-
-void read_settings_file(const Path& path, bool trusted, Settings& settings) {
+void read_settings_file(const Path& path, ModelSettings::Source source, Settings& settings, ModelSettings& models) {
   if (!std::filesystem::exists(path)) return;
   const TomlValue file = TomlValue::read(path);
   file.check_format(1);
+  // The usual complaint would quote the line.
+  if (file.find("api_key") != nullptr) {
+    throw InputError(path.string() +
+                     " holds `api_key`, but keys come only from the environment\nhelp: remove it, and name its "
+                     "variable in `api_key_env`");
+  }
   std::vector<std::string> keys = search_setting_keys();
-  keys.insert(keys.end(), {"format", "max_memory", "require", "device", "seed", "jobs", "model", "base_url",
-                           "api_key_env", "reasoning_effort", "max_output_tokens"});
+  keys.insert(keys.end(), {"format", "max_memory", "require", "device", "seed", "jobs"});
+  std::ranges::copy(ModelSettings::keys(), std::back_inserter(keys));
   file.allow_only(keys);
-  if (!trusted) refuse_untrusted_keys(file);
 
-  const auto read_text = [&](const char* key, std::string& to) {
-    if (const TomlValue* value = file.find(key)) to = value->text();
-  };
-  const auto read_count = [&](const char* key, int& to) {
-    if (const TomlValue* value = file.find(key))
-      to = static_cast<int>(std::clamp<std::int64_t>(value->integer(), 0, INT32_MAX));
-  };
-  read_text("device", settings.device);
-  read_text("model", settings.model.model);
-  read_text("base_url", settings.model.base_url);
-  read_text("api_key_env", settings.model.api_key_env);
-  read_text("reasoning_effort", settings.model.reasoning_effort);
-  read_count("jobs", settings.jobs);
-  read_count("max_output_tokens", settings.model.max_output_tokens);
+  models.read(file, source);
+  if (const TomlValue* device = file.find("device")) settings.device = device->text();
+  if (const TomlValue* jobs = file.find("jobs")) {
+    settings.jobs = static_cast<int>(std::clamp<std::int64_t>(jobs->integer(), 0, INT32_MAX));
+  }
   if (const TomlValue* seed = file.find("seed")) settings.seed = seed->integer();
   if (const TomlValue* size = file.find("max_memory")) settings.max_memory_bytes = parse_size(size->text());
   if (const TomlValue* basis = file.find("require")) settings.require_measured = parse_requirement(basis->text());
@@ -85,37 +70,34 @@ void read_settings_file(const Path& path, bool trusted, Settings& settings) {
 
 Settings resolve_settings(const Options& options) {
   Settings settings{.jobs = default_jobs(), .search = default_search_settings()};
-  read_settings_file(config_folder() / "config.toml", true, settings);
-  const std::string configured_model = settings.model.model;
-  read_settings_file("warpsmith.toml", false, settings);
+  ModelSettings models;
+  read_settings_file(config_folder() / "config.toml", ModelSettings::Source::config, settings, models);
+  read_settings_file("warpsmith.toml", ModelSettings::Source::working_folder, settings, models);
+  models.take(options);
+  settings.models = models.choices();
 
   const auto take = [](const auto& flag, auto& setting) {
     if (flag) setting = *flag;
   };
-  take(options.model, settings.model.model);
-  // An address and a key that were set for one provider must not go to another.
-  const auto provider_of = [](const std::string& model) { return lower_case(model.substr(0, model.find('/'))); };
-  if (configured_model != "none" && provider_of(configured_model) != provider_of(settings.model.model)) {
-    settings.model.base_url = settings.model.api_key_env = "";
-  }
   take(options.device, settings.device);
   take(options.seed, settings.seed);
   take(options.jobs, settings.jobs);
-  take(options.base_url, settings.model.base_url);
-  take(options.api_key_env, settings.model.api_key_env);
-  take(options.reasoning_effort, settings.model.reasoning_effort);
-  take(options.max_output_tokens, settings.model.max_output_tokens);
   take(options.strategy, settings.search.strategy);
   take(options.max_candidates, settings.search.max_candidates);
   take(options.max_tunings, settings.search.max_tunings);
+  take(options.max_calls, settings.search.max_calls);
+  take(options.plateau, settings.search.plateau);
+  std::ranges::copy(options.hints, std::back_inserter(settings.search.hints));
+  if (options.fresh) settings.search.lessons = settings.search.starting_points = 0;
   if (options.max_cost) settings.search.max_cost_usd = options.max_cost;
   if (options.max_memory) settings.max_memory_bytes = parse_size(*options.max_memory);
   if (options.require) settings.require_measured = parse_requirement(*options.require);
   if (options.max_time) settings.search.max_time = parse_duration(*options.max_time);
 
   if (settings.jobs < 1 || settings.jobs > 256) throw InputError("jobs must be from 1 to 256");
-  if (settings.model.max_output_tokens < 1) throw InputError("max_output_tokens must be at least 1");
   check(settings.search);
+  if (!options.purse) options.purse = std::make_shared<llm::Purse>(settings.search.max_cost_usd);
+  settings.purse = options.purse;
   return settings;
 }
 

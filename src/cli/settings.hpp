@@ -12,8 +12,9 @@ struct Settings {
   int jobs = 1;
   std::optional<std::uint64_t> max_memory_bytes;
   bool require_measured = false;
-  llm::ModelChoice model{.model = "none"};
+  std::vector<llm::ModelChoice> models;  ///< One for each model and role; none to tune only.
   SearchSettings search;
+  std::shared_ptr<llm::Purse> purse;  ///< The command's.
 };
 
 /// Flags, then warpsmith.toml in the working folder, then config.toml in the config folder. Throws InputError.

@@ -1,71 +1,26 @@
 #include <thread>
 
-#include "harness/base/text.hpp"
-#include "tests/llm/support.hpp"
-#include "tests/scripted_server/scripted_server.hpp"
+#include "harness/base/hash.hpp"
+#include "tests/llm/http_fixture.hpp"
 
 namespace warpsmith::llm::http_provider_test {
 namespace {
 
+using namespace http_fixture;
 using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
-using Ending = ScriptedResponse::Ending;
-using Seconds = Limits::Seconds;
-
-const std::string key = "test-key-0123456789abcdef";
-
-std::string echo(const std::string& system, const std::string& user) { return system + "|" + user; }
-
-/// Gives these responses in turn, then good ones.
-ScriptedServer::Handler script(std::vector<ScriptedResponse> responses) {
-  return [responses = std::move(responses), next = std::size_t{0}](const ScriptedRequest& request) mutable {
-    return next < responses.size() ? responses[next++] : streamed_reply(request, "good");
-  };
-}
-
-std::string events(const std::vector<std::string>& data) { return "data: " + join(data, "\n\ndata: ") + "\n\n"; }
-
-ScriptedResponse json_response(int status, const std::string& body) {
-  return {.status = status, .body = body, .content_type = "application/json"};
-}
-
-class Http : public testing::Test {
- protected:
-  ModelChoice choice(const std::string& model, const ScriptedServer& server) {
-    return {.model = model,
-            .base_url = server.base_url(),
-            .api_key_env = "TEST_SECRET",
-            .notify = [this](const std::string& line) { notes_.push_back(line); },
-            .limits = {.first_wait = Seconds(0.001), .longest_wait = Seconds(0.002)}};
-  }
-
-  Reply reply_to(const std::string& model, const ScriptedResponse& response) {
-    const ScriptedServer server(script({response}));
-    return ask(choice(model, server));
-  }
-
-  ScriptedRequest request_of(const std::string& model, const std::string& effort = "") {
-    const ScriptedServer server(echo);
-    ModelChoice chosen = choice(model, server);
-    chosen.reasoning_effort = effort;
-    ask(chosen);
-    return server.requests().at(0);
-  }
-
-  std::vector<std::string> notes_;
-  const Variable secret_{"TEST_SECRET", key + "\r\n"};
-};
 
 TEST_F(Http, SendsAChatRequestWithNothingButWhatIsNeeded) {
-  const ScriptedRequest request = request_of("openai/gpt-6.2-sol");
+  const ScriptedRequest request = request_of("openai-chat/gpt-6.2-sol");
   EXPECT_EQ(request.path, "/v1/chat/completions");
   EXPECT_EQ(request.headers.at("authorization"), "Bearer " + key);
   EXPECT_EQ(request.body,
             R"({"model":"gpt-6.2-sol","stream":true,"max_completion_tokens":16000,"messages":[)"
             R"({"role":"system","content":"You write CUDA."},{"role":"user","content":"Make it faster."}],)"
-            R"("stream_options":{"include_usage":true}})");
+            R"("stream_options":{"include_usage":true},"prompt_cache_key":")" +
+                content_hash({prompt.system}) + "\"}");
 }
 
 TEST_F(Http, SendsAMessagesRequestThatCachesTheSystemText) {
@@ -79,7 +34,7 @@ TEST_F(Http, SendsAMessagesRequestThatCachesTheSystemText) {
 }
 
 TEST_F(Http, SpellsTheLimitAndTheEffortAsEachProviderDoes) {
-  EXPECT_THAT(request_of("openai/m", "high").body, HasSubstr(R"("reasoning_effort":"high")"));
+  EXPECT_THAT(request_of("openai-chat/m", "high").body, HasSubstr(R"("reasoning_effort":"high")"));
   EXPECT_THAT(request_of("openrouter/a/m", "low").body,
               AllOf(HasSubstr(R"("model":"a/m")"), HasSubstr(R"("reasoning":{"effort":"low"})")));
   EXPECT_THAT(request_of("deepseek/m", "max").body,
@@ -111,7 +66,7 @@ TEST_F(Http, ACompatibleServerNeedsNoKeyAndHasNoKnownPrice) {
 
 TEST_F(Http, ChatUsageSeparatesCachedTokensAndReasoningStaysOut) {
   const Reply reply = reply_to(
-      "openai/gpt-6.2-sol",
+      "openai-chat/gpt-6.2-sol",
       {.body = events({R"({"choices":[{"delta":{"reasoning_content":"hmm","content":null}}],"error":null})", "ping",
                        R"({"choices":[{"delta":{"content":"a"},"finish_reason":"length"}],"usage":null})",
                        R"({"choices":[],"usage":{"prompt_tokens":1000,"completion_tokens":10,"total_tokens":1050,)"
@@ -142,8 +97,8 @@ TEST_F(Http, MessagesUsageIsOverwrittenAndThinkingStaysOut) {
 
 TEST_F(Http, APlainBodyWillDoAndMissingUsageIsAnUnknownCost) {
   for (const std::string usage : {"", R"(,"usage":{"prompt_tokens":0,"completion_tokens":0})"}) {
-    const Reply reply =
-        reply_to("openai/gpt-6-luna", json_response(200, R"({"choices":[{"message":{"content":"a"}}])" + usage + "}"));
+    const Reply reply = reply_to("openai-chat/gpt-6-luna",
+                                 json_response(200, R"({"choices":[{"message":{"content":"a"}}])" + usage + "}"));
     EXPECT_EQ(reply.text, "a");
     EXPECT_EQ(reply.outcome, Outcome::done);
     EXPECT_EQ(reply.cost_usd, std::nullopt);
@@ -181,7 +136,7 @@ TEST_F(Http, ARefusalGivesItsCategoryInPlaceOfTheTextAndIsNotRetried) {
        "refusal: No"},
       {json_response(400, R"({"error":{"code":"cyber_policy","message":"No"}})"), "HTTP 400: cyber_policy: No"}};
   for (const auto& [response, text] : cases) {
-    const Reply reply = reply_to("openai/m", response);
+    const Reply reply = reply_to("openai-chat/m", response);
     EXPECT_EQ(reply.outcome, Outcome::refused);
     EXPECT_EQ(reply.text, text);
   }
@@ -195,7 +150,7 @@ TEST_F(Http, AChatStreamThatGoesWrongUnder200IsRetried) {
         events({start, R"({"choi)", finish, "[DONE]"}),
         events({start, R"({"error":{"code":502,"message":"upstream"}})"}),
         events({R"({"choices":[{"finish_reason":"insufficient_system_resource"}]})", "[DONE]"})}) {
-    EXPECT_EQ(reply_to("openai/m", {.body = body}).text, "good") << body;
+    EXPECT_EQ(reply_to("openai-chat/m", {.body = body}).text, "good") << body;
   }
 }
 
@@ -212,9 +167,9 @@ TEST_F(Http, WaitsAsLongAsTheServerAsksAndSaysSo) {
   const ScriptedServer server(
       script({{.status = 429, .body = "slow", .headers = {{"Retry-After", "0.2"}, {"x-request-id", "r1"}}},
               {.status = 529, .headers = {{"retry-after-ms", "100"}, {"Retry-After", "50"}}}}));
-  EXPECT_EQ(ask(choice("openai/m", server)).text, "good");
-  EXPECT_THAT(notes_, ElementsAre("openai/m: HTTP 429: slow (request r1); trying again in 0.2 s",
-                                  "openai/m: HTTP 529; trying again in 0.1 s"));
+  EXPECT_EQ(ask(choice("openai-chat/m", server)).text, "good");
+  EXPECT_THAT(notes_, ElementsAre("openai-chat/m: HTTP 429: slow (request r1); trying again in 0.2 s",
+                                  "openai-chat/m: HTTP 529; trying again in 0.1 s"));
 }
 
 TEST_F(Http, WhatWouldOnlyFailAgainIsAskedOnceAndGetsARemedy) {
@@ -230,7 +185,7 @@ TEST_F(Http, WhatWouldOnlyFailAgainIsAskedOnceAndGetsARemedy) {
       {{.status = 429, .headers = {{"Retry-After", "Fri, 01 Jan 2100 00:00:00 GMT"}}}, "asks for a wait"}};
   for (const auto& [response, text] : cases) {
     const ScriptedServer server(script({response}));
-    EXPECT_THAT(failure_of(choice("openai/m", server)), HasSubstr(text));
+    EXPECT_THAT(failure_of(choice("openai-chat/m", server)), HasSubstr(text));
     EXPECT_EQ(server.requests().size(), 1);
   }
 }
@@ -239,7 +194,7 @@ TEST_F(Http, AKeyThatTheServerQuotesReachesNoMessageOrReply) {
   const ScriptedServer server(script({{.status = 503, .body = key},
                                       {.status = 401, .body = std::string(480, '.') + key},
                                       streamed_reply({}, "you sent " + key)}));
-  ModelChoice chosen = choice("openai/m", server);
+  ModelChoice chosen = choice("openai-chat/m", server);
   chosen.base_url = replace_all(chosen.base_url, "//", "//me:hidden@") + "?token=hidden";
   EXPECT_THAT(failure_of(chosen), AllOf(HasSubstr("[key]"), Not(HasSubstr("test-key")), Not(HasSubstr("hidden"))));
   EXPECT_THAT(notes_, ElementsAre(HasSubstr("HTTP 503: [key];")));
@@ -255,14 +210,14 @@ TEST_F(Http, GivesUpWhereNothingListens) {
 
 TEST_F(Http, AStalledStreamAndAnEndlessOneBothTimeOut) {
   const ScriptedServer stalled(script({{.ending = Ending::stall}}));
-  ModelChoice chosen = choice("openai/m", stalled);
+  ModelChoice chosen = choice("openai-chat/m", stalled);
   chosen.limits.idle = Seconds(0.3);
   EXPECT_EQ(ask(chosen).text, "good");
   EXPECT_THAT(notes_.at(0), HasSubstr("nothing came for 0.3 s"));
 
   notes_.clear();
   const ScriptedServer endless(script({{.ending = Ending::keep_alive}}));
-  chosen = choice("openai/m", endless);
+  chosen = choice("openai-chat/m", endless);
   chosen.limits.total = Seconds(0.3);
   EXPECT_EQ(ask(chosen).text, "good");
   EXPECT_THAT(notes_.at(0), HasSubstr("took over 0.3 s"));
@@ -273,7 +228,7 @@ TEST_F(Http, AReplyPastTheSizeLimitIsAnError) {
   for (const ScriptedResponse& response : {streamed_reply({}, replace_all(line, "x", "x\n")),
                                            ScriptedResponse{.body = "data: " + line, .ending = Ending::stall}}) {
     const ScriptedServer server(script({response}));
-    ModelChoice chosen = choice("openai/m", server);
+    ModelChoice chosen = choice("openai-chat/m", server);
     chosen.limits.reply_bytes = 4096;
     EXPECT_THAT(failure_of(chosen), HasSubstr("larger than the limit of 4 KiB"));
   }
@@ -285,19 +240,21 @@ TEST_F(Http, AStopRequestEndsAStreamAndAWait) {
     during_stream.request_stop();
     return ScriptedResponse{.ending = Ending::stall};
   });
-  EXPECT_FALSE(make_provider(choice("openai/m", stalled))->ask(prompt, during_stream.get_token()));
-  EXPECT_FALSE(make_provider(choice("openai/m", stalled))->ask(prompt, during_stream.get_token()));
+  EXPECT_FALSE(make_provider(choice("openai-chat/m", stalled))->ask(prompt, during_stream.get_token()));
+  EXPECT_FALSE(make_provider(choice("openai-chat/m", stalled))->ask(prompt, during_stream.get_token()));
   EXPECT_EQ(stalled.requests().size(), 1);
 
   std::stop_source during_wait;
   const ScriptedServer busy(script({{.status = 429, .headers = {{"Retry-After", "800"}}}}));
-  ModelChoice chosen = choice("openai/m", busy);
+  ModelChoice chosen = choice("openai-chat/m", busy);
   chosen.notify = [&](const std::string&) { during_wait.request_stop(); };
   EXPECT_FALSE(make_provider(chosen)->ask(prompt, during_wait.get_token()));
 }
 
 class EachFormat : public Http, public testing::WithParamInterface<std::string> {};
-INSTANTIATE_TEST_SUITE_P(Http, EachFormat, testing::Values("openai/gpt-6.2-sol", "anthropic/claude-sonnet-5-6"));
+INSTANTIATE_TEST_SUITE_P(Http, EachFormat,
+                         testing::Values("openai-chat/gpt-6.2-sol", "openai/gpt-6.2-sol",
+                                         "anthropic/claude-sonnet-5-6"));
 
 TEST_P(EachFormat, CarriesTextBothWaysAndPricesIt) {
   const ScriptedServer server(echo);

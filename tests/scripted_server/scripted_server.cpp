@@ -43,11 +43,13 @@ std::string chat_stream(const std::string& text) {
   return stream;
 }
 
+std::string typed_event(const std::string& type, const std::string& fields) {
+  return fmt::format("event: {0}\ndata: {{\"type\":\"{0}\"{1}}}\n\n", type, fields);
+}
+
 std::string messages_stream(const std::string& text) {
   std::string stream;
-  const auto send = [&](const char* type, const std::string& fields) {
-    stream += fmt::format("event: {0}\ndata: {{\"type\":\"{0}\"{1}}}\n\n", type, fields);
-  };
+  const auto send = [&](const char* type, const std::string& fields) { stream += typed_event(type, fields); };
   send("message_start",
        fmt::format(R"(,"message":{{"usage":{{"input_tokens":{},"output_tokens":1}}}})", scripted_input_tokens));
   send("content_block_start", R"(,"index":0,"content_block":{"type":"text","text":""})");
@@ -61,13 +63,31 @@ std::string messages_stream(const std::string& text) {
   return stream;
 }
 
+std::string responses_stream(const std::string& text) {
+  std::string stream;
+  const auto send = [&](const std::string& type, const std::string& fields) {
+    stream += typed_event("response." + type, fields);
+  };
+  send("created", R"(,"response":{"status":"in_progress","error":null})");
+  for (const std::string& piece : quoted_pieces(text)) send("output_text.delta", R"(,"delta":)" + piece);
+  send("output_text.done", R"(,"text":)" + json_text(Json(text)));
+  send("completed",
+       fmt::format(R"(,"response":{{"status":"completed","usage":{{"input_tokens":{},"output_tokens":{}}}}})",
+                   scripted_input_tokens, scripted_output_tokens));
+  return stream;
+}
+
+std::string text_of(const Json& content) { return content.is_string() ? content : content.at(0).at("text"); }
+
 ScriptedRequest read_request(const httplib::Request& http) {
   ScriptedRequest request{.path = http.path, .body = http.body};
   for (const auto& [name, value] : http.headers) request.headers[lower_case(name)] = value;
   const Json body = Json::parse(http.body);
-  if (body.contains("system")) request.system = body.at("system").at(0).at("text");
-  for (const Json& message : body.at("messages")) {
-    (message.at("role") == "system" ? request.system : request.user) = message.at("content");
+  for (const char* field : {"system", "instructions"}) {
+    if (body.contains(field)) request.system = text_of(body.at(field));
+  }
+  for (const Json& message : body.at(body.contains("input") ? "input" : "messages")) {
+    (message.at("role") == "user" ? request.user : request.system) = text_of(message.at("content"));
   }
   return request;
 }
@@ -75,6 +95,7 @@ ScriptedRequest read_request(const httplib::Request& http) {
 }  // namespace
 
 ScriptedResponse streamed_reply(const ScriptedRequest& request, const std::string& text) {
+  if (request.path.ends_with("/responses")) return {.body = responses_stream(text)};
   return {.body = request.path.ends_with("/messages") ? messages_stream(text) : chat_stream(text)};
 }
 
@@ -84,7 +105,8 @@ struct ScriptedServer::State {
   std::mutex requests_mutex;
   std::vector<ScriptedRequest> requests;
   std::atomic<bool> is_closing = false;
-  httplib::Server server;
+  std::unique_ptr<httplib::Server> server;
+  std::string scheme;
   int port = 0;
   std::jthread listener;
 
@@ -110,35 +132,44 @@ struct ScriptedServer::State {
   }
 };
 
-ScriptedServer::ScriptedServer(TextHandler handler)
-    : ScriptedServer([handler = std::move(handler)](const ScriptedRequest& request) {
-        return streamed_reply(request, handler(request.system, request.user));
-      }) {}
+ScriptedServer::ScriptedServer(TextHandler handler, const Tls& tls)
+    : ScriptedServer(
+          [handler = std::move(handler)](const ScriptedRequest& request) {
+            return streamed_reply(request, handler(request.system, request.user));
+          },
+          tls) {}
 
-ScriptedServer::ScriptedServer(Handler handler) : state_(std::make_unique<State>()) {
+ScriptedServer::ScriptedServer(Handler handler, const Tls& tls) : state_(std::make_unique<State>()) {
   State& state = *state_;
   state.handler = std::move(handler);
-  state.server.Post(".*/(chat/completions|messages)", [&state](const httplib::Request& in, httplib::Response& out) {
-    const ScriptedResponse response = state.answer(read_request(in));
-    out.status = response.status;
-    for (const auto& [name, value] : response.headers) out.headers.emplace(name, value);
-    const char* type = response.content_type.c_str();  // All that httplib 0.10 takes.
-    out.set_chunked_content_provider(
-        type, [&state, response](std::size_t, httplib::DataSink& sink) { return state.send(response, sink); });
-  });
-  state.port = state.server.bind_to_any_port("127.0.0.1");
+  state.scheme = tls.certificate.empty() ? "http" : "https";
+  state.server = tls.certificate.empty()
+                     ? std::make_unique<httplib::Server>()
+                     : std::make_unique<httplib::SSLServer>(tls.certificate.c_str(), tls.private_key.c_str());
+  state.server->Post(
+      ".*/(chat/completions|responses|messages)", [&state](const httplib::Request& in, httplib::Response& out) {
+        const ScriptedResponse response = state.answer(read_request(in));
+        out.status = response.status;
+        for (const auto& [name, value] : response.headers) out.headers.emplace(name, value);
+        const char* type = response.content_type.c_str();  // All that httplib 0.10 takes.
+        out.set_chunked_content_provider(
+            type, [&state, response](std::size_t, httplib::DataSink& sink) { return state.send(response, sink); });
+      });
+  state.port = state.server->bind_to_any_port("127.0.0.1");
   if (state.port < 0) throw EnvironmentError("the scripted server cannot listen on loopback");
-  state.listener = std::jthread([&state] { state.server.listen_after_bind(); });
+  state.listener = std::jthread([&state] { state.server->listen_after_bind(); });
   // A stop that came before this would be lost.
-  while (!state.server.is_running()) std::this_thread::sleep_for(1ms);
+  while (!state.server->is_running()) std::this_thread::sleep_for(1ms);
 }
 
 ScriptedServer::~ScriptedServer() {
   state_->is_closing = true;
-  state_->server.stop();
+  state_->server->stop();
 }
 
-std::string ScriptedServer::base_url() const { return fmt::format("http://127.0.0.1:{}/v1", state_->port); }
+std::string ScriptedServer::base_url() const {
+  return fmt::format("{}://127.0.0.1:{}/v1", state_->scheme, state_->port);
+}
 
 std::vector<ScriptedRequest> ScriptedServer::requests() const {
   const std::scoped_lock lock(state_->requests_mutex);

@@ -38,18 +38,24 @@ inline constexpr int scripted_output_tokens = 200;
 /// A well-formed stream of `text`, in the wire format that the request's path asks for.
 [[nodiscard]] ScriptedResponse streamed_reply(const ScriptedRequest& request, const std::string& text);
 
-/// A stand-in for a model's API, on a free loopback port. It serves Chat Completions and Anthropic Messages alike.
+/// A stand-in for a model's API, on a free loopback port. It serves all three wire formats.
 /// Handlers are called one at a time.
 class ScriptedServer {
  public:
   using TextHandler = std::function<std::string(const std::string& system, const std::string& user)>;
   using Handler = std::function<ScriptedResponse(const ScriptedRequest&)>;
 
-  explicit ScriptedServer(TextHandler handler);
-  explicit ScriptedServer(Handler handler);
+  /// With these files, it speaks HTTPS.
+  struct Tls {
+    std::string certificate;
+    std::string private_key;
+  };
+
+  explicit ScriptedServer(TextHandler handler, const Tls& tls = {});
+  explicit ScriptedServer(Handler handler, const Tls& tls = {});
   ~ScriptedServer();
 
-  /// A base URL for either format: http://127.0.0.1:PORT/v1.
+  /// A base URL for any format: http://127.0.0.1:PORT/v1.
   [[nodiscard]] std::string base_url() const;
 
   /// All so far, oldest first.

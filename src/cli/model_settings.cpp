@@ -1,0 +1,212 @@
+#include "src/cli/model_settings.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "agents/search/settings.hpp"
+#include "harness/base/folders.hpp"
+#include "harness/base/secrets.hpp"
+#include "harness/base/text.hpp"
+
+namespace warpsmith::cli {
+namespace {
+
+struct RoleKey {
+  const char* key;
+  const char* role;
+  std::vector<std::string> Options::*flag;
+};
+
+/// `model` comes first, since it replaces every model that was named before.
+constexpr std::array role_keys{RoleKey{"model", "", &Options::models},
+                               RoleKey{"planner_model", "planner", &Options::planner_models},
+                               RoleKey{"coder_model", "coder", &Options::coder_models},
+                               RoleKey{"verifier_model", "verifier", &Options::verifier_models}};
+
+const std::vector<std::string> detail_keys{"base_url", "api_key_env", "reasoning_effort", "max_output_tokens"};
+
+std::string own_settings_file() { return (config_folder() / "config.toml").string(); }
+
+[[noreturn]] void refuse_untrusted(const TomlValue& value, const std::string& deed) {
+  value.fail("a working folder's settings may not " + deed, "pass it as a flag, or put it in " + own_settings_file());
+}
+
+bool is_on_a_server(const std::string& model) {
+  const std::string provider = llm::provider_of(model);
+  return provider != "command" && provider != "mailbox" && provider != "replay";
+}
+
+std::vector<std::string> models_in(const TomlValue& value, bool is_trusted) {
+  std::vector<std::string> models;
+  for (const TomlValue& each : value.is_array() ? value.elements() : std::vector{value}) {
+    const std::string provider = llm::provider_of(each.text());
+    if (!is_trusted && provider == "command") refuse_untrusted(each, "name a program");
+    if (!is_trusted && provider == "replay") refuse_untrusted(each, "name a recording");
+    models.push_back(each.text());
+  }
+  return models;
+}
+
+Seconds checked_wait(Seconds time, const std::string& name, bool may_be_zero) {
+  // More would overflow the clock.
+  if (time.count() < 1e9 && (time.count() > 0 || (may_be_zero && time.count() == 0))) return time;
+  throw InputError(fmt::format("{} must be {} and under 30 years", name, may_be_zero ? "zero or more" : "above zero"));
+}
+
+Seconds read_wait(const TomlValue& value, bool may_be_zero) {
+  const std::string text = value.is_text() ? value.text() : fmt::format("{:f}", value.number());
+  try {
+    return checked_wait(parse_duration(text), value.key(), may_be_zero);
+  } catch (const InputError& error) {
+    value.fail(error.what());
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> ModelSettings::keys() {
+  std::vector<std::string> keys = detail_keys;
+  keys.insert(keys.end(), {"models", "max_call_time", "patience"});
+  for (const RoleKey& each : role_keys) keys.emplace_back(each.key);
+  return keys;
+}
+
+void ModelSettings::Address::overlay(const Address& other) {
+  if (!other.base_url.empty() && !base_url.empty() && other.base_url != base_url) api_key_env.clear();
+  if (!other.base_url.empty()) base_url = other.base_url;
+  if (!other.api_key_env.empty()) api_key_env = other.api_key_env;
+}
+
+void ModelSettings::Details::read(const TomlValue& table, Source source) {
+  for (const auto& [key, text] : {std::pair{"base_url", &address.base_url}, {"api_key_env", &address.api_key_env}}) {
+    const TomlValue* value = table.find(key);
+    if (value == nullptr) continue;
+    if (source != Source::config) refuse_untrusted(*value, "set `" + value->key() + "`");
+    *text = value->text();
+  }
+  keep_secret(address.api_key_env);
+  if (const TomlValue* effort = table.find("reasoning_effort")) reasoning_effort = effort->text();
+  if (const TomlValue* limit = table.find("max_output_tokens")) {
+    if (limit->integer() < 1) limit->fail("max_output_tokens must be at least 1");
+    max_output_tokens = static_cast<int>(std::min<std::int64_t>(limit->integer(), INT32_MAX));
+  }
+}
+
+void ModelSettings::read(const TomlValue& file, Source source) {
+  for (const RoleKey& each : role_keys) {
+    if (const TomlValue* value = file.find(each.key))
+      name(each.role, models_in(*value, source == Source::config), source);
+  }
+  if (source == Source::config) configured_ = named_;
+  in_files_.read(file, source);
+  if (const TomlValue* tables = file.find("models")) {
+    if (!tables->is_table())
+      tables->fail("`models` holds a table for each model", "to name several, give `model` a list");
+    for (const TomlValue& table : tables->entries()) {
+      if (!contains(table.key(), "/"))
+        table.fail("`" + table.key() + "` is not a model", "write [models.\"PROVIDER/NAME\"]");
+      table.allow_only(detail_keys);
+      by_model_[lower_case(table.key())].read(table, source);
+    }
+  }
+  if (const TomlValue* time = file.find("max_call_time")) limits_.call = read_wait(*time, false);
+  if (const TomlValue* time = file.find("patience")) limits_.patience = read_wait(*time, true);
+}
+
+void ModelSettings::take(const Options& options) {
+  for (const RoleKey& each : role_keys) {
+    if (!(options.*each.flag).empty()) name(each.role, options.*each.flag, Source::flag);
+  }
+  in_flags_ = {{options.base_url.value_or(""), options.api_key_env.value_or("")},
+               options.reasoning_effort,
+               options.max_output_tokens};
+  keep_secret(in_flags_.address.api_key_env);
+  if (options.max_output_tokens.value_or(1) < 1) throw InputError("max_output_tokens must be at least 1");
+  if (options.max_call_time)
+    limits_.call = checked_wait(parse_duration(*options.max_call_time), "--max-call-time", false);
+  if (options.patience) limits_.patience = checked_wait(parse_duration(*options.patience), "--patience", true);
+}
+
+void ModelSettings::name(const std::string& role, const std::vector<std::string>& models, Source source) {
+  // Whoever names a local model expects no role to be left with a hosted one.
+  std::erase_if(named_, [&](const Named& earlier) { return role.empty() || earlier.role == role; });
+  for (const std::string& model : models) {
+    const bool is_none = lower_case(model) == "none";
+    if (is_none && models.size() > 1) throw InputError("`none` cannot be one of several models");
+    const auto is_same = [&](const Named& earlier) { return earlier.model == model && earlier.role == role; };
+    if (!is_none && std::ranges::none_of(named_, is_same)) named_.push_back({model, role, source});
+  }
+}
+
+ModelSettings::Details ModelSettings::own_details(const std::string& model) const {
+  const auto found = by_model_.find(lower_case(model));
+  return found == by_model_.end() ? Details() : found->second;
+}
+
+std::vector<ModelSettings::Named> ModelSettings::takers(const Address& address, std::vector<Named> models,
+                                                        const char* where) const {
+  std::erase_if(models, [&](const Named& each) { return address.is_empty() || !is_on_a_server(each.model); });
+  const auto prefer = [&](const auto& is_likelier) {
+    if (std::ranges::any_of(models, is_likelier)) std::erase_if(models, std::not_fn(is_likelier));
+  };
+  prefer([&](const Named& each) { return own_details(each.model).address.base_url.empty(); });
+  // The one provider that has no address unless it is given one.
+  if (!address.base_url.empty()) prefer([](const Named& each) { return llm::provider_of(each.model) == "compatible"; });
+  for (const Named& each : models) {
+    if (llm::provider_of(each.model) == llm::provider_of(models[0].model)) continue;
+    throw InputError(
+        fmt::format("the {} in {} could be meant for {} or for {}\nhelp: put it in {}, under [models.\"{}\"] "
+                    "or the other's name",
+                    address.base_url.empty() ? "key variable" : "base URL", where, models[0].model, each.model,
+                    own_settings_file(), models[0].model));
+  }
+  return models;
+}
+
+std::string ModelSettings::provider_of_configured_address() const {
+  std::vector<Named> meant = takers(in_files_.address, configured_, "config.toml");
+  if (meant.empty()) meant = takers(in_files_.address, named_, "config.toml");
+  if (meant.empty()) return {};
+  std::string provider = llm::provider_of(meant[0].model);
+  if (meant[0].source == Source::working_folder && provider != "compatible") {
+    throw InputError(fmt::format(
+        "{} has a base URL or key variable beside no model, and a working folder's settings may not choose the "
+        "provider that gets it\nhelp: pass --model, or move it under [models.\"{}\"]",
+        own_settings_file(), meant[0].model));
+  }
+  return provider;
+}
+
+std::vector<ModelSettings::Named> ModelSettings::takers_of_flags() const {
+  std::vector<Named> typed = named_;
+  std::erase_if(typed, [](const Named& each) { return each.source != Source::flag || !is_on_a_server(each.model); });
+  return takers(in_flags_.address, typed.empty() ? named_ : typed, "the flags");
+}
+
+std::vector<llm::ModelChoice> ModelSettings::choices() const {
+  const std::string configured_provider = provider_of_configured_address();
+  const std::vector<Named> flagged = takers_of_flags();
+  std::vector<llm::ModelChoice> choices;
+  for (const Named& each : named_) {
+    const Details own = own_details(each.model);
+    Address address = llm::provider_of(each.model) == configured_provider ? in_files_.address : Address();
+    // A server of its own gets no key but its own.
+    if (!own.address.base_url.empty()) address = {};
+    address.overlay(own.address);
+    if (std::ranges::count(flagged, each.model, &Named::model) > 0) address.overlay(in_flags_.address);
+
+    llm::ModelChoice choice{each.model, address.base_url, address.api_key_env};
+    choice.limits = limits_;
+    choice.role = each.role;
+    for (const Details* details : {&in_files_, &own, &in_flags_}) {
+      choice.reasoning_effort = details->reasoning_effort.value_or(choice.reasoning_effort);
+      choice.max_output_tokens = details->max_output_tokens.value_or(choice.max_output_tokens);
+    }
+    choices.push_back(std::move(choice));
+  }
+  return choices;
+}
+
+}  // namespace warpsmith::cli
