@@ -56,6 +56,7 @@ void serve(const Channel& channel) {
   if (frame.contains("infer"))
     return send({{"inference", to_json(infer_task(inference_request_from_json(frame["infer"])))}});
   Judge judge(task_from(frame), device_from(frame), {waited, notice, before_rivals});
+  for (const Json& axes : frame.value("also_timed", Json::array())) judge.also_time(axes_from_json(axes));
   reply(judge, judge.blank_evaluation());
   while (!judge.is_spent() && receive()) {
     const Job job{frame.at("source"),      frame.at("file_name"),     frame.at("seed"),

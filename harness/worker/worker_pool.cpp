@@ -54,6 +54,7 @@ class WorkerPool::Worker {
                {"reference", task.reference ? task.reference->text : ""},
                {"device", device_.text()}};
     for (const Rival& rival : task.rivals) setup["rivals"][rival.name] = rival.source.text;
+    for (const Axes& axes : pool_.options_.also_timed) setup["also_timed"].push_back(axes_to_json(axes));
     if (device_.max_memory_bytes) setup["max_memory_bytes"] = *device_.max_memory_bytes;
     if (device_.max_kernel_seconds) setup["max_kernel_seconds"] = *device_.max_kernel_seconds;
     return setup;

@@ -20,6 +20,7 @@ struct PoolOptions {
   Seconds time_limit{900};          ///< For one evaluation, less its waits for a card. The devices have tighter limits.
   Path program = own_executable();  ///< Its `main` must honour `worker_argument`.
   bool remembers_failures = true;   ///< Tries what earlier files of the task failed first. See FailureStore.
+  std::vector<Axes> also_timed;     ///< See Judge::also_time.
 };
 
 /// Evaluates in worker processes, which stay alive to keep the oracle's results. One that crashes or hangs costs the
