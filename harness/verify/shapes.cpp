@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 
 #include "harness/base/hash.hpp"
 #include "harness/base/random.hpp"
@@ -12,6 +13,9 @@ namespace warpsmith {
 namespace {
 
 constexpr int fuzz_rounds = 2;
+
+/// With a block for each, so many still give every SM some work.
+constexpr std::int64_t enough_items = 256;
 
 class CaseList {
  public:
@@ -165,6 +169,19 @@ bool sizes_a_row(const Task& task, const std::string& axis) {
   });
 }
 
+/// Whether the axis counts rows, tokens or points: it only ever leads tensors, which hold an output and nearly all of
+/// the bytes. With fewer of those, each is still as it was.
+bool counts_items(const Task& task, const Axes& axes, const std::string& axis) {
+  const auto has_it = [&](const Expression& extent) { return extent.mentions(axis); };
+  double bytes = 0;
+  for (const Tensor& tensor : task.tensors) {
+    if (std::ranges::none_of(tensor.shape, has_it)) continue;
+    if (std::any_of(tensor.shape.begin() + 1, tensor.shape.end(), has_it)) return false;
+    bytes += static_cast<double>(tensor.stored_elements(axes) * info(tensor.dtype).bytes);
+  }
+  return sizes_an_output(task, axis) && bytes >= 0.875 * task.footprint(axes);
+}
+
 }  // namespace
 
 Axes shape_near(const Task& task, std::int64_t size) {
@@ -224,6 +241,7 @@ std::optional<Axes> smaller_workload(const Task& task, const Axes& axes) {
     if (is_pinned_by_files(task, axes, i)) return -1.0;
     // It follows the axes that bound it.
     if (task.axes[i].least) return 0.0;
+    if (axes[i].value >= 2 * enough_items && counts_items(task, axes, axes[i].name)) return HUGE_VAL;
     // Outputs fill the GPU with blocks, and a row's length decides which kernel suits it.
     if (!sizes_an_output(task, axes[i].name)) return 16 * size;
     const bool alone =

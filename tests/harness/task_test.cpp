@@ -203,5 +203,14 @@ TEST(Cases, AScaledWorkloadKeepsItsDivisibility) {
   EXPECT_EQ(describe(smaller_workload(task, {{"m", 4097}, {"n", 8}, {"k", 8}}).value()), "m=2049, n=8, k=8");
 }
 
+TEST(Cases, AScaledWorkloadGivesUpRowsBeforeTheirLength) {
+  const Task task = load_task(find_task("softmax"));
+  EXPECT_EQ(describe(smaller_workload(task, {{"rows", 512}, {"cols", 16384}}).value()), "rows=256, cols=16384");
+  EXPECT_EQ(describe(smaller_workload(task, {{"rows", 256}, {"cols", 16384}}).value()), "rows=256, cols=8192");
+  // Its rows are the output's columns, so they are no items.
+  EXPECT_EQ(describe(smaller_workload(load_task(find_task("transpose")), {{"rows", 512}, {"cols", 16384}}).value()),
+            "rows=512, cols=8192");
+}
+
 }  // namespace
 }  // namespace warpsmith::task_test
