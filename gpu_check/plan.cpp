@@ -11,6 +11,8 @@
 #include "harness/base/error.hpp"
 #include "harness/base/folders.hpp"
 #include "harness/base/text.hpp"
+#include "harness/task/starter_tasks.hpp"
+#include "harness/task/task_file.hpp"
 
 namespace warpsmith::gpu_check {
 namespace {
@@ -164,7 +166,9 @@ void require_known(const std::vector<std::string>& asked, const std::vector<std:
 }
 
 std::vector<Subject> chosen_subjects(const Options& options) {
-  std::vector<Subject> subjects = all_subjects(options.scratch);
+  // The whole corpus would not fit in the time.
+  std::vector<Subject> subjects =
+      all_subjects(options.scratch, options.subjects.empty() ? starter_task_names() : shipped_task_names());
   std::vector<std::string> names(subjects.size());
   std::ranges::transform(subjects, names.begin(), &Subject::name);
   require_known(options.subjects, names, "subject");

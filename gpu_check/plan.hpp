@@ -13,7 +13,7 @@ struct Options {
   int jobs = 1;
   double max_bytes = HUGE_VAL;        ///< Of a task's tensors.
   std::vector<std::string> checks;    ///< Empty for all.
-  std::vector<std::string> subjects;  ///< Empty for all.
+  std::vector<std::string> subjects;  ///< Empty for the starter tasks and all test kernels.
   int max_tunings = 0;                ///< 0 leaves it to the time.
   std::string ncu = "ncu";
   std::string sanitizer = "compute-sanitizer";

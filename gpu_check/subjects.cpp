@@ -41,9 +41,9 @@ Subject guilty_twin(Subject twin) {
 
 }  // namespace
 
-std::vector<Subject> all_subjects(const Path& scratch) {
+std::vector<Subject> all_subjects(const Path& scratch, const std::vector<std::string>& tasks) {
   std::vector<Subject> subjects;
-  for (const std::string& name : shipped_task_names()) {
+  for (const std::string& name : tasks) {
     const Path file = shipped_folder() / "tasks" / name / "task.toml";
     const Path source = load_task(file).baseline.path;
     subjects.push_back({name, Subject::Kind::task, file, source});

@@ -26,8 +26,8 @@ struct Subject {
   std::string tool;  ///< For a twin: the tool of compute-sanitizer that tells the two apart.
 };
 
-/// The shipped tasks, then the test kernels, each of which is made a task under `scratch`.
-[[nodiscard]] std::vector<Subject> all_subjects(const Path& scratch);
+/// The shipped `tasks`, then the test kernels, each of which is made a task under `scratch`.
+[[nodiscard]] std::vector<Subject> all_subjects(const Path& scratch, const std::vector<std::string>& tasks);
 
 /// Why this card cannot run a file that starts with "// Needs sm_80." (or later) or "// Needs sm_90a." (alone).
 [[nodiscard]] std::optional<std::string> unmet_need(std::string_view source, const DeviceSpec& card);

@@ -10,6 +10,7 @@
 #include "benchmarks/mutants/mutations.hpp"
 #include "harness/base/toml_value.hpp"
 #include "harness/judge.hpp"
+#include "harness/task/starter_tasks.hpp"
 #include "harness/task/task_file.hpp"
 
 namespace warpsmith::mutants {
@@ -109,7 +110,7 @@ int main(int argc, char** argv) {
   setenv("WARPSMITH_HOME", home.path().c_str(), 0);
   warpsmith::mutants::Experiment experiment;
   for (const std::string& task :
-       argc > 1 ? std::vector<std::string>(argv + 1, argv + argc) : warpsmith::shipped_task_names()) {
+       argc > 1 ? std::vector<std::string>(argv + 1, argv + argc) : warpsmith::starter_task_names()) {
     experiment.run(task);
   }
   return experiment.report() ? 0 : 1;

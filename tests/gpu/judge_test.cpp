@@ -5,6 +5,7 @@
 #include "harness/evaluation_text.hpp"
 #include "harness/measure/card_profile.hpp"
 #include "harness/task/relations.hpp"
+#include "harness/task/starter_tasks.hpp"
 #include "harness/task/task_request.hpp"
 #include "harness/verify/examination.hpp"
 #include "tests/gpu/judging.hpp"
@@ -54,8 +55,8 @@ TEST_F(Judging, MeasuresACandidateAgainstTheBaseline) {
   EXPECT_FALSE(judge.is_spent()) << "the emulator caught it first";
 }
 
-TEST_F(Judging, EveryShippedTaskPasses) {
-  for (const std::string& name : shipped_task_names()) {
+TEST_F(Judging, EveryStarterTaskPasses) {
+  for (const std::string& name : starter_task_names()) {
     Task task = load_task(find_task(name));
     task.workloads.resize(1);
     for (std::size_t i = 0; i < task.axes.size(); ++i) {

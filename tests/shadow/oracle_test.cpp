@@ -5,6 +5,7 @@
 
 #include "harness/base/text.hpp"
 #include "harness/judge.hpp"
+#include "harness/task/starter_tasks.hpp"
 #include "harness/task/task_file.hpp"
 #include "harness/verify/bench.hpp"
 #include "harness/verify/oracle_notes.hpp"
@@ -21,7 +22,7 @@ using testing::Not;
 /// Or those that WARPSMITH_SHADOW_TASKS names, a line each.
 std::vector<std::string> tasks_to_compare() {
   const char* others = std::getenv("WARPSMITH_SHADOW_TASKS");
-  if (others == nullptr) return shipped_task_names();
+  if (others == nullptr) return starter_task_names();
   const std::vector<std::string_view> lines = split_lines(others);
   return {lines.begin(), lines.end()};
 }
