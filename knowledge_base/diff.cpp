@@ -86,6 +86,22 @@ std::string unified_diff(std::string_view before, std::string_view after) {
   return hunks_between(with_plain_ends(before), with_plain_ends(after));
 }
 
+std::string abridged_diff(std::string_view diff, std::size_t limit) {
+  if (diff.size() <= limit) return std::string(diff);
+  constexpr int removed_lines_kept = 2;
+  std::string text;
+  int removed = 0;
+  const std::vector<std::string_view> lines = split_lines(diff);
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    removed = lines[i].starts_with('-') ? removed + 1 : 0;
+    if (removed == removed_lines_kept + 1) text += "-…\n";
+    if (removed > removed_lines_kept) continue;
+    if (text.size() + lines[i].size() >= limit) return text + fmt::format("… and {} more lines\n", lines.size() - i);
+    text.append(lines[i]).append("\n");
+  }
+  return text;
+}
+
 std::string git_patch(const std::string& path, std::string_view before, std::string_view after) {
   if (before == after) return {};
   return fmt::format("diff --git {0} {1}\n--- {0}\n+++ {1}\n{2}", quoted_path("a/" + path), quoted_path("b/" + path),

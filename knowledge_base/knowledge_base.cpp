@@ -7,6 +7,7 @@
 #include "harness/base/error.hpp"
 #include "harness/base/folders.hpp"
 #include "harness/evaluation_json.hpp"
+#include "knowledge_base/playbook.hpp"
 #include "knowledge_base/schema.hpp"
 #include "knowledge_base/sql.hpp"
 
@@ -133,6 +134,12 @@ KnowledgeBase::KnowledgeBase(const Path& file) : database_(std::make_unique<sql:
 }
 
 KnowledgeBase::~KnowledgeBase() = default;
+
+const Playbook& KnowledgeBase::playbook() const {
+  const std::scoped_lock lock(playbook_mutex_);
+  if (!playbook_) playbook_ = std::make_unique<Playbook>();
+  return *playbook_;
+}
 
 RunId KnowledgeBase::start_run(const RunRecord& run) {
   RunId id;

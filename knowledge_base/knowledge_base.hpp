@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +14,14 @@ namespace warpsmith {
 namespace sql {
 class Database;
 }
+class Playbook;  // playbook.hpp
+
+// experience.hpp
+struct Experience;
+struct MergeCounts;
+struct Selection;
+struct TechniqueRecord;
+struct Winner;
 
 /// Where a user's knowledge base lives: a file in the data folder.
 [[nodiscard]] Path knowledge_base_file();
@@ -44,7 +53,7 @@ class KnowledgeBase {
   void add_model_call(const RunId& run, const ModelCall& call);
   [[nodiscard]] std::vector<ModelCall> model_calls(const RunId& run) const;
 
-  /// Counts it toward its lesson, which is made if it is new. The candidate must have been saved.
+  /// Counts it toward its lesson, which is made if it is new. A trial counts once, however often it is added.
   void add_trial(const Trial& trial);
   void add_advice(const RunId& run, int candidate, LessonKind kind, std::string_view advice);
 
@@ -52,12 +61,37 @@ class KnowledgeBase {
   void withdraw_trials(const RunId& run, int candidate);
 
   /// The lessons of other runs that fit best, all of the situation's basis. Notes that `run` was shown them.
-  [[nodiscard]] std::vector<Lesson> recall(const RunId& run, LessonKind kind, const Situation& situation, int limit);
+  [[nodiscard]] std::vector<Lesson> recall(const RunId& run, LessonKind kind, const Situation& situation, int limit,
+                                           const RecallOptions& options = {});
   [[nodiscard]] std::vector<Lesson> lessons_recalled(const RunId& run) const;
   [[nodiscard]] std::vector<Lesson> lessons_learned(const RunId& run) const;
 
+  /// How each technique has fared in other runs, in situations like this one.
+  [[nodiscard]] std::vector<TechniqueRecord> technique_records(const RunId& run, const Situation& situation) const;
+
+  /// Keeps a run's result, as an example and a starting point. Fills in its id and its time.
+  void add_winner(const Winner& winner);
+
+  /// Within each basis, the nearest to the speed of light first. A negative limit is none, as with the next.
+  [[nodiscard]] std::vector<Winner> winners(const Selection& selection, int limit) const;
+
+  /// Those with a trial that is selected: within each kind and basis, the most worth first.
+  [[nodiscard]] std::vector<Lesson> lessons(const Selection& selection, int limit) const;
+  [[nodiscard]] std::vector<Trial> trials(const Selection& selection) const;  ///< By lesson, the oldest first.
+
+  /// The lessons that helped on code like that of the sketch, the most alike first.
+  [[nodiscard]] std::vector<Lesson> lessons_near(const std::string& sketch) const;
+
+  /// Takes in all of it or none. What is here already does not count again.
+  MergeCounts merge(const Experience& experience);
+
+  /// Read on first use. Throws InputError.
+  [[nodiscard]] const Playbook& playbook() const;
+
  private:
   std::unique_ptr<sql::Database> database_;
+  mutable std::mutex playbook_mutex_;
+  mutable std::unique_ptr<const Playbook> playbook_;
 };
 
 }  // namespace warpsmith

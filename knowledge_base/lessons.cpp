@@ -1,113 +1,229 @@
-// The part of KnowledgeBase that learns and recalls.
+// The part of KnowledgeBase that learns: from its own runs, and from another's export.
+
+#include <fmt/core.h>
 
 #include <cmath>
+#include <set>
 
+#include "harness/base/error.hpp"
+#include "harness/base/hash.hpp"
+#include "harness/base/text.hpp"
 #include "knowledge_base/knowledge_base.hpp"
-#include "knowledge_base/sql.hpp"
+#include "knowledge_base/lesson_rows.hpp"
+#include "knowledge_base/sketch.hpp"
 
 namespace warpsmith {
 namespace {
 
 using sql::Statement;
 
-const std::string select_lessons =
-    "SELECT lessons.id, kind, architecture, category, dtype, bottleneck, basis, technique, symptom, advice,"
-    " iif(won, diff, ''), tries, wins, mean_log_gain FROM lessons JOIN trials ON trials.id = best_trial ";
+/// A modelled gain under 20% is no win, but from here on its diff is worth quoting.
+constexpr double least_helpful_gain = 1.05;
+constexpr double near_equal = 0.85;
 
-// How well the situation fits, times the lesson's worth: its chance to win (by Laplace's rule), raised by its gain.
-// A lesson that only ever lost keeps a little worth, as a warning, and sinks with every further loss.
-constexpr std::string_view rank =
-    " (1 + 2 * (category = ?3) + 2 * (bottleneck = ?4) + (architecture = ?5) + (dtype = ?6))"
-    " * (wins + 0.25) / (tries + 1) * (1 + max(0, ifnull(mean_log_gain, 0))) DESC, lessons.id DESC ";
+/// Each trial counts this much of the next, so five losses take two thirds off any record.
+constexpr double fading = 0.8;
+constexpr int trials_remembered = 40;
+constexpr double worth_untried = 0.15;
 
-Lesson read_lesson(Statement& row) {
-  Lesson lesson{.id = row.wide_integer(),
-                .kind = stored_as<LessonKind>(row.text()),
-                .situation = {row.text(), row.text(), row.text(), row.text(), row.text()},
-                .technique = row.text(),
-                .symptom = row.text(),
-                .advice = row.text(),
-                .diff = row.text(),
-                .tries = row.integer(),
-                .wins = row.integer()};
-  if (const auto log_gain = row.unless_null(&Statement::real)) lesson.mean_gain = std::exp(*log_gain);
-  return lesson;
+bool helped(const Trial& trial) { return trial.won || trial.gain.value_or(0) >= least_helpful_gain; }
+
+/// Changes trials inside one transaction, and then sums up their lessons anew.
+class TrialWriter {
+ public:
+  TrialWriter(sql::Database& database, const Playbook& playbook) : database_(database), playbook_(playbook) {}
+
+  /// `own_run` is the run's serial number, if it ran here.
+  void add(const Trial& trial, std::optional<std::int64_t> own_run) {
+    const std::string diff_sketch = sketch_of_diff(trial.diff);
+    const auto known = database_.select(&Statement::wide_integer, "SELECT id FROM trials WHERE uid = ?", trial.id);
+    if (!known.empty()) {
+      ++(complete(known.front(), trial, diff_sketch) ? counts_.updated_trials : counts_.known_trials);
+      return;
+    }
+    const std::int64_t lesson = lesson_for(trial, diff_sketch, own_run);
+    const std::int64_t id = database_.select_number(
+        "INSERT INTO trials VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id", trial.id,
+        lesson, own_run, trial.run, trial.candidate, trial.task, trial.made_at, trial.verdict, trial.won, trial.gain,
+        trial.gain ? std::optional(std::log(*trial.gain)) : std::nullopt, helped(trial),
+        join(trial.situation.signs, " "), trial.situation.sketch, diff_sketch, trial.symptom, trial.advice, trial.diff);
+    index(id, trial);
+    changed_.insert(lesson);
+    // So that the next trial of a merge can be compared with this one.
+    database_.execute("UPDATE lessons SET best_trial = ? WHERE id = ? AND best_trial IS NULL", id, lesson);
+    ++counts_.new_trials;
+  }
+
+  /// Whether any trial met the condition.
+  template <class... Values>
+  bool update(std::string_view change, std::string_view condition, const Values&... values) {
+    const auto lessons = database_.select(
+        &Statement::wide_integer, fmt::format("UPDATE trials SET {} WHERE {} RETURNING lesson", change, condition),
+        values...);
+    changed_.insert(lessons.begin(), lessons.end());
+    return !lessons.empty();
+  }
+
+  template <class... Values>
+  bool withdraw(std::string_view condition, const Values&... values) {
+    return update("verdict = 'withdrawn', won = 0, helped = 0, gain = NULL, log_gain = NULL, advice = ''",
+                  fmt::format("(won OR gain IS NOT NULL) AND {}", condition), values...);
+  }
+
+  MergeCounts finish() {
+    for (const std::int64_t lesson : changed_) recount(lesson);
+    return counts_;
+  }
+
+ private:
+  /// A trial only ever gains texts or turns into a failure, so copies of it agree in whatever order they arrive.
+  bool complete(std::int64_t id, const Trial& trial, const std::string& diff_sketch) {
+    const bool withdrawn = trial.failed() && withdraw("id = ?", id);
+    const bool advised =
+        !trial.advice.empty() && update("advice = ?", "id = ? AND advice = '' AND verdict != 'withdrawn'", trial.advice, id);
+    const bool coded =
+        !trial.diff.empty() &&
+        update("signs = ?, sketch = ?, diff_sketch = ?, symptom = ?, diff = ?", "id = ? AND diff = ''",
+               join(trial.situation.signs, " "), trial.situation.sketch, diff_sketch, trial.symptom, trial.diff, id);
+    if (coded) index(id, trial);
+    return withdrawn || advised || coded;
+  }
+
+  void index(std::int64_t id, const Trial& trial) {
+    if (!helped(trial) || trial.kind == LessonKind::tuning) return;
+    database_.execute("INSERT OR IGNORE INTO bands SELECT value, ? FROM json_each(?)", id,
+                      json_list(bands_of(trial.situation.sketch)));
+  }
+
+  std::int64_t lesson_for(const Trial& trial, const std::string& diff_sketch, std::optional<std::int64_t> own_run) {
+    const bool is_speed = trial.kind == LessonKind::speed;
+    const std::string name = is_speed ? playbook_.name_for(trial.technique) : trial.technique;
+    const Situation& at = trial.situation;
+    const std::string category = playbook_.operator_for(at.category);
+    const auto select = [&](const auto& read, std::string_view query, const auto&... more) {
+      constexpr std::string_view same_situation =
+          "(kind, basis, category, bottleneck, architecture, dtype) = (?1, ?2, ?3, ?4, ?5, ?6)";
+      return database_.select(read, replace_all(query, "{here}", same_situation), name_of(trial.kind), at.basis,
+                              category, at.bottleneck, at.architecture, at.dtype, more...);
+    };
+    const auto same = select(&Statement::wide_integer, "SELECT id FROM lessons WHERE {here} AND technique_key = ?7",
+                             technique_key(name));
+    if (!same.empty()) return same.front();
+
+    if (is_speed && !diff_sketch.empty()) {
+      const auto read = [](Statement& row) { return Neighbour{row.wide_integer(), row.text(), row.text()}; };
+      for (const Neighbour& neighbour : select(read,
+                                               "SELECT lessons.id, technique, diff_sketch FROM lessons"
+                                               " JOIN trials ON trials.id = best_trial WHERE {here}")) {
+        if (similarity(neighbour.diff_sketch, diff_sketch) >= near_equal && adopts(neighbour, name)) return neighbour.id;
+      }
+    }
+    return select(&Statement::wide_integer,
+                  "INSERT INTO lessons (kind, basis, category, bottleneck, architecture, dtype, technique_key,"
+                  " technique, first_run) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+                  technique_key(name), name, own_run)
+        .front();
+  }
+
+  struct Neighbour {
+    std::int64_t id;
+    std::string technique;
+    std::string diff_sketch;
+  };
+
+  /// One change under two names is one lesson, under the playbook's name. Two of the playbook's names stay apart.
+  bool adopts(const Neighbour& lesson, const std::string& name) {
+    if (!playbook_.is_own_name(name)) return true;
+    if (playbook_.is_own_name(lesson.technique)) return false;
+    database_.execute("UPDATE lessons SET technique_key = ?, technique = ? WHERE id = ?", technique_key(name), name,
+                      lesson.id);
+    return true;
+  }
+
+  void recount(std::int64_t lesson) {
+    const auto read_reward = [](Statement& row) {
+      const bool won = row.integer() != 0;
+      const std::optional<double> gain = row.unless_null(&Statement::real);
+      return gain ? reward_for(*gain) : (won ? 1.0 : 0.0);
+    };
+    double tries = 0;
+    double reward = 0;
+    for (double weight = 1;
+         const double one :
+         database_.select(read_reward, "SELECT won, gain FROM trials WHERE lesson = ? ORDER BY made_at DESC, id DESC LIMIT ?",
+                          lesson, trials_remembered)) {
+      tries += weight;
+      reward += weight * one;
+      weight *= fading;
+    }
+    database_.execute(
+        "UPDATE lessons SET recent_tries = ?2, recent_reward = ?3, worth = ?4,"
+        " (tries, wins, failures, mean_log_gain) ="
+        "   (SELECT count(*), sum(won), sum(NOT won AND gain IS NULL), avg(log_gain) FROM trials WHERE lesson = ?1),"
+        " (best_trial, first_sign) ="
+        "   (SELECT id, substr(signs, 1, instr(signs || ' ', ' ') - 1) FROM trials WHERE lesson = ?1"
+        "    ORDER BY helped DESC, iif(helped, diff, advice) != '' DESC, gain DESC, made_at DESC, id DESC)"
+        " WHERE id = ?1",
+        lesson, tries, reward, (reward + worth_untried) / (tries + 1));
+  }
+
+  sql::Database& database_;
+  const Playbook& playbook_;
+  std::set<std::int64_t> changed_;
+  MergeCounts counts_;
+};
+
+MergeCounts write_trials(sql::Database& database, const Playbook& playbook,
+                         const std::function<void(TrialWriter&)>& write) {
+  MergeCounts counts;
+  database.transaction([&] {
+    TrialWriter writer(database, playbook);
+    write(writer);
+    counts = writer.finish();
+  });
+  return counts;
 }
 
-/// Sums up anew the lessons that a candidate is evidence for.
-void recount(sql::Database& database, const RunId& run, int candidate) {
-  database.execute(
-      "UPDATE lessons SET"
-      " (tries, wins, mean_log_gain) = (SELECT count(*), sum(won), avg(log_gain) FROM trials WHERE lesson = "
-      "lessons.id),"
-      " best_trial = (SELECT id FROM trials WHERE lesson = lessons.id ORDER BY won DESC, log_gain DESC, id DESC)"
-      " WHERE id IN (SELECT lesson FROM trials WHERE run = ? AND candidate = ?)",
-      run, candidate);
-}
+constexpr std::string_view of_candidate = "own_run = (SELECT serial FROM runs WHERE id = ?) AND candidate = ?";
 
 }  // namespace
 
 void KnowledgeBase::add_trial(const Trial& trial) {
-  const Situation& situation = trial.situation;
-  const auto log_gain = trial.gain ? std::optional(std::log(*trial.gain)) : std::nullopt;
-  database_->transaction([&] {
-    const std::int64_t lesson = database_->select_number(
-        "INSERT INTO lessons (kind, basis, architecture, category, dtype, bottleneck, technique, first_run)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET tries = tries RETURNING id",
-        name_of(trial.kind), situation.basis, situation.architecture, situation.category, situation.dtype,
-        situation.bottleneck, trial.technique, trial.run);
-    database_->execute(
-        "INSERT OR REPLACE INTO trials (lesson, run, candidate, won, log_gain, symptom, diff)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?)",
-        lesson, trial.run, trial.candidate, trial.won, log_gain, trial.symptom, trial.diff);
-    recount(*database_, trial.run, trial.candidate);
+  write_trials(*database_, playbook(), [&](TrialWriter& writer) {
+    Trial stamped = trial;
+    const auto stamp = [&](Statement& row) {
+      stamped.id = content_hash({row.text(), std::to_string(trial.candidate), name_of(trial.kind), trial.technique});
+      stamped.task = row.text();
+      stamped.made_at = row.text();
+      return row.wide_integer();
+    };
+    const auto serials =
+        database_->select(stamp, fmt::format("SELECT uid, task_name, {}, serial FROM runs WHERE id = ?", sql_now), trial.run);
+    if (serials.empty()) throw InputError(fmt::format("there is no run `{}`", trial.run));
+    writer.add(stamped, serials.front());
   });
 }
 
 void KnowledgeBase::add_advice(const RunId& run, int candidate, LessonKind kind, std::string_view advice) {
-  database_->execute(
-      "UPDATE trials SET advice = ? WHERE run = ? AND candidate = ?"
-      " AND (SELECT kind FROM lessons WHERE id = lesson) = ?",
-      advice, run, candidate, name_of(kind));
+  write_trials(*database_, playbook(), [&](TrialWriter& writer) {
+    writer.update("advice = ?", fmt::format("{} AND (SELECT kind FROM lessons WHERE id = lesson) = ?", of_candidate),
+                  advice, run, candidate, name_of(kind));
+  });
 }
 
 void KnowledgeBase::withdraw_trials(const RunId& run, int candidate) {
-  database_->transaction([&] {
-    database_->execute("UPDATE trials SET won = 0, log_gain = NULL, advice = '' WHERE run = ? AND candidate = ?", run,
-                       candidate);
-    recount(*database_, run, candidate);
+  write_trials(*database_, playbook(), [&](TrialWriter& writer) { writer.withdraw(of_candidate, run, candidate); });
+}
+
+MergeCounts KnowledgeBase::merge(const Experience& experience) {
+  int new_winners = 0;
+  MergeCounts counts = write_trials(*database_, playbook(), [&](TrialWriter& writer) {
+    for (const Trial& trial : experience.trials) writer.add(trial, std::nullopt);
+    for (const Winner& winner : experience.winners) new_winners += insert_winner(*database_, playbook(), winner) ? 1 : 0;
   });
-}
-
-std::vector<Lesson> KnowledgeBase::recall(const RunId& run, LessonKind kind, const Situation& situation, int limit) {
-  // A repair is of use only if it worked, and only for the same verdict.
-  const std::string order = " ORDER BY" + std::string(rank);
-  const std::string query = select_lessons +
-                            "WHERE lessons.id IN (SELECT id FROM lessons WHERE kind = ?1 AND basis = ?2 AND"
-                            " first_run != ?7 AND (kind = 'speed' OR (wins > 0 AND bottleneck = ?4))" +
-                            order + "LIMIT ?8)" + order;
-  std::vector<Lesson> lessons =
-      database_->select(read_lesson, query, name_of(kind), situation.basis, situation.category, situation.bottleneck,
-                        situation.architecture, situation.dtype, run, limit);
-  database_->transaction([&] {
-    for (const Lesson& lesson : lessons) {
-      database_->execute("INSERT OR IGNORE INTO recalls VALUES (?, ?)", run, lesson.id);
-    }
-  });
-  return lessons;
-}
-
-std::vector<Lesson> KnowledgeBase::lessons_recalled(const RunId& run) const {
-  return database_->select(read_lesson,
-                           select_lessons + "WHERE lessons.id IN (SELECT lesson FROM recalls WHERE run = ?)", run);
-}
-
-std::vector<Lesson> KnowledgeBase::lessons_learned(const RunId& run) const {
-  return database_->select(read_lesson,
-                           select_lessons +
-                               "WHERE lessons.id IN (SELECT lesson FROM trials WHERE run = ?)"
-                               " ORDER BY wins > 0 DESC, mean_log_gain DESC, lessons.id",
-                           run);
+  counts.new_winners = new_winners;
+  counts.known_winners = static_cast<int>(experience.winners.size()) - new_winners;
+  return counts;
 }
 
 }  // namespace warpsmith

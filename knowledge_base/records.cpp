@@ -18,7 +18,7 @@ constexpr auto names(CandidateState /*tag*/) {
   return std::array{"pending", "judged", "repeated", "unusable", "screened"};
 }
 constexpr auto names(PlanState /*tag*/) { return std::array{"waiting", "begun", "ended"}; }
-constexpr auto names(LessonKind /*tag*/) { return std::array{"speed", "repair"}; }
+constexpr auto names(LessonKind /*tag*/) { return std::array{"speed", "repair", "tuning"}; }
 constexpr auto names(StopReason /*tag*/) {
   return std::array{"candidates", "tunings",         "time",        "cost",  "speed_of_light", "exhausted", "planner",
                     "refused",    "provider_failed", "interrupted", "error", "plateau",        "calls"};
@@ -111,8 +111,10 @@ std::string describe(const CandidateCounts& counts) {
 std::string describe_evidence(const Lesson& lesson) {
   const std::string gain =
       lesson.mean_gain ? fmt::format(", mean {:.2f}× ({})", *lesson.mean_gain, lesson.situation.basis) : "";
-  return fmt::format("{} {} of {} {}{}", lesson.kind == LessonKind::speed ? "won" : "mended", lesson.wins, lesson.tries,
-                     lesson.tries == 1 ? "try" : "tries", gain);
+  const bool is_repair = lesson.kind == LessonKind::repair;
+  const std::string failures = lesson.failures > 0 && !is_repair ? fmt::format(", {} rejected", lesson.failures) : "";
+  return fmt::format("{} {} of {} {}{}{}", is_repair ? "mended" : "won", lesson.wins, lesson.tries,
+                     lesson.tries == 1 ? "try" : "tries", gain, failures);
 }
 
 std::string basis_of(const Evaluation& evaluation) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -130,16 +131,18 @@ struct ModelCall {
   [[nodiscard]] bool was_answered() const { return outcome != "cut" && outcome != "failed"; }
 };
 
-/// Where a lesson was learned, or where lessons are wanted.
+/// Where a lesson was learned, or where lessons are wanted. The first five are its key.
 struct Situation {
   std::string architecture;
-  std::string category;  ///< The task's.
+  std::string category;  ///< The kind of operator.
   std::string dtype;
   std::string bottleneck;  ///< The parent's bound; for a repair, the verdict that was mended.
   std::string basis;
+  std::vector<std::string> signs;  ///< The kinds of the parent's hotspots; for a repair, the finding's words.
+  std::string sketch;              ///< Of the parent's code: see sketch.hpp.
 };
 
-enum class LessonKind { speed, repair };
+enum class LessonKind { speed, repair, tuning };
 
 /// One try of a technique: the evidence for a lesson.
 struct Trial {
@@ -152,6 +155,15 @@ struct Trial {
   bool won = false;            ///< Faster than its parent beyond noise; for a repair, correct.
   std::optional<double> gain;  ///< Over its parent. Empty if it was rejected, and for a repair.
   std::string diff;
+  std::string verdict;
+  std::string advice;  ///< A model's words; may be empty.
+
+  // Filled in when it is stored.
+  std::string id;  ///< The same on every machine.
+  std::string task;
+  std::string made_at;  ///< UTC: "2026-12-25T12:00:00.000Z".
+
+  [[nodiscard]] bool failed() const { return !won && !gain; }
 };
 
 /// All trials of one technique in one situation.
@@ -160,12 +172,23 @@ struct Lesson {
   LessonKind kind = LessonKind::speed;
   Situation situation;
   std::string technique;
-  std::string symptom;  ///< The best trial's, as are the next two.
-  std::string advice;   ///< A model's words; may be empty.
-  std::string diff;     ///< Empty if no trial won.
   int tries = 0;
   int wins = 0;
+  int failures = 0;                 ///< Tries that gave no correct file.
   std::optional<double> mean_gain;  ///< Geometric, over the trials that were correct.
+  double worth = 0;                 ///< From 0 to 1: what the next try is expected to bring, by the latest ones most.
+
+  // Of one trial: the best, or one that helped on code like that in question.
+  std::string symptom;
+  std::string advice;
+  std::string diff;  ///< Empty if no trial helped.
+  std::optional<double> gain;
+};
+
+struct RecallOptions {
+  std::uint64_t seed = 0;                        ///< For the place that is left to chance.
+  std::vector<std::string> techniques;           ///< If there are any, only lessons on these.
+  std::function<bool(const Lesson&)> is_usable;  ///< May be empty.
 };
 
 /// Of a run's candidates, less the baseline.
@@ -199,7 +222,7 @@ struct CandidateCounts {
 /// "24 timed, 7 rejected, 1 repeated".
 [[nodiscard]] std::string describe(const CandidateCounts& counts);
 
-/// "won 2 of 3 tries, mean 1.41× (modelled)".
+/// "won 2 of 4 tries, mean 1.41× (modelled), 1 rejected".
 [[nodiscard]] std::string describe_evidence(const Lesson& lesson);
 
 /// "measured" or "modelled"; empty if nothing was timed.

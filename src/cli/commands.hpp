@@ -43,6 +43,7 @@ extern const Command export_command;
 extern const Command init_command;
 extern const Command runs_command;
 extern const Command report_command;
+extern const Command kb_command;
 extern const Command doctor_command;
 
 /// In the order of the help.
@@ -58,6 +59,7 @@ inline const std::vector<const Command*> commands{
     &export_command,    //
     &runs_command,      //
     &report_command,    //
+    &kb_command,        //
     &doctor_command,
 };
 

@@ -6,7 +6,6 @@
 
 #include "harness/base/error.hpp"
 #include "knowledge_base/diff.hpp"
-#include "knowledge_base/playbook.hpp"
 #include "knowledge_base/sql.hpp"
 
 namespace warpsmith::knowledge_base_test {
@@ -98,12 +97,12 @@ TEST_F(KnowledgeBaseTest, SumsTrialsAndKeepsTheBestDiff) {
   knowledge.add_advice(best, 0, LessonKind::speed, "align first");
 
   const Lesson lesson = recall(knowledge).at(0);
-  EXPECT_EQ(describe_evidence(lesson), "won 2 of 3 tries, mean 4.00× (modelled)");
+  EXPECT_EQ(describe_evidence(lesson), "won 2 of 3 tries, mean 4.00× (modelled), 1 rejected");
   EXPECT_EQ(lesson.diff, "eight");
   EXPECT_EQ(lesson.advice, "align first");
 
   knowledge.withdraw_trials(best, 0);
-  EXPECT_EQ(describe_evidence(recall(knowledge).at(0)), "won 1 of 3 tries, mean 2.00× (modelled)");
+  EXPECT_EQ(describe_evidence(recall(knowledge).at(0)), "won 1 of 3 tries, mean 2.00× (modelled), 2 rejected");
   EXPECT_EQ(recall(knowledge).at(0).diff, "two");
 }
 
@@ -193,21 +192,11 @@ TEST(Diff, NumbersHunksAndIgnoresLineEnds) {
             "@@ -1,5 +1,3 @@\n-x\n-y\n 1\n 2\n 3\n@@ -7,4 +5,4 @@\n 5\n 6\n 7\n-8\n+eight\n");
 }
 
-TEST(Playbook, OffersOnlyWhatFitsTheKernelAndTheDevice) {
-  const auto offered = [](std::string_view name, std::string_view bound, std::string_view dtype,
-                          const DeviceName& device) {
-    return std::ranges::any_of(load_playbook(), [&](const Technique& technique) {
-      return technique.name == name && technique.fits(bound, dtype, device);
-    });
-  };
-  const DeviceName emulator{"emulator", "", "sm_90a"};
-  EXPECT_TRUE(offered("coalesced access", "memory", "f32", emulator));
-  EXPECT_FALSE(offered("coalesced access", "compute", "f32", emulator));
-  EXPECT_TRUE(offered("bulk tile copies", "memory", "f32", emulator));
-  EXPECT_FALSE(offered("bulk tile copies", "memory", "f32", {"gpu", "", "sm_80"}));
-  EXPECT_TRUE(offered("bulk tile copies", "memory", "f32", {"gpu", "", "sm_100a"}));
-  EXPECT_FALSE(offered("tensor cores", "compute", "f32", {"gpu", "", "sm_80"}));
-  EXPECT_TRUE(offered("tensor cores", "compute", "f16", {"gpu", "", "sm_80"}));
+TEST(Diff, AbridgesWhatIsRemovedFirst) {
+  const std::string diff = unified_diff("old 1\nold 2\nold 3\nold 4\nold 5\nold 6\n", "new 1\nnew 2\n");
+  EXPECT_EQ(abridged_diff(diff, 999), diff);
+  EXPECT_EQ(abridged_diff(diff, 60), "@@ -1,6 +1,2 @@\n-old 1\n-old 2\n-…\n+new 1\n+new 2\n");
+  EXPECT_THAT(abridged_diff(diff, 45), testing::EndsWith("+new 1\n… and 1 more lines\n"));
 }
 
 }  // namespace

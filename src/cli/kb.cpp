@@ -1,0 +1,351 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <nlohmann/json.hpp>
+
+#include "harness/base/error.hpp"
+#include "harness/base/text.hpp"
+#include "harness/task/dtype.hpp"
+#include "knowledge_base/exchange.hpp"
+#include "knowledge_base/knowledge_base.hpp"
+#include "knowledge_base/sketch.hpp"
+#include "knowledge_base/words.hpp"
+#include "src/cli/commands.hpp"
+#include "src/cli/kb_view.hpp"
+
+namespace warpsmith::cli {
+namespace {
+
+using KbField = Selection::Field;
+
+struct KbFilter {
+  const char* flag;
+  KbField field;
+  const char* help;
+  bool excludes = false;
+};
+
+constexpr std::array kb_filters{
+    KbFilter{"--task", KbField::task, "Only what was learned on this task"},
+    KbFilter{"--run", KbField::run, "Only what was learned in this run"},
+    KbFilter{"--category", KbField::category, "Only this kind of operator"},
+    KbFilter{"--except-task", KbField::task, "Leave out this task", true},
+    KbFilter{"--except-run", KbField::run, "Leave out this run", true},
+    KbFilter{"--except-category", KbField::category, "Leave out this kind of operator", true},
+    KbFilter{"--technique", KbField::technique, "Only this technique"},
+    KbFilter{"--architecture", KbField::architecture, "Only this architecture, such as sm_90a"},
+    KbFilter{"--dtype", KbField::dtype, "Only this dtype"},
+    KbFilter{"--bottleneck", KbField::bottleneck, "memory, compute or latency; for a repair, a verdict"},
+    KbFilter{"--basis", KbField::basis, "measured or modelled"},
+    KbFilter{"--kind", KbField::kind, "speed, repair, tuning, winner or technique"}};
+
+struct KbFlags {
+  std::vector<std::string> words;  ///< The action, then its arguments.
+  std::array<std::vector<std::string>, kb_filters.size()> filters;
+  std::optional<int> limit;
+  std::string output;
+  bool no_code = false;
+  bool force = false;
+};
+
+void require_among(const std::string& value, const char* flag, const std::vector<std::string>& known) {
+  if (!is_among(value, known)) throw InputError(fmt::format("{} {}: {}", flag, value, suggestion(value, known)));
+}
+
+/// As it is stored.
+std::string stored_value(const KbFilter& filter, const std::string& typed, const Playbook& playbook) {
+  if (filter.field == KbField::task || filter.field == KbField::run) return typed;
+  if (filter.field == KbField::category) return playbook.operator_for(typed);
+  if (filter.field == KbField::technique) return playbook.name_for(typed);
+  const std::string value = replace_all(lower_case(typed), "modeled", "modelled");
+  if (filter.field == KbField::basis) require_among(value, filter.flag, {"measured", "modelled"});
+  if (filter.field == KbField::kind)
+    require_among(value, filter.flag, {"speed", "repair", "tuning", "winner", "technique"});
+  const std::optional<DType> dtype = filter.field == KbField::dtype ? dtype_named(value) : std::nullopt;
+  return dtype ? std::string(info(*dtype).name) : value;
+}
+
+Selection selection_of(const KbFlags& flags, const Playbook& playbook) {
+  Selection selection;
+  for (std::size_t i = 0; i < kb_filters.size(); ++i) {
+    const KbFilter& filter = kb_filters.at(i);
+    std::vector<std::string> values;
+    for (const std::string& typed : flags.filters.at(i)) {
+      values.push_back(stored_value(filter, typed, playbook));
+      if (filter.field == KbField::architecture) values.push_back(values.back() + "a");
+    }
+    if (!values.empty()) selection.conditions.push_back({filter.field, std::move(values), filter.excludes});
+  }
+  return selection;
+}
+
+/// The playbook belongs to no task, run or basis.
+bool is_selected(const Technique& technique, const Selection::Condition& condition) {
+  const auto any_of = [&](const std::vector<std::string>& own) {
+    return std::ranges::find_first_of(own, condition.values) != own.end();
+  };
+  if (condition.excludes) return true;
+  switch (condition.field) {
+    case KbField::kind:
+      return any_of({"technique"});
+    case KbField::technique:
+      return any_of({technique.name});
+    case KbField::category:
+      return any_of(technique.operators);
+    case KbField::bottleneck:
+      return any_of(technique.bounds);
+    default:
+      return false;
+  }
+}
+
+bool speaks_of(const Technique& technique, std::string_view word) {
+  const std::string text = join({technique.name, join(technique.aliases, " "), technique.symptom, technique.method,
+                                 technique.backfires, join(technique.hotspots, " "), join(technique.operators, " ")},
+                                " ");
+  const Stems own = stems_of(text);
+  const Stems wanted = stems_of(word);
+  return contains(lower_case(text + technique.example), lower_case(word)) ||
+         (!wanted.empty() && std::ranges::all_of(wanted, [&](const std::string& stem) { return is_among(stem, own); }));
+}
+
+/// One `kb` command.
+class KbCommand {
+ public:
+  KbCommand(const KbFlags& flags, Console& console, bool writes)
+      : flags_(flags),
+        arguments_(flags.words.begin() + 1, flags.words.end()),
+        console_(console),
+        // Looking must not create a knowledge base.
+        knowledge_(writes || std::filesystem::exists(knowledge_base_file()) ? knowledge_base_file() : Path(":memory:")),
+        selection_(selection_of(flags, knowledge_.playbook())),
+        limit_(flags.limit.value_or(usual_limit)) {
+    if (limit_ < 1) throw InputError("--limit must be at least 1");
+  }
+
+  void list() {
+    if (!arguments_.empty()) throw InputError("`kb list` takes only flags\nhelp: `kb search` takes words");
+    KbListing listing = find(selection_);
+    listing.techniques = selected_techniques();
+    const bool is_new = selection_.conditions.empty() && listing.lessons.empty() && listing.winners.empty();
+    print(listing, is_new ? "No lessons yet: each `warpsmith optimize` adds some. " : "");
+  }
+
+  void search() {
+    const std::string phrase = required_phrase("WORDS or FILE.cu");
+    if (phrase.ends_with(".cu") || phrase.ends_with(".cuh")) return search_by_code(read_file(phrase));
+    Selection worded = selection_;
+    std::vector<const Technique*> techniques = selected_techniques();
+    for (const std::string& word : parts_between(phrase, " ")) {
+      worded.conditions.push_back({KbField::words, {word}});
+      std::erase_if(techniques, [&](const Technique* technique) { return !speaks_of(*technique, word); });
+    }
+    KbListing listing = find(worded);
+    // Lessons are kept under a technique's own name, and may be asked for by another.
+    if (const std::string name = knowledge_.playbook().name_for(phrase); knowledge_.playbook().is_own_name(name)) {
+      for (Lesson& lesson : find(with({KbField::technique, {name}})).lessons) {
+        if (std::ranges::count(listing.lessons, lesson.id, &Lesson::id) == 0)
+          listing.lessons.push_back(std::move(lesson));
+      }
+    }
+    listing.techniques = std::move(techniques);
+    print(listing);
+  }
+
+  void show() {
+    const std::string phrase = required_phrase("a lesson's number, a technique or a run");
+    const Selection numbered{{{KbField::lesson, {phrase}}}};
+    if (const std::vector<Lesson> lessons = knowledge_.lessons(numbered, 1); !lessons.empty()) {
+      return print_lesson(lessons.front(), knowledge_.trials(with(numbered.conditions.front())), console_);
+    }
+    if (const auto winners = knowledge_.winners({{{KbField::run, {phrase}}}}, limit_); !winners.empty()) {
+      return print_winners(winners, console_);
+    }
+    const Playbook& playbook = knowledge_.playbook();
+    const std::string name = playbook.name_for(phrase);
+    const std::vector<Lesson> lessons = knowledge_.lessons(with({KbField::technique, {name}}), limit_);
+    const auto known = std::ranges::find(playbook.techniques(), name, &Technique::name);
+    if (known != playbook.techniques().end()) return print_technique(*known, lessons, console_);
+    if (!lessons.empty()) return print({.lessons = lessons});
+    throw InputError(
+        fmt::format("there is no lesson, technique or winner `{}`\nhelp: `warpsmith kb list` lists them", phrase));
+  }
+
+  void export_file() {
+    if (arguments_.size() + (flags_.output.empty() ? 0 : 1) > 1) throw InputError("`kb export` writes one file");
+    warn_of_unknown_names();
+    Experience experience{knowledge_.trials(selection_), knowledge_.winners(selection_, -1)};
+    if (flags_.no_code) experience.leave_out_code();
+    const Json object = experience_to_json(experience);
+    const std::string text = json_text(object, 1) + "\n";
+    const std::string file = arguments_.empty() ? flags_.output : arguments_.front();
+    if (file.empty() || file == "-") return console_.result(object, text);
+    if (!flags_.force && std::filesystem::exists(file)) {
+      if (const std::string old = read_file(file); !old.empty() && !looks_like_an_export(old)) {
+        throw InputError(file +
+                         " exists, and is not an export\nhelp: name another file, or pass --force to replace it");
+      }
+    }
+    write_file(file, text);
+    const std::size_t lessons = object.at("lessons").size();
+    console_.result(
+        {{"format", 1},
+         {"output", file},
+         {"lessons", lessons},
+         {"trials", experience.trials.size()},
+         {"winners", experience.winners.size()},
+         {"has_code", !flags_.no_code}},
+        fmt::format("Wrote {}\n  lessons  {}\n  trials   {}\n  winners  {}\n{}\n", file, lessons,
+                    experience.trials.size(), experience.winners.size(),
+                    flags_.no_code ? "It holds no code." : "It holds your code; --no-code leaves that out."));
+  }
+
+  void import_files() {
+    if (arguments_.empty()) throw InputError("`kb import` needs a file that `kb export` wrote");
+    if (!selection_.conditions.empty())
+      throw InputError("`kb import` takes no filters\nhelp: give them to `kb export`");
+    Experience all;
+    for (const std::string& file : arguments_) {
+      Experience one = read_experience(read_file(file), file);
+      std::ranges::move(one.trials, std::back_inserter(all.trials));
+      std::ranges::move(one.winners, std::back_inserter(all.winners));
+    }
+    if (flags_.no_code) all.leave_out_code();
+    const MergeCounts counts = knowledge_.merge(all);
+    console_.result(
+        {{"format", 1},
+         {"trials", {{"new", counts.new_trials}, {"updated", counts.updated_trials}, {"known", counts.known_trials}}},
+         {"winners", {{"new", counts.new_winners}, {"known", counts.known_winners}}}},
+        fmt::format("Imported {}\n  trials   {} new, {} brought up to date, {} known already\n"
+                    "  winners  {} new, {} known already\n",
+                    join(arguments_, ", "), counts.new_trials, counts.updated_trials, counts.known_trials,
+                    counts.new_winners, counts.known_winners));
+  }
+
+ private:
+  static constexpr int usual_limit = 50;
+
+  [[nodiscard]] std::string required_phrase(std::string_view what) const {
+    std::string phrase(trim(join(arguments_, " ")));
+    if (phrase.empty()) throw InputError(fmt::format("`kb {}` needs {}", flags_.words.front(), what));
+    return phrase;
+  }
+
+  [[nodiscard]] Selection with(Selection::Condition condition) const {
+    Selection narrower = selection_;
+    narrower.conditions.push_back(std::move(condition));
+    return narrower;
+  }
+
+  [[nodiscard]] std::vector<const Technique*> selected_techniques() const {
+    std::vector<const Technique*> techniques;
+    for (const Technique& technique : knowledge_.playbook().techniques()) {
+      const auto holds = [&](const Selection::Condition& condition) { return is_selected(technique, condition); };
+      if (std::ranges::all_of(selection_.conditions, holds)) techniques.push_back(&technique);
+    }
+    return techniques;
+  }
+
+  /// One more than the limit, so that `print` can tell whether there are more.
+  [[nodiscard]] KbListing find(const Selection& selection) const {
+    const int most = limit_ < INT_MAX ? limit_ + 1 : -1;
+    return {.lessons = knowledge_.lessons(selection, most), .winners = knowledge_.winners(selection, most)};
+  }
+
+  void search_by_code(std::string_view source) {
+    KbListing listing{.lessons = knowledge_.lessons_near(sketch_of_code(source))};
+    std::erase_if(listing.lessons, [&](const Lesson& lesson) {
+      return !selection_.conditions.empty() &&
+             knowledge_.lessons(with({KbField::lesson, {std::to_string(lesson.id)}}), 1).empty();
+    });
+    print(listing);
+  }
+
+  void print(KbListing listing, const std::string& news = "") {
+    const auto most = static_cast<std::size_t>(limit_);
+    listing.is_cut = listing.lessons.size() > most || listing.winners.size() > most;
+    listing.lessons.resize(std::min(listing.lessons.size(), most));
+    listing.winners.resize(std::min(listing.winners.size(), most));
+    const std::string more = listing.is_cut ? fmt::format("These are the first {}; --limit shows more. ", most) : "";
+    print_tables(listing,
+                 listing.empty() ? "Nothing matches." : news + more + "`warpsmith kb show` gives any one in full.",
+                 console_);
+  }
+
+  /// A slip in --except-task would share what was meant to stay.
+  void warn_of_unknown_names() {
+    for (const auto& [field, values, excludes] : selection_.conditions) {
+      if (field != KbField::task && field != KbField::run && field != KbField::category) continue;
+      for (const std::string& value : values) {
+        const Selection named{{{field, {value}}}};
+        if (knowledge_.lessons(named, 1).empty() && knowledge_.winners(named, 1).empty()) {
+          console_.warn(fmt::format("nothing here was learned on `{}`, so that name {} nothing", value,
+                                    excludes ? "leaves out" : "selects"));
+        }
+      }
+    }
+  }
+
+  const KbFlags& flags_;
+  std::vector<std::string> arguments_;
+  Console& console_;
+  KnowledgeBase knowledge_;
+  Selection selection_;
+  int limit_;
+};
+
+struct KbAction {
+  const char* name;
+  void (KbCommand::*run)();
+  bool writes = false;
+};
+
+constexpr std::array kb_actions{KbAction{"list", &KbCommand::list}, KbAction{"show", &KbCommand::show},
+                                KbAction{"search", &KbCommand::search}, KbAction{"export", &KbCommand::export_file},
+                                KbAction{"import", &KbCommand::import_files, true}};
+
+Exit run_kb(const KbFlags& flags, Console& console) {
+  std::vector<std::string> names;
+  for (const KbAction& action : kb_actions) {
+    if (flags.words.front() != names.emplace_back(action.name)) continue;
+    KbCommand command(flags, console, action.writes);
+    (command.*action.run)();
+    return Exit::done;
+  }
+  throw InputError(
+      fmt::format("there is no `kb {}`\nhelp: {}", flags.words.front(), suggestion(flags.words.front(), names)));
+}
+
+constexpr const char* kb_examples = R"(
+Examples:
+  warpsmith kb list --category reduction
+  warpsmith kb show 12                      a lesson, with its trials and their diffs
+  warpsmith kb show vector loads            a technique, with its example
+  warpsmith kb show softmax-1               a run's winner
+  warpsmith kb search bank conflicts
+  warpsmith kb search my_kernel.cu          lessons from similar code
+  warpsmith kb export ours.json --except-task secret --no-code
+  warpsmith kb import theirs.json
+
+A filter may be repeated, and then means any of its values.)";
+
+Action declare_kb(Flags& flags, Options& /*options*/) {
+  const auto own = std::make_shared<KbFlags>();
+  flags.arguments("ACTION", own->words, "list, show NAME, search WORDS|FILE.cu, export [FILE] or import FILE...");
+  for (std::size_t i = 0; i < kb_filters.size(); ++i) {
+    flags.repeatable(kb_filters.at(i).flag, own->filters.at(i), "NAME", kb_filters.at(i).help);
+  }
+  flags.option("--limit", own->limit, "N", "List at most this many lessons, and winners (default 50)");
+  flags.option("-o,--output", own->output, "FILE", "Where to export (default: standard output)");
+  flags.flag("--no-code", own->no_code, "Export or import figures only: no diffs, winners, advice or symptoms");
+  flags.flag("--force", own->force, "Export over a file that is not an earlier export");
+  return [own](const Invocation& invocation) { return run_kb(*own, invocation.console); };
+}
+
+}  // namespace
+
+const Command kb_command{"kb", "Read, search and merge the knowledge base", kb_examples, declare_kb};
+
+}  // namespace warpsmith::cli
