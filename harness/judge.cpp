@@ -8,6 +8,7 @@
 #include "harness/base/hash.hpp"
 #include "harness/base/text.hpp"
 #include "harness/compile/build.hpp"
+#include "harness/compile/fast_launcher.hpp"
 #include "harness/compile/toolchain_version.hpp"
 #include "harness/measure/possible_time.hpp"
 #include "harness/measure/workload_timer.hpp"
@@ -149,7 +150,7 @@ void Judge::examine(const Job& job, Evaluation& evaluation) {
   evaluation.toolchain = toolchain_version_in(program.code.ptx);
   std::ranges::copy(program.code.warnings, std::back_inserter(evaluation.warnings));
   evaluation.code_hash = hash_of_instructions(program.code.ptx);
-  evaluation.program_hash = content_hash({evaluation.code_hash, program.launcher});
+  evaluation.program_hash = content_hash({evaluation.code_hash, hash_of_launcher(program.launcher)});
   if (std::ranges::count(job.known_programs, evaluation.program_hash) > 0) {
     evaluation.finding = {Verdict::unsupported, "it compiles to a program that was judged before, so it was not run"};
     return;

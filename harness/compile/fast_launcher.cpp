@@ -87,4 +87,12 @@ std::string FastLauncher::with_lines(std::string executable) const {
   return executable;
 }
 
+std::string hash_of_launcher(std::string_view executable) {
+  const std::size_t mark = std::min(executable.find(table_mark), executable.size());
+  constexpr std::string_view end_of_table("\0\0\0\0", sizeof(int));
+  std::size_t end = mark + table_mark.size() + 1;
+  while (end < executable.size() && !executable.substr(end).starts_with(end_of_table)) end += sizeof(int);
+  return content_hash({executable.substr(0, mark), executable.substr(std::min(end, executable.size()))});
+}
+
 }  // namespace warpsmith

@@ -32,4 +32,7 @@ class FastLauncher {
   std::string key_;
 };
 
+/// The same for two executables that differ only in the source lines that their calls report.
+[[nodiscard]] std::string hash_of_launcher(std::string_view executable);
+
 }  // namespace warpsmith

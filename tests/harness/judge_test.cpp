@@ -21,10 +21,14 @@ using testing::HasSubstr;
 const std::string store = "if (i < n) y[i] = factor * x[i];";
 const std::string launch = "scale_kernel<<<(n + BLOCK - 1) / BLOCK, BLOCK>>>(x, y, n, factor);";
 
-Evaluation judged(const std::string& source, bool faithful = false) {
+Judge& scale_judge() {
   static const ScratchTask scratch;
   static Judge judge(load_task(scratch.file()), {});
-  return judge.evaluate({.source = source, .file_name = "mine.cu", .faithful = faithful});
+  return judge;
+}
+
+Evaluation judged(const std::string& source, bool faithful = false) {
+  return scale_judge().evaluate({.source = source, .file_name = "mine.cu", .faithful = faithful});
 }
 
 Evaluation judged_with(const std::string& from, const std::string& to, const std::string& above = "") {
@@ -72,6 +76,15 @@ TEST(Judge, LayoutChangesNothing) {
   const std::string saved = "\xEF\xBB\xBF// caf\xE9\r\n" + replace_all(scale_kernel, "\n", "\r\n");
   EXPECT_EQ(evaluation_to_json(judged(saved))["code_hash"], judged(scale_kernel).code_hash);
   EXPECT_NE(judged_with("/ BLOCK,", "/ BLOCK + 1,").code_hash, judged(scale_kernel).code_hash);
+}
+
+TEST(Judge, AKnownProgramIsCompiledAndNotRun) {
+  const std::vector known{judged(scale_kernel).program_hash};
+  const auto cases_run = [&](const std::string& source) {
+    return scale_judge().evaluate({.source = source, .known_programs = known}).cases;
+  };
+  EXPECT_EQ(cases_run("// Moved down.\n" + edited(scale_kernel, "factor * x[i]", "factor * *(x + i)")), 0);
+  EXPECT_GT(cases_run(edited(scale_kernel, "/ BLOCK,", "/ BLOCK + 1,")), 0);
 }
 
 TEST(Judge, FindsWrongResults) {
