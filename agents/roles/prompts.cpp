@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "agents/roles/device_sheet.hpp"
+#include "agents/roles/replies.hpp"
+#include "agents/roles/side_by_side.hpp"
 #include "harness/base/text.hpp"
 #include "harness/evaluation_text.hpp"
 #include "knowledge_base/diff.hpp"
@@ -12,14 +15,10 @@
 namespace warpsmith::agents {
 namespace {
 
-constexpr std::size_t most_tried = 20;
-constexpr int most_diffs = 2;
-constexpr std::size_t longest_foreign_diff = 1500;
 constexpr std::size_t longest_diff = 8000;
 constexpr std::size_t longest_finding = 6000;
 constexpr std::size_t longest_note = 800;
 
-/// In a fence that nothing in the text can close.
 std::string profile_of(const Version& version) {
   if (!version.evaluation) return {};
   std::vector<std::string> parts;
@@ -37,53 +36,53 @@ std::string standing_of(const Version& version) {
   return version.parent ? describe_outcome(version) + " against the baseline" : "the baseline";
 }
 
-/// What the tuner has made of this file, so that the planner does not ask for it again.
-std::string tunings_of(const Version& parent, std::span<const Candidate> candidates) {
-  std::vector<std::string> tunings;
-  for (const Candidate& candidate : candidates) {
-    if (candidate.origin == Origin::tuner && candidate.parent == parent.number && candidate.evaluation) {
-      tunings.push_back(candidate.change + ": " + describe_outcome(candidate));
-    }
+bool launches_several_kernels(const Version& version) {
+  const auto has_several = [](const WorkloadProfile& workload) { return workload.kernels.size() > 1; };
+  return version.evaluation && std::ranges::any_of(version.evaluation->workloads, has_several);
+}
+
+/// "1.40× at n=8; 0.90× at n=4096, which is slower than the baseline". Empty with one workload.
+std::string standing_by_workload(const Version& version) {
+  if (!version.evaluation || version.evaluation->workloads.size() < 2) return {};
+  std::vector<std::string> parts;
+  for (const WorkloadProfile& workload : version.evaluation->workloads) {
+    parts.push_back(fmt::format("{:.2f}× at {}{}", workload_speedup(workload), describe(workload.axes),
+                                is_made_slower(workload) ? ", which is slower than the baseline" : ""));
   }
-  return join(tunings, "; ");
+  return join(parts, "; ");
+}
+
+std::vector<TemplateFields> hint_rows(const std::vector<std::string>& hints) {
+  std::vector<TemplateFields> rows;
+  for (const std::string& hint : hints) {
+    if (!trim(hint).empty()) rows.push_back({{"hint", trim(hint)}});
+  }
+  return rows;
+}
+
+void add_mate(const Attempt& attempt, TemplateFields& fields) {
+  if (!attempt.mate) return;
+  fields.insert(fields.end(), {{"mate", std::to_string(attempt.mate->number)},
+                               {"mate_standing", standing_of(*attempt.mate)},
+                               {"mate_by_workload", standing_by_workload(*attempt.mate)},
+                               {"mate_source", fenced("cuda", attempt.mate->text)}});
 }
 
 }  // namespace
 
-PromptWriter::PromptWriter(const Task& task, const Evaluation& baseline,
-                           const std::vector<std::string>& names_used_outside)
-    : file_name_(task.baseline.path.filename()), category_(task.category) {
-  const bool is_emulated = baseline.device.kind == "emulator";
-  contract_ = trim(fill_template("prompts/contract.md",
-                                 {{"task", trim(describe(task))},
-                                  {"names_used_outside", join(names_used_outside, ", ")},
-                                  {"device", baseline.device.name},
-                                  {"architecture", baseline.device.architecture},
-                                  {"emulator", is_emulated ? fill_template("prompts/emulator.md", {}) : ""}}));
-}
+PromptWriter::PromptWriter(const Task& task, const DeviceName& device,
+                           const std::vector<std::string>& names_used_outside, const std::vector<std::string>& hints)
+    : file_name_(task.baseline.path.filename()),
+      hints_(hint_rows(hints)),
+      contract_(trim(fill_template("prompts/contract.md", {{"task", trim(describe(task))},
+                                                           {"names_used_outside", join(names_used_outside, ", ")},
+                                                           {"device", device_sheet(device)},
+                                                           switch_field("any_hints", !hints_.empty()),
+                                                           {"hints", hints_}}))) {}
 
 llm::Prompt PromptWriter::prompt(const std::string& role, const TemplateFields& fields) const {
   return {role, fill_template("prompts/" + role + "_system.md", {{"contract", contract_}}),
           fill_template("prompts/" + role + ".md", fields)};
-}
-
-std::string PromptWriter::lessons_text(std::span<const Lesson> lessons) const {
-  std::vector<TemplateFields> rows;
-  int diffs = 0;
-  for (const Lesson& lesson : lessons) {
-    // A bare name, such as a constant that did not help some other kernel, teaches nothing.
-    if (lesson.diff.empty() && lesson.advice.empty()) continue;
-    // A whole rewrite of another kind of operator is long, and its advice says as much.
-    const bool is_apt = lesson.situation.category == category_ || lesson.diff.size() <= longest_foreign_diff;
-    const bool with_diff = !lesson.diff.empty() && is_apt && diffs++ < most_diffs;
-    rows.push_back({{"technique", lesson.technique},
-                    {"evidence", describe_evidence(lesson)},
-                    {"architecture", lesson.situation.architecture},
-                    {"symptom", lesson.symptom},
-                    {"advice", shortened(lesson.advice, longest_note)},
-                    {"diff", with_diff ? fenced("diff", shortened(lesson.diff, longest_diff)) : ""}});
-  }
-  return std::string(trim(fill_template("prompts/lessons.md", {{"lessons", rows}})));
 }
 
 std::string PromptWriter::finding_of(const Version& version) const {
@@ -93,44 +92,60 @@ std::string PromptWriter::finding_of(const Version& version) const {
   return fenced("text", shortened(describe(finding, file_name_, version.source), longest_finding));
 }
 
-llm::Prompt PromptWriter::planner(const Version& parent, std::span<const Tried> tried,
-                                  std::span<const Candidate> candidates, std::span<const Lesson> lessons,
-                                  std::span<const Technique> techniques) const {
-  std::vector<TemplateFields> tried_rows;
-  for (const Tried& plan : tried.last(std::min(tried.size(), most_tried))) {
-    tried_rows.push_back({{"technique", plan.technique},
-                          {"from", std::to_string(plan.parent)},
-                          {"outcome", plan.outcome},
-                          {"note", replace_all(shortened(plan.note, longest_note), "\n", " ")}});
+TemplateFields PromptWriter::planner_fields(const Attempt& attempt, const Briefing& briefing) const {
+  const Version& parent = attempt.parent;
+  std::vector<TemplateFields> tried;
+  tried.reserve(briefing.tried.size());
+  for (const Tried& plan : briefing.tried) {
+    tried.push_back({{"technique", plan.technique},
+                     {"from", std::to_string(plan.parent)},
+                     {"outcome", plan.outcome},
+                     {"note", replace_all(shortened(plan.note, longest_note), "\n", " ")}});
   }
-  std::vector<TemplateFields> technique_rows;
-  for (const Technique& technique : techniques) {
-    technique_rows.push_back({{"name", technique.name},
-                              {"symptom", technique.symptom},
-                              {"method", technique.method},
-                              {"backfires", technique.backfires}});
-  }
-  return prompt("planner", {{"number", std::to_string(parent.number)},
-                            {"standing", standing_of(parent)},
-                            {"source", fenced("cuda", parent.text)},
-                            {"profile", profile_of(parent)},
-                            switch_field("any_tried", !tried.empty()),
-                            {"tried", tried_rows},
-                            {"tunings", tunings_of(parent, candidates)},
-                            {"lessons", lessons_text(lessons)},
-                            {"techniques", technique_rows}});
+  TemplateFields fields{{"number", std::to_string(parent.number)},
+                        {"standing", standing_of(parent)},
+                        {"by_workload", standing_by_workload(parent)},
+                        {"source", fenced("cuda", parent.text)},
+                        {"profile", profile_of(parent)},
+                        switch_field("several_kernels", launches_several_kernels(parent)),
+                        {"variants", side_by_side(parent, briefing.variants)},
+                        switch_field("any_tried", !tried.empty()),
+                        {"tried", tried},
+                        {"tunings", briefing.tunings},
+                        {"advice", trim(briefing.advice)},
+                        switch_field("any_hints", !hints_.empty()),
+                        {"hints", hints_},
+                        {"most_plans", briefing.plans_wanted > 1 ? std::to_string(briefing.plans_wanted) : ""},
+                        switch_field("may_name_none", briefing.may_name_none)};
+  add_mate(attempt, fields);
+  return fields;
+}
+
+llm::Prompt PromptWriter::planner(const Attempt& attempt, const Briefing& briefing) const {
+  llm::Prompt full = prompt("planner", planner_fields(attempt, briefing));
+  const Briefing bare{.may_name_none = briefing.may_name_none};
+  full.shorter = fill_template("prompts/planner.md", planner_fields({.parent = attempt.parent}, bare));
+  return full;
 }
 
 llm::Prompt PromptWriter::coder(const Attempt& attempt) const {
+  llm::Prompt full = prompt("coder", coder_fields(attempt, trim(attempt.advice)));
+  if (!attempt.advice.empty()) full.shorter = fill_template("prompts/coder.md", coder_fields(attempt, ""));
+  return full;
+}
+
+TemplateFields PromptWriter::coder_fields(const Attempt& attempt, std::string_view advice) const {
   const Version& shown = attempt.broken ? *attempt.broken : attempt.parent;
-  return prompt("coder", {{"source", fenced("cuda", shown.text)},
-                          {"profile", profile_of(shown)},
-                          {"plan", attempt.plan.text},
-                          {"verdict", shown.evaluation ? name_of(shown.evaluation->verdict()) : ""},
-                          {"finding", finding_of(shown)},
-                          {"diagnosis", attempt.diagnosis},
-                          {"lessons", lessons_text(attempt.lessons)},
-                          {"complaint", attempt.complaint}});
+  TemplateFields fields{{"source", fenced("cuda", shown.text)},
+                        {"profile", profile_of(shown)},
+                        {"plan", attempt.plan.text},
+                        {"verdict", shown.evaluation ? name_of(shown.evaluation->verdict()) : ""},
+                        {"finding", finding_of(shown)},
+                        {"diagnosis", attempt.diagnosis},
+                        {"advice", advice},
+                        {"complaint", attempt.complaint}};
+  if (!attempt.broken) add_mate(attempt, fields);
+  return fields;
 }
 
 llm::Prompt PromptWriter::first_kernel(const Task& task, const Attempt& attempt) const {

@@ -4,14 +4,13 @@
 #include <tuple>
 #include <vector>
 
+#include "agents/roles/edits.hpp"
 #include "harness/base/text.hpp"
 #include "harness/compile/tokens.hpp"
 
 namespace warpsmith::agents {
 namespace {
 
-constexpr std::size_t longest_prose = 6000;
-constexpr std::size_t longest_name = 60;
 constexpr int has_kernel = 1;
 constexpr int has_launcher = 2;
 
@@ -20,6 +19,7 @@ struct Part {
   std::string text;
   bool fenced = false;
   bool closed = true;
+  bool is_tagged_diff = false;
 };
 
 /// The fence that the line opens, or nothing. Prose may stand before one, but only a tag may follow it then.
@@ -63,7 +63,7 @@ std::vector<Part> split_reply(std::string_view reply) {
     if (fence.empty()) {
       fence = opening_fence(line);
       parts.back().text.append(fence.empty() ? line : line.substr(0, line.find(fence))).append("\n");
-      if (!fence.empty()) parts.push_back({"", true, false});
+      if (!fence.empty()) parts.push_back({"", true, false, line.ends_with("diff") || line.ends_with("patch")});
     } else if (const auto code = closing(line, fence)) {
       if (!code->empty()) parts.back().text.append(*code).append("\n");
       parts.back().closed = true;
@@ -77,8 +77,25 @@ std::vector<Part> split_reply(std::string_view reply) {
   return parts;
 }
 
-bool is_diff(std::string_view code) {
-  return std::ranges::any_of(split_lines(code), [](std::string_view line) { return line.starts_with("@@"); });
+bool has_hunk_header(std::string_view text) { return text.starts_with("@@") || contains(text, "\n@@"); }
+
+bool holds_edits(std::string_view text) { return has_hunk_header(text) || !replacements_in(text).empty(); }
+
+bool is_diff(const Part& part) {
+  return has_hunk_header(part.text) || (part.is_tagged_diff && !hunks_in(part.text).empty());
+}
+
+std::vector<Edit> edits_in(std::string_view reply) {
+  std::vector<Edit> replacements;
+  std::vector<Edit> hunks;
+  for (const Part& part : split_reply(reply)) {
+    std::ranges::move(replacements_in(part.text), std::back_inserter(replacements));
+    if (!is_diff(part)) continue;
+    // Outside a fence, a list of prose before the first hunk would read as lines to remove.
+    const std::size_t start = part.fenced ? 0 : part.text.find("@@");
+    std::ranges::move(hunks_in(std::string_view(part.text).substr(start)), std::back_inserter(hunks));
+  }
+  return replacements.empty() ? hunks : replacements;
 }
 
 /// Whether `name(...)` is followed by a body somewhere.
@@ -89,26 +106,6 @@ bool defines(const std::vector<Token>& tokens, std::string_view name) {
     if (end != tokens.end() && *end == "{" && at[1] == "(") return true;
   }
   return false;
-}
-
-/// Without the marks of headings, lists and emphasis.
-std::string unmarked(std::string_view line) {
-  const std::string text = replace_all(replace_all(line, "*", ""), "`", "");
-  const std::size_t first = text.find_first_not_of("#->\" \t");
-  const std::size_t last = text.find_last_not_of(".:\" \t");
-  return first == std::string::npos || last == std::string::npos ? "" : text.substr(first, last + 1 - first);
-}
-
-/// What follows "Technique:", or else the first sentence.
-std::string headline(std::string_view prose) {
-  constexpr std::string_view label = "technique:";
-  std::string first;
-  for (const std::string_view marked : split_lines(prose)) {
-    const std::string line = unmarked(marked);
-    if (lower_case(line).starts_with(label)) return unmarked(line.substr(label.size()));
-    if (first.empty() && lower_case(line) != "technique" && lower_case(line) != "plan") first = line;
-  }
-  return first.substr(0, first.find(". "));
 }
 
 }  // namespace
@@ -124,7 +121,7 @@ ReplyReader::ReplyReader(std::string_view call) {
 }
 
 int ReplyReader::completeness(std::string_view code) const {
-  if (is_diff(code)) return 0;
+  if (holds_edits(code)) return 0;
   const std::vector<Token> tokens = tokenize(code);
   const bool kernel = std::ranges::any_of(tokens, [](const Token& token) { return token == "__global__"; });
   return (kernel ? has_kernel : 0) + (defines(tokens, launcher_) ? has_launcher : 0);
@@ -132,11 +129,12 @@ int ReplyReader::completeness(std::string_view code) const {
 
 bool ReplyReader::is_whole_file(std::string_view code) const { return completeness(code) == has_kernel + has_launcher; }
 
-std::optional<std::string> ReplyReader::file_in(std::string_view reply, std::string_view shown, bool truncated) const {
+std::optional<std::string> ReplyReader::fullest_block(std::string_view reply, std::string_view shown,
+                                                      bool truncated) const {
   std::optional<std::string> file;
   std::tuple<int, bool> file_rank;
   for (const Part& part : split_reply(reply)) {
-    if (!part.fenced || (truncated && !(part.closed && is_whole_file(part.text)))) continue;
+    if (!part.fenced || is_diff(part) || (truncated && !(part.closed && is_whole_file(part.text)))) continue;
     const std::tuple rank{completeness(part.text), trim(part.text) != trim(shown)};
     if (std::get<0>(rank) == 0) continue;
     // Among equals the later is the final version, unless it is so much shorter that it is a summary.
@@ -148,28 +146,30 @@ std::optional<std::string> ReplyReader::file_in(std::string_view reply, std::str
   return file;
 }
 
+std::optional<std::string> ReplyReader::whole_file_in(std::string_view reply, std::string_view shown,
+                                                      bool truncated) const {
+  std::optional<std::string> block = fullest_block(reply, shown, truncated);
+  return block && is_whole_file(*block) && trim(*block) != trim(shown) ? block : std::nullopt;
+}
+
+Offer ReplyReader::offer_in(std::string_view reply, std::string_view shown, bool truncated) const {
+  if (std::optional<std::string> file = whole_file_in(reply, shown, truncated)) return {std::move(file)};
+  if (truncated) return {.complaint = "the reply reached the output limit before the file's end"};
+  if (const std::vector<Edit> edits = edits_in(reply); !edits.empty()) {
+    Edited edited = apply_edits(shown, edits);
+    return edited.problem.empty() ? Offer{std::move(edited.text)} : Offer{.complaint = std::move(edited.problem)};
+  }
+  const std::optional<std::string> block = fullest_block(reply, shown, truncated);
+  return {block, block ? "" : "the reply held no whole file in a fenced block, and no edit"};
+}
+
 std::string ReplyReader::prose_in(std::string_view reply) const {
   std::string prose;
   for (const Part& part : split_reply(reply)) {
     if (!part.fenced) prose += part.text;
     if (part.fenced && !is_whole_file(part.text)) prose += "```\n" + part.text + "```\n";
   }
-  return shortened(trim(prose), longest_prose);
-}
-
-Plan ReplyReader::plan_in(std::string_view reply, std::span<const Technique> playbook) const {
-  Plan plan{.text = prose_in(reply)};
-  const std::string name = headline(plan.text);
-  const auto known = std::ranges::find_if(
-      playbook, [&](const Technique& technique) { return lower_case(name) == lower_case(technique.name); });
-  plan.technique = known != playbook.end() ? known->name : shortened(name, longest_name);
-  if (plan.technique.empty()) plan.technique = "rewrite";
-  return plan;
-}
-
-std::string complaint_about(bool truncated) {
-  return truncated ? "the reply reached the output limit before the file's end"
-                   : "the reply held no whole file in a fenced block";
+  return std::string(trim(prose));
 }
 
 std::string shortened(std::string_view text, std::size_t limit) {

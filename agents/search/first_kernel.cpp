@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "agents/roles/replies.hpp"
 #include "agents/search/ledger.hpp"
 
 namespace warpsmith::agents {
@@ -14,7 +15,7 @@ class FirstKernelWriter {
         task_(journal.request().task),
         line_(line),
         device_(blank.device),
-        prompts_(task_, blank, {}),
+        prompts_(task_, blank.device, {}, journal.request().settings.hints),
         reader_(task_.call),
         nothing_("", task_.code()),
         screen_(task_, device_.architecture, nothing_) {}
@@ -33,12 +34,10 @@ class FirstKernelWriter {
  private:
   void take(const llm::Reply& reply, const std::stop_token& stop) {
     const std::string shown = attempt_.broken ? attempt_.broken->text : "";
-    const bool is_cut = reply.outcome == llm::Outcome::truncated;
-    const std::optional<std::string> file = reader_.file_in(reply.text, shown, is_cut);
-    attempt_.complaint.clear();
+    const auto [file, complaint] = reader_.offer_in(reply.text, shown, reply.outcome == llm::Outcome::truncated);
+    attempt_.complaint = complaint;
     if (!file) {
       ++result_.counts.unusable;
-      attempt_.complaint = complaint_about(is_cut);
     } else if (*file == shown) {
       ++result_.counts.repeated;
       attempt_.complaint = "it was the file that had been rejected";

@@ -6,14 +6,11 @@
 #include <cmath>
 #include <set>
 
+#include "agents/search/learning.hpp"
 #include "harness/base/hash.hpp"
-#include "harness/compile/tokens.hpp"
 
 namespace warpsmith::agents {
 namespace {
-
-/// The same for two sources that differ only in comments and layout.
-std::string code_key(std::string_view source) { return content_hash({without_layout(tokenize(source))}); }
 
 std::string repeat_note(std::string_view what, const Version& first) {
   return first.number == 0 ? fmt::format("same {} as the baseline", what)
@@ -27,7 +24,9 @@ std::vector<Version> without_ties(std::vector<Version> versions) {
   std::ranges::sort(versions, {}, &Version::number);
   std::vector<Version> kept;
   for (Version& version : versions) {
-    const auto ties = [&](const Version& earlier) { return std::abs(speed(version) / speed(earlier) - 1) < 0.005; };
+    const auto ties = [&](const Version& earlier) {
+      return std::abs(speed(version) / speed(earlier) - 1) < tie_ratio - 1;
+    };
     if (std::ranges::none_of(kept, ties)) kept.push_back(std::move(version));
   }
   std::ranges::sort(kept, std::greater(), speed);
@@ -59,7 +58,7 @@ Ledger::Ledger(const SearchRequest& request, Journal& journal, const std::option
                                  .source = request.task.baseline.text,
                                  .evaluation = baseline},
                        slice_.text()});
-  number_by_code_[code_key(slice_.text())] = 0;
+  number_by_code_[hash_of_code(slice_.text())] = 0;
   request.knowledge.save_candidate(run(), versions_.front());
   if (!baseline) return;
   if (!baseline->program_hash.empty()) number_by_program_[baseline->program_hash] = 0;
@@ -68,9 +67,21 @@ Ledger::Ledger(const SearchRequest& request, Journal& journal, const std::option
 }
 
 Version Ledger::add(Candidate draft, const std::string& text) {
+  // The tuner adds no code.
+  const bool is_screened = draft.state != CandidateState::unusable && draft.origin != Origin::tuner;
+  return enter(std::move(draft), is_screened ? screen_.pass(text) : Screen::Result{text});
+}
+
+std::optional<Version> Ledger::judge_draft(const Candidate& draft, const std::stop_token& stop) {
+  if (stop.stop_requested()) return std::nullopt;
+  const Version version = enter(draft, screen_.pass(slice_of(draft.source)));
+  return version.state == CandidateState::pending ? judge(version, stop) : version;
+}
+
+std::string Ledger::slice_of(std::string_view file) const { return Slice(file, request_.task.code()).text(); }
+
+Version Ledger::enter(Candidate draft, Screen::Result screened) {
   const bool has_file = draft.state != CandidateState::unusable;
-  // The tuner changes only digits.
-  Screen::Result screened = has_file && draft.origin != Origin::tuner ? screen_.pass(text) : Screen::Result{text};
   Version version{std::move(draft), std::move(screened.text)};
   if (has_file) version.source = slice_.splice(version.text);
 
@@ -79,7 +90,7 @@ Version Ledger::add(Candidate draft, const std::string& text) {
   version.family = version.origin == Origin::tuner ? versions_.at(version.parent.value_or(0)).family : version.number;
   if (screened.fault) faults_of_text_[version.number] = *screened.fault;
   const int first =
-      has_file ? number_by_code_.emplace(code_key(version.text), version.number).first->second : version.number;
+      has_file ? number_by_code_.emplace(hash_of_code(version.text), version.number).first->second : version.number;
   if (first != version.number) {
     version.state = CandidateState::repeated;
     version.note = repeat_note("code", versions_.at(first));
@@ -103,10 +114,11 @@ void Ledger::publish(const Version& version, bool is_best) {
   changed_.notify_all();
 }
 
-bool Ledger::has_seen(std::string_view text) const {
-  const std::string key = code_key(text);
+std::optional<int> Ledger::number_with(std::string_view text) const {
+  const std::string key = hash_of_code(text);
   const std::scoped_lock lock(mutex_);
-  return number_by_code_.contains(key);
+  const auto found = number_by_code_.find(key);
+  return found == number_by_code_.end() ? std::nullopt : std::optional(found->second);
 }
 
 std::optional<Evaluation> Ledger::evaluate(const Version& version, const std::stop_token& stop) {
@@ -120,6 +132,11 @@ std::optional<Evaluation> Ledger::evaluate(const Version& version, const std::st
     for (const auto& [program, number] : number_by_program_) job.known_programs.push_back(program);
   }
   return request_.evaluator.evaluate(job, stop);
+}
+
+std::optional<Version> Ledger::judge(const Version& version, const std::stop_token& stop) {
+  const std::optional<Evaluation> evaluation = evaluate(version, stop);
+  return evaluation ? std::optional(settle(version.number, *evaluation)) : std::nullopt;
 }
 
 Version Ledger::screen_out(int number, const std::string& reason) {
@@ -150,6 +167,7 @@ Version Ledger::settle(int number, const Evaluation& evaluation) {
   if (is_best) {
     journal_.update([&](SearchProgress& now) { now.best_speedup = speedup.ratio; });
     if (evaluation.is_near_speed_of_light(request_.settings.speed_of_light_share)) at_speed_of_light_ = true;
+    owes_a_proposal_ = version.origin == Origin::recalled;
   }
   return version;
 }
@@ -202,6 +220,11 @@ std::vector<Candidate> Ledger::candidates() const {
   return {versions_.begin(), versions_.end()};
 }
 
+void Ledger::visit(const std::function<void(const Version&)>& look) const {
+  const std::scoped_lock lock(mutex_);
+  for (const Version& version : versions_) look(version);
+}
+
 std::vector<Version> Ledger::fastest(int limit, int per_family) const {
   const std::scoped_lock lock(mutex_);
   std::multimap<double, const Version*, std::greater<>> ranked;  // Among equals, the earlier stays first.
@@ -225,7 +248,10 @@ bool Ledger::at_speed_of_light() const {
   return at_speed_of_light_;
 }
 
-bool Ledger::claim_proposal() { return !at_speed_of_light() && journal_.claim_proposal(); }
+bool Ledger::claim_proposal() {
+  const std::scoped_lock lock(mutex_);
+  return (std::exchange(owes_a_proposal_, false) || !at_speed_of_light_) && journal_.claim_proposal();
+}
 
 void Ledger::end_asking() {
   const std::scoped_lock lock(mutex_);

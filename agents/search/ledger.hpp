@@ -15,6 +15,9 @@
 
 namespace warpsmith::agents {
 
+/// Two files whose speeds are within this ratio are as good as each other.
+constexpr double tie_ratio = 1.005;
+
 /// What the threads of one run share: its candidates. Each change goes to the knowledge base, then to the listener.
 class Ledger {
  public:
@@ -24,19 +27,28 @@ class Ledger {
   [[nodiscard]] const SearchRequest& request() const { return request_; }
   [[nodiscard]] Journal& journal() const { return journal_; }
   [[nodiscard]] const RunId& run() const { return journal_.run(); }
+  [[nodiscard]] const DeviceName& device() const { return device_; }
   [[nodiscard]] const Slice& slice() const { return slice_; }
   [[nodiscard]] const Screen& screen() const { return screen_; }
 
   /// Numbers the draft, screens a model's `text` and splices it into the user's file. It is `repeated` if its code is
   /// not new.
   [[nodiscard]] Version add(Candidate draft, const std::string& text);
-  [[nodiscard]] bool has_seen(std::string_view text) const;
+  [[nodiscard]] std::optional<int> number_with(std::string_view text) const;
+  [[nodiscard]] bool has_seen(std::string_view text) const { return number_with(text).has_value(); }
+  [[nodiscard]] std::string slice_of(std::string_view file) const;
 
   /// Asks the evaluator, and stores nothing, so that the caller decides the order in which results count.
   [[nodiscard]] std::optional<Evaluation> evaluate(const Version& version, const std::stop_token& stop);
 
   /// It comes back `repeated`, with no evaluation, if it compiles to the program of one that was settled before.
   Version settle(int number, const Evaluation& evaluation);
+
+  /// Evaluates and settles. Empty after a stop request.
+  std::optional<Version> judge(const Version& version, const std::stop_token& stop);
+
+  /// Adds and judges a draft whose `source` is a whole file from outside the run. It is screened, whatever its origin.
+  std::optional<Version> judge_draft(const Candidate& draft, const std::stop_token& stop);
 
   /// Settles a candidate that is not worth judging on the GPU, as `screened`.
   Version screen_out(int number, const std::string& reason);
@@ -48,6 +60,9 @@ class Ledger {
 
   [[nodiscard]] Version version(int number) const;
   [[nodiscard]] std::vector<Candidate> candidates() const;
+
+  /// Shows each candidate in order, without a copy. `look` may not call the ledger.
+  void visit(const std::function<void(const Version&)>& look) const;
 
   /// The correct candidates, fastest first: at most `limit`, `per_family` of a family, and one of any compiled code.
   [[nodiscard]] std::vector<Version> fastest(int limit, int per_family) const;
@@ -66,6 +81,8 @@ class Ledger {
   void await_files(int count, std::optional<Clock::time_point> until, const std::stop_token& stop);
 
  private:
+  [[nodiscard]] Version enter(Candidate draft, Screen::Result screened);
+
   /// Stores a candidate whose outcome is known, and tells of it. The caller holds the lock.
   void publish(const Version& version, bool is_best = false);
 
@@ -84,6 +101,7 @@ class Ledger {
   int files_settled_ = 0;
   bool asking_ended_ = false;
   bool at_speed_of_light_ = false;
+  bool owes_a_proposal_ = false;  ///< A model that was named gets one, however good a starting point is.
 };
 
 /// Drops each file that an earlier, and so most likely simpler, one ties with. The fastest comes first.

@@ -7,8 +7,9 @@
 #include <future>
 #include <thread>
 
+#include "agents/search/finish.hpp"
 #include "agents/search/first_kernel.hpp"
-#include "agents/search/ledger.hpp"
+#include "agents/search/replay.hpp"
 #include "agents/search/team.hpp"
 #include "agents/search/tuning.hpp"
 #include "harness/base/confinement.hpp"
@@ -22,9 +23,6 @@ using agents::Ledger;
 using agents::ModelLine;
 using agents::Version;
 using TimeLimit = std::optional<Clock::time_point>;
-
-/// Tuned copies of one file tend to fail Finish for one reason, so they may not take every place.
-constexpr int finalists_per_family = 3;
 
 /// What building a finalist with nvcc adds to an evaluation, with room for a busy machine.
 constexpr Seconds faithful_build_time{10};
@@ -72,14 +70,25 @@ TimeLimit search_deadline(TimeLimit deadline, Seconds baseline_took) {
   return deadline_after(left - std::min(2 * baseline_took + faithful_build_time, left / 2));
 }
 
+/// How many plans are under way at once. Each holds a model or the evaluator, never both.
+int lanes_for(const SearchRequest& request) {
+  constexpr int usual_lanes = 2;
+  const int asked = request.settings.parallel_calls;
+  return asked > 0 ? asked : std::clamp(request.evaluator.slots(), 1, usual_lanes);
+}
+
 /// Why the asking ended, if not for want of proposals.
-std::optional<StopReason> search_with_model(Ledger& ledger, ModelLine& line, const Evaluation& baseline,
+std::optional<StopReason> search_with_model(Ledger& ledger, ModelLine& line, agents::Adviser& adviser,
                                             TimeLimit deadline, Cutoff& cutoff) {
-  const SearchRequest& request = ledger.request();
-  agents::Team team(ledger, line, baseline);
+  agents::PlanBook book(ledger);
+  agents::Team team(ledger, book, line, adviser);
+  if (const agents::Recording* recording = ledger.request().recording) {
+    agents::replay(*recording, ledger, book, team, cutoff.token());
+    return line.closed_by();
+  }
   agents::Tuning tuning(ledger);
   std::future<void> tuner = start(cutoff, [&](const std::stop_token& stop) { tuning.work_in_stages(deadline, stop); });
-  std::vector<std::future<void>> lanes(std::clamp(request.evaluator.slots(), 1, request.settings.parallel_calls));
+  std::vector<std::future<void>> lanes(lanes_for(ledger.request()));
   for (std::future<void>& lane : lanes) lane = start(cutoff, [&](const std::stop_token& stop) { team.work(stop); });
   for (std::future<void>& lane : lanes) lane.get();
   ledger.end_asking();
@@ -87,91 +96,32 @@ std::optional<StopReason> search_with_model(Ledger& ledger, ModelLine& line, con
   return team.closed_by();
 }
 
-void judge_given(Ledger& ledger, const std::stop_token& stop) {
-  for (const Candidate& draft : ledger.request().given) {
-    const Version version = ledger.add(draft, Slice(draft.source, ledger.request().task.code()).text());
-    if (version.state != CandidateState::pending) continue;
-    if (const auto evaluation = ledger.evaluate(version, stop)) ledger.settle(version.number, *evaluation);
-  }
+StopReason tune_only(Ledger& ledger, const std::stop_token& stop) {
+  agents::Tuning tuning(ledger);
+  tuning.work(stop);
+  return tuning.stopped_by();
 }
 
 /// `line` is null if there is no model.
-StopReason search(Ledger& ledger, ModelLine* line, const Evaluation& baseline, TimeLimit deadline,
-                  const std::stop_token& stop) {
+StopReason search(Ledger& ledger, ModelLine* line, TimeLimit deadline, const std::stop_token& stop) {
+  const SearchRequest& request = ledger.request();
   Cutoff cutoff(deadline, stop);
+  for (const Candidate& draft : request.given) ledger.judge_draft(draft, cutoff.token());
   StopReason reason = StopReason::candidates;
-  if (!ledger.request().given.empty()) {
-    judge_given(ledger, cutoff.token());
-  } else if (line == nullptr) {
-    agents::Tuning tuning(ledger);
-    tuning.work(cutoff.token());
-    reason = tuning.stopped_by();
-  } else if (const std::optional<StopReason> closed_by = search_with_model(ledger, *line, baseline, deadline, cutoff)) {
-    return *closed_by;
+  if (request.given.empty()) {
+    agents::Adviser adviser(ledger);
+    if (request.recording == nullptr && request.settings.configurations.empty()) {
+      for (const Candidate& draft : adviser.starting_points()) ledger.judge_draft(draft, cutoff.token());
+    }
+    if (line == nullptr) {
+      reason = tune_only(ledger, cutoff.token());
+    } else if (const std::optional<StopReason> closed_by =
+                   search_with_model(ledger, *line, adviser, deadline, cutoff)) {
+      return *closed_by;
+    }
   }
   if (ledger.at_speed_of_light()) return StopReason::speed_of_light;
   return cutoff.tripped() ? StopReason::time : reason;
-}
-
-std::vector<Version> finalists_of(const Ledger& ledger) {
-  std::vector<Version> finalists = ledger.fastest(ledger.request().settings.finalists, finalists_per_family);
-  std::erase_if(finalists, [](const Version& version) { return !version.speedup().value_or(Speedup{}).is_gain(); });
-  if (finalists.empty()) return finalists;
-  // A change that gained nothing is only more for the user to review.
-  const auto simplest = std::ranges::find(finalists, without_ties(finalists).front().number, &Version::number);
-  std::rotate(finalists.begin(), simplest, simplest + 1);
-  return finalists;
-}
-
-/// The first finalist that holds up, or that there was no time to judge; else the baseline.
-int finish(Ledger& ledger, const std::stop_token& stop) {
-  const SearchRequest& request = ledger.request();
-  for (const Version& finalist : finalists_of(ledger)) {
-    if (stop.stop_requested()) return finalist.number;
-    ledger.journal().announce(fmt::format("finishing #{}", finalist.number));
-    const auto evaluation = request.evaluator.evaluate(agents::finish_job(request, finalist.source), stop);
-    if (!evaluation) return finalist.number;
-    ledger.settle_finish(finalist.number, *evaluation);
-    if (!evaluation->finding && evaluation->speedup && evaluation->speedup->is_gain()) return finalist.number;
-    if (evaluation->finding && evaluation->verdict() != Verdict::unsupported) {
-      request.knowledge.withdraw_trials(ledger.run(), finalist.number);
-    }
-    ledger.journal().warn(
-        fmt::format("#{} did not hold up in Finish: {}.", finalist.number, describe_outcome(*evaluation)));
-  }
-  return 0;
-}
-
-RunStatus status_after(StopReason reason) {
-  if (reason == StopReason::interrupted) return RunStatus::interrupted;
-  return reason == StopReason::error ? RunStatus::failed : RunStatus::finished;
-}
-
-SearchResult conclude(Ledger& ledger, int number, StopReason reason) {
-  const std::vector<Candidate> candidates = ledger.candidates();
-  const Candidate& best = candidates.at(number);
-  if (number != 0 && !best.finish) {
-    ledger.journal().warn(
-        "The result has not had Finish: it passed the search's checks, but was not rebuilt with nvcc or judged "
-        "on an unseen seed.");
-  }
-  if (const std::optional<std::string> caveat = ledger.screen().caveat(best.source)) ledger.journal().warn(*caveat);
-  SearchResult result;
-  result.run = ledger.run();
-  result.best = number;
-  result.source = best.source;
-  result.baseline = candidates.front().evaluation;
-  result.had_finish = best.finish.has_value();
-  result.evaluation = best.finish ? best.finish : best.evaluation;
-  if (result.evaluation) result.basis = basis_of(*result.evaluation);
-  if (result.evaluation && number != 0) result.speedup = result.evaluation->speedup.value_or(Speedup{});
-  result.stopped_by = reason;
-  result.cost_usd = ledger.journal().progress().cost_usd;
-  result.warnings = ledger.journal().warnings();
-  result.changes = changes_up_to(candidates, number);
-  result.counts = count_candidates(candidates);
-  ledger.request().knowledge.end_run(ledger.run(), status_after(reason), result);
-  return result;
 }
 
 /// Whether no model had a hand in it.
@@ -180,25 +130,10 @@ bool is_only_tuned(std::span<const Candidate> candidates, const Candidate& candi
   return is_only_tuned(candidates, candidates[*candidate.parent]);
 }
 
-void check_request(const SearchRequest& request) {
-  check(request.settings);
-  if (request.task.baseline.text.empty() && !request.task.has_kernel && request.models.empty()) {
-    throw InputError(fmt::format("{} has no kernel yet\nhelp: write {}, or pass --model to have a model write it",
-                                 request.task.name, request.task.baseline.path.string()));
-  }
-  const auto is_a_models = [](const Candidate& candidate) { return candidate.origin != Origin::tuner; };
-  const bool runs_models_code = !request.models.empty() || std::ranges::any_of(request.given, is_a_models);
-  if (const auto gap = runs_models_code && !request.allow_unconfined ? confinement_gap() : std::nullopt) {
-    throw EnvironmentError("a model's code will not be run, since " + *gap +
-                           "\nhelp: pass --allow-unconfined if you trust the model, or --model none to tune only");
-  }
-  agents::check_prices(request);
-}
-
 void add_counts(CandidateCounts& to, const CandidateCounts& more) {
   using Counts = CandidateCounts;
   for (int Counts::*const part : {&Counts::proposals, &Counts::timed, &Counts::rejected, &Counts::unsupported,
-                                  &Counts::repeated, &Counts::unusable, &Counts::pending}) {
+                                  &Counts::repeated, &Counts::unusable, &Counts::screened, &Counts::pending}) {
     to.*part += more.*part;
   }
 }
@@ -246,18 +181,16 @@ class Run {
     task.baseline.text = first.last.value().source;
     journal_.value().warn(agents::grounds_of_first_kernel(task));
     const std::unique_ptr<Evaluator> evaluator = request_.evaluator_for(task);
-    SearchResult result = improve({task,
-                                   *evaluator,
-                                   request_.knowledge,
-                                   request_.settings,
-                                   request_.seed,
-                                   request_.models,
-                                   request_.command,
-                                   request_.listener,
-                                   request_.started,
-                                   request_.task_request,
-                                   {},
-                                   request_.rivals});
+    SearchResult result = improve({.task = task,
+                                   .evaluator = *evaluator,
+                                   .knowledge = request_.knowledge,
+                                   .settings = request_.settings,
+                                   .seed = request_.seed,
+                                   .models = request_.models,
+                                   .rivals = request_.rivals,
+                                   .allow_unconfined = request_.allow_unconfined,
+                                   .twin = request_.twin != nullptr ? evaluator.get() : nullptr,
+                                   .recording = request_.recording});
     if (result.baseline_rejected()) {
       return give_up({.state = CandidateState::judged, .source = result.source, .evaluation = result.baseline},
                      StopReason::error);
@@ -296,17 +229,17 @@ class Run {
     StopReason reason = StopReason::time;
     int best = 0;
     try {
-      if (baseline) reason = search(ledger, line_ ? &*line_ : nullptr, *baseline, search_ends, cutoff_.token());
+      if (baseline) reason = search(ledger, line_ ? &*line_ : nullptr, search_ends, cutoff_.token());
       if (!baseline) ledger.journal().warn("The run ended before the baseline was judged.");
-      best = finish(ledger, cutoff_.token());
+      best = agents::finish(ledger, cutoff_.token());
     } catch (const std::exception& error) {
       ledger.journal().warn(fmt::format("The run could not go on: {}", error.what()));
-      const std::vector<Version> finalists = finalists_of(ledger);
+      const std::vector<Version> finalists = agents::finalists_of(ledger);
       const auto standing = std::ranges::find_if(finalists, [](const Version& version) { return !version.finish; });
-      (void)conclude(ledger, standing == finalists.end() ? 0 : standing->number, StopReason::error);
+      agents::conclude(ledger, standing == finalists.end() ? 0 : standing->number, StopReason::error);
       throw;
     }
-    return conclude(ledger, best, stop_.stop_requested() ? StopReason::interrupted : reason);
+    return agents::conclude(ledger, best, stop_.stop_requested() ? StopReason::interrupted : reason);
   }
 
   const SearchRequest& request_;
@@ -337,6 +270,22 @@ std::vector<Candidate> finalists_to_retime(std::span<const Candidate> candidates
                       .source = candidate->source});
   }
   return drafts;
+}
+
+void check_request(const SearchRequest& request) {
+  check(request.settings);
+  if (request.task.baseline.text.empty() && !request.task.has_kernel && request.models.empty()) {
+    throw InputError(fmt::format("{} has no kernel yet\nhelp: write {}, or pass --model to have a model write it",
+                                 request.task.name, request.task.baseline.path.string()));
+  }
+  const auto is_a_models = [](const Candidate& candidate) { return candidate.origin != Origin::tuner; };
+  const bool runs_models_code = !request.models.empty() || std::ranges::any_of(request.given, is_a_models);
+  if (const auto gap = runs_models_code && !request.allow_unconfined ? confinement_gap() : std::nullopt) {
+    throw EnvironmentError("a model's code will not be run, since " + *gap +
+                           "\nhelp: pass --allow-unconfined if you trust the model, or --model none to tune only");
+  }
+  agents::check_prices(request);
+  if (request.recording != nullptr) agents::check_recording(*request.recording, request.task);
 }
 
 SearchResult run_search(const SearchRequest& request, const std::stop_token& stop) {

@@ -73,7 +73,8 @@ struct SearchRequest {
   /// For a task with no kernel: makes the evaluator of the same task with a model's first kernel as its baseline.
   std::function<std::unique_ptr<Evaluator>(const Task&)> evaluator_for;
 
-  /// Where `evaluator` measures: one that models the same task on the same kind of GPU. May be null.
+  /// Where `evaluator` measures: one that takes Job::sample_only for the same task and GPU, such as itself. May be
+  /// null.
   Evaluator* twin = nullptr;
 
   const agents::Recording* recording = nullptr;  ///< Whose plans are carried out again, in place of a strategy's.
@@ -92,6 +93,9 @@ struct SearchResult : RunResult {
   [[nodiscard]] bool baseline_rejected() const { return baseline && baseline->finding; }
   [[nodiscard]] bool found_faster() const { return best != 0; }
 };
+
+/// Throws what `run_search` would before it began: for bad settings, an unknown price, or no way to confine a model.
+void check_request(const SearchRequest& request);
 
 /// Has a model write the baseline if the task has none. Judges the baseline, searches until a limit is met, and gives
 /// the finalists Finish. After a stop request it returns at once with the best so far. A provider that refuses or

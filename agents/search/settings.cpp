@@ -6,16 +6,19 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <nlohmann/json.hpp>
 
-#include "agents/search/strategy.hpp"
+#include "agents/strategies/strategy.hpp"
 #include "harness/base/error.hpp"
 #include "harness/base/folders.hpp"
+#include "harness/base/json_fwd.hpp"
 #include "harness/base/text.hpp"
 
 namespace warpsmith {
 namespace {
 
 constexpr int largest_count = 1'000'000'000;
+constexpr int most_parallel_calls = 256;
 constexpr Seconds longest_time{1e9};  // More would overflow the clock.
 
 struct CountSetting {
@@ -26,11 +29,16 @@ struct CountSetting {
 
 constexpr std::array count_settings{CountSetting{"max_candidates", &SearchSettings::max_candidates, 0},
                                     CountSetting{"max_tunings", &SearchSettings::max_tunings, 0},
-                                    CountSetting{"parallel_calls", &SearchSettings::parallel_calls, 1},
+                                    CountSetting{"parallel_calls", &SearchSettings::parallel_calls, 0},
                                     CountSetting{"repairs", &SearchSettings::repairs, 0},
                                     CountSetting{"population", &SearchSettings::population, 1},
                                     CountSetting{"finalists", &SearchSettings::finalists, 1},
-                                    CountSetting{"lessons", &SearchSettings::lessons, 0}};
+                                    CountSetting{"lessons", &SearchSettings::lessons, 0},
+                                    CountSetting{"max_calls", &SearchSettings::max_calls, 0},
+                                    CountSetting{"plateau", &SearchSettings::plateau, 0},
+                                    CountSetting{"beam_width", &SearchSettings::beam_width, 1},
+                                    CountSetting{"islands", &SearchSettings::islands, 0},
+                                    CountSetting{"starting_points", &SearchSettings::starting_points, 0}};
 
 std::optional<double> seconds_in(std::string_view unit) {
   if (unit == "ms") return 1e-3;
@@ -85,6 +93,12 @@ void read_search_settings(const TomlValue& table, SearchSettings& settings) {
   read("max_time", [&](const TomlValue& value) { settings.max_time = read_duration(value); });
   read("max_cost", [&](const TomlValue& value) { settings.max_cost_usd = value.number(); });
   read("speed_of_light_share", [&](const TomlValue& value) { settings.speed_of_light_share = value.number(); });
+  read("hints", [&](const TomlValue& value) {
+    settings.hints.clear();
+    for (const TomlValue& hint : value.is_array() ? value.elements() : std::vector{value}) {
+      settings.hints.push_back(hint.text());
+    }
+  });
   for (const CountSetting& count : count_settings) {
     read(count.key, [&](const TomlValue& value) {
       settings.*count.member = static_cast<int>(std::clamp<std::int64_t>(value.integer(), -1, largest_count));
@@ -93,13 +107,13 @@ void read_search_settings(const TomlValue& table, SearchSettings& settings) {
 }
 
 std::vector<std::string> search_setting_keys() {
-  std::vector<std::string> keys{"strategy", "max_time", "max_cost", "speed_of_light_share"};
+  std::vector<std::string> keys{"strategy", "max_time", "max_cost", "speed_of_light_share", "hints"};
   for (const CountSetting& count : count_settings) keys.emplace_back(count.key);
   return keys;
 }
 
 void check(const SearchSettings& settings) {
-  (void)agents::make_strategy(settings.strategy);
+  (void)agents::strategy_named(settings.strategy);
   for (const CountSetting& count : count_settings) {
     if (settings.*count.member < count.least) {
       throw InputError(fmt::format("{} must be at least {}", count.key, count.least));
@@ -111,6 +125,9 @@ void check(const SearchSettings& settings) {
   if (settings.max_cost_usd && !(std::isfinite(*settings.max_cost_usd) && *settings.max_cost_usd >= 0)) {
     throw InputError("max_cost must be a number of dollars, zero or more");
   }
+  if (settings.parallel_calls > most_parallel_calls) {
+    throw InputError(fmt::format("parallel_calls must be at most {}", most_parallel_calls));
+  }
   if (!(settings.speed_of_light_share > 0)) throw InputError("speed_of_light_share must be above zero");
 }
 
@@ -119,6 +136,8 @@ std::string to_toml(const SearchSettings& settings) {
   if (settings.max_time) text += fmt::format("max_time = {}\n", settings.max_time->count());
   if (settings.max_cost_usd) text += fmt::format("max_cost = {}\n", *settings.max_cost_usd);
   for (const CountSetting& count : count_settings) text += fmt::format("{} = {}\n", count.key, settings.*count.member);
+  // JSON's strings are TOML's too, but for DEL.
+  if (!settings.hints.empty()) text += "hints = " + replace_all(json_text(settings.hints), "\x7f", "") + "\n";
   return text + fmt::format("speed_of_light_share = {}\n", settings.speed_of_light_share);
 }
 

@@ -3,189 +3,196 @@
 #include <algorithm>
 
 #include "agents/search/learning.hpp"
-#include "harness/base/hash.hpp"
-#include "harness/base/text.hpp"
+#include "agents/search/recording.hpp"
+#include "agents/search/variants.hpp"
 
 namespace warpsmith::agents {
 namespace {
 
-constexpr int lessons_for_coder = 2;
-
-/// A second opinion costs one call, and ending too soon costs the gain.
-constexpr int satisfied_to_stop = 2;
+/// A lesson in words costs a call, so only a clear step forward gets one.
+constexpr double least_gain_explained = 1.1;
 
 bool is_truncated(const llm::Reply& reply) { return reply.outcome == llm::Outcome::truncated; }
 
+double gain_of(const Version& child, const Version& parent) {
+  const std::optional<Speedup> after = child.speedup();
+  return after ? after->ratio / parent.speedup().value_or(Speedup{}).ratio : 0;
+}
+
 }  // namespace
 
-Team::Team(Ledger& ledger, ModelLine& line, const Evaluation& baseline)
+Team::Team(Ledger& ledger, PlanBook& book, ModelLine& line, Adviser& adviser)
     : ledger_(ledger),
+      request_(ledger.request()),
+      book_(book),
       line_(line),
-      prompts_(ledger.request().task, baseline, ledger.slice().names_used_outside()),
-      reader_(ledger.request().task.call),
-      playbook_(load_playbook()),
-      strategy_(make_strategy(ledger.request().settings.strategy)),
-      random_(derive_seed(ledger.request().seed, "parents")) {}
+      adviser_(adviser),
+      prompts_(request_.task, ledger.device(), ledger.slice().names_used_outside(), request_.settings.hints),
+      reader_(request_.task.call) {}
 
 void Team::work(const std::stop_token& stop) {
-  while (can_go_on(stop) && ledger_.claim_proposal()) attempt_plan(stop);
+  while (can_go_on(stop) && !book_.stop_reason() && ledger_.claim_proposal()) carry_out(book_.open_next(), stop);
 }
 
 bool Team::can_go_on(const std::stop_token& stop) {
   const std::scoped_lock lock(mutex_);
-  return !stop.stop_requested() && times_satisfied_ < satisfied_to_stop &&
-         (!line_.closed_by() || !spare_files_.empty());
+  return !stop.stop_requested() && (!line_.closed_by() || !spare_files_.empty());
 }
 
-std::optional<StopReason> Team::closed_by() {
-  const std::scoped_lock lock(mutex_);
-  return times_satisfied_ >= satisfied_to_stop ? StopReason::planner : line_.closed_by();
+std::optional<StopReason> Team::closed_by() const {
+  const std::optional<StopReason> of_the_line = line_.closed_by();
+  return of_the_line ? of_the_line : book_.stop_reason();
 }
 
-bool Team::is_satisfied(const Attempt& attempt) {
-  const bool has_no_plan = lower_case(attempt.plan.technique) == "none";
-  const int fastest = without_ties(ledger_.fastest(ledger_.request().settings.population, 1)).front().number;
-  const std::scoped_lock lock(mutex_);
-  if (times_satisfied_ < satisfied_to_stop && attempt.parent.number == fastest) {
-    times_satisfied_ = has_no_plan ? times_satisfied_ + 1 : 0;
-  }
-  return has_no_plan;
+std::optional<llm::Reply> Team::ask(llm::Prompt prompt, const Attempt& attempt, int about,
+                                    const std::stop_token& stop) {
+  prompt.plan_number = attempt.plan_number;
+  if (request_.recording != nullptr && !request_.recording->has_reply_to(prompt)) return std::nullopt;
+  return line_.ask(prompt, about, stop);
 }
 
-Version Team::choose_parent() {
-  std::vector<Version> population = without_ties(ledger_.fastest(ledger_.request().settings.population, 1));
-  const std::scoped_lock lock(mutex_);
-  std::vector<Member> members;
-  members.reserve(population.size());
-  for (const Version& version : population) {
-    members.push_back({version.speedup().value_or(Speedup{}).ratio, children_[version.family]});
-  }
-  Version& parent = population.at(strategy_->choose(members, random_));
-  ++children_[parent.family];
-  return std::move(parent);
-}
-
-std::vector<Lesson> Team::recall(LessonKind kind, const Version& version, int limit) const {
-  const SearchRequest& request = ledger_.request();
-  return request.knowledge.recall(ledger_.run(), kind, situation_of(ledger_, version),
-                                  std::min(limit, request.settings.lessons));
-}
-
-Plan Team::make_plan(const Version& parent, const std::stop_token& stop) {
-  const Situation situation = situation_of(ledger_, parent);
-  const DeviceName device = parent.evaluation ? parent.evaluation->device : DeviceName{};
-  std::vector<Technique> techniques = playbook_;
-  std::erase_if(techniques,
-                [&](const Technique& one) { return !one.fits(situation.bottleneck, situation.dtype, device); });
-  const std::vector<Lesson> lessons = recall(LessonKind::speed, parent, ledger_.request().settings.lessons);
-
-  const std::vector<Candidate> candidates = ledger_.candidates();
-  std::unique_lock lock(mutex_);
-  const llm::Prompt prompt = prompts_.planner(parent, tried_, candidates, lessons, techniques);
-  lock.unlock();
-  const llm::Reply reply = line_.ask(prompt, parent.number, stop).value_or(llm::Reply{});
-  keep_spare_file(reply, parent);
-  return reader_.plan_in(reply.text, playbook_);
-}
-
-void Team::attempt_plan(const std::stop_token& stop) {
-  Attempt attempt{.parent = ledger_.with_full_counters(choose_parent().number, stop)};
-  std::size_t place = 0;
+void Team::carry_out(Step step, const std::stop_token& stop) {
+  PlanRecord& record = step.record;
+  Attempt attempt{.parent = ledger_.with_full_counters(record.parent, stop),
+                  .plan_number = record.number,
+                  .is_unplanned = step.plans_wanted == 0};
+  if (record.mate) attempt.mate = ledger_.version(*record.mate);
   {
-    std::unique_lock lock(mutex_);
-    std::mutex& planning = planning_[attempt.parent.family];
-    lock.unlock();
-    const std::scoped_lock turn(planning);
-    attempt.plan = make_plan(attempt.parent, stop);
-    lock.lock();
-    place = tried_.size();
-    tried_.push_back({attempt.parent.number, attempt.plan.technique});
+    const std::unique_lock turn = book_.take_turn(attempt.parent.family);
+    attempt.plan = plan_for(step, attempt, stop);
+    record.technique = attempt.plan.technique;
+    record.text = attempt.plan.text;
+    record.expected_gain = attempt.plan.expected_gain;
+    record.state = PlanState::begun;
+    book_.save(record);
   }
-  const auto report = [&](const std::string& outcome, const std::string& note) {
-    const std::scoped_lock lock(mutex_);
-    tried_[place].outcome = outcome;
-    tried_[place].note = note;
-  };
 
-  if (is_satisfied(attempt)) {
+  std::optional<Version> last;
+  if (attempt.plan.is_none()) {
     ledger_.journal().return_proposal();
-    return report("the planner saw nothing worth changing", attempt.plan.text);
+    record.note = attempt.plan.text;
+  } else {
+    if (!attempt.is_unplanned) attempt.advice = adviser_.for_coder(attempt.parent, attempt.plan.technique);
+    last = write_until_correct(attempt, attempt.is_unplanned ? 0 : request_.settings.repairs, stop);
+    record.note = attempt.complaint;
   }
-  const std::optional<Version> last = write_until_correct(attempt, stop);
-  if (!last) return report("the coder gave no new file", "");
-  learn_from_change(ledger_, attempt.plan.technique, attempt.parent, *last);
-  const std::string outcome = "#" + std::to_string(last->number) + ", " + describe_outcome(*last);
-  report(outcome, attempt.diagnosis);
-  const std::string advice = last->speedup() ? ask_verifier(attempt, *last, stop) : attempt.diagnosis;
-  ledger_.request().knowledge.add_advice(ledger_.run(), last->number, LessonKind::speed, advice);
-  report(outcome, advice);
+  line_.reward(record.number, last ? gain_of(*last, attempt.parent) : 0);
+  if (last) {
+    record.result = last->number;
+    book_.save(record);  // Other planners need not wait for the verifier.
+    record.note = learn(attempt, *last, stop);
+  }
+  book_.close(record, attempt.plan.is_none());
 }
 
-std::optional<Version> Team::write_until_correct(Attempt& attempt, const std::stop_token& stop) {
-  attempt.lessons = recall(LessonKind::speed, attempt.parent, ledger_.request().settings.lessons);
-  std::erase_if(attempt.lessons, [&](const Lesson& lesson) {
-    return lower_case(lesson.technique) != lower_case(attempt.plan.technique);
-  });
+Plan Team::plan_for(const Step& step, const Attempt& attempt, const std::stop_token& stop) {
+  if (attempt.is_unplanned) return {"rewrite"};
+  const PlanRecord& record = step.record;
+  const int family = attempt.parent.family;
+  if (!record.technique.empty()) return {record.technique, record.text, record.expected_gain};
+  const bool may_use_waiting = !attempt.mate && request_.recording == nullptr;
+  if (std::optional<Plan> waiting = may_use_waiting ? book_.take_waiting(family) : std::nullopt) return *waiting;
+
+  std::vector<Plan> plans = ask_planner(attempt, step.plans_wanted, stop);
+  if (may_use_waiting) book_.keep_waiting(family, std::span(plans).subspan(1));
+  // With no plateau, nothing would end a run whose planner names no change.
+  return plans.front().is_none() && request_.settings.plateau == 0 ? Plan{"rewrite"} : plans.front();
+}
+
+std::vector<Plan> Team::ask_planner(const Attempt& attempt, int count, const std::stop_token& stop) {
+  const Version& parent = attempt.parent;
+  const Briefing briefing{.variants = variants_of(ledger_, parent),
+                          .tried = book_.tried(),
+                          .tunings = tunings_of(ledger_, parent),
+                          .advice = adviser_.for_planner(parent, book_.techniques_behind(parent.number)),
+                          .plans_wanted = count,
+                          .may_name_none = request_.settings.plateau > 0};
+  const auto reply = ask(prompts_.planner(attempt, briefing), attempt, parent.number, stop).value_or(llm::Reply{});
+  keep_spare_file(reply, parent);
+  std::vector<Plan> plans = plans_in(reader_.prose_in(reply.text));
+  plans.resize(std::min<std::size_t>(plans.size(), count));
+  for (Plan& plan : plans) {
+    if (!plan.is_none()) plan.technique = adviser_.technique_named(plan.technique);
+  }
+  return plans;
+}
+
+std::optional<Version> Team::write_until_correct(Attempt& attempt, int repairs, const std::stop_token& stop) {
   std::optional<Version> last;
-  for (int repairs_left = ledger_.request().settings.repairs;; --repairs_left) {
-    const std::optional<Version> proposal = propose(attempt, stop);
+  for (int repairs_left = repairs;; --repairs_left) {
+    std::optional<Version> proposal = propose(attempt, stop);
+    if (proposal && proposal->state == CandidateState::pending) proposal = ledger_.judge(*proposal, stop);
     if (!proposal) return last;
-    const bool is_new = proposal->state == CandidateState::pending;
-    if (is_new) {
-      const std::optional<Evaluation> evaluation = ledger_.evaluate(*proposal, stop);
-      if (!evaluation) return last;
-      last = ledger_.settle(proposal->number, *evaluation);
-      if (attempt.broken) learn_from_repair(ledger_, *attempt.broken, *last);
-      if (!evaluation->finding) return last;
+    attempt.complaint = proposal->note;
+    if (proposal->state == CandidateState::screened) return last;
+    const bool was_judged = proposal->evaluation.has_value();
+    if (was_judged) {
+      last = proposal;
+      if (attempt.broken && request_.recording == nullptr) learn_from_repair(ledger_, *attempt.broken, *proposal);
+      if (proposal->speedup()) return last;
     }
     if (repairs_left == 0 || !can_go_on(stop) || !ledger_.claim_proposal()) return last;
-    attempt.complaint = proposal->note;
-    if (is_new && last) prepare_repair(attempt, *last, stop);
+    if (was_judged) prepare_repair(attempt, *proposal, stop);
   }
 }
 
 std::optional<Version> Team::propose(const Attempt& attempt, const std::stop_token& stop) {
   const Version& shown = attempt.broken ? *attempt.broken : attempt.parent;
-  const std::optional<llm::Reply> reply = line_.ask(prompts_.coder(attempt), shown.number, stop);
-  std::optional<std::string> file =
-      reply ? reader_.file_in(reply->text, shown.text, is_truncated(*reply)) : std::nullopt;
-  if ((!file || ledger_.has_seen(*file)) && !stop.stop_requested()) {
-    if (std::optional<std::string> spare = take_spare_file()) file = std::move(spare);
+  const std::optional<llm::Reply> reply = ask(prompts_.coder(attempt), attempt, shown.number, stop);
+  Offer offer = reply ? reader_.offer_in(reply->text, shown.text, is_truncated(*reply)) : Offer{};
+  if ((!offer.file || ledger_.has_seen(*offer.file)) && !stop.stop_requested()) {
+    if (std::optional<std::string> spare = take_spare_file()) offer.file = std::move(spare);
   }
   Candidate draft{.parent = shown.number,
                   .origin = attempt.broken ? Origin::repair : Origin::coder,
                   .change = attempt.plan.technique,
-                  .plan = attempt.plan.text};
-  if (!file) {
+                  .plan = attempt.plan.text,
+                  .plan_number = attempt.plan_number};
+  if (attempt.mate) draft.change += ", with #" + std::to_string(attempt.mate->number);
+  if (!offer.file) {
     if (!reply) return std::nullopt;
     draft.state = CandidateState::unusable;
-    draft.note = complaint_about(is_truncated(*reply));
+    draft.note = offer.complaint;
   }
-  return ledger_.add(std::move(draft), file.value_or(""));
+  return ledger_.add(std::move(draft), offer.file.value_or(""));
 }
 
 void Team::prepare_repair(Attempt& attempt, const Version& broken, const std::stop_token& stop) {
-  // A compiler's message, a rule, or the name of what the harness lacks, needs no paid explanation.
+  // The coder mostly mends a first finding by itself. A compiler's message, a rule, or the name of what the harness
+  // lacks, never needs a paid explanation.
   const Verdict verdict = broken.evaluation ? broken.evaluation->verdict() : Verdict::unsupported;
-  const bool is_plain =
-      verdict == Verdict::compile_error || verdict == Verdict::rule_violation || verdict == Verdict::unsupported;
+  const bool is_plain = !attempt.broken || verdict == Verdict::compile_error || verdict == Verdict::rule_violation ||
+                        verdict == Verdict::unsupported;
   attempt.diagnosis = is_plain ? "" : ask_verifier(attempt, broken, stop);
-  attempt.lessons = recall(LessonKind::repair, broken, lessons_for_coder);
+  attempt.advice = adviser_.for_repair(broken);
   attempt.broken = broken;
 }
 
+std::string Team::learn(const Attempt& attempt, const Version& last, const std::stop_token& stop) {
+  // A replay is no new evidence.
+  const bool is_new = request_.recording == nullptr;
+  if (is_new) learn_from_change(ledger_, attempt.plan.technique, attempt.parent, last);
+  const bool is_worth_a_call = !attempt.is_unplanned && gain_of(last, attempt.parent) >= least_gain_explained &&
+                               ledger_.fastest(1, 1).front().family == last.family;
+  std::string advice = last.speedup() ? "" : attempt.diagnosis;
+  if (is_worth_a_call) advice = ask_verifier(attempt, last, stop);
+  if (is_new) request_.knowledge.add_advice(ledger_.run(), last.number, LessonKind::speed, advice);
+  return advice;
+}
+
 std::string Team::ask_verifier(const Attempt& attempt, const Version& judged, const std::stop_token& stop) {
-  const std::optional<llm::Reply> reply = line_.ask(prompts_.verifier(attempt, judged), judged.number, stop);
+  constexpr std::size_t longest_diagnosis = 6000;
+  const std::optional<llm::Reply> reply = ask(prompts_.verifier(attempt, judged), attempt, judged.number, stop);
   if (!reply) return {};
   keep_spare_file(*reply, judged);
-  std::string note = reader_.prose_in(reply->text);
+  std::string note = shortened(reader_.prose_in(reply->text), longest_diagnosis);
   ledger_.set_note(judged.number, note);
   return note;
 }
 
 void Team::keep_spare_file(const llm::Reply& reply, const Version& shown) {
-  std::optional<std::string> file = reader_.file_in(reply.text, shown.text, is_truncated(reply));
-  if (!file || !reader_.is_whole_file(*file)) return;
+  std::optional<std::string> file = reader_.whole_file_in(reply.text, shown.text, is_truncated(reply));
+  if (!file) return;
   const std::scoped_lock lock(mutex_);
   spare_files_.push_back(std::move(*file));
 }

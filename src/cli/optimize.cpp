@@ -1,7 +1,11 @@
 // `optimize` and `retime`: each makes a run.
 
+#include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "agents/roles/version.hpp"
+#include "agents/search/recording.hpp"
 #include "harness/base/error.hpp"
 #include "harness/base/folders.hpp"
 #include "harness/base/hash.hpp"
@@ -13,12 +17,23 @@
 #include "src/cli/result_files.hpp"
 #include "src/cli/run_json.hpp"
 #include "src/cli/saved_case.hpp"
+#include "src/cli/search_flags.hpp"
 #include "src/cli/search_view.hpp"
 #include "src/cli/settings.hpp"
 #include "src/report/report.hpp"
 
 namespace warpsmith::cli {
 namespace {
+
+Json slower_workloads(const SearchResult& result) {
+  Json slower = Json::array();
+  if (!result.evaluation || !result.found_faster()) return slower;
+  for (const WorkloadProfile& workload : result.evaluation->workloads) {
+    if (!agents::is_made_slower(workload)) continue;
+    slower.push_back({{"axes", axes_to_json(workload.axes)}, {"speedup", agents::workload_speedup(workload)}});
+  }
+  return slower;
+}
 
 Exit deliver(const SearchResult& result, const Task& task, const KnowledgeBase& knowledge, const ResultWriter& writer,
              const Invocation& invocation) {
@@ -38,7 +53,10 @@ Exit deliver(const SearchResult& result, const Task& task, const KnowledgeBase& 
   add_result(object, result);
   object["candidates"] = result.counts.proposals;
   object["tunings"] = result.counts.tunings;
+  object["outcomes"] = outcomes_to_json(result.counts);
+  add_usage(object, knowledge.model_calls(result.run));
   object["changes"] = result.changes;
+  object["slower_workloads"] = slower_workloads(result);
   if (!result.first_kernel.empty()) object["first_kernel"] = task.baseline.path.string();
   object["report"] = report.string();
   if (result.evaluation) object["evaluation"] = evaluation_to_json(*result.evaluation);
@@ -56,13 +74,48 @@ struct Start {
   Task task;
   std::vector<Candidate> given;
   Clock::time_point time;
+  std::optional<agents::Recording> recording;  ///< To replay.
+  Path record_to;
 };
+
+/// The flags that only `optimize` has.
+struct SearchFlags {
+  ConfigurationFlags listed;
+  std::optional<int> parallel_calls;
+  std::string record_to;
+};
+
+bool is_replay(const llm::ModelChoice& choice) { return llm::provider_of(choice.model) == "replay"; }
+
+/// A file if there is one of that name, else a run.
+agents::Recording recording_named(const std::string& name) {
+  std::error_code unreadable;
+  const bool is_file = std::filesystem::exists(name, unreadable) || contains(name, "/") || name.ends_with(".json");
+  return is_file ? agents::Recording(Path(name)) : agents::Recording(KnowledgeBase(), name);
+}
+
+/// The recording says what is tried, so only limits that are given as flags count.
+void prepare_replay(const Options& options, Start& start) {
+  Settings& settings = start.settings;
+  if (settings.models.size() > 1) throw InputError("a replay answers for every role, so name no other model beside it");
+  const std::string& model = settings.models.front().model;
+  const agents::Recording& recording = start.recording.emplace(recording_named(model.substr(model.find('/') + 1)));
+  settings.seed = options.seed.value_or(recording.seed());
+  const auto most = static_cast<int>(recording.files().size() + recording.plans().size());
+  settings.search.max_candidates = options.max_candidates.value_or(most);
+  settings.search.max_calls = options.max_calls.value_or(0);
+  settings.search.repairs = most;
+  settings.search.plateau = 0;
+  settings.search.speed_of_light_share = HUGE_VAL;
+}
 
 Exit make_run(const Invocation& invocation, const Start& start) {
   const auto& [options, console, interrupt] = invocation;
-  const auto& [settings, request, task, given, started] = start;
+  const auto& [settings, request, task, given, started, recording, record_to] = start;
   const ResultWriter writer(task, options.output);
-  const std::vector<llm::Seat> models = seat_models(settings, console);
+  const std::vector<llm::Seat> models =
+      recording ? std::vector<llm::Seat>{{settings.models.front().model, recording->provider()}}
+                : seat_models(settings, console);
   const DeviceChoice device = announce_device(settings, console);
 
   KnowledgeBase knowledge;
@@ -74,8 +127,10 @@ Exit make_run(const Invocation& invocation, const Start& start) {
   console.status("judging the baseline");
   const SearchResult result =
       run_search({task, pool, knowledge, settings.search, settings.seed, models, options.command_line, &view, started,
-                  request, given, may_run_rivals(task, device, invocation), options.allow_unconfined, evaluator_for},
+                  request, given, may_run_rivals(task, device, invocation), options.allow_unconfined, evaluator_for,
+                  device.gpu ? &pool : nullptr, recording ? &*recording : nullptr},
                  interrupt);
+  if (!record_to.empty() && !result.run.empty()) agents::Recording(knowledge, result.run).save(record_to);
   if (!result.baseline) {
     if (interrupt.stop_requested()) return report_interrupt(console);
     if (!result.run.empty() && task.baseline.text.empty() && result.source.empty()) {
@@ -100,10 +155,14 @@ Exit make_run(const Invocation& invocation, const Start& start) {
   return deliver(result, begun, knowledge, writer, invocation);
 }
 
-Exit optimize(const Invocation& invocation, const ConfigurationFlags& listed) {
+Exit optimize(const Invocation& invocation, const SearchFlags& flags) {
+  const ConfigurationFlags& listed = flags.listed;
   Start start{
       .settings = resolve_settings(invocation.options), .request = requested_task(invocation), .time = Clock::now()};
   start.task = load_task(start.request);
+  start.record_to = flags.record_to;
+  start.settings.search.parallel_calls = flags.parallel_calls.value_or(start.settings.search.parallel_calls);
+  if (std::ranges::any_of(start.settings.models, is_replay)) prepare_replay(invocation.options, start);
   if (listed.are_given()) {
     SearchSettings& search = start.settings.search;
     search.configurations = load_configurations(listed, start.task, start.task.baseline, invocation.console).settings;
@@ -142,6 +201,7 @@ Examples:
   warpsmith optimize my_task --model openai/gpt-6.2-sol --max-cost 1 --max-time 10m
   warpsmith optimize my_task --model compatible/NAME --base-url http://localhost:8000/v1
   warpsmith optimize my_task --model mailbox/prompts     answer the prompt files yourself
+  warpsmith optimize my_task --model replay/my_task-1    an earlier run again, offline
 
 Without --model, only the kernel's own constants are tuned and nothing leaves this machine.
 Ctrl-C keeps the best so far.)";
@@ -163,13 +223,12 @@ Action declare_optimize(Flags& flags, Options& options) {
   declare_task(flags, options);
   declare_run_output(flags, options);
   declare_model(flags, options);
-  flags.option("--strategy", options.strategy, "NAME", "evolve (default) or refine");
-  flags.option("--max-candidates", options.max_candidates, "N", "Stop after this many of the coder's proposals");
-  flags.option("--max-tunings", options.max_tunings, "N", "Try at most this many settings of the constants");
-  flags.option("--max-time", options.max_time, "TIME", "For the whole run, such as 90s or 2h");
-  const auto listed = std::make_shared<ConfigurationFlags>();
-  listed->declare(flags);
-  return [listed](const Invocation& invocation) { return optimize(invocation, *listed); };
+  declare_search(flags, options);
+  const auto own = std::make_shared<SearchFlags>();
+  flags.option("--parallel-calls", own->parallel_calls, "N", "Keep this many plans under way at once");
+  flags.option("--record", own->record_to, "FILE", "Save the run, for --model replay/FILE");
+  own->listed.declare(flags);
+  return [own](const Invocation& invocation) { return optimize(invocation, *own); };
 }
 
 Action declare_retime(Flags& flags, Options& options) {

@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "agents/search/usage.hpp"
+
 namespace warpsmith::cli {
 
 void add_result(Json& object, const RunResult& result) {
@@ -12,6 +14,20 @@ void add_result(Json& object, const RunResult& result) {
   object["cost_usd"] = result.cost_usd ? Json(*result.cost_usd) : Json();
   object["stopped_by"] = name_of(result.stopped_by);
   object["warnings"] = result.warnings;
+}
+
+Json outcomes_to_json(const CandidateCounts& counts) {
+  return {{"timed", counts.timed},       {"rejected", counts.rejected}, {"unsupported", counts.unsupported},
+          {"repeated", counts.repeated}, {"unusable", counts.unusable}, {"screened", counts.screened},
+          {"pending", counts.pending}};
+}
+
+void add_usage(Json& object, std::span<const ModelCall> calls) {
+  const agents::UsageTotal usage = agents::usage_of(calls);
+  const auto or_null = [](std::optional<std::int64_t> count) { return count ? Json(*count) : Json(); };
+  object["calls"] = usage.calls;
+  object["input_tokens"] = or_null(usage.input_tokens);
+  object["output_tokens"] = or_null(usage.output_tokens);
 }
 
 }  // namespace warpsmith::cli

@@ -99,7 +99,7 @@ std::string describe_result(const SearchResult& result, const Task& task, const 
 
   if (result.found_faster()) field("Changes", join(result.changes, "; "));
   field("Checked", describe_checks(evaluation, std::string(11, ' ')));
-  const int tried = result.counts.proposals + result.counts.tunings;
+  const int tried = result.counts.proposals + result.counts.tunings + result.counts.recalled;
   field("Tried", fmt::format("{}; {}; stopped by: {}",
                              tried > 0 ? fmt::format("{}: {}", tried, describe(result.counts)) : "nothing",
                              describe_cost(result.cost_usd), replace_all(name_of(result.stopped_by), "_", " ")));

@@ -15,19 +15,6 @@ namespace {
 /// GitHub takes 65,536 characters in a comment.
 constexpr std::size_t most_diff_bytes = 30'000;
 
-/// On one line, and so that it makes no markup, link or mention.
-std::string as_markdown(std::string_view text) {
-  constexpr std::string_view markup = "\\`*_[]<>|~&$#";
-  constexpr std::string_view joiner = "&#8288;";
-  std::string escaped;
-  for (const char letter : text) {
-    if (contains(markup, {&letter, 1})) escaped += '\\';
-    escaped += static_cast<unsigned char>(letter) < ' ' ? ' ' : letter;
-    if (letter == '@' || letter == '#') escaped += joiner;
-  }
-  return replace_all(replace_all(escaped, "://", fmt::format(":{}//", joiner)), "www.", fmt::format("www{}.", joiner));
-}
-
 Rows markdown_rows(std::vector<std::string> texts) {
   for (std::string& text : texts) text = as_markdown(text);
   return text_rows(texts);
@@ -74,6 +61,19 @@ TemplateFields markdown_fields(const ReportedRun& run) {
 }
 
 }  // namespace
+
+std::string as_markdown(std::string_view text) {
+  constexpr std::string_view markup = "\\`*_[]<>|~&$#";
+  constexpr std::string_view joiner = "&#8288;";
+  std::string escaped;
+  for (const char letter : text) {
+    if (contains(markup, {&letter, 1})) escaped += '\\';
+    escaped += static_cast<unsigned char>(letter) < ' ' ? ' ' : letter;
+    if (letter == '@' || letter == '#') escaped += joiner;
+  }
+  return replace_all(replace_all(escaped, "://", fmt::format(":{}//", joiner)), "www.", fmt::format("www{}.", joiner));
+}
+
 }  // namespace report
 
 std::string markdown_report(const KnowledgeBase& knowledge, const RunId& run) {

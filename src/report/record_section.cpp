@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 
+#include "agents/search/usage.hpp"
 #include "harness/base/hash.hpp"
 #include "harness/base/text.hpp"
 #include "src/report/sections.hpp"
@@ -25,31 +27,14 @@ Rows lesson_rows(const KnowledgeBase& knowledge, const RunId& run) {
   return rows;
 }
 
-/// A sum is unknown once any of its parts is.
-template <class Number>
-void add_to(std::optional<Number>& sum, const std::optional<Number>& part) {
-  sum = sum && part ? std::optional(*sum + *part) : std::nullopt;
-}
-
 Rows cost_rows(const std::vector<ModelCall>& calls) {
-  struct Total {
-    int calls = 0;
-    std::optional<std::int64_t> input_tokens = 0;
-    std::optional<std::int64_t> output_tokens = 0;
-    std::optional<double> cost_usd = 0;
-  };
-  std::map<std::string, Total> by_role;
-  Total all;
+  const bool has_one_model =
+      std::ranges::all_of(calls, [&](const ModelCall& call) { return call.model == calls[0].model; });
+  std::map<std::string, agents::UsageTotal> by_role;
   for (const ModelCall& call : calls) {
-    if (!call.was_answered()) continue;
-    for (Total* total : {&by_role[call.role], &all}) {
-      ++total->calls;
-      add_to(total->input_tokens, call.input_tokens);
-      add_to(total->output_tokens, call.output_tokens);
-      add_to(total->cost_usd, call.cost_usd);
-    }
+    if (call.was_answered()) by_role[has_one_model ? call.role : call.role + ", " + call.model].add(call);
   }
-  const auto row = [](std::string_view role, const Total& total) -> TemplateFields {
+  const auto row = [](std::string_view role, const agents::UsageTotal& total) -> TemplateFields {
     const auto count = [](std::optional<std::int64_t> tokens) { return tokens ? std::to_string(*tokens) : "unknown"; };
     return {{"role", role},
             {"calls", std::to_string(total.calls)},
@@ -59,7 +44,7 @@ Rows cost_rows(const std::vector<ModelCall>& calls) {
   };
   Rows rows;
   for (const auto& [role, total] : by_role) rows.push_back(row(role, total));
-  if (!rows.empty()) rows.push_back(row("all", all));
+  if (!rows.empty()) rows.push_back(row("all", agents::usage_of(calls)));
   return rows;
 }
 

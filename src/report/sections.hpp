@@ -33,6 +33,9 @@ using Rows = std::vector<TemplateFields>;
 /// "8× fewer" or "12% more"; empty if they are within 2% of each other.
 [[nodiscard]] std::string describe_shift(double before, double after);
 
+/// On one line, and so that it makes no markup, link or mention.
+[[nodiscard]] std::string as_markdown(std::string_view text);
+
 /// "global load sectors".
 [[nodiscard]] std::string in_words(std::string_view name);
 

@@ -76,16 +76,16 @@ TEST_P(Optimize, TheRightKernelIsDeliveredAfterProseBrokenCodeAndAWrongOne) {
 
 INSTANTIATE_TEST_SUITE_P(EachWireFormat, Optimize, testing::Values("compatible/scripted", "anthropic/scripted"));
 
-TEST_F(Optimize, ASecondRunIsToldWhatTheFirstLearned) {
-  std::vector<std::string> first_prompts;
-  for (int run = 0; run < 2; ++run) {
-    const ScriptedServer server(coder_says({fenced(scale_kernel)}));
-    static_cast<void>(
-        program_.json(arguments("compatible/scripted", {"--base-url", server.base_url(), "--max-candidates", "1"})));
-    first_prompts.push_back(server.requests().at(0).user);
-  }
-  EXPECT_THAT(first_prompts[0], testing::Not(HasSubstr("spread over the grid")));
-  EXPECT_THAT(first_prompts[1], testing::AllOf(HasSubstr("spread over the grid"), HasSubstr("+constexpr int BLOCK")));
+TEST_F(Optimize, ARecordedRunIsMadeAgainWithNoModel) {
+  std::optional<ScriptedServer> server(coder_says({fenced(scale_kernel)}));
+  const Json first = program_.json(arguments(
+      "compatible/scripted", {"--base-url", server->base_url(), "--max-candidates", "1", "--record", "run.json"}));
+  server.reset();
+  std::filesystem::remove(program_.folder() / "out/fast.cu");
+  const Json again = program_.json(arguments("replay/run.json", {}));
+  EXPECT_EQ(output(), scale_kernel + users_main);
+  EXPECT_EQ(again.at("speedup"), first.at("speedup"));
+  EXPECT_EQ(again.at("cost_usd"), 0);
 }
 
 TEST_F(Optimize, AFileThatBreaksTheUsersMainIsNotDelivered) {

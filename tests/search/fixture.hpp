@@ -40,7 +40,7 @@ class Search : public testing::Test, public SearchListener {
   void script(const std::vector<std::string>& replies, const std::string& verifier = "The verifier's words.") {
     settings.max_candidates = static_cast<int>(replies.size());
     provider.answer = [=](const llm::Prompt& prompt, std::size_t turn, Stop) {
-      if (prompt.role == "planner") return llm::Reply{.text = "Technique: wide loads\nLoad 16 bytes at once."};
+      if (prompt.role == "planner") return llm::Reply{.text = "Technique: vector loads\nLoad 16 bytes at once."};
       return llm::Reply{.text = prompt.role == "coder" ? replies[std::min(turn, replies.size() - 1)] : verifier};
     };
   }

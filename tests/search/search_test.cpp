@@ -52,7 +52,7 @@ TEST_F(Search, RepairsItsWayToTheRightFile) {
   EXPECT_EQ(result.stopped_by, StopReason::candidates);
   EXPECT_EQ(result.basis, "modelled");
   EXPECT_FALSE(result.cost_usd);
-  EXPECT_THAT(result.changes, ElementsAre("wide loads"));
+  EXPECT_THAT(result.changes, ElementsAre("vector loads"));
   EXPECT_EQ(describe(result.counts), "1 timed, 2 rejected, 1 unusable");
   EXPECT_THAT(events, ElementsAre(HasSubstr("#1 the reply held no"), "#2 rejected: compile_error",
                                   "#3 rejected: wrong_result, line 3", "#4 2.00× (modelled) best"));
@@ -96,7 +96,7 @@ TEST_F(Search, GivesUpAPlanAfterItsWindow) {
   settings.repairs = 1;
   script({offer(kernel(2, "broken")), offer(kernel(3, "broken")), offer(kernel(4))});
   const SearchResult result = search();
-  EXPECT_THAT(provider.asked("planner").at(1).user, HasSubstr("wide loads, on #0: #2, rejected: compile_error"));
+  EXPECT_THAT(provider.asked("planner").at(1).user, HasSubstr("vector loads, on #0: #2, rejected: compile_error"));
   EXPECT_EQ(knowledge.candidates(result.run).at(3).parent, 0);
 }
 
@@ -119,10 +119,10 @@ TEST_F(Search, ASecondRunIsToldWhatTheFirstLearned) {
   task.name = "another";
   script({offer(kernel(7, "wrong();")), offer(kernel(3))});
   (void)search();
-  EXPECT_THAT(provider.asked("planner").at(0).user, HasSubstr("wide loads: won 1 of 1 try, mean 2.00× (modelled)"));
+  EXPECT_THAT(provider.asked("planner").at(0).user, HasSubstr("vector loads: won 1 of 1 try, mean 2.00× (modelled)"));
   EXPECT_THAT(provider.asked("planner").at(0).user, HasSubstr("+  the_trick();"));
   EXPECT_THAT(provider.asked("coder").at(0).user, HasSubstr("+  the_trick();"));
-  EXPECT_THAT(provider.asked("coder").at(1).user, HasSubstr("wrong_result after wide loads: mended 1 of 1"));
+  EXPECT_THAT(provider.asked("coder").at(1).user, HasSubstr("wrong_result after vector loads: mended 1 of 1"));
 }
 
 TEST_F(Search, ThePlannerCanEndTheAskingAndATieIsNoParent) {
@@ -133,7 +133,8 @@ TEST_F(Search, ThePlannerCanEndTheAskingAndATieIsNoParent) {
     if (prompt.role != "planner")
       return llm::Reply{.text = prompt.role == "coder" ? offer(kernel(turn == 0 ? 2 : 2.001)) : ""};
     shown.push_back(prompt.user.substr(prompt.user.find(": #") + 2, 2));
-    return llm::Reply{.text = turn < 2 ? "Technique: wide loads" : "**Technique:** `none`.\nIt is at the DRAM limit."};
+    return llm::Reply{.text =
+                          turn < 2 ? "Technique: vector loads" : "**Technique:** `none`.\nIt is at the DRAM limit."};
   };
   const SearchResult result = search();
   EXPECT_EQ(result.stopped_by, StopReason::planner);
@@ -350,7 +351,7 @@ TEST_F(Search, TheModelsBestIsTunedToo) {
     return timed(!contains(job.source, "N = ") ? 1 : (value_in(job.source, "N") == 4 ? 3 : 2));
   };
   const SearchResult result = search();
-  EXPECT_THAT(result.changes, ElementsAre("wide loads", "N 2 → 4"));
+  EXPECT_THAT(result.changes, ElementsAre("vector loads", "N 2 → 4"));
   EXPECT_EQ(result.counts.proposals, 1);
 }
 

@@ -1,0 +1,35 @@
+#include "agents/search/settings.hpp"
+
+#include <gmock/gmock.h>
+
+#include "harness/base/error.hpp"
+
+namespace warpsmith::settings_test {
+namespace {
+
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+TEST(Settings, AreReadBackAndChecked) {
+  SearchSettings settings = default_search_settings();
+  const auto read = [&](const std::string& text) { read_search_settings(TomlValue::parse(text, "my.toml"), settings); };
+  read("max_time = '1m30s'\nmax_cost = 2.5\nmax_tunings = 3\n");
+  read(R"(hints = ['say "é"', "a\nb"])");
+  const std::string stored = to_toml(settings);
+  settings = {};
+  read(stored);
+  EXPECT_EQ(settings.max_time, Seconds(90));
+  EXPECT_EQ(settings.max_cost_usd, 2.5);
+  EXPECT_THAT(settings.hints, testing::ElementsAre("say \"é\"", "a\nb"));
+  EXPECT_EQ(to_toml(settings), stored);
+  EXPECT_THAT([&] { read("\npopulation = 0"); }, ThrowsMessage<InputError>(HasSubstr("my.toml:2")));
+
+  EXPECT_EQ(parse_duration("45"), Seconds(45));
+  EXPECT_EQ(parse_duration("1.5 H"), Seconds(5400));
+  for (const char* bad : {"", "soon", "-5s", "5x", "1m30", "inf", "s"}) {
+    EXPECT_THROW((void)parse_duration(bad), InputError) << bad;
+  }
+}
+
+}  // namespace
+}  // namespace warpsmith::settings_test
