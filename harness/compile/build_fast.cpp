@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cctype>
 #include <future>
@@ -34,6 +36,21 @@ bool clear_end_of_file_bytes(std::string& source) {
     return false;
   std::ranges::replace(source, '\xFF', '?');
   return true;
+}
+
+/// nvcc includes the runtime's header before all else, so NVIDIA's helper headers always find its macros.
+std::string with_runtime_known(const std::string& source) {
+  const std::vector<Token> tokens = tokenize(source);
+  std::string text = source;
+  for (const Directive& directive : directives_in(tokens)) {
+    const bool asks = directive.name() == "ifdef" || directive.name() == "ifndef";
+    const Names known{"__DRIVER_TYPES_H__", "__CUDA_RUNTIME_H__", "__CUDACC__"};
+    if (!asks || !known.contains(directive.subject()) || directive.tokens.back().line != directive.line()) continue;
+    const std::size_t length = directive.end() - directive.offset();
+    text.replace(directive.offset(), length,
+                 fmt::format("{:{}}", directive.name() == "ifdef" ? "#if 1" : "#if 0", length));
+  }
+  return text;
 }
 
 /// The macros that conditionals ask about, less those that the fast way is known to answer as nvcc does.
@@ -143,7 +160,7 @@ std::optional<Build> build_fast(const std::string& source, const BuildSettings& 
   if (!whole) return std::nullopt;
   // Often only `main` uses such a library.
   if (includes_what_only_nvcc_builds(*whole)) whole = called_part(source, settings);
-  whole = with_surroundings(*whole, settings);
+  whole = with_surroundings(with_runtime_known(*whole), settings);
   if (includes_what_only_nvcc_builds(*whole) || !clear_end_of_file_bytes(*whole)) return std::nullopt;
   const Outline outline(*whole);
   const Names tested = doubtful_macros(outline, settings);

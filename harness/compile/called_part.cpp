@@ -108,7 +108,7 @@ Rejection explained_failure(const Finding& whole, const Finding& part, const Bui
   const std::string error = first_error(part);
   if (contains(error, "texture is not a template") || contains(error, "surface is not a template")) {
     return {Verdict::unsupported,
-            "the file uses texture or surface references, which CUDA 12 removed and the harness does not provide\n"
+            "the file uses texture or surface references (`texture<...>`), which no longer compile since CUDA 12\n"
             "help: read through a `const T* __restrict__` parameter instead",
             part.line};
   }

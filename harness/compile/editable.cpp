@@ -118,15 +118,16 @@ class Joiner {
   std::set<std::string> read_for_good_;
 };
 
-/// The names of the kernels that `source` defines, of all or only of those that `host_code` reaches.
-std::set<std::string> kernel_names(std::string_view source, std::optional<std::string_view> host_code) {
+/// The names of the functions with such a qualifier that `source` defines: all, or those that `host_code` reaches.
+std::set<std::string> functions_marked(std::string_view qualifier, std::string_view source,
+                                       std::optional<std::string_view> host_code) {
   const Outline outline(source);
   const std::vector<bool> needed = host_code ? used_by(outline, *host_code) : std::vector<bool>();
   std::set<std::string> names;
   for (std::size_t i = 0; i < outline.declarations.size(); ++i) {
     const Declaration& declaration = outline.declarations[i];
     if ((!host_code || needed[i]) && declaration.defines_functions() &&
-        outline.head_words(declaration).contains("__global__")) {
+        outline.head_words(declaration).contains(qualifier)) {
       names.insert(declaration.names.begin(), declaration.names.end());
     }
   }
@@ -161,11 +162,16 @@ std::vector<Path> kernel_headers(const Task& task) {
   // Where they cannot be inlined they are a library's, such as CUTLASS.
   const std::optional<std::string> whole = with_headers_inlined(source, scope);
   if (!whole) return {};
-  const std::set<std::string> called = kernel_names(*whole, task.code());
+  std::set<std::string> called = functions_marked("__global__", *whole, task.code());
+  called.merge(functions_marked("__device__", *whole, task.code()));
   std::vector<Path> found;
   for (const SourceFile& header : local_headers(source, scope.folders())) {
     const auto is_called = [&](const std::string& name) { return called.contains(name); };
-    if (std::ranges::none_of(kernel_names(header.text, std::nullopt), is_called)) continue;
+    const auto defines = [&](std::string_view qualifier) {
+      return std::ranges::any_of(functions_marked(qualifier, header.text, std::nullopt), is_called);
+    };
+    // An included .cu file is a part of the program, where a header of helpers is shared.
+    if (!defines("__global__") && !(header.path.extension() == ".cu" && defines("__device__"))) continue;
     found.push_back(header.path);
     try {
       const Joiner trial(task, found, source);

@@ -7,6 +7,7 @@
 #include <array>
 #include <charconv>
 #include <cstring>
+#include <map>
 #include <memory>
 
 #include "harness/base/error.hpp"
@@ -47,6 +48,25 @@ Dim3 extents_at(const std::vector<Token>& tokens, std::size_t at) {
     if (at + 1 == tokens.size() || tokens[at + 1] != ",") break;
   }
   return {extents[0], extents[1], extents[2]};
+}
+
+/// CuTe's types fill a screen, and are too long even for the demangler. A number tells such instances apart.
+void shorten_long_names(std::vector<KernelInfo>& kernels) {
+  constexpr std::size_t longest = 200;
+  std::map<std::string, int> instances;
+  for (KernelInfo& kernel : kernels) {
+    if (kernel.name.size() <= longest) continue;
+    std::string name(base_name(kernel.name));
+    std::string_view mangled = kernel.name == kernel.symbol ? std::string_view(kernel.symbol) : "";
+    mangled.remove_prefix(std::min(mangled.find_first_not_of("_ZNL"), mangled.size()));
+    for (std::size_t length = 0; (length = leading_number(mangled)) > 0;) {
+      mangled.remove_prefix(std::to_string(length).size());
+      name = mangled.substr(0, length);
+      mangled.remove_prefix(name.size());
+    }
+    const int number = ++instances[name];
+    kernel.name = name + (number == 1 ? "<...>" : "<... " + std::to_string(number) + ">");
+  }
 }
 
 /// Reads `.entry name(.param .u64 a, .param .align 8 .b8 b[24]) .maxntid 256, 1, 1`.
@@ -146,6 +166,7 @@ DeviceCode describe_device_code(std::string ptx, std::string cubin, std::string_
     code.kernels.push_back(read_entry(rest.substr(0, end)));
     code.kernels.back().instructions = static_cast<int>(std::ranges::count(rest.substr(0, rest.find("\n}")), ';'));
   }
+  shorten_long_names(code.kernels);
   read_ptxas_log(ptxas_log, code);
   return code;
 }

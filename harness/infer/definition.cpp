@@ -54,6 +54,8 @@ std::string axis_value(const Findings& findings, std::size_t position) {
   const Axis& axis = size.axis;
   const std::string step = axis.multiple_of > 1 ? fmt::format(", multiple_of = {}", axis.multiple_of) : "";
   if (axis.least) return in_quotes(axis.least->text);
+  if (size.row && size.varies && !size.is_pitch)
+    return fmt::format(R"({{ min = "{}", max = {}{} }})", findings.sizes[*size.row].name, axis.max, step);
   if (size.row && size.varies) {
     const std::int64_t padding = findings.workload[position].value - findings.workload[*size.row].value;
     return fmt::format(R"({{ min = "{0}", max = "{0} + {1}"{2} }})", findings.sizes[*size.row].name,
@@ -201,13 +203,20 @@ std::string definition_of(const Findings& findings, const SourceView& view) {
   return text + (sizes.empty() ? "" : "\n[[workloads]]  # the sizes to be fast at\n" + sizes);
 }
 
-std::vector<std::string> notes_of(const Findings& findings) {
-  Texts notes = findings.notes;
+std::string note_of_default_sizes(const Findings& findings) {
   Axes defaults;
   for (std::size_t i = 0; i < findings.workload.size(); ++i) {
     const SizeStudy& size = findings.sizes[i];
+    if (size.varies && !size.asked && !size.axis.least) defaults.push_back(findings.workload[i]);
+  }
+  return defaults.empty() ? "" : fmt::format("Default sizes: {}. --set NAME=VALUE changes them.", describe(defaults));
+}
+
+std::vector<std::string> notes_of(const Findings& findings) {
+  Texts notes = findings.notes;
+  for (std::size_t i = 0; i < findings.workload.size(); ++i) {
+    const SizeStudy& size = findings.sizes[i];
     if (size.axis.least) continue;
-    if (size.varies && !size.asked) defaults.push_back(findings.workload[i]);
     if (!size.remarks.empty() && !size.row && (size.varies || !size.asked))
       notes.push_back(fmt::format("`{}` {}: {}.", size.name, describe_domain(size.axis), join(size.remarks, "; ")));
   }
@@ -222,8 +231,8 @@ std::vector<std::string> notes_of(const Findings& findings) {
         fmt::format("`{}` is assumed to be {}.", scalar.name,
                     is_fixed ? scalar_value(scalar) : fmt::format("from {} to {}", scalar.low, scalar.high)));
   }
-  if (!defaults.empty())
-    notes.push_back(fmt::format("Default sizes: {}. --set NAME=VALUE changes them.", describe(defaults)));
+  if (!findings.burden.empty()) notes.push_back("A verdict will take long in the emulator: " + findings.burden + ".");
+  if (std::string note = note_of_default_sizes(findings); !note.empty()) notes.push_back(std::move(note));
   std::ranges::transform(notes, notes.begin(), printable);
   return notes;
 }
@@ -246,7 +255,8 @@ std::string task_file_text(const Inference& inference, const Path& source, const
   std::string text =
       "# Worked out by warpsmith from the source and from probes. Check it: the search keeps only this contract.\n";
   for (const std::string& note : inference.notes) text += "# " + note + "\n";
-  text += "format = 1\nsource = " + infer::in_quotes(from_folder(source)) + "\n";
+  text += "format = 1\nsource = " +
+          infer::in_quotes(from_folder(inference.includer.empty() ? source : inference.includer)) + "\n";
   if (!flags.empty()) text += "compile_flags = " + infer::list_of(flags) + "\n";
   if (!editable.empty()) text += "editable = " + infer::list_of(editable) + "  # its kernels are there\n";
   return text + inference.definition;

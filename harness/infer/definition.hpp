@@ -7,6 +7,9 @@ namespace warpsmith::infer {
 /// A commented task.toml, less the keys that name files. What is not known stands as a line to fill in.
 [[nodiscard]] std::string definition_of(const Findings& findings, const SourceView& view);
 
+/// Empty if the user gave them all.
+[[nodiscard]] std::string note_of_default_sizes(const Findings& findings);
+
 /// All that was assumed or narrowed, in sentences.
 [[nodiscard]] std::vector<std::string> notes_of(const Findings& findings);
 

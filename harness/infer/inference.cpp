@@ -57,6 +57,7 @@ void require_known(const std::vector<SizeStudy>& sizes, const Axes& asked) {
 /// False if no more can be found.
 bool find_contract(Study& study) {
   if (!find_base(study)) return false;
+  tie_pitches(study);
   find_indices(study);
   fix_idle_sizes(study);
   find_shapes(study);
@@ -69,11 +70,19 @@ void run_stages(Study& study, const Axes& asked) {
   if (!find_contract(study)) return;
   // A size that has to be fixed is best fixed where the user wants it, and all else may change with that.
   const Findings first = study;
+  const std::size_t varying = study.varying().size();
   if (study.restart_at_given_sizes()) {
+    const bool is_asked =
+        std::ranges::any_of(first.sizes, [](const SizeStudy& size) { return size.asked && !size.varies; });
     try {
-      if (!find_contract(study)) return;
+      if (!find_contract(study)) {
+        if (is_asked || study.suspects_bug) return;
+        study.restore(first);
+      } else if (!is_asked && study.varying().size() < varying) {
+        study.restore(first);
+      }
     } catch (const CannotTell&) {
-      if (std::ranges::any_of(first.sizes, [](const SizeStudy& size) { return size.asked && !size.varies; })) throw;
+      if (is_asked) throw;
       study.restore(first);
     }
   }
@@ -82,6 +91,7 @@ void run_stages(Study& study, const Axes& asked) {
   find_workload(study);
   find_ranges(study);
   question_guesses(study);
+  weigh(study);
   study.is_complete = true;
 }
 
@@ -90,24 +100,14 @@ void add_first_help(std::string& problem, const std::string& help) {
   problem.insert(std::min(problem.find("\nhelp: "), problem.size()), "\nhelp: " + help);
 }
 
-/// A fragment lacks the macros and headers that the file around it gives it.
-void point_to_includer(Inference& inference, const Path& file) {
-  const bool lacks_names = inference.outcome == Outcome::broken && contains(inference.problem, "is undefined");
-  const bool is_stuck = inference.outcome == Outcome::incomplete && contains(inference.problem, "\nhelp: ");
-  if (!lacks_names && !is_stuck) return;
-  const std::vector<std::string> includers = neighbours_including(file);
-  if (includers.empty()) return;
-  inference.outcome = Outcome::incomplete;
-  if (lacks_names) inference.definition.clear();
-  add_first_help(inference.problem,
-                 fmt::format("this file is included by {}, and may need what is defined there; give that file instead",
-                             join(includers, " and ")));
-}
-
 class Inferrer {
  public:
-  explicit Inferrer(const InferenceRequest& request)
-      : request_(request), asked_(sizes_in(request.sizes)), spec_(load_device_spec(request.emulated)) {
+  /// If `part` names the functions of a file that this one includes, the launchers are sought among those.
+  explicit Inferrer(const InferenceRequest& request, Names part = {})
+      : request_(request),
+        part_(std::move(part)),
+        asked_(sizes_in(request.sizes)),
+        spec_(load_device_spec(request.emulated)) {
     file_.name = request.file.stem();
     file_.file = request.file;
     file_.baseline = read_source(request.file);
@@ -119,8 +119,7 @@ class Inferrer {
   Inference infer() {
     const SourceView view({file_.baseline.path, file_.baseline.text + "\n" + includes_for(launched_names())},
                           file_.compile_flags);
-    std::vector<Launcher> all = launchers_of(view);
-    std::ranges::stable_partition(all, [](const Launcher& launcher) { return !launcher.is_inner; });
+    const std::vector<Launcher> all = launchers_of(view, part_);
     for (const Launcher& launcher : all) {
       start_.launchers.push_back(launcher.name());
       start_.descriptions.push_back(launcher.describe(view));
@@ -195,6 +194,7 @@ class Inferrer {
   Inference attempt(const Launcher& launcher, const SourceView& view) {
     Inference result = start_;
     result.launcher = launcher.name();
+    if (launcher.kind == Launcher::Kind::written) name_launching_neighbours(result);
     std::optional<Findings> sketched;
     try {
       sketched.emplace(sketch_of(launcher, view));
@@ -215,14 +215,25 @@ class Inferrer {
     } catch (const Rejection& rejection) {
       if (rejection.finding.verdict != Verdict::compile_error) {
         return failed(std::move(result), Outcome::unsupported,
-                      fmt::format("`{}` cannot be judged: {}\nhelp: move what can be into a launcher of its own",
-                                  launcher.name(), rejection.finding.message));
+                      fmt::format("`{}` cannot be judged: {}{}", launcher.name(), rejection.finding.message,
+                                  contains(rejection.finding.message, "\nhelp: ")
+                                      ? ""
+                                      : "\nhelp: move what can be judged into a launcher of its own"));
       }
       return add_flag_named_in(rejection.finding.message)
                  ? attempt(launcher, view)
                  : unbuilt(std::move(result), rejection.finding, *sketched, view);
     }
   }
+
+  void name_launching_neighbours(Inference& inference) const {
+    const std::vector<std::string> others = neighbours_launching(request_.file, inference.launcher);
+    if (others.empty()) return;
+    inference.notes.push_back(fmt::format("`{}` is launched in {}. Give that file to have its real launch checked.",
+                                          inference.launcher, join(others, " and ")));
+  }
+
+  [[nodiscard]] bool is_hip() const { return contains(missing_text(), "hip/"); }
 
   /// nvcc says which of these a file needs.
   bool add_flag_named_in(const std::string& complaint) {
@@ -239,6 +250,11 @@ class Inferrer {
   [[nodiscard]] Inference finished(Inference result, const Study& study, const SourceView& view) const {
     result.definition = definition_of(study, view);
     std::ranges::copy(notes_of(study), std::back_inserter(result.notes));
+    result.default_sizes = note_of_default_sizes(study);
+    result.burden = study.burden;
+    if (is_hip())
+      result.notes.emplace_back(
+          "The file is written in HIP. What the call reaches is CUDA too, and is judged as that.");
     Task task = file_;
     task.call = join(study.sketch.call, "\n");
     for (const Path& header : kernel_headers(task)) result.editable.push_back(header);
@@ -258,10 +274,11 @@ class Inferrer {
 
   Inference unbuilt(Inference result, const Finding& finding, Findings& sketched, const SourceView& view) const {
     const std::string message = replace_all(finding.message, compiled_file_name, request_.file.filename().string());
-    if (contains(message, "fatal error: hip/")) {
+    if (is_hip()) {
       result.definition.clear();
       return failed(std::move(result), Outcome::incomplete,
-                    "it is written in HIP, and only CUDA can be judged\nhelp: give the CUDA version of this file");
+                    "it is written in HIP, which is not CUDA, and only CUDA can be judged\nhelp: give the CUDA version "
+                    "of this file");
     }
     if (contains(message, "not defined in this file")) {
       return failed(std::move(result), Outcome::incomplete,
@@ -289,21 +306,58 @@ class Inferrer {
   }
 
   const InferenceRequest& request_;
+  Names part_;
   Axes asked_;
   DeviceSpec spec_;
   Task file_;
   Inference start_;
 };
 
+bool has_task(const Inference& inference) {
+  return inference.outcome == Outcome::done || (inference.outcome == Outcome::broken && inference.problem.empty());
+}
+
+/// The task of the file around a fragment, for the fragment's own launchers.
+Inference infer_within(const Path& includer, const SourceView& fragment, InferenceRequest request) {
+  Names part;
+  for (const Function& function : fragment.functions) {
+    if (function.line > 0) part.insert(function.name);
+  }
+  const std::string name = request.file.filename();
+  request.file = includer;
+  Inference inference = Inferrer(request, part).infer();
+  inference.includer = includer;
+  inference.notes.insert(inference.notes.begin(),
+                         fmt::format("{} is a part of {}, which includes it, and is the task's source.", name,
+                                     includer.filename().string()));
+  return inference;
+}
+
+/// A fragment lacks the macros, headers and launches that the file around it has.
+Inference infer_alone_or_within(const InferenceRequest& request) {
+  const Path includer = outermost_includer(request.file);
+  if (includer.empty()) return Inferrer(request).infer();
+  const SourceView view(read_source(request.file), request.compile_flags);
+  const auto is_own_launch = [](const Launcher& launcher) { return launcher.kind != Launcher::Kind::written; };
+  const auto is_own = [](const Function& function) { return function.line > 0; };
+  std::optional<Inference> alone;
+  if (std::ranges::any_of(launchers_of(view), is_own_launch) || std::ranges::none_of(view.functions, is_own)) {
+    alone = Inferrer(request).infer();
+    if (has_task(*alone) || alone->outcome == Outcome::ambiguous) return *alone;
+  }
+  Inference within = infer_within(includer, view, request);
+  if (has_task(within) || within.outcome == Outcome::ambiguous) return within;
+  if (!alone) alone = Inferrer(request).infer();
+  if (has_task(*alone)) return *alone;
+  within.problem = fmt::format("as a part of {}, which includes it: {}", includer.filename().string(), within.problem);
+  return within;
+}
+
 }  // namespace
 }  // namespace infer
 
 Inference infer_task(const InferenceRequest& request) {
-  if (request.draft.empty()) {
-    Inference inference = infer::Inferrer(request).infer();
-    infer::point_to_includer(inference, request.file);
-    return inference;
-  }
+  if (request.draft.empty()) return infer::infer_alone_or_within(request);
   return {.problem = infer::check_draft(load_task(TaskRequest{request.draft}), load_device_spec(request.emulated))};
 }
 

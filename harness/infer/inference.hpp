@@ -38,6 +38,9 @@ struct Inference {
   std::vector<std::string> editable;       ///< Absolute paths.
   std::string definition;                  ///< A task.toml less the keys that name files.
   std::vector<std::string> notes;          ///< All that was assumed or narrowed.
+  std::string default_sizes;               ///< The one of those that names them, if any.
+  std::string burden;                      ///< Why even its smallest call is too much for the emulator, if it is.
+  Path includer;                           ///< The task's source, if the file is only a part of that one.
 };
 
 /// Marks each line of a definition that the user has to finish.

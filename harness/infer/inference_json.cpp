@@ -27,7 +27,10 @@ Json to_json(const Inference& inference) {
           {"compile_flags", inference.compile_flags},
           {"editable", inference.editable},
           {"definition", inference.definition},
-          {"notes", inference.notes}};
+          {"notes", inference.notes},
+          {"default_sizes", inference.default_sizes},
+          {"burden", inference.burden},
+          {"includer", inference.includer.string()}};
 }
 
 Inference inference_from_json(const Json& object) {
@@ -39,7 +42,10 @@ Inference inference_from_json(const Json& object) {
           object.at("compile_flags"),
           object.at("editable"),
           object.at("definition"),
-          object.at("notes")};
+          object.at("notes"),
+          object.at("default_sizes"),
+          object.at("burden"),
+          object.at("includer").get<std::string>()};
 }
 
 }  // namespace warpsmith

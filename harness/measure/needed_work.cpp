@@ -20,7 +20,7 @@ constexpr double most_census_flops = 400e3;
 constexpr double most_census_bytes = 1 << 30;
 constexpr std::uint64_t census_instructions = 1'000'000;
 constexpr std::uint64_t sampled_census_instructions = 150'000;
-constexpr std::uint64_t costed_instructions = 100'000'000;
+constexpr std::uint64_t costed_instructions = std::uint64_t{1} << 62;
 
 /// Below this power of an axis, a change in a count is taken for chance.
 constexpr double least_power = 0.3;

@@ -19,7 +19,7 @@ constexpr std::array case_instructions{40e3, 300e3, 1.5e6, 48e6, 400e6};
 constexpr auto large_size = static_cast<std::size_t>(CaseSize::large);
 constexpr double most_emulated_bytes = 2048 * mib;
 constexpr double most_emulated_instructions = 10e9;
-constexpr std::uint64_t probe_instructions = 100'000'000;
+constexpr std::uint64_t probe_instructions = std::uint64_t{1} << 62;
 
 /// A reference runs once for all candidates, so it may cost more than the baseline.
 constexpr double reference_allowance = 4;

@@ -1,12 +1,18 @@
 #include "harness/verify/cost.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "harness/base/finding.hpp"
+#include "harness/base/text.hpp"
+#include "harness/emulator/checker.hpp"
 #include "harness/emulator/observers/counting.hpp"
+#include "harness/emulator/run/warp.hpp"
 #include "harness/measure/counted_launch.hpp"
 #include "harness/measure/tensor_rates.hpp"
 #include "harness/task/structure.hpp"
+#include "harness/verify/bench.hpp"
 #include "harness/verify/compared_constants.hpp"
 #include "harness/verify/preparation.hpp"
 #include "harness/verify/workspace.hpp"
@@ -14,6 +20,40 @@
 namespace warpsmith {
 
 namespace {
+
+constexpr std::uint64_t most_probed_instructions = 100'000'000;
+
+/// Gives each launch's sample no more than its share of a limit, so that a vast call is seen to be one at once.
+class Rationing final : public emulator::Checker {
+ public:
+  Rationing(emulator::Settings& settings, std::uint64_t limit) : settings_(settings), limit_(limit) {}
+
+  [[nodiscard]] bool begin_launch(const emulator::Grid& grid) override {
+    constexpr double cheaper_than_a_restart = 60e3;
+    settings_.instruction_budget += std::exchange(withheld_, 0);
+    const auto run = static_cast<double>(settings_.max_blocks) + static_cast<double>(grid.shape.cluster.count() - 1);
+    const double share = static_cast<double>(limit_) * run / static_cast<double>(grid.shape.grid.count());
+    const auto left = static_cast<double>(settings_.instruction_budget);
+    withheld_ = static_cast<std::uint64_t>(left - std::min(std::max(share, cheaper_than_a_restart), left));
+    settings_.instruction_budget -= withheld_;
+    return false;
+  }
+
+  [[nodiscard]] std::unique_ptr<emulator::Observer> make_observer() override { return nullptr; }
+
+ private:
+  emulator::Settings& settings_;
+  std::uint64_t limit_;
+  std::uint64_t withheld_ = 0;
+};
+
+bool may_wait_for_other_blocks(const std::string& ptx) {
+  constexpr std::array polls{"atom.", "ld.volatile", "ld.acquire", "ld.relaxed", "ld.global.cg", "ld.global.cv"};
+  return std::ranges::any_of(split_lines(ptx), [&](std::string_view line) {
+    const auto is_poll = [&](const char* poll) { return contains(line, poll); };
+    return !contains(line, ".shared") && std::ranges::any_of(polls, is_poll);
+  });
+}
 
 const std::string& own_text(const Task& task, Precision precision) {
   return precision == Precision::fp64 && task.reference ? task.reference->text : task.baseline.text;
@@ -58,16 +98,19 @@ std::optional<Cost> CostProbe::at(const Axes& axes, std::uint64_t instruction_li
     try {
       return run(axes, instruction_limit, max_blocks);
     } catch (const Rejection& rejection) {
-      if (max_blocks != sampled_blocks && rejection.finding.verdict == Verdict::timeout) return Cost{HUGE_VAL};
+      if (rejection.finding.verdict != Verdict::timeout) continue;
+      if (max_blocks != sampled_blocks || !may_wait_for_other_blocks(program_.code.ptx)) return Cost{HUGE_VAL};
     }
   }
   return std::nullopt;
 }
 
 Cost CostProbe::run(const Axes& axes, std::uint64_t instruction_limit, std::uint64_t max_blocks) {
-  emulator_->settings() = {.instruction_budget = instruction_limit, .max_blocks = max_blocks};
+  Rationing rationing(emulator_->settings(), instruction_limit);
+  const SettingsScope scope(*emulator_, {.instruction_budget = std::min(instruction_limit, most_probed_instructions),
+                                         .max_blocks = max_blocks,
+                                         .extra_checkers = {&rationing}});
   emulator_->settings().accepts = [](const Finding& /*finding*/) { return true; };
-  static_cast<void>(emulator_->take_counters());
   Workspace workspace(task_, axes, *emulator_, precision_);
   workspace.draw_inputs(*make_host_processor(), {axes, Values::mixed}, {},
                         [&](const Tensor& tensor) { return steers_loops(tensor, axes); });

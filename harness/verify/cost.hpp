@@ -23,7 +23,7 @@ class CostProbe {
  public:
   CostProbe(const Task& task, const Program& program, Precision precision, const DeviceSpec& device);
 
-  /// Infinite if the sample alone takes more than `instruction_limit`. Empty if it faults, which proves nothing,
+  /// May be infinite if the call takes more than `instruction_limit`. Empty if it faults, which proves nothing,
   /// since the data are not real.
   [[nodiscard]] std::optional<Cost> at(const Axes& axes, std::uint64_t instruction_limit);
 

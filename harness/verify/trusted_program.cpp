@@ -44,14 +44,17 @@ CallResult TrustedProgram::call(Processor& processor, const Case& test, std::byt
 
 std::optional<Cost> TrustedProgram::cost(const Axes& axes, std::uint64_t instruction_limit) {
   const std::string key = describe(axes);
-  if (const auto known = costs_.find(key); known != costs_.end()) return known->second;
+  const std::string key_if_over = fmt::format("{} within {}", key, instruction_limit);
+  for (const std::string& each : {key, key_if_over}) {
+    if (const auto known = costs_.find(each); known != costs_.end()) return known->second;
+  }
   try {
     if (!probe_) probe_ = std::make_unique<CostProbe>(task_, program(), precision_, device_.spec());
   } catch (const Rejection&) {
     return std::nullopt;
   }
   const std::optional<Cost> cost = probe_->at(axes, instruction_limit);
-  if (!cost || std::isfinite(cost->warp_instructions)) costs_[key] = cost;
+  costs_[!cost || std::isfinite(cost->warp_instructions) ? key : key_if_over] = cost;
   return cost;
 }
 

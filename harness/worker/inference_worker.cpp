@@ -16,11 +16,12 @@ namespace {
 
 constexpr Seconds time_limit{600};
 
-/// Of the file and the headers that these flags lead to.
-std::string hash_of_sources(const Path& file, const std::vector<std::string>& compile_flags) {
+/// Of the task's source and the headers that its flags lead to.
+std::string hash_of_sources(const Path& asked, const Inference& inference) {
+  const Path& file = inference.includer.empty() ? asked : inference.includer;
   const std::string source = read_source(file).text;
   std::string hash = content_hash({source});
-  for (const SourceFile& header : local_headers(source, infer::include_folders(file, compile_flags)))
+  for (const SourceFile& header : local_headers(source, infer::include_folders(file, inference.compile_flags)))
     hash = content_hash({hash, header.text});
   return hash;
 }
@@ -30,10 +31,12 @@ std::optional<Inference> cached(const Path& entry, const Path& file) {
   try {
     const Json kept = Json::from_cbor(read_file(entry));
     Inference inference = inference_from_json(kept.at("inference"));
-    if (kept.at("sources") == hash_of_sources(file, inference.compile_flags)) return inference;
+    if (kept.at("sources") == hash_of_sources(file, inference)) return inference;
     return std::nullopt;
   } catch (const Json::exception&) {
     return std::nullopt;
+  } catch (const InputError&) {
+    return std::nullopt;  // The file that included it is gone.
   }
 }
 
@@ -61,7 +64,7 @@ std::optional<Inference> infer_in_worker(const InferenceRequest& request, const 
   throw_if_error(reply);
   Inference inference = inference_from_json(reply.at("inference"));
   if (request.draft.empty() && inference.outcome == Inference::Outcome::done) {
-    reply["sources"] = hash_of_sources(request.file, inference.compile_flags);
+    reply["sources"] = hash_of_sources(request.file, inference);
     std::string bytes;
     Json::to_cbor(reply, bytes);
     write_file(entry, bytes);

@@ -4,11 +4,10 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include <condition_variable>
 #include <iostream>
-#include <thread>
 
 #include "agents/roles/task_draft.hpp"
+#include "harness/base/confinement.hpp"
 #include "harness/base/error.hpp"
 #include "harness/base/hash.hpp"
 #include "harness/base/text.hpp"
@@ -18,6 +17,7 @@
 #include "harness/task/task_file.hpp"
 #include "harness/worker/inference_worker.hpp"
 #include "src/cli/models.hpp"
+#include "src/cli/wait_notice.hpp"
 
 namespace warpsmith::cli {
 namespace {
@@ -25,25 +25,16 @@ namespace {
 namespace fs = std::filesystem;
 using Outcome = Inference::Outcome;
 
-/// Speaks once, unless it is stopped first.
-std::jthread notice_of_slow_probes(const Invocation& invocation) {
-  return std::jthread([&invocation](const std::stop_token& stop) {
-    constexpr std::chrono::seconds patience{15};
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    if (std::condition_variable_any().wait_for(lock, stop, patience, [&] { return stop.stop_requested(); })) return;
-    invocation.console.progress(
-        fmt::format("Still building and probing {}, which can take minutes. `warpsmith init` keeps the "
-                    "task, so that this is done only once.",
-                    invocation.options.task));
-  });
-}
+constexpr std::string_view inferred_file_name = "inferred.toml";
+
+Path folder_of_inferred_tasks() { return data_folder() / "inferred"; }
 
 Inference run_inference(const InferenceRequest& request, const Invocation& invocation) {
   invocation.console.status("probing " + invocation.options.task);
   std::optional<Inference> inference;
   {
-    const std::jthread notice = notice_of_slow_probes(invocation);
+    const std::jthread notice = notice_of_wait(invocation.console, "building and probing " + invocation.options.task,
+                                               "`warpsmith init` keeps the task, so that this is done only once.");
     inference = infer_in_worker(request, invocation.interrupt);
   }
   invocation.console.status("");
@@ -160,8 +151,12 @@ std::string describe_problem(const Inference& inference, const std::string& file
   return text;
 }
 
+bool is_inferred(const Task& task) {
+  return is_within(fs::weakly_canonical(task.file), fs::weakly_canonical(folder_of_inferred_tasks()));
+}
+
 Path keep_inferred_task(const Inference& inference, const Path& source) {
-  const Path all = data_folder() / "inferred";
+  const Path all = folder_of_inferred_tasks();
   // A task has its folder's name.
   const Path folder = all / content_hash({task_file_text(inference, source, all)}).substr(0, 12) / source.stem();
   write_file(folder / inferred_file_name, task_file_text(inference, source, folder));

@@ -1,11 +1,10 @@
 #pragma once
 
 #include "harness/infer/inference.hpp"
+#include "harness/task/task.hpp"
 #include "src/cli/commands.hpp"
 
 namespace warpsmith::cli {
-
-inline constexpr std::string_view inferred_file_name = "inferred.toml";
 
 /// Whether TASK is a CUDA file that no task.toml beside it describes, or of which a launcher is named.
 [[nodiscard]] bool is_bare_file(const Options& options);
@@ -26,5 +25,8 @@ enum class Drafting { never, if_incomplete, always };
 
 /// Keeps a task under the data folder, named by its content, so that runs can open it later. Returns its file.
 [[nodiscard]] Path keep_inferred_task(const Inference& inference, const Path& source);
+
+/// Whether it is one of those.
+[[nodiscard]] bool is_inferred(const Task& task);
 
 }  // namespace warpsmith::cli

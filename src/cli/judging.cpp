@@ -12,25 +12,38 @@
 #include "harness/task/task_file.hpp"
 #include "src/cli/bare_file.hpp"
 #include "src/cli/saved_case.hpp"
+#include "src/cli/wait_notice.hpp"
 
 namespace warpsmith::cli {
 
 namespace {
 
+void require_usable(const Inference& inference, const Options& options) {
+  if (inference.outcome == Inference::Outcome::incomplete) throw InputError(describe_problem(inference, options.task));
+  if (!inference.includer.empty() && !(options.file.empty() && options.files.empty())) {
+    throw InputError(
+        fmt::format("{} is only a part of {}, so no file can stand in for it alone\nhelp: give that file, "
+                    "and versions of it",
+                    options.task, inference.includer.string()));
+  }
+  if (inference.burden.empty() || choose_device(resolve_settings(options).device).gpu) return;
+  throw EnvironmentError(fmt::format(
+      "{} is too large to check in the emulator: {}\nhelp: make the sizes smaller in the file or with -D, or use "
+      "a GPU. To wait for it, run `warpsmith init` with the same flags, and give its task.toml",
+      options.task, inference.burden));
+}
+
 TaskRequest inferred_task(const Invocation& invocation) {
   const std::string& file = invocation.options.task;
   const Inference inference =
       infer_bare_file(invocation, invocation.options.names_model() ? Drafting::if_incomplete : Drafting::never);
-  if (inference.outcome == Inference::Outcome::incomplete) throw InputError(describe_problem(inference, file));
+  require_usable(inference, invocation.options);
   if (inference.problem.empty()) {
     std::string shown =
         fmt::format("{} has no task file, so this one was worked out (`warpsmith init` writes it):\n", file);
     for (const std::string_view line : split_lines(inference.definition))
       shown += line.empty() ? "" : fmt::format("  {}\n", line);
-    for (const std::string& note : inference.notes) shown += note.starts_with("Default sizes") ? note + "\n" : "";
-    if (invocation.options.sizes.empty() && contains(inference.definition, "[[workloads]]"))
-      shown += "In the emulator, large sizes can take minutes; smaller ones with --set shorten the run.\n";
-    invocation.console.progress(shown);
+    invocation.console.progress(shown + inference.default_sizes);
   }
   return {.file = keep_inferred_task(inference, file), .notes = inference.notes};
 }
@@ -108,6 +121,8 @@ std::optional<Judged> judge_candidate(const Invocation& invocation, Job asked) {
   job.python_rivals = job.measure && task.may_run_python;
   job.check_task = !job.measure && job.source == task.baseline.text;
   console.status("judging " + job.file_name);
+  const std::jthread notice =
+      notice_of_wait(console, "judging " + job.file_name, "Smaller sizes, with --set, take less.");
   std::optional<Evaluation> evaluation =
       WorkerPool(request, task, device, {.jobs = settings.jobs}).evaluate(job, interrupt);
   if (!evaluation) return std::nullopt;
@@ -183,8 +198,7 @@ Exit report_finding(const Evaluation& evaluation, const Task& task, const Job& j
   const Verdict verdict = evaluation.verdict();
   Json object = evaluation_to_json(evaluation);
   std::string text = describe_failure(evaluation, job);
-  for (const std::string& warning :
-       task.file.filename() == inferred_file_name ? evaluation.warnings : std::vector<std::string>())
+  for (const std::string& warning : is_inferred(task) ? evaluation.warnings : std::vector<std::string>())
     text += "  " + warning + "\n";
   const bool can_go_on = verdict == Verdict::race || verdict == Verdict::uninitialized_read ||
                          verdict == Verdict::memory_error || verdict == Verdict::sync_error;
@@ -192,15 +206,14 @@ Exit report_finding(const Evaluation& evaluation, const Task& task, const Job& j
     const std::string help =
         std::ranges::count(task.allowed, verdict) > 0
             ? "mend it and run again. `allow` does not cover it, since a kernel cannot go on after this one."
-            : fmt::format("mend it and run again. If it is harmless, put allow = [\"{}\"] at the top of {}.",
-                          name_of(verdict),
-                          task.file.filename() == inferred_file_name ? "the task.toml that `warpsmith init` writes"
-                                                                     : task.file.filename().string());
+            : fmt::format(
+                  "mend it and run again. If it is harmless, put allow = [\"{}\"] at the top of {}.", name_of(verdict),
+                  is_inferred(task) ? "the task.toml that `warpsmith init` writes" : task.file.filename().string());
     object["finding"]["help"] = help;
     text += "help: " + help + "\n";
   }
   const bool has_run = verdict != Verdict::compile_error && verdict != Verdict::unsupported;
-  if (job.source == task.baseline.text && has_run && task.file.filename() == inferred_file_name) {
+  if (job.source == task.baseline.text && has_run && is_inferred(task)) {
     const std::string doubt = doubt_of_inferred_task(task);
     object["finding"]["help"] = can_go_on ? object["finding"]["help"].get<std::string>() + " But " + doubt : doubt;
     text += "help: " + doubt + "\n";

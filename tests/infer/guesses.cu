@@ -26,3 +26,22 @@ __global__ void tally_kernel(float* sums, int n) {
   if (blockIdx.x * blockDim.x + threadIdx.x < n) atomicAdd(sums + threadIdx.x % 4, 1.0f);
 }
 void tally(float* sums, int n) { tally_kernel<<<(n + 63) / 64, 64>>>(sums, n); }
+
+__global__ void pixels_kernel(float* image, int pitch_bytes) {
+  float* row = (float*)((char*)image + blockIdx.y * pitch_bytes);
+  row[blockIdx.x] += 1;
+}
+void pixels(float* image, int width, int height, int pitch_bytes) {
+  pixels_kernel<<<dim3(width, height), 1>>>(image, pitch_bytes);
+}
+
+// The grid has a block for each of rows * rows elements, where rows * cols are meant.
+__global__ void square_kernel(const float* x, float* y, int count) {
+  if (blockIdx.x < count) y[blockIdx.x] = x[blockIdx.x];
+}
+void square(int rows, int cols) {
+  float *x, *y;
+  cudaMalloc(&x, rows * cols * sizeof(float));
+  cudaMalloc(&y, rows * cols * sizeof(float));
+  square_kernel<<<rows * rows, 1>>>(x, y, rows * cols);
+}

@@ -101,15 +101,31 @@ TEST(Guesses, GiveTensorCoresWholeTilesAndTheGpuEnoughBlocks) {
   EXPECT_THAT(guessed("tally").definition, HasSubstr("n = 8192  # a guess"));
 }
 
-TEST(Refusals, NameTheFileBesideThatHelps) {
+TEST(Guesses, APitchInBytesFollowsItsRow) {
+  const Inference found = guessed("pixels");
+  EXPECT_EQ(found.outcome, Outcome::done) << found.problem;
+  EXPECT_THAT(found.definition, HasSubstr(R"(pitch_bytes = "4 * width")"));
+}
+
+TEST(Guesses, ALaunchThatCoversOnlySomeShapesIsKeptToThem) {
+  const Inference found = guessed("square");
+  EXPECT_THAT(found.definition, HasSubstr(R"(rows = { min = "cols")"));
+  EXPECT_THAT(found.notes, Contains(HasSubstr("the launch is too small")));
+}
+
+TEST(Fragments, AreJudgedWithinTheFileThatIncludesThem) {
   const TemporaryFolder folder;
-  const auto problem_of = [&](const char* name) { return infer_task({.file = folder.path() / name}).problem; };
-  write_file(folder.path() / "part.cu", "__global__ void part(real* x) { x[threadIdx.x] = 0; }\n");
+  const Path part = folder.path() / "part.cu";
+  const auto of = [&](const char* name) { return infer_task({.file = folder.path() / name}); };
+  write_file(part, "__global__ void part(real* x) { x[threadIdx.x] = 0; }\n");
   write_file(folder.path() / "host.cu", "int main() {}\n");
-  EXPECT_THAT(problem_of("host.cu"), HasSubstr("beside it: part.cu"));
-  EXPECT_THAT(problem_of("part.cu"), Not(HasSubstr("included by")));
-  write_file(folder.path() / "whole.cu", "#define real float\n#include \"part.cu\"\n");
-  EXPECT_THAT(problem_of("part.cu"), HasSubstr("included by whole.cu"));
+  EXPECT_THAT(of("host.cu").problem, HasSubstr("beside it: part.cu"));
+  EXPECT_EQ(of("part.cu").outcome, Outcome::incomplete);
+  write_file(folder.path() / "whole.cu",
+             "#define real float\n#include \"part.cu\"\nint main() { real* x; part<<<1, 48>>>(x); }\n");
+  const Inference within = of("part.cu");
+  EXPECT_THAT(task_file_text(within, part, folder.path()),
+              has(R"(source = "whole.cu")", R"(editable = ["part.cu"])", "shape = [48]"));
 }
 
 /// Gives its replies in turn, and keeps the prompts.

@@ -146,6 +146,14 @@ void test(int n) {
               ElementsAre("int blocks = n / 64;", "int side = blocks + 1;", "blocks = side * 2;", HasSubstr("<<<")));
 }
 
+TEST(Lifting, FollowsTheCallerThatTiesTheGridToTheSize) {
+  const Sketch found = sketch(scale + R"(
+void step(int n, int blocks) { float* x; scale<<<blocks, 64>>>(x, n); }
+int main(int argc, char** argv) { int size = atoi(argv[1]); step(size, (size + 63) / 64); })");
+  ASSERT_EQ(found.sizes.size(), 1);
+  EXPECT_THAT(join(found.call, " "), HasSubstr("(size + 63) / 64"));
+}
+
 TEST(Signatures, AGeometryIsFlatWhereNoKernelLooks) {
   EXPECT_THAT(sketch(scale + "void run(dim3 grid, float* x, int n) { scale<<<grid, 64>>>(x, n); }").call,
               ElementsAre(HasSubstr("grid_x, 1, 1}")));

@@ -49,15 +49,6 @@ void require_only_copied(const Function& function, std::string_view pointer) {
   }
 }
 
-/// What `(T*)name` or `static_cast<T*>(name)` makes of a `void*`.
-std::optional<Type> cast_of(std::string_view name, Code body, const SourceView& view, const Bindings& bindings) {
-  std::size_t end = std::min(find_run(body, {"*", ")", name}), find_run(body, {"*", ">", "(", name}));
-  if (end == body.size()) return std::nullopt;
-  std::size_t first = end;
-  while (first > 0 && !is_at(body, first - 1, {"(", "<"})) --first;
-  return type_spelled(spelling_of(part_of(body, first, end + 1)), view, bindings);
-}
-
 /// The labels of switches, and what is tested for equality: the sizes for which a launcher has a kernel.
 std::vector<std::int64_t> sizes_mentioned(const Function& function, const SourceView& view) {
   std::set<std::int64_t> sizes;

@@ -51,7 +51,6 @@ bool stands_alone(Code code, std::size_t at) {
 
 HostValues::HostValues(const Function& host, const CallSite& launch, const SourceView& view, Bindings& bindings)
     : host_(host),
-
       view_(view),
       bindings_(bindings),
       approach_(approach_to(host.body, launch.code[0])),
@@ -137,6 +136,11 @@ void HostValues::classify(Origin& origin) {
   origin.is_computed = true;
   const auto is_fine = [&](Code code) { return is_liftable(code); };
   origin.is_computed = is_fine(origin.is_macro ? given : after_name) && std::ranges::all_of(origin.writes, is_fine);
+  const auto is_from_data = [&](std::string_view name) { return origin_of(name)->is_from_data; };
+  origin.is_from_data =
+      origin.type.is_number() && !origin.type.is_integer() &&
+      (origin.is_computed ? std::ranges::any_of(variables_in(given), is_from_data) : !origin.writes.empty());
+  origin.is_computed = origin.is_computed && !origin.is_from_data;
   const auto is_kernels = [&](const Token& token) {
     return kernel_words_.contains(token.text) && view_.constant(token.text);
   };
@@ -161,6 +165,12 @@ bool HostValues::is_pure_function(std::string_view name) const {
   });
 }
 
+bool HostValues::is_computed(Code code) {
+  Names needs;
+  add_closure(code, needs);
+  return std::ranges::all_of(needs, [&](std::string_view name) { return origin_of(name)->is_computed; });
+}
+
 bool HostValues::is_liftable_word(Code code, std::size_t at) {
   const std::string_view word = code[at].text;
   if (is_among(word, {"new", "this", "return", "argc", "argv", "break", "continue", "goto"})) return false;
@@ -174,6 +184,8 @@ bool HostValues::is_liftable_word(Code code, std::size_t at) {
     return is_member || !host_.is_method || !stands_alone(code, at) || view_.constant(word) ||
            bindings_.contains(word) || plain_dtype(code.subspan(at, 1));
   }
+  // A drawn index would leave the table.
+  if (is_at(code, at + 1, {"["}) && !is_computed(inside(code, at + 1))) return false;
   if (origin->is_computed || origin->pinned || origin->type.spelling == "cudaDeviceProp") return true;
   if (is_at(code, at + 1, {".", "->"})) return !is_at(code, at + 3, {"(", "[", ".", "->"});
   return origin->type.is_number() && origin->declared.extents.empty();

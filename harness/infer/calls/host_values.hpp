@@ -16,9 +16,10 @@ class HostValues {
     bool is_global = false;
     bool is_macro = false;
     bool is_counter = false;
-    bool is_computed = false;  ///< Its statements can be lifted as they are.
-    bool is_literal = false;   ///< And they use no variable.
-    bool is_argument = false;  ///< Of the program, so that any value may come.
+    bool is_computed = false;   ///< Its statements can be lifted as they are.
+    bool is_literal = false;    ///< And they use no variable.
+    bool is_from_data = false;  ///< A float that host code gathers from its data, or that follows from one.
+    bool is_argument = false;   ///< Of the program, so that any value may come.
   };
 
   /// The kernel's own constants are no variables here: they stay what the file says.
@@ -42,6 +43,7 @@ class HostValues {
   [[nodiscard]] std::optional<Origin> find_origin(std::string_view name) const;
   void classify(Origin& origin);
   [[nodiscard]] bool is_pure_function(std::string_view name) const;
+  [[nodiscard]] bool is_computed(Code code);
   [[nodiscard]] bool is_liftable_word(Code code, std::size_t at);
 
   const Function& host_;

@@ -59,15 +59,17 @@ bool reaches(const Launcher& outer, const Launcher& inner, const SourceView& vie
   return outer.function != inner.function && std::ranges::count(view.reached_from(*outer.function), inner.function) > 0;
 }
 
-void add_kernels(const SourceView& view, std::vector<Launcher>& all) {
+/// The kernels of a file's part may be launched from the rest of it.
+void add_kernels(const SourceView& view, const auto& is_own, bool is_part, std::vector<Launcher>& all) {
   for (const Function& kernel : view.functions) {
     if (!kernel.is_kernel || std::ranges::count(all, kernel.name, &Launcher::name) > 0) continue;
     auto launches = view.callers_of(kernel);
     std::erase_if(launches, [](const auto& launch) { return launch.first->is_device_only; });
-    const auto in_file = std::ranges::find_if(launches, [](const auto& launch) { return launch.first->line > 0; });
+    auto in_file = std::ranges::find_if(launches, [&](const auto& launch) { return is_own(*launch.first); });
+    if (in_file == launches.end() && is_part && is_own(kernel)) in_file = launches.begin();
     if (in_file != launches.end()) {
       all.push_back({Kind::lifted, in_file->first, in_file->second});
-    } else if (kernel.line > 0) {
+    } else if (is_own(kernel)) {
       all.push_back({Kind::written, &kernel});
     }
   }
@@ -125,9 +127,8 @@ std::vector<std::string> arguments_of_first_user(const Function& function, const
   constexpr int deepest = 4;
   const Code code = view.code();
   for (std::size_t at = 0; (at = find_run(code, {function.name, "<"}, at)) < code.size(); ++at) {
-    const auto user = std::ranges::find_if(view.functions, [&](const Function& each) {
-      return &code[at] >= each.body.data() && &code[at] < each.body.data() + each.body.size();
-    });
+    const auto user =
+        std::ranges::find_if(view.functions, [&](const Function& each) { return holds_place(each.body, code[at]); });
     const bool is_in_function = user != view.functions.end();
     if (is_in_function && (&*user == &function || depth > deepest)) continue;
     const Bindings outer = is_in_function ? bindings_for(*user, view, "", depth + 1) : Bindings();
@@ -142,9 +143,30 @@ std::vector<std::string> arguments_of_first_user(const Function& function, const
   return {};
 }
 
+void note_fixed_and_divided_sizes(Sketch& sketch, const Function& called, const SourceView& view) {
+  constexpr double large = 256;
+  const std::string call = join(sketch.probe_call.empty() ? sketch.call : sketch.probe_call, "\n");
+  Names words = view.words_reached_from(called);
+  for (const Token& token : tokenize(call)) words.insert(token.text);
+  for (const std::string_view word : words) {
+    const Number number = view.constant(word).value_or(Number());
+    if (number.is_whole && number.value >= large && number.value < 0x1p40 && !sketch.taken.contains(word))
+      sketch.constants.push_back({std::string(word), static_cast<std::int64_t>(number.value)});
+  }
+  std::ranges::stable_sort(sketch.constants, std::greater(), &AxisValue::value);
+  for (SizeSketch& size : sketch.sizes) {
+    const auto divides = [&](const SizeSketch& other) { return has_run(view.code(), {size.name, "/", other.name}); };
+    size.is_shared_out = std::ranges::any_of(sketch.sizes, divides);
+  }
+}
+
 }  // namespace
 
 std::string Launcher::name() const { return std::string(kind == Kind::lifted ? launch->callee : function->name); }
+
+const Function& Launcher::called(const SourceView& view) const {
+  return kind == Kind::lifted ? *view.callee_of(*launch) : *function;
+}
 
 std::string Launcher::describe(const SourceView& view) const {
   const std::string line = function->line > 0 ? fmt::format(" (line {})", function->line) : "";
@@ -155,21 +177,28 @@ std::string Launcher::describe(const SourceView& view) const {
                      kernels.size() > 2 ? fmt::format("{} kernels", kernels.size()) : join(kernels, " and "));
 }
 
-std::vector<Launcher> launchers_of(const SourceView& view) {
+std::vector<Launcher> launchers_of(const SourceView& view, const Names& part) {
+  const auto is_own = [&](const Function& function) {
+    return part.empty() ? function.line > 0 : part.contains(function.name);
+  };
   std::vector<Launcher> all;
   for (const Function& function : view.functions) {
-    const bool is_host = function.line > 0 && !function.is_device_only && !function.is_method;
+    const bool is_host = is_own(function) && !function.is_device_only && !function.is_method;
     if (is_host && function.name != "main" && std::ranges::count(all, function.name, &Launcher::name) == 0 &&
         takes_tensors(function, view) && !kernels_run_by(function, view).empty()) {
       all.push_back({Kind::function, &function});
     }
   }
-  add_kernels(view, all);
+  add_kernels(view, is_own, !part.empty(), all);
   const bool launches_any = std::ranges::count(all, Kind::written, &Launcher::kind) < std::ssize(all);
   for (Launcher& inner : all) {
     inner.is_inner = (inner.kind == Kind::written && launches_any) ||
                      std::ranges::any_of(all, [&](const Launcher& outer) { return reaches(outer, inner, view); });
   }
+  // The first is the one that is suggested.
+  std::ranges::stable_partition(all,
+                                [&](const Launcher& launcher) { return takes_tensors(launcher.called(view), view); });
+  std::ranges::stable_partition(all, std::logical_not(), &Launcher::is_inner);
   return all;
 }
 
@@ -233,6 +262,7 @@ Sketch sketch_of(const Launcher& launcher, const SourceView& view) {
                                        instance_name(function, bindings), function.name));
   }
   set_globals(sketch, view);
+  note_fixed_and_divided_sizes(sketch, launcher.called(view), view);
   return sketch;
 }
 

@@ -20,11 +20,15 @@ struct Launcher {
 
   [[nodiscard]] std::string name() const;
 
+  /// The function or the kernel that the task calls.
+  [[nodiscard]] const Function& called(const SourceView& view) const;
+
   /// "scale (line 12): launches scale_kernel".
   [[nodiscard]] std::string describe(const SourceView& view) const;
 };
 
-[[nodiscard]] std::vector<Launcher> launchers_of(const SourceView& view);
+/// The likeliest first. If `part` names the functions of an included file, they stand for the file's own.
+[[nodiscard]] std::vector<Launcher> launchers_of(const SourceView& view, const Names& part = {});
 
 /// The launcher named, or the only sensible one if `name` is empty; then what to fall back on. Empty if the user has to
 /// choose. Throws InputError for an unknown name.

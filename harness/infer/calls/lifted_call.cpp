@@ -7,6 +7,7 @@
 
 #include "harness/base/text.hpp"
 #include "harness/infer/calls/host_values.hpp"
+#include "harness/infer/calls/inlined_caller.hpp"
 #include "harness/infer/calls/launchers.hpp"
 
 namespace warpsmith::infer {
@@ -65,10 +66,6 @@ class Lifter {
         fmt::format("The launch of `{}` is lifted out of `{}` with its geometry, which a search leaves "
                     "as it is. Inputs are drawn, not made by `{}`.",
                     launch_.callee, host_.name, host_.name));
-    if (const std::size_t launches = view_.callers_of(kernel_).size(); launches > 1) {
-      sketch_.notes.push_back(fmt::format("The file launches `{}` in {} places, of which only this one is checked.",
-                                          launch_.callee, launches));
-    }
     return std::move(sketch_);
   }
 
@@ -132,12 +129,15 @@ class Lifter {
 
   /// An allocation counts only if its size follows from what the launch is given too.
   void add_allocation(std::size_t i) {
-    const CallSite* call = call_on(launch_.arguments[i], {"cudaMalloc", "cudaMallocManaged", "cudaMallocAsync"});
+    const CallSite* call =
+        call_on(launch_.arguments[i], {"cudaMalloc", "cudaMallocManaged", "cudaMallocAsync", "hipMalloc"});
     if (call == nullptr || !values_.is_liftable(call->arguments[1])) return;
     Names needs;
     values_.add_closure(call->arguments[1], needs);
     const auto is_loose = [&](std::string_view name) {
       const Origin& origin = *values_.origin_of(name);
+      // The launch may take other members of a struct than the allocation does.
+      if (!origin.is_computed && !origin.type.is_number() && origin.type.spelling != "cudaDeviceProp") return true;
       return !launched_.contains(name) && ((!origin.is_computed && !origin.is_argument) || origin.is_counter);
     };
     if (std::ranges::any_of(needs, is_loose)) return;
@@ -245,14 +245,18 @@ class Lifter {
     const std::string_view name = operand.size() == 1 || parameter.name.empty() ? operand.back().text : parameter.name;
     const Origin* origin = values_.origin_of(name);
     ValueMaker maker(sketch_, view_, kernel_bindings_);
-    const bool is_untyped = type.kind == Type::Kind::nothing && origin != nullptr;
-    entry->second = is_untyped ? maker.make(name, origin->type) : maker.make(name, parameter);
+    std::optional<Type> meant;
+    if (type.kind == Type::Kind::nothing) {
+      const bool is_typed = origin != nullptr && origin->type.kind != Type::Kind::nothing;
+      meant = is_typed ? origin->type : cast_of(parameter.name, kernel_.body, view_, kernel_bindings_);
+    }
+    entry->second = meant ? maker.make(name, *meant) : maker.make(name, parameter);
     if (type.pointers == 0) {
       sketch_.is_certain = false;
       return entry->second;
     }
     if (allocations_.contains(i)) sketch_.tensors.back().allocated = spelled(allocations_[i]);
-    const CallSite* fill = call_on(passed, {"cudaMemset", "cudaMemsetAsync"});
+    const CallSite* fill = call_on(passed, {"cudaMemset", "cudaMemsetAsync", "hipMemset"});
     sketch_.tensors.back().is_cleared = fill != nullptr && spelling_of(fill->arguments[1]) == "0";
     return entry->second;
   }
@@ -273,6 +277,7 @@ class Lifter {
     }
     std::vector<std::string> statements;
     statements.reserve(by_place.size() + attributes_.size() + 1);
+    if (!host_.scope.empty() && !host_.is_method) statements.push_back("using namespace " + host_.scope + ";");
     for (const auto& [place, statement] : by_place) statements.push_back(statement);
     for (const Code attribute : attributes_) statements.push_back(spelled(attribute) + ";");
     statements.push_back(launch);
@@ -309,10 +314,29 @@ class Lifter {
   std::map<std::string, std::string> passed_;
 };
 
+/// Out of the function or one of its callers, whichever leaves the fewest sizes to be guessed.
+Sketch lift_furthest(const Function& host, const CallSite& launch, const SourceView& view, int callers) {
+  Sketch sketch = Lifter(host, launch, view).lift();
+  try {
+    const std::optional<InlinedCaller> inlined = callers > 0 ? inline_into_caller(host, launch, view) : std::nullopt;
+    if (!inlined) return sketch;
+    Sketch wider = lift_furthest(*inlined->host, *inlined->launch, *inlined->view, callers - 1);
+    return !wider.sizes.empty() && wider.sizes.size() < sketch.sizes.size() ? wider : sketch;
+  } catch (const CannotTell&) {
+    return sketch;
+  }
+}
+
 }  // namespace
 
 Sketch sketch_lifted(const Function& host, const CallSite& launch, const SourceView& view) {
-  return Lifter(host, launch, view).lift();
+  constexpr int most_callers = 2;
+  Sketch sketch = lift_furthest(host, launch, view, most_callers);
+  if (const std::size_t launches = view.callers_of(*view.callee_of(launch)).size(); launches > 1) {
+    sketch.notes.push_back(fmt::format("The file launches `{}` in {} places, of which only this one is checked.",
+                                       launch.callee, launches));
+  }
+  return sketch;
 }
 
 }  // namespace warpsmith::infer

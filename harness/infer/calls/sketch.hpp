@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "harness/base/axes.hpp"
 #include "harness/base/error.hpp"
 #include "harness/infer/reading/source_view.hpp"
 #include "harness/infer/reading/types.hpp"
@@ -21,6 +22,7 @@ struct SizeSketch {
   std::optional<std::int64_t> asked;  ///< By --set.
   bool is_literal = false;            ///< The file never runs with another value.
   bool is_geometry = false;           ///< Part of a `dim3` that the caller chooses.
+  bool is_shared_out = false;         ///< The code divides it by another size, as channels by heads.
 };
 
 struct TensorSketch {
@@ -51,6 +53,7 @@ struct Sketch {
   std::vector<TensorSketch> tensors;
   std::vector<ScalarSketch> scalars;
   std::vector<std::int64_t> mentioned_sizes;  ///< Numbers that the host code compares with.
+  Axes constants;                             ///< The large ones that the file fixes and the call reaches.
   std::vector<std::string> notes;             ///< What was assumed.
   bool has_own_data = false;  ///< The file makes its inputs, so those drawn here may be ones that it never meets.
   bool is_certain = true;     ///< Nothing was made up or cut loose, so a fault at every size is the file's own.

@@ -44,7 +44,7 @@ class LaunchWriter {
     const std::string geometry = as_dim3(grid) + ", " + as_dim3(block) + dynamic_shared_bytes();
     sketch_.call = {fmt::format("{}<<<{}>>>({});", instance_name(kernel_, bindings_), geometry, join(arguments, ", "))};
     sketch_.notes.push_back(
-        fmt::format("The file never launches `{}`, so the launch <<<{}>>> was written from its "
+        fmt::format("The file has no launch that names `{}`, so the launch <<<{}>>> was written from its "
                     "indices. Results hold for that geometry; if yours differs, change `call`.",
                     kernel_.name, geometry));
     return std::move(sketch_);

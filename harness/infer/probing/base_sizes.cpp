@@ -89,6 +89,10 @@ class BaseFinder {
         const std::int64_t assumed = is_named_as_rounds(size.name) ? 1 : size.own.value_or(1);
         size.is_setting = true;
         study_.fix(i, size.asked.value_or(assumed), "no size; assumed");
+      } else if (is_named_like(size.name, {"numsm", "smcount", "multiproc"}) || lower_case(size.name) == "sms") {
+        constexpr std::int64_t of_a_large_gpu = 132;
+        size.is_setting = true;
+        study_.fix(i, size.asked.value_or(of_a_large_gpu), "no size; assumed");
       } else if (size.own == 0) {
         study_.fix(i, size.asked.value_or(0), "as the file passes it");
       } else {
@@ -162,6 +166,7 @@ class BaseFinder {
     const Probe& probe = glance(telling);
     if (probe.ends_in(Verdict::unsupported))
       throw Rejection(Verdict::unsupported, probe.fault->message, probe.fault->line);
+    if (probe.ends_in(Verdict::timeout) && study_.varying().empty()) refuse_as_vast(probe);
     if (!is_own_fault(probe, starts))
       give_up(telling, probe.fault              ? summary_of(*probe.fault)
                        : probe.launches.empty() ? "nothing is launched"
@@ -187,33 +192,35 @@ class BaseFinder {
     });
   }
 
-  /// For sizes that the file fixes, and that are too large to follow whole. Its allocations give the extents.
+  [[noreturn]] void refuse_as_vast(const Probe& probe) const {
+    throw CannotTell(
+        fmt::format("probes cannot follow it, since {}\nhelp: make those sizes smaller in the file or with -D, "
+                    "or write the shapes in the task.toml that `warpsmith init` writes",
+                    describe_burden(study_, probe)));
+  }
+
+  /// For sizes that the file fixes, and that are too large to follow often. Its allocations or one call give the
+  /// extents.
   void take_from_sample() {
-    const Probe& probe = study_.probe(study_.base);
-    const auto is_allocated = [](const TensorProbe& tensor) { return tensor.allocated > 0; };
+    Probe probe = study_.probe(study_.base);
+    if (study_.work_of(probe) <= Study::bearable_work) probe = study_.run(study_.trial(study_.base));
+    const auto is_known = [&](const TensorProbe& tensor) { return probe.is_whole || tensor.allocated > 0; };
     const auto is_written = [](const TensorProbe& tensor) { return tensor.written > 0; };
-    if (!std::ranges::all_of(probe.tensors, is_allocated) || std::ranges::none_of(probe.tensors, is_written)) {
-      const auto largest = std::ranges::max_element(probe.tensors, {}, &TensorProbe::end);
-      const std::string reach = largest == probe.tensors.end()
-                                    ? ""
-                                    : fmt::format(": it reaches element {} of `{}`", largest->end - 1,
-                                                  study_.tensors[largest - probe.tensors.begin()].name);
-      throw CannotTell(fmt::format(
-          "{} too much for probes to follow{}\nhelp: write the shapes in the task.toml that "
-          "`warpsmith init` writes, or make the sizes smaller in the file",
-          study_.base.empty() ? "the sizes that the file fixes are" : "even " + describe(study_.base) + " is", reach));
-    }
-    for (const std::size_t i : study_.varying()) study_.fix(i, study_.base[i].value, "no smaller value works");
+    if (probe.fault || !std::ranges::all_of(probe.tensors, is_known) || std::ranges::none_of(probe.tensors, is_written))
+      refuse_as_vast(probe);
+    for (const std::size_t i : study_.varying())
+      study_.fix(i, study_.base[i].value, "other values were too much to probe, or failed");
     for (std::size_t i = 0; i < study_.tensors.size(); ++i) {
       TensorStudy& tensor = study_.tensors[i];
-      tensor.shapes = {{{std::to_string(*probe.tensors[i].allocated)}}};
+      tensor.shapes = {{{std::to_string(std::max<std::int64_t>(probe.tensors[i].extent(), 1))}}};
       tensor.role = is_written(probe.tensors[i]) ? Role::inout : Role::in;
       tensor.range = info(tensor.dtype).is_float() ? std::pair(0.125, 0.875) : std::pair(0.0, 1.0);
     }
     study_.workload = study_.base;
     study_.is_complete = true;
+    weigh(study_);
     study_.notes.emplace_back(
-        "Its sizes are fixed, and too large to probe whole. So every output is taken to be an input too, "
+        "Its sizes are fixed, and too large for many probes. So every output is taken to be an input too, "
         "and all values are kept from 0 to 1.");
   }
 
@@ -269,7 +276,7 @@ class BaseFinder {
     for (bool has_shrunk = true; std::exchange(has_shrunk, false);) {
       for (const std::size_t size : study_.varying()) {
         const Axes halved = study_.with(size, study_.base[size].value / 2);
-        if (study_.sizes[size].is_small || halved[size].value < 4 || !goes_on(glance(halved))) continue;
+        if (study_.sizes[size].is_small || halved[size].value < 2 || !goes_on(glance(halved))) continue;
         study_.base = halved;
         has_shrunk = true;
       }
@@ -338,6 +345,7 @@ bool find_base(Study& study) { return BaseFinder(study).find(); }
 
 void fix_idle_sizes(Study& study) {
   constexpr std::int64_t usual_block = 256;
+  constexpr std::int64_t ample_to_share_out = 1024;
   for (const std::size_t i : study.varying()) {
     SizeStudy& size = study.sizes[i];
     if (!size.is_idle) continue;
@@ -349,6 +357,7 @@ void fix_idle_sizes(Study& study) {
     if (sizes_block(study.base[i].value) && sizes_block(usual_block)) size.usual = usual_block;
     const bool is_given = size.own || size.asked;
     if (!is_given && !size.usual) size.usual = value_that_fills_gpu(study, i);
+    if (!size.usual && size.is_shared_out) size.usual = ample_to_share_out;
     study.fix(
         i, study.base[i].value,
         is_given ? "no extent depends on it" : "a guess, since no extent depends on it; --set gives the real value");

@@ -126,7 +126,7 @@ class DomainFinder {
     for (std::size_t size = 0; size < axes.size(); ++size) {
       if (!study_.sizes[size].varies) axes[size] = study_.base[size];
     }
-    return axes.empty() ? axes : study_.with(axes, 0, axes[0].value);
+    return study_.settled(axes);
   }
 
   /// Sizes that each work alone may fail together. Narrows them until the nearest allowed ones fit.

@@ -77,7 +77,8 @@ Probe Prober::run(const Trial& trial) {
 void Prober::call(const Trial& trial, const CallArguments& arguments, TouchWatch& watch, Probe& probe) {
   emulator::Settings& settings = emulator_->settings();
   settings.extra_checkers = {&watch};
-  settings.instruction_budget = trial.is_sampled ? sampled_instructions : whole_instructions;
+  const std::uint64_t budget = trial.is_sampled ? sampled_instructions : whole_instructions;
+  settings.instruction_budget = budget;
   if (trial.is_sampled) settings.max_blocks = sampled_blocks;
   try {
     if (!loaded_) loaded_ = std::make_unique<LoadedProgram>(program_, *emulator_);
@@ -85,6 +86,7 @@ void Prober::call(const Trial& trial, const CallArguments& arguments, TouchWatch
   } catch (const Rejection& rejection) {
     probe.fault = rejection.finding;
     probe.fault->axes = trial.axes;
+    if (probe.ends_in(Verdict::timeout)) probe.spent = static_cast<double>(budget);
     loaded_.reset();
   }
   settings.extra_checkers.clear();
@@ -97,8 +99,9 @@ void Prober::call(const Trial& trial, const CallArguments& arguments, TouchWatch
     const auto run = static_cast<double>(std::max<std::uint64_t>(counted[i].blocks_run, 1));
     // A tensor core's instruction takes the emulator as long as dozens of others.
     const emulator::Counters& total = counted[i].total;
-    probe.cost +=
-        (static_cast<double>(total.warp_instructions) + static_cast<double>(total.flops) / 256) * blocks / run;
+    const double work = static_cast<double>(total.warp_instructions) + static_cast<double>(total.flops) / 256;
+    probe.spent += work;
+    probe.cost += work * blocks / run;
     probe.is_whole = probe.is_whole && run >= blocks;
   }
 }

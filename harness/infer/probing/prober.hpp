@@ -33,6 +33,7 @@ struct Probe {
   std::vector<TensorProbe> tensors;
   std::vector<LaunchShape> launches;
   double cost = 0;       ///< Warp instructions, with all blocks run.
+  double spent = 0;      ///< Those that did run.
   bool is_whole = true;  ///< No block was left out.
   bool works_in_tiles = false;
 

@@ -22,6 +22,7 @@ class ShapeFinder {
       look_for_slip();
     } while (!fit_all());
     respect_pitches();
+    for (std::size_t i = 0; i < study_.tensors.size(); ++i) keep_covered(i);
     for (std::size_t i = 0; i < study_.tensors.size(); ++i) {
       find_role(i);
       warn_of_loose_shape(i);
@@ -110,13 +111,18 @@ class ShapeFinder {
         const std::vector<std::int64_t> steps = steps_of(size);
         if (random.below(3) > 0) axes[size].value = steps[random.below(2) % steps.size()];
       }
-      add(axes, Study::usual_budget / 4);
+      add(study_.settled(axes), Study::usual_budget / 4);
     }
   }
 
   Sightings sightings_of(std::size_t tensor) {
     Sightings sightings;
-    for (const Axes& axes : points_) sightings.push_back({axes, study_.probe(axes).tensors[tensor].extent()});
+    for (const Axes& axes : points_) {
+      Sighting& sighting = sightings.emplace_back(axes, study_.probe(axes).tensors[tensor].extent());
+      for (std::size_t i = 0; i < axes.size(); ++i) {
+        if (study_.sizes[i].is_tied) sighting.axes[i] = study_.base[i];
+      }
+    }
     return sightings;
   }
 
@@ -194,6 +200,9 @@ class ShapeFinder {
       study_.tensors[i].shapes = shapes_for(i, sightings);
       if (!study_.tensors[i].shapes.empty()) continue;
       std::vector<std::size_t> sizes = study_.varying();
+      // Of the file's own sizes, the smallest is the one that can best be spared.
+      std::ranges::stable_sort(sizes, std::greater(),
+                               [&](std::size_t size) { return study_.sizes[size].own.value_or(INT64_MAX); });
       std::ranges::stable_partition(sizes, [&](std::size_t size) { return !study_.sizes[size].is_small; });
       std::ranges::stable_partition(sizes, [&](std::size_t size) { return !depends_on(sightings, size); });
       study_.fix(sizes.back(), study_.base[sizes.back()].value,
@@ -212,13 +221,47 @@ class ShapeFinder {
       if (shape.pitch.empty()) continue;
       SizeStudy& pitch = study_.sizes[position_of(shape.pitch)];
       pitch.row = position_of(shape.dims[1]);
+      pitch.is_pitch = true;
       pitch.axis.multiple_of = study_.base[position_of(shape.pitch)].value;
       pitch.remarks = {fmt::format("from one row of `{}` to the next", tensor.name)};
       study_.base = study_.with(*pitch.row, study_.base[*pitch.row].value);
     }
-    std::erase_if(points_,
-                  [&](const Axes& axes) { return !axes.empty() && study_.with(axes, 0, axes[0].value) != axes; });
+    drop_points_ruled_out();
+  }
+
+  void drop_points_ruled_out() {
+    std::erase_if(points_, [&](const Axes& axes) { return study_.settled(axes) != axes; });
     points_.push_back(study_.base);
+  }
+
+  [[nodiscard]] std::int64_t untouched_at(std::size_t tensor, const Axes& axes) {
+    return study_.tensors[tensor].shapes[0].span(axes) - study_.probe(axes).tensors[tensor].end;
+  }
+
+  /// A launch that covers a result only while one size is at most another is right for no other sizes.
+  void keep_covered(std::size_t tensor) {
+    const auto is_short = [&](const Axes& axes) { return untouched_at(tensor, axes) > 0; };
+    const auto failing = std::ranges::find_if(points_, is_short);
+    if (failing == points_.end() || is_short(study_.base) || study_.probe(study_.base).tensors[tensor].written == 0)
+      return;
+    for (const std::size_t lesser : study_.varying()) {
+      for (const std::size_t greater : study_.varying()) {
+        const auto agrees = [&](const Axes& axes) {
+          return is_short(axes) == (axes[lesser].value > axes[greater].value);
+        };
+        SizeStudy& size = study_.sizes[greater];
+        if (size.row || size.asked || study_.sizes[lesser].row || !size.axis.values.empty() ||
+            !std::ranges::all_of(points_, agrees))
+          continue;
+        size.row = lesser;
+        study_.notes.push_back(
+            fmt::format("At {} the last {} elements of `{}` are never touched, so `{}` is kept at `{}` or more. If it "
+                        "can be less, the launch is too small, which is a bug.",
+                        describe(*failing), untouched_at(tensor, *failing), study_.tensors[tensor].name, size.name,
+                        study_.sizes[lesser].name));
+        return drop_points_ruled_out();
+      }
+    }
   }
 
   void find_role(std::size_t i) {
@@ -263,9 +306,7 @@ class ShapeFinder {
                       tensor.name));
       return;
     }
-    const auto left_at = [&](const Axes& axes) {
-      return tensor.shapes[0].span(axes) - study_.probe(axes).tensors[i].end;
-    };
+    const auto left_at = [&](const Axes& axes) { return untouched_at(i, axes); };
     const auto [least, most] = std::ranges::minmax_element(points_, {}, left_at);
     if (tensor.role == Role::in || left_at(*least) != 0 || left_at(*most) == 0) return;
     study_.notes.push_back(

@@ -3,14 +3,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
+#include <ranges>
 
 #include "harness/base/text.hpp"
 
 namespace warpsmith::infer {
 namespace {
 
-/// In warp instructions, for all probes together. Past it they run only sampled blocks, unless they are tiny.
-constexpr double total_budget = 400e6;
+/// In warp instructions, for all probes together. Past it they run only sampled blocks, unless they are tiny
+/// or are those that shapes are found from.
+constexpr double total_budget = 80e6;
 
 // A tensor on the host is copied whole in every probe.
 constexpr std::int64_t unknown_host_elements = 1 << 18;
@@ -72,18 +75,49 @@ Study::Study(const Findings& start, const Task& file, const DeviceSpec& spec)
 
 bool Study::restart_at_given_sizes() {
   Findings fresh(sketch);
-  bool has_moved = false;
   for (std::size_t i = sketch.sizes.size(); i < sizes.size(); ++i) fresh.sketch.taken.erase(sizes[i].name);
   for (std::size_t i = 0; i < sketch.sizes.size(); ++i) {
     const SizeStudy& size = sizes[i];
     fresh.sizes[i].asked = size.asked;
-    if (size.varies) continue;
+    if (size.varies || size.is_tied) continue;
     const std::int64_t given = size.asked.value_or(size.own.value_or(size.usual.value_or(base[i].value)));
     fresh.fix(i, size.is_setting ? base[i].value : given, size.remarks[0]);
-    has_moved = has_moved || fresh.base[i] != base[i];
   }
-  if (has_moved) restore(fresh);
-  return has_moved;
+  lighten(fresh);
+  const auto stays = [&](std::size_t i) { return fresh.sizes[i].varies || fresh.base[i] == base[i]; };
+  if (std::ranges::all_of(std::views::iota(std::size_t{0}, fresh.sizes.size()), stays)) return false;
+  restore(fresh);
+  spent_ = std::min(spent_, total_budget);
+  return true;
+}
+
+// Every case of a verdict has the sizes that are fixed, so the file's own are halved until a call is light.
+void Study::lighten(Findings& fresh) {
+  Axes axes = base;
+  std::vector<std::size_t> movable;
+  for (std::size_t i = 0; i < fresh.sizes.size(); ++i) {
+    if (fresh.sizes[i].varies) continue;
+    axes[i] = fresh.base[i];
+    if (!sizes[i].asked) movable.push_back(i);
+  }
+  const auto is_light = [&] { return work_of(probe(axes, 0)) <= std::max(light_work, 2 * work_of(probe(base, 0))); };
+  while (!movable.empty() && !is_light()) {
+    const std::size_t i = std::ranges::max(
+        movable, {}, [&](std::size_t each) { return axes[each].value / std::max<std::int64_t>(base[each].value, 1); });
+    if (axes[i].value <= base[i].value) return;
+    axes[i].value = std::max(axes[i].value / 2, base[i].value);
+    fresh.fix(i, axes[i].value, sizes[i].remarks[0] + ", and a larger value is slow to check; --set gives another");
+  }
+}
+
+double Study::work_of(const Probe& probe) const {
+  constexpr double work_for_a_byte = 0.25;
+  if (probe.ends_in(Verdict::timeout)) return HUGE_VAL;
+  double work = probe.cost;
+  for (std::size_t i = 0; i < tensors.size(); ++i)
+    work += work_for_a_byte * static_cast<double>(probe.tensors[i].extent()) *
+            static_cast<double>(info(tensors[i].dtype).bytes);
+  return work;
 }
 
 void Study::restore(const Findings& earlier) {
@@ -114,7 +148,7 @@ Probe Study::run(const Trial& trial) {
       return {Finding{Verdict::timeout, "too large to probe"}, std::vector<TensorProbe>(tensors.size())};
   }
   Probe probe = prober_.run(trial);
-  if (probe.is_whole) spent_ += probe.cost;
+  spent_ += probe.spent;
   for (std::size_t i = 0; i < tensors.size(); ++i) {
     // A struct counts whole, whichever of its fields are used.
     std::int64_t& end = probe.tensors[i].end;
@@ -130,7 +164,10 @@ const Probe& Study::probe(const Axes& axes, double budget) {
   wanted.is_sampled = true;
   if (is_new) probe = run(wanted);
   wanted.is_sampled = false;
-  const bool is_affordable = probe.cost <= (spent_ < total_budget ? budget : small_budget);
+  // With no size to make smaller, a few long blocks may be all there is.
+  if (is_new && probe.ends_in(Verdict::timeout) && sizes.empty()) probe = run(wanted);
+  const bool has_time = spent_ < (budget < usual_budget ? total_budget : 3 * total_budget);
+  const bool is_affordable = probe.cost <= (has_time ? budget : std::min(budget, small_budget));
   const auto is_vast = [](const TensorProbe& tensor) { return tensor.end > 1 << 22; };
   if (!probe.is_whole && !probe.fault && is_affordable && std::ranges::none_of(probe.tensors, is_vast))
     probe = run(wanted);
@@ -140,6 +177,7 @@ const Probe& Study::probe(const Axes& axes, double budget) {
 Axes Study::with(Axes axes, std::size_t size, std::int64_t value) const {
   axes[size].value = value;
   for (std::size_t i = 0; i < sizes.size(); ++i) {
+    if (sizes[i].is_tied) axes[i].value = sizes[i].axis.least->value(axes);
     if (!sizes[i].row || axes[i].value >= axes[*sizes[i].row].value) continue;
     const std::int64_t step = i == size ? 1 : sizes[i].axis.multiple_of;
     axes[i].value = (axes[*sizes[i].row].value + step - 1) / step * step;
@@ -164,7 +202,7 @@ void Findings::fix(std::size_t size, std::int64_t value, const std::string& rema
 
 bool Study::works(const Probe& probe) {
   const auto stays_within = [](const TensorProbe& tensor) {
-    return tensor.first >= 0 && tensor.end <= tensor.extent();
+    return tensor.first >= 0 && tensor.end <= tensor.extent() && tensor.allocated.value_or(1) > 0;
   };
   const auto is_written = [](const TensorProbe& tensor) { return tensor.written > 0; };
   return !probe.fault && !probe.launches.empty() && std::ranges::all_of(probe.tensors, stays_within) &&

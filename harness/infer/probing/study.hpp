@@ -16,6 +16,8 @@ struct SizeStudy : SizeSketch {
   bool is_idle = false;               ///< No extent depends on it.
   std::optional<std::int64_t> usual;  ///< Where to fix it if nobody says.
   std::optional<std::size_t> row;     ///< For a pitch, the size that it may not be less than.
+  bool is_pitch = false;              ///< Else `row` is only the least for which the launch covers a tensor.
+  bool is_tied = false;               ///< It is always `axis.least`, a multiple of another size.
   std::vector<std::string> remarks;
   std::string question;  ///< What the user has to fill in.
 };
@@ -65,6 +67,7 @@ struct Findings {
   bool is_strict = false;     ///< A size at which it has a race is one that the file never meant.
   bool suspects_bug = false;  ///< So no size is ruled out for what it touches.
 
+  std::string burden;  ///< Why even its smallest call is too much for the emulator; empty if it is not.
   bool is_complete = false;
 };
 
@@ -89,8 +92,12 @@ class Study : public Findings {
   /// `base` with one size changed, and pitches long enough for their rows.
   [[nodiscard]] Axes with(std::size_t size, std::int64_t value) const { return with(base, size, value); }
   [[nodiscard]] Axes with(Axes axes, std::size_t size, std::int64_t value) const;
+  [[nodiscard]] Axes settled(const Axes& axes) const { return axes.empty() ? axes : with(axes, 0, axes[0].value); }
 
   [[nodiscard]] std::vector<std::size_t> varying() const;
+
+  /// About what checking one call costs, in warp instructions, with those that drawing and comparing tensors take.
+  [[nodiscard]] double work_of(const Probe& probe) const;
 
   /// No fault, a result, and nothing touched outside what the file allocates.
   [[nodiscard]] static bool works(const Probe& probe);
@@ -103,8 +110,11 @@ class Study : public Findings {
 
   static constexpr double small_budget = 300e3;
   static constexpr double usual_budget = 12e6;
+  static constexpr double light_work = 3e6;      ///< For a call that every case of a verdict has to make.
+  static constexpr double bearable_work = 24e6;  ///< Beyond this, such a verdict takes minutes.
 
  private:
+  void lighten(Findings& fresh);
   [[nodiscard]] Misfit misfit_of(std::size_t tensor, const Shape& shape, const Axes& axes, const Probe& probe) const;
 
   Prober prober_;
@@ -116,10 +126,16 @@ class Study : public Findings {
 /// The first line of a fault's message, with its place.
 [[nodiscard]] std::string summary_of(const Finding& fault);
 
+/// "with N=4096, one call takes ..."
+[[nodiscard]] std::string describe_burden(const Study& study, const Probe& probe);
+
 // The stages, in order. Each throws CannotTell.
 
 /// False if the study is done already: the file is broken at every size, or its sizes are fixed and vast.
 [[nodiscard]] bool find_base(Study& study);
+
+/// Gives dense rows to a pitch that counts bytes, or channels of a pixel.
+void tie_pitches(Study& study);
 
 /// Which integer tensors are indices or offsets, and of what.
 void find_indices(Study& study);
@@ -131,6 +147,9 @@ void find_shapes(Study& study);
 void find_domains(Study& study);
 void find_workload(Study& study);
 void find_ranges(Study& study);
+
+/// Sets `burden`, if the call at `base` is one.
+void weigh(Study& study);
 
 /// Asks for a pitch or a launch geometry that was made up, if a race may be its doing.
 void question_guesses(Study& study);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "harness/base/text.hpp"
@@ -13,6 +14,12 @@ namespace {
 
 constexpr std::int64_t default_elements = 1 << 24;
 constexpr std::int64_t most_elements = 1 << 29;
+
+/// With fewer, a time says little but what a launch costs.
+constexpr std::int64_t telling_elements = 1 << 22;
+
+/// In warp instructions: some tens of milliseconds on a large GPU.
+constexpr double most_default_work = 16e9;
 
 class WorkloadFinder {
  public:
@@ -58,8 +65,8 @@ class WorkloadFinder {
     return count == 1 ? default_elements : stands_alone && std::ranges::any_of(study_.tensors, spans) ? 1 << 20 : 4096;
   }
 
-  /// Those that the user or the file gives; the others doubled in turn until the tensors are of a usual size.
-  [[nodiscard]] Axes default_sizes() const {
+  /// Those that the user or the file gives; the others doubled in turn until the tensors or the work are usual.
+  [[nodiscard]] Axes default_sizes() {
     Axes axes = study_.base;
     std::vector<std::size_t> growing;
     for (const std::size_t i : study_.varying()) {
@@ -70,16 +77,40 @@ class WorkloadFinder {
         growing.push_back(i);
       }
     }
+    return grown(grown(axes, growing, true), growing, false);
+  }
+
+  /// Blocks that are too long to sample are put down to the worst growth that has been seen.
+  double cost_after_doubling(const Axes& to, double cost, bool& is_too_long) {
+    if (is_too_long || study_.probe(to, 0).ends_in(Verdict::timeout)) {
+      is_too_long = true;
+      return cost * steepest_growth_;
+    }
+    const double next = study_.probe(to, 0).cost;
+    if (cost > 0) steepest_growth_ = std::max(steepest_growth_, next / cost);
+    return next;
+  }
+
+  Axes grown(Axes axes, std::vector<std::size_t> growing, bool is_usual) {
+    double cost = study_.probe(axes, 0).cost;
+    bool is_too_long = study_.probe(axes, 0).ends_in(Verdict::timeout);
+    if (is_too_long) return axes;
     while (!growing.empty()) {
       const auto next = std::ranges::min_element(growing, {}, [&](std::size_t i) { return axes[i].value; });
       const Axis& axis = study_.sizes[*next].axis;
       const Axes larger = study_.with(axes, *next, axis.at_most(2 * axes[*next].value));
       const bool is_round = !axis.values.empty() || axis.allows(2 * axes[*next].value);
-      if (larger == axes || !is_round || larger[*next].value > usual_limit(*next) ||
-          largest_tensor(larger) > std::max(default_elements, largest_tensor(axes))) {
+      const bool has_room = is_usual ? larger[*next].value <= usual_limit(*next) &&
+                                           largest_tensor(larger) <= std::max(default_elements, largest_tensor(axes))
+                                     : largest_tensor(larger) > largest_tensor(axes) &&
+                                           largest_tensor(larger) <= telling_elements && cost < Study::usual_budget;
+      const double dearer =
+          larger != axes && is_round && has_room ? cost_after_doubling(larger, cost, is_too_long) : HUGE_VAL;
+      if (dearer > most_default_work) {
         growing.erase(next);
       } else {
         axes = larger;
+        cost = dearer;
       }
     }
     return axes;
@@ -178,9 +209,28 @@ class WorkloadFinder {
   }
 
   Study& study_;
+  double steepest_growth_ = 2;
 };
 
 }  // namespace
+
+std::string describe_burden(const Study& study, const Probe& probe) {
+  constexpr std::size_t most_named = 4;
+  Axes sizes = study.sketch.constants;
+  sizes.resize(std::min(sizes.size(), most_named));
+  sizes.insert(sizes.begin(), study.base.begin(), study.base.end());
+  std::string text = sizes.empty() ? "one call" : "with " + describe(sizes) + ", one call";
+  if (probe.ends_in(Verdict::timeout)) return text + " has blocks that run for millions of instructions";
+  const auto largest = std::ranges::max_element(probe.tensors, {}, &TensorProbe::extent);
+  return text + fmt::format(" takes {:.0f} million warp instructions, and `{}` has {} elements",
+                            std::ceil(probe.cost / 1e6), study.tensors.at(largest - probe.tensors.begin()).name,
+                            largest->extent());
+}
+
+void weigh(Study& study) {
+  const Probe& probe = study.probe(study.base, 0);
+  if (study.work_of(probe) > Study::bearable_work) study.burden = describe_burden(study, probe);
+}
 
 void find_workload(Study& study) { WorkloadFinder(study).find(); }
 

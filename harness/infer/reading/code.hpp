@@ -37,6 +37,10 @@ using Words = std::initializer_list<std::string_view>;
 /// code[first, end), as far as it exists.
 [[nodiscard]] Code part_of(Code code, std::size_t first, std::size_t end = SIZE_MAX);
 
+[[nodiscard]] inline bool holds_place(Code code, const Token& place) {
+  return &place >= code.data() && &place < code.data() + code.size();
+}
+
 /// What a bracket holds.
 [[nodiscard]] inline Code inside(Code code, std::size_t open) {
   return part_of(code, open + 1, partner_of(code, open));

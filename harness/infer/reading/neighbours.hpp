@@ -8,10 +8,15 @@
 
 namespace warpsmith::infer {
 
-/// The names of the CUDA files in the same folder that include this one.
-[[nodiscard]] std::vector<std::string> neighbours_including(const Path& file);
+// Neighbours are the CUDA files in a file's folder and in the one above.
 
-/// The names of those that have this kernel, or any kernel if `kernel` is empty.
+/// The .cu file that includes this one, perhaps through others, and that no neighbour includes. Empty if there is none.
+[[nodiscard]] Path outermost_includer(const Path& file);
+
+/// The names of those that define this kernel, or any kernel if `kernel` is empty.
 [[nodiscard]] std::vector<std::string> neighbours_with_kernel(const Path& file, std::string_view kernel);
+
+/// The names of those that launch it.
+[[nodiscard]] std::vector<std::string> neighbours_launching(const Path& file, std::string_view kernel);
 
 }  // namespace warpsmith::infer

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/base/text.hpp"
 #include "harness/compile/macros.hpp"
 
 namespace warpsmith::infer {
@@ -75,6 +76,11 @@ SourceView::SourceView(const SourceFile& file, const std::vector<std::string>& c
     if (directive.word(3) == "(" && !follows_gap(directive.tokens, 3)) continue;
     macros[directive.subject()] = macro_bodies_.emplace_back(with_operators_joined(part_of(directive.tokens, 3)));
   }
+  for (std::size_t at = 0; (at = find_run(code_, {"namespace"}, at)) < code_.size(); ++at) {
+    const std::size_t open = find_outside_brackets(code_, {"{", ";"}, at);
+    if (open > at + 1 && is_at(code_, open, {"{"}))
+      namespaces_.emplace_back(spelling_of(part_of(code_, at + 1, open)), inside(code_, open));
+  }
   for (const Declaration& declaration : outline_->declarations) add_declaration(declaration);
 }
 
@@ -94,14 +100,28 @@ void SourceView::add_declaration(const Declaration& declaration) {
   for (const Variable& variable : variables_declared_by(code)) globals[variable.name] = variable;
 }
 
+std::string SourceView::scope_at(const Token& place) const {
+  std::vector<std::string> names;
+  for (const auto& [name, body] : namespaces_) {
+    if (holds_place(body, place)) names.push_back(name);
+  }
+  return join(names, "::");
+}
+
 void SourceView::add_function(const Declaration& declaration, const Method& method) {
   Code head = code_between(method.first, method.parameters);
   if (!is_word_at(head, head.size() - 1)) return;
   const Token& name = head.back();
   Function function{.name = name.text, .line = std::max(name.line - active_.lines_ahead, 0)};
-  function.qualified_name = std::string(declaration.scope) + (declaration.scope.empty() ? "" : "::");
-  function.qualified_name += name.text;
-  function.is_method = declaration.kind != Declaration::Kind::function || is_at(head, head.size() - 2, {"::"});
+  std::size_t start = head.size() - 1;
+  while (is_at(head, start - 1, {"::"}) && is_word_at(head, start - 2)) start -= 2;
+  function.scope = scope_at(name);
+  if (start + 1 < head.size())
+    function.scope += (function.scope.empty() ? "" : "::") + spelling_of(part_of(head, start, head.size() - 2));
+  function.qualified_name = function.scope + (function.scope.empty() ? "" : "::") + std::string(name.text);
+  const bool is_of_a_type = is_at(head, head.size() - 2, {"::"}) &&
+                            (start + 1 == head.size() || !has_run(code_, {"namespace", head[head.size() - 3].text}));
+  function.is_method = declaration.kind != Declaration::Kind::function || is_of_a_type;
   if (is_at(head, 0, {"template"})) {
     const std::size_t end = end_of_angles(head, 1);
     function.template_parameters = parameters_in(part_of(head, 2, end));

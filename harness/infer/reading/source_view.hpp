@@ -25,6 +25,7 @@ struct CallSite {
 
 struct Function {
   std::string_view name;
+  std::string scope;  ///< Its namespaces, as in "outer::inner".
   std::string qualified_name;
   Code head;  ///< What stands before its name.
   std::vector<Variable> template_parameters;
@@ -77,11 +78,13 @@ class SourceView {
   void add_declaration(const Declaration& declaration);
   void add_function(const Declaration& declaration, const Method& method);
   void add_type(Code code);
+  [[nodiscard]] std::string scope_at(const Token& place) const;
   [[nodiscard]] Code code_between(std::size_t first, std::size_t end) const;
 
   ActiveText active_;
   std::unique_ptr<const Outline> outline_;
   std::vector<Token> code_;
+  std::vector<std::pair<std::string, Code>> namespaces_;  ///< Names and bodies, the outer ones first.
   std::vector<std::vector<Token>> macro_bodies_;
 };
 

@@ -129,6 +129,14 @@ Type type_spelled(const std::string& text, const SourceView& view, const Binding
   return TypeReader(view, bindings).of_code(tokenize(text), 0);
 }
 
+std::optional<Type> cast_of(std::string_view name, Code body, const SourceView& view, const Bindings& bindings) {
+  std::size_t end = std::min(find_run(body, {"*", ")", name}), find_run(body, {"*", ">", "(", name}));
+  if (end == body.size()) return std::nullopt;
+  std::size_t first = end;
+  while (first > 0 && !is_at(body, first - 1, {"(", "<"})) --first;
+  return type_spelled(spelling_of(part_of(body, first, end + 1)), view, bindings);
+}
+
 std::string bound_spelling(Code code, const Bindings& bindings) {
   std::string text;
   for (std::size_t at = 0; at < code.size(); ++at) {

@@ -34,6 +34,10 @@ struct Type {
 [[nodiscard]] Type type_of(const Variable& variable, const SourceView& view, const Bindings& bindings);
 [[nodiscard]] Type type_spelled(const std::string& text, const SourceView& view, const Bindings& bindings);
 
+/// What `(T*)name` or `static_cast<T*>(name)` makes of a `void*`.
+[[nodiscard]] std::optional<Type> cast_of(std::string_view name, Code body, const SourceView& view,
+                                          const Bindings& bindings);
+
 /// As `spelling_of`, with the bound names replaced.
 [[nodiscard]] std::string bound_spelling(Code code, const Bindings& bindings);
 

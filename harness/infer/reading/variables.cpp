@@ -57,8 +57,6 @@ std::optional<Variable> read_declarator(Code type, Code code) {
   return variable;
 }
 
-bool holds_place(Code code, const Token& place) { return &place >= code.data() && &place < code.data() + code.size(); }
-
 std::size_t end_of_statement(Code code, std::size_t at) {
   if (at >= code.size()) return code.size();
   if (code[at] == "{") return partner_of(code, at) + 1;
