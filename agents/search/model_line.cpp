@@ -136,7 +136,9 @@ void ModelLine::act_on(const Exchange& exchange, const llm::Seat& seat, const st
     case Ending::too_long:
     case Ending::lost:
       if (++lost[role] >= most_lost_in_a_row) return retire(seat, StopReason::provider_failed, exchange.problem);
-      if (lost[role] == 1) journal_.warn(fmt::format("A call of the {} was given up: {}", role, exchange.problem));
+      if (roles_warned_of_.insert(role).second) {
+        journal_.warn(fmt::format("A call of the {} was given up, and others may be: {}", role, exchange.problem));
+      }
       return;
     case Ending::seat_failed:
       return retire(seat, StopReason::provider_failed, exchange.problem);

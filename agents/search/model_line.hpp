@@ -3,6 +3,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 
 #include "agents/llm/purse.hpp"
 #include "agents/llm/seating.hpp"
@@ -56,6 +57,7 @@ class ModelLine {
   std::optional<StopReason> closed_by_;
   int calls_;
   std::map<const llm::Seat*, std::map<std::string, int>> lost_in_a_row_;  ///< By seat, then role.
+  std::set<std::string> roles_warned_of_;
 };
 
 /// Throws InputError if the request has a cost limit, and a model whose price is unknown.

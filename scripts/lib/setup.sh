@@ -15,7 +15,8 @@ program_packages=(
   ca-certificates:/etc/ssl/certs
 )
 test_packages=(
-  libcpp-httplib-dev:httplib.h libgmock-dev:gmock/gmock.h libgtest-dev:gtest/gtest.h patchelf:patchelf
+  libcpp-httplib-dev:httplib.h libgmock-dev:gmock/gmock.h libgtest-dev:gtest/gtest.h openssl:openssl
+  patchelf:patchelf
 )
 
 # CUDA 12's wheels have no nvcc, and 13.0 asks for the oldest driver of the rest.

@@ -1,1 +1,1 @@
-warpsmith_tests(agents scripted_server)
+warpsmith_tests(src scripted_server)

@@ -201,6 +201,30 @@ TEST_F(Http, AKeyThatTheServerQuotesReachesNoMessageOrReply) {
   EXPECT_EQ(ask(chosen).text, "you sent [key]");
 }
 
+TEST_F(Http, AKeyThatIsAWordOfTheCodeStaysInAReply) {
+  const Variable word("TEST_SECRET", "template");
+  EXPECT_EQ(reply_to("compatible/m", streamed_reply({}, "template <int N>")).text, "template <int N>");
+}
+
+TEST_F(Http, TheDeadlineOfACallCoversItsStreamAndItsWaits) {
+  for (const ScriptedResponse& response : {ScriptedResponse{.ending = Ending::keep_alive},
+                                           ScriptedResponse{.status = 429, .headers = {{"Retry-After", "100"}}}}) {
+    const ScriptedServer server(script({response}));
+    ModelChoice chosen = choice("compatible/m", server);
+    chosen.limits.call = Seconds(0.2);
+    EXPECT_THAT(failure_of<OneCallFailed>(chosen), HasSubstr("--max-call-time"));
+  }
+}
+
+TEST_F(Http, SaysWhenOllamaSeemsToHaveCutThePrompt) {
+  for (const char* tokens : {"4096", "4321"}) {
+    reply_to("ollama/m",
+             json_response(200, R"({"choices":[{"message":{}}],"usage":{"completion_tokens":1,"prompt_tokens":)" +
+                                    std::string(tokens) + "}}"));
+  }
+  EXPECT_THAT(notes_, ElementsAre(HasSubstr("read only 4096 tokens")));
+}
+
 TEST_F(Http, GivesUpWhereNothingListens) {
   const ModelChoice chosen = choice("compatible/m", ScriptedServer(echo));
   ModelChoice impatient = chosen;

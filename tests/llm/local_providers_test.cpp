@@ -54,6 +54,12 @@ TEST_F(CommandModel, HasTheUsersEnvironmentWithTheRoleAndWithoutKeys) {
   EXPECT_EQ(ask(choice).text, "TEST_SETTING=kept\nWARPSMITH_ROLE=coder\n");
 }
 
+TEST_F(CommandModel, AKeyThatItPrintsIsBlanked) {
+  const Variable key("GEMINI_API_KEY", "made-up-key");
+  EXPECT_EQ(ask(script("echo made-up-key")).text, "[key]\n");
+  EXPECT_THAT(failure_of(script("echo bad made-up-key >&2; exit 1")), HasSubstr("bad [key]"));
+}
+
 TEST_F(CommandModel, AFailureSaysHowTheProgramEnded) {
   EXPECT_THAT(failure_of(script("echo half; echo not logged in >&2; exit 7")),
               AllOf(HasSubstr("status 7"), HasSubstr("not logged in"), Not(HasSubstr("half"))));
@@ -155,6 +161,20 @@ TEST_F(Mailbox, CallsAtOnceGetTheirOwnNumbersAndReplies) {
     write_file(stem + ".reply.md", read_file(stem + ".prompt.md"));
   }
   for (int i = 0; i < 9; ++i) EXPECT_THAT(calls[i]->reply()->text, HasSubstr("call " + std::to_string(i)));
+}
+
+TEST_F(Mailbox, ANumberIsNotReusedWhenItsPromptIsMovedAway) {
+  const Call first(choice_);
+  ASSERT_TRUE(appears(folder_ / "0001-coder.prompt.md"));
+  fs::rename(folder_ / "0001-coder.prompt.md", parent_.path() / "claimed");
+  const Call second(choice_);
+  EXPECT_TRUE(appears(folder_ / "0002-coder.prompt.md"));
+}
+
+TEST_F(Mailbox, WithdrawsAPromptAtTheCallsDeadline) {
+  choice_.limits.call = 0.01s;
+  EXPECT_THAT(failure_of<OneCallFailed>(choice_), HasSubstr("--max-call-time"));
+  EXPECT_TRUE(fs::exists(folder_ / "0001-coder.withdrawn"));
 }
 
 TEST_F(Mailbox, AReplyPastTheSizeLimitIsAnError) {

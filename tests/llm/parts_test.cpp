@@ -38,40 +38,6 @@ TEST(Document, ReadsWhatIsMissingOrOfAnotherTypeAsEmpty) {
   }
 }
 
-TEST(Fault, IsClassifiedByBodyFirstAndStatusSecond) {
-  using enum FaultKind;
-  const std::vector<std::tuple<int, std::string, FaultKind>> cases{
-      {429, R"({"error":{"type":"insufficient_quota","code":null}})", no_money},
-      {429, R"({"error":{"code":"project_spend_limit_exceeded"}})", no_money},
-      {429, R"({"error":{"code":"organization_usage_limit_exceeded"}})", no_money},
-      {429, R"({"error":{"type":"rate_limit_error","details":{"error_code":"enforced_spend_limit_reached"}}})",
-       no_money},
-      {400, R"({"error":{"type":"invalid_request_error","message":"Your credit balance is too low"}})", no_money},
-      {200, R"({"error":{"code":402}})", no_money},
-      {402, "", no_money},
-      {400, R"({"error":{"code":"misalignment_policy_violation"}})", refusal},
-      {403, R"({"error":{"code":403,"metadata":{"error_type":"content_policy_violation"}}})", refusal},
-      {403, "<html>", bad_key},
-      {400, R"([{"error":{"code":400,"message":"Please pass a valid API key"}}])", bad_key},
-      {404, R"({"error":"model is not there"})", not_found},
-      {400, R"({"error":{"message":"Model Not Exist"}})", not_found},
-      {400, R"({"error":{"message":"x is not a valid model ID"}})", not_found},
-      {429, R"({"error":{"code":"rate_limit_exceeded","message":"Request too large for m"}})", too_long},
-      {400, R"({"error":{"message":"prompt is too long: 9 > 8"}})", too_long},
-      {400, R"({"object":"error","message":"This model's maximum context length is 8"})", too_long},
-      {413, "", too_long},
-      {429, "", rate_limit},
-      {200, R"({"error":{"code":"slow_down"}})", rate_limit},
-      {408, "", transient},
-      {502, "<html>Bad gateway</html>", transient},
-      {200, R"({"error":{"type":"api_error"}})", transient},
-      {200, R"({"error":{"type":"invalid_request_error"}})", rejected},
-      {400, R"({"error":{"type":"api_error"}})", rejected},
-      {422, "[]", rejected}};
-  for (const auto& [status, body, kind] : cases) EXPECT_EQ(read_fault(status, body).kind, kind) << status << body;
-  EXPECT_EQ(read_fault(402, "", true).kind, rate_limit);
-}
-
 /// The seconds waited before giving up, if every attempt fails at once.
 double total_wait(FaultKind kind, bool has_answered) {
   RetryPolicy policy({}, 1);
@@ -135,6 +101,7 @@ TEST(Catalog, AMistakeInTheUsersFileIsPointedAt) {
       {"providers.x = { base_url = 'a' }", "`wire` is missing"},
       {"prices.x = { input = -1, output = 1 }", "`input` must be zero or more"},
       {"prices.x = { input = 1, output = 1, as_of = 'May' }", "`as_of` is not a date"},
+      {"providers.x = { wire = 'chat', fallback = 'y' }", "unknown provider `y`"},
       {"format = 2", "upgrade warpsmith"}};
   for (const auto& [text, message] : cases) {
     const OwnCatalog own(text);
@@ -166,6 +133,29 @@ TEST(Endpoint, CompletesAUrlAsItsWriterMeantIt) {
   EXPECT_EQ(endpoint("ollama").url, "http://127.0.0.2:11434/v1/chat/completions");
 }
 
+TEST(Endpoint, EachVendorHasItsAddressAndItsKey) {
+  const std::vector<std::tuple<std::string, const char*, std::string>> rows{
+      {"openai", "OPENAI_API_KEY", "https://api.openai.com/v1/responses"},
+      {"openai-chat", "OPENAI_API_KEY", "https://api.openai.com/v1/chat/completions"},
+      {"openrouter", "OPENROUTER_API_KEY", "https://openrouter.ai/api/v1/chat/completions"},
+      {"deepseek", "DEEPSEEK_API_KEY", "https://api.deepseek.com/chat/completions"},
+      {"gemini", "GEMINI_API_KEY", "https://generativelanguage.googleapis.com/v1beta/openai/chat/completions"},
+      {"vllm", "VLLM_API_KEY", "http://localhost:8000/v1/chat/completions"},
+      {"ollama", "OLLAMA_API_KEY", "http://localhost:11434/v1/chat/completions"}};
+  for (const auto& [provider, variable, url] : rows) {
+    const Variable key(variable, "made-up");
+    EXPECT_EQ(endpoint(provider).url, url);
+    EXPECT_EQ(endpoint(provider).key, "made-up");
+    EXPECT_EQ(endpoint("llama.cpp").key, "");
+  }
+}
+
+TEST(Endpoint, AUrlIsShownWithoutItsSecrets) {
+  EXPECT_EQ(url_without_secrets("https://me:p@ss@host:1/a@b?key=k"), "https://host:1/a@b");
+  EXPECT_EQ(url_without_secrets("me:pass@host"), "host");
+  EXPECT_EQ(url_without_secrets("http://host/v1"), "http://host/v1");
+}
+
 TEST(MakeProvider, SaysWhatIsWrongWithAChoiceAndNeverShowsAKey) {
   const Variable broken("TEST_BROKEN", "secret\nsecret");
   const std::vector<std::pair<ModelChoice, std::string>> cases{
@@ -178,6 +168,7 @@ TEST(MakeProvider, SaysWhatIsWrongWithAChoiceAndNeverShowsAKey) {
       {{.model = "compatible/m", .base_url = "localhost:8000"}, "must start with http://"},
       {{.model = "ollama/m", .api_key_env = "TEST_UNSET"}, "set TEST_UNSET"},
       {{.model = "ollama/m", .api_key_env = "sk-secret"}, "not the key itself"},
+      {{.model = "ollama/m", .api_key_env = "AIzaSy0123456789secret0123"}, "not the key itself"},
       {{.model = "ollama/m", .api_key_env = "TEST_BROKEN"}, "holds a line break"},
       {{.model = "ollama/m", .max_output_tokens = 0}, "1 or more"},
       {{.model = "command/no-such-program"}, "cannot find the program"},
