@@ -22,9 +22,14 @@ std::string with_home_expanded(const std::string& name) {
 
 std::optional<Reply> Provider::ask_on(Tab& tab, const Prompt& prompt, std::stop_token stop) {
   if (!tab.reserve(worst_cost_usd(prompt).value_or(0), stop)) return std::nullopt;
-  std::optional<Reply> reply = ask(prompt, stop);
-  tab.settle(reply ? reply->cost_usd : std::nullopt);
-  return reply;
+  try {
+    std::optional<Reply> reply = ask(prompt, stop);
+    tab.settle(reply ? reply->cost_usd : std::nullopt);
+    return reply;
+  } catch (const PromptTooLong&) {
+    tab.settle(0);  // It was turned away unread. Any other failure may be billed.
+    throw;
+  }
 }
 
 void check_price(const Seat& seat, bool has_limit) {

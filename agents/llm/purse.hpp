@@ -9,6 +9,11 @@
 
 namespace warpsmith::llm {
 
+/// Unknown if either is.
+[[nodiscard]] inline std::optional<double> sum_of_costs(std::optional<double> one, std::optional<double> other) {
+  return one && other ? std::optional(*one + *other) : std::nullopt;
+}
+
 /// Money for models, which no set of calls can overdraw. Threads and runs may share one.
 class Purse {
  public:

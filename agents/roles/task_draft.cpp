@@ -71,13 +71,20 @@ DraftResult draft_task(const DraftRequest& request, llm::Provider& provider, con
                                              {"draft", definition},
                                              {"problem", result.problem}})};
     llm::Tab tab({&purse, request.purse});
-    const std::optional<llm::Reply> reply = provider.ask_on(tab, prompt, stop);
+    std::optional<llm::Reply> reply;
+    try {
+      reply = provider.ask_on(tab, prompt, stop);
+    } catch (const EnvironmentError& error) {
+      if (result.drafts == 0) throw;
+      // What the earlier drafts cost is still to be told.
+      return {error.what(), result.drafts, result.cost_usd};
+    }
     if (tab.ran_short())
       return {"a further reply could cost more than --max-cost allows", result.drafts, result.cost_usd};
     if (!reply) return {"interrupted", result.drafts, result.cost_usd};
     ++result.drafts;
     result.cost_usd =
-        result.cost_usd && reply->cost_usd ? std::optional(*result.cost_usd + *reply->cost_usd) : std::nullopt;
+        llm::sum_of_costs(result.cost_usd, reply->cost_usd ? std::optional(tab.known_usd()) : std::nullopt);
     if (reply->outcome == llm::Outcome::refused) return {"it refused: " + reply->text, result.drafts, result.cost_usd};
     definition = definition_in(reply->text);
     result.problem = forbidden_keys_in(definition);

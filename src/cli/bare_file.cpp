@@ -6,6 +6,7 @@
 
 #include <iostream>
 
+#include "agents/llm/purse.hpp"
 #include "agents/roles/task_draft.hpp"
 #include "harness/base/confinement.hpp"
 #include "harness/base/error.hpp"
@@ -83,6 +84,7 @@ void try_draft(Inference& inference, InferenceRequest request, const Settings& s
   const agents::DraftResult result = agents::draft_task(
       {read_source(request.file).text, inference, request.sizes, settings.search.max_cost_usd, check, seat.purse.get()},
       *seat.provider, invocation.interrupt);
+  invocation.options.draft_cost_usd = llm::sum_of_costs(invocation.options.draft_cost_usd, result.cost_usd);
   if (invocation.interrupt.stop_requested()) throw Interrupted();
   invocation.console.progress(
       fmt::format("{} was asked for {} draft(s), at {}", seat.name, result.drafts,

@@ -83,11 +83,11 @@ Exit compare(const Invocation& invocation) {
     file.job.python_rivals = task.may_run_python;
   }
 
-  WorkerPool pool(request, task, device, {.jobs = settings.jobs});
+  const std::unique_ptr<Evaluator> pool = make_evaluator(settings, request, task, device);
   std::vector<std::future<std::optional<Evaluation>>> pending;
   pending.reserve(files.size());
   for (const Compared& file : files) {
-    pending.push_back(std::async(std::launch::async, [&] { return pool.evaluate(file.job, invocation.interrupt); }));
+    pending.push_back(std::async(std::launch::async, [&] { return pool->evaluate(file.job, invocation.interrupt); }));
   }
   Exit status = Exit::done;
   Json list = Json::array();

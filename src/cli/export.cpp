@@ -71,7 +71,7 @@ Exit add_verified(const Exportee& exportee, const Invocation& invocation, Json& 
   const Job job{.source = file.text, .file_name = file.path, .seed = settings.seed, .measure = false, .faithful = true};
   invocation.console.status("judging " + job.file_name);
   std::optional<Evaluation> evaluation =
-      WorkerPool(request, task, device, {.jobs = settings.jobs}).evaluate(job, invocation.interrupt);
+      make_evaluator(settings, request, task, device)->evaluate(job, invocation.interrupt);
   if (!evaluation) return report_interrupt(invocation.console);
   if (evaluation->finding) {
     invocation.console.warn("only a correct file is exported");

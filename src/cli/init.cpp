@@ -50,6 +50,7 @@ Exit init(const Invocation& invocation, bool may_overwrite) {
        {"launcher", inference.launcher},
        {"launchers", inference.launchers},
        {"notes", inference.notes},
+       {"cost_usd", options.draft_cost_usd ? Json(*options.draft_cost_usd) : Json()},
        {"definition", text}},
       fmt::format("{}\nWritten to {}. Next: warpsmith verify {}\n", text, file.string(), file.string()));
   return Exit::done;

@@ -123,8 +123,7 @@ std::optional<Judged> judge_candidate(const Invocation& invocation, Job asked) {
   console.status("judging " + job.file_name);
   const std::jthread notice =
       notice_of_wait(console, "judging " + job.file_name, "Smaller sizes, with --set, take less.");
-  std::optional<Evaluation> evaluation =
-      WorkerPool(request, task, device, {.jobs = settings.jobs}).evaluate(job, interrupt);
+  std::optional<Evaluation> evaluation = make_evaluator(settings, request, task, device)->evaluate(job, interrupt);
   if (!evaluation) return std::nullopt;
   if (!evaluation->weakness.empty()) evaluation->warnings.push_back(evaluation->weakness);
   if (evaluation->finding) evaluation->finding->replay = save_case(request, task, device.text(), job, *evaluation);

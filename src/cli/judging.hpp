@@ -1,8 +1,7 @@
 #pragma once
 
-#include "harness/worker/worker_pool.hpp"
 #include "src/cli/commands.hpp"
-#include "src/cli/settings.hpp"
+#include "src/cli/evaluators.hpp"
 
 namespace warpsmith::cli {
 

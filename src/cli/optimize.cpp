@@ -4,6 +4,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "agents/llm/purse.hpp"
 #include "agents/roles/version.hpp"
 #include "agents/search/recording.hpp"
 #include "harness/base/error.hpp"
@@ -119,18 +120,19 @@ Exit make_run(const Invocation& invocation, const Start& start) {
   const DeviceChoice device = announce_device(settings, console);
 
   KnowledgeBase knowledge;
-  WorkerPool pool(request, task, device, {.jobs = settings.jobs});
+  const std::unique_ptr<Evaluator> pool = make_evaluator(settings, request, task, device);
   const auto evaluator_for = [&](const Task& begun) {
-    return std::make_unique<WorkerPool>(start.request, begun, device, PoolOptions{.jobs = start.settings.jobs});
+    return make_evaluator(start.settings, start.request, begun, device);
   };
   SearchView view(settings.search, !models.empty(), console);
   console.status("judging the baseline");
-  const SearchResult result =
-      run_search({task, pool, knowledge, settings.search, settings.seed, models, options.command_line, &view, started,
+  SearchResult result =
+      run_search({task, *pool, knowledge, settings.search, settings.seed, models, options.command_line, &view, started,
                   request, given, may_run_rivals(task, device, invocation), options.allow_unconfined, evaluator_for,
-                  device.gpu ? &pool : nullptr, recording ? &*recording : nullptr},
+                  device.gpu ? pool.get() : nullptr, recording ? &*recording : nullptr},
                  interrupt);
   if (!record_to.empty() && !result.run.empty()) agents::Recording(knowledge, result.run).save(record_to);
+  result.cost_usd = llm::sum_of_costs(result.cost_usd, options.draft_cost_usd);
   if (!result.baseline) {
     if (interrupt.stop_requested()) return report_interrupt(console);
     if (!result.run.empty() && task.baseline.text.empty() && result.source.empty()) {

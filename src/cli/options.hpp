@@ -12,6 +12,10 @@ namespace warpsmith::llm {
 class Purse;
 }
 
+namespace warpsmith::cluster {
+class Client;
+}
+
 namespace warpsmith::cli {
 
 /// The command line, as typed. What it leaves empty comes from the settings files.
@@ -29,6 +33,8 @@ struct Options {
   std::optional<int> jobs;
   std::optional<std::string> max_memory;
   std::optional<std::string> require;
+  std::optional<std::string> nats;
+  std::optional<std::string> nats_wait;
   std::vector<std::string> sizes;
   std::vector<std::string> include_folders;
   std::vector<std::string> macros;
@@ -62,6 +68,9 @@ struct Options {
 
   /// One for the whole command, so that a task's draft and its search share --max-cost. `resolve_settings` makes it.
   mutable std::shared_ptr<llm::Purse> purse;
+  mutable std::optional<double> draft_cost_usd = 0;  ///< Of the tasks that models have drafted. Empty if unknown.
+
+  std::shared_ptr<cluster::Client> cluster;  ///< One connection, if `nats` is given.
 
   [[nodiscard]] bool names_model() const {
     return !(models.empty() && planner_models.empty() && coder_models.empty() && verifier_models.empty());

@@ -145,7 +145,7 @@ class ConfigurationResults {
 };
 
 /// In the order of the rows. False after an interrupt.
-bool model_rows(ConfigurationResults& results, WorkerPool& pool, const Task& task, const Job& plain,
+bool model_rows(ConfigurationResults& results, Evaluator& pool, const Task& task, const Job& plain,
                 const Invocation& invocation) {
   const auto evaluate = [&](std::size_t row) {
     Job job = plain;
@@ -212,9 +212,9 @@ Exit UnverifiedProfile::run(const Invocation& invocation) const {
   // A path that cannot be written should not cost a night's results.
   if (!csv.empty()) write_file(csv, results.csv());
 
-  WorkerPool pool(request, task, announce_device(settings, console), {.jobs = settings.jobs});
+  const std::unique_ptr<Evaluator> pool = make_evaluator(settings, request, task, announce_device(settings, console));
   const Job job{.source = plain_text(file.text), .file_name = file.path, .seed = settings.seed, .sample_only = true};
-  const bool is_whole = model_rows(results, pool, task, job, invocation);
+  const bool is_whole = model_rows(results, *pool, task, job, invocation);
   if (!csv.empty()) write_file(csv, results.csv());
   if (!is_whole) return report_interrupt(console);
 

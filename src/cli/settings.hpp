@@ -14,7 +14,8 @@ struct Settings {
   bool require_measured = false;
   std::vector<llm::ModelChoice> models;  ///< One for each model and role; none to tune only.
   SearchSettings search;
-  std::shared_ptr<llm::Purse> purse;  ///< The command's.
+  std::shared_ptr<llm::Purse> purse;         ///< The command's.
+  std::shared_ptr<cluster::Client> cluster;  ///< The command's. Null unless evaluations go to other machines.
 };
 
 /// Flags, then warpsmith.toml in the working folder, then config.toml in the config folder. Throws InputError.

@@ -38,8 +38,8 @@ Exit replay(const Invocation& invocation) {
   }
   console.status("judging " + job.file_name);
   std::optional<Evaluation> evaluation =
-      WorkerPool(saved.request, task, device, {.jobs = settings.jobs, .remembers_failures = false})
-          .evaluate(job, interrupt);
+      make_evaluator(settings, saved.request, task, device, {.jobs = settings.jobs, .remembers_failures = false})
+          ->evaluate(job, interrupt);
   if (!evaluation) return report_interrupt(console);
   if (!evaluation->finding && !job.only_calls.empty()) {
     evaluation->warnings.emplace_back("Only the saved calls were made; `verify` judges the file in full.");

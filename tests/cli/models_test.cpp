@@ -62,6 +62,24 @@ TEST(Models, EachRoleGetsOnlyItsOwnKeyAndNoKeyIsKeptOrPassedOn) {
   EXPECT_FALSE(contains(kept, "made-up"));
 }
 
+TEST(Models, ADraftsCostIsCountedAndItsRefusalShown) {
+  const ProgramRunner program;
+  write_file(program.folder() / "scale.cu", scale_kernel);
+  write_file(program.home() / "config/configs/models.toml", "prices.m = { input = 10, output = 100 }");
+  const ScriptedServer server([calls = 0](const ScriptedRequest& request) mutable {
+    ScriptedResponse response = streamed_reply(request, "allow = ['race']");
+    if (++calls > 1) response.body = edited(response.body, R"("stop")", R"("content_filter")");
+    return response;
+  });
+  const ProcessResult result = program.run({"init", "scale.cu", "--model", "compatible/m", "--base-url",
+                                            server.base_url(), "--max-cost", "5", "--json", "--quiet"});
+  ASSERT_EQ(result.status, 0) << result.errors;
+  EXPECT_THAT(result.errors, HasSubstr("it refused: content_filter"));
+  EXPECT_EQ(server.requests().size(), 2);
+  EXPECT_DOUBLE_EQ(Json::parse(result.output).at("cost_usd").get<double>(),
+                   2 * (10e-6 * scripted_input_tokens + 100e-6 * scripted_output_tokens));
+}
+
 TEST(Models, DoctorCallsEachOnceAndGivesTheRemedy) {
   const ProgramRunner program;
   const ScriptedServer server([](const ScriptedRequest& request) {

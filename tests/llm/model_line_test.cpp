@@ -118,7 +118,8 @@ TEST_F(Line, ASeatThatFailsLeavesTheOthersWorkingUntilNoneIsLeft) {
   first.act = out_of_credit;
   for (const char* role : {"coder", "coder", "verifier"}) EXPECT_EQ(ask(role, 1), "b");
   EXPECT_EQ(first.prompts.size(), 1);
-  EXPECT_THAT(journal_->warnings(), ElementsAre("The run goes on without a: out of credit"));
+  EXPECT_THAT(journal_->warnings(),
+              ElementsAre(HasSubstr("may be billed"), "The run goes on without a: out of credit"));
   second.act = out_of_credit;
   EXPECT_EQ(ask("coder"), "-");
   EXPECT_EQ(line_->closed_by(), StopReason::provider_failed);
