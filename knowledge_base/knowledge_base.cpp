@@ -16,9 +16,11 @@ namespace {
 
 using sql::Statement;
 
-constexpr std::string_view select_runs =
-    "SELECT id, started_at, ended_at, version, command, task_name, task, task_definition, contract, source_file,"
-    " seed, model, settings, device_kind, device_name, architecture, status, result FROM runs ";
+constexpr std::string_view select_candidates =
+    "SELECT number, parent, origin, state, change, plan, source, note,"
+    " (SELECT evaluation FROM evaluations WHERE run = ?1 AND candidate = number AND stage = 'search'),"
+    " (SELECT evaluation FROM evaluations WHERE run = ?1 AND candidate = number AND stage = 'finish'),"
+    " plan_number FROM candidates WHERE run = ?1 ";
 
 Json result_to_json(const RunResult& result) {
   return {{"best", result.best},
@@ -72,7 +74,9 @@ RunRecord read_run(Statement& row) {
           .settings = row.text(),
           .device = {row.text(), row.text(), row.text()},
           .status = stored_as<RunStatus>(row.text()),
-          .result = read_json(row, result_from_json)};
+          .result = read_json(row, result_from_json),
+          .setup = row.text(),
+          .time = {row.real(), row.real()}};
 }
 
 Candidate read_candidate(Statement& row) {
@@ -129,7 +133,7 @@ void save_evaluation(sql::Database& database, const RunId& run, int candidate, s
 
 Path knowledge_base_file() { return data_folder() / "knowledge.sqlite"; }
 
-KnowledgeBase::KnowledgeBase(const Path& file) : database_(std::make_unique<sql::Database>(file)) {
+KnowledgeBase::KnowledgeBase(const Path& file) : database_(std::make_unique<sql::Database>(file)), claims_(file) {
   migrate(*database_);
 }
 
@@ -148,13 +152,29 @@ RunId KnowledgeBase::start_run(const RunRecord& run) {
     id = fmt::format("{}-{}", run.task_name, serial);
     database_->execute(
         "INSERT INTO runs (serial, id, version, command, task_name, task, task_definition, contract, source_file,"
-        " seed, model, settings, device_kind, device_name, architecture, status)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        " seed, model, settings, device_kind, device_name, architecture, status, setup)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         serial, id, WARPSMITH_VERSION, run.command, run.task_name, json_text(task_request_to_json(run.task)),
         run.task_definition, run.contract, run.source_file.string(), run.seed, run.model, run.settings, run.device.kind,
-        run.device.name, run.device.architecture, name_of(RunStatus::running));
+        run.device.name, run.device.architecture, name_of(RunStatus::running), run.setup);
   });
   return id;
+}
+
+Descriptor KnowledgeBase::claim_run(const RunId& run) const {
+  std::optional<Descriptor> claim = claims_.take(database_->select_number("SELECT serial FROM runs WHERE id = ?", run));
+  if (!claim) throw EnvironmentError(run + " is still running\nhelp: wait for it, or end it with Ctrl-C where it runs");
+  return std::move(*claim);
+}
+
+void KnowledgeBase::reopen_run(const RunRecord& run) {
+  database_->execute("UPDATE runs SET ended_at = NULL, status = ?, model = ?, settings = ?, setup = ? WHERE id = ?",
+                     name_of(RunStatus::running), run.model, run.settings, run.setup, run.id);
+}
+
+void KnowledgeBase::save_time(const RunId& run, const RunTime& time) {
+  database_->execute("UPDATE runs SET used_seconds = ?, baseline_seconds = ? WHERE id = ?", time.used_seconds,
+                     time.baseline_seconds, run);
 }
 
 void KnowledgeBase::end_run(const RunId& run, RunStatus status, const RunResult& result) {
@@ -162,21 +182,35 @@ void KnowledgeBase::end_run(const RunId& run, RunStatus status, const RunResult&
                      name_of(status), json_text(result_to_json(result)), run);
 }
 
+std::vector<RunRecord> KnowledgeBase::select_runs(std::string_view clause, const RunId& id) const {
+  const auto read = [&](Statement& row) {
+    RunRecord run = read_run(row);
+    if (run.status == RunStatus::running && !claims_.is_taken(row.wide_integer())) run.status = RunStatus::killed;
+    return run;
+  };
+  return database_->select(
+      read,
+      "SELECT id, started_at, ended_at, version, command, task_name, task, task_definition, contract, source_file,"
+      " seed, model, settings, device_kind, device_name, architecture, status, result, setup, used_seconds,"
+      " baseline_seconds, serial FROM runs WHERE " +
+          std::string(clause),
+      id);
+}
+
 RunRecord KnowledgeBase::run(const RunId& id) const {
-  std::vector<RunRecord> found = database_->select(read_run, std::string(select_runs) + "WHERE id = ?", id);
+  std::vector<RunRecord> found = select_runs("id = ?", id);
   if (found.empty()) throw InputError(fmt::format("there is no run `{}`\nhelp: `warpsmith runs` lists them", id));
   return std::move(found.front());
 }
 
-std::vector<RunRecord> KnowledgeBase::runs() const {
-  return database_->select(read_run, std::string(select_runs) + "ORDER BY serial DESC");
-}
+std::vector<RunRecord> KnowledgeBase::runs() const { return select_runs("id != ? ORDER BY serial DESC", ""); }
 
 void KnowledgeBase::save_candidate(const RunId& run, const Candidate& candidate) {
   database_->transaction([&] {
     database_->execute(
         "INSERT INTO candidates VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-        " ON CONFLICT (run, number) DO UPDATE SET state = excluded.state, note = excluded.note",
+        " ON CONFLICT (run, number) DO UPDATE SET state = excluded.state, note = excluded.note,"
+        " change = excluded.change, source = excluded.source",
         run, candidate.number, candidate.parent, name_of(candidate.origin), name_of(candidate.state), candidate.change,
         candidate.plan, candidate.source, candidate.note, candidate.plan_number);
     if (candidate.evaluation) save_evaluation(*database_, run, candidate.number, "search", *candidate.evaluation);
@@ -185,13 +219,11 @@ void KnowledgeBase::save_candidate(const RunId& run, const Candidate& candidate)
 }
 
 std::vector<Candidate> KnowledgeBase::candidates(const RunId& run) const {
-  return database_->select(
-      read_candidate,
-      "SELECT number, parent, origin, state, change, plan, source, note,"
-      " (SELECT evaluation FROM evaluations WHERE run = ?1 AND candidate = number AND stage = 'search'),"
-      " (SELECT evaluation FROM evaluations WHERE run = ?1 AND candidate = number AND stage = 'finish'),"
-      " plan_number FROM candidates WHERE run = ?1 ORDER BY number",
-      run);
+  return database_->select(read_candidate, std::string(select_candidates) + "ORDER BY number", run);
+}
+
+Candidate KnowledgeBase::candidate(const RunId& run, int number) const {
+  return database_->select(read_candidate, std::string(select_candidates) + "AND number = ?2", run, number).at(0);
 }
 
 void KnowledgeBase::save_plan(const RunId& run, const PlanRecord& plan) {
@@ -207,11 +239,19 @@ std::vector<PlanRecord> KnowledgeBase::plans(const RunId& run) const {
                            run);
 }
 
-void KnowledgeBase::add_model_call(const RunId& run, const ModelCall& call) {
-  database_->execute("INSERT INTO model_calls VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", run, call.role,
-                     call.model, call.about, call.outcome, call.input_tokens, call.output_tokens, call.cost_usd,
-                     call.system_prompt, call.user_prompt, call.reply, call.plan_number, call.cached_tokens,
-                     call.charged_usd);
+std::int64_t KnowledgeBase::add_model_call(const RunId& run, const ModelCall& call) {
+  return database_->select_number(
+      "INSERT INTO model_calls VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id", run, call.role,
+      call.model, call.about, call.outcome, call.input_tokens, call.output_tokens, call.cost_usd, call.system_prompt,
+      call.user_prompt, call.reply, call.plan_number, call.cached_tokens, call.charged_usd);
+}
+
+void KnowledgeBase::update_model_call(std::int64_t id, const ModelCall& call) {
+  database_->execute(
+      "UPDATE model_calls SET outcome = ?, reply = ?, input_tokens = ?, output_tokens = ?, cached_tokens = ?,"
+      " cost_usd = ?, charged_usd = ? WHERE id = ?",
+      call.outcome, call.reply, call.input_tokens, call.output_tokens, call.cached_tokens, call.cost_usd,
+      call.charged_usd, id);
 }
 
 std::vector<ModelCall> KnowledgeBase::model_calls(const RunId& run) const {

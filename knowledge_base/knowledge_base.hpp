@@ -8,6 +8,7 @@
 
 #include "harness/base/files.hpp"
 #include "knowledge_base/records.hpp"
+#include "knowledge_base/run_claims.hpp"
 
 namespace warpsmith {
 
@@ -38,6 +39,13 @@ class KnowledgeBase {
 
   /// Fills in the id, the time and the version.
   [[nodiscard]] RunId start_run(const RunRecord& run);
+
+  /// Makes the run the caller's until the descriptor is closed. Throws EnvironmentError if it is someone else's.
+  [[nodiscard]] Descriptor claim_run(const RunId& run) const;
+
+  /// Makes a claimed run `running` again, with the model, settings and setup of `run`.
+  void reopen_run(const RunRecord& run);
+  void save_time(const RunId& run, const RunTime& time);
   void end_run(const RunId& run, RunStatus status, const RunResult& result);
   [[nodiscard]] RunRecord run(const RunId& id) const;
   [[nodiscard]] std::vector<RunRecord> runs() const;  ///< The newest first.
@@ -45,12 +53,15 @@ class KnowledgeBase {
   /// Adds the candidate with its evaluations, or brings it up to date.
   void save_candidate(const RunId& run, const Candidate& candidate);
   [[nodiscard]] std::vector<Candidate> candidates(const RunId& run) const;  ///< By number.
+  [[nodiscard]] Candidate candidate(const RunId& run, int number) const;
 
   /// Adds the plan, or brings it up to date.
   void save_plan(const RunId& run, const PlanRecord& plan);
   [[nodiscard]] std::vector<PlanRecord> plans(const RunId& run) const;  ///< By number.
 
-  void add_model_call(const RunId& run, const ModelCall& call);
+  /// Gives the id by which its outcome, reply, tokens and cost can be brought up to date.
+  std::int64_t add_model_call(const RunId& run, const ModelCall& call);
+  void update_model_call(std::int64_t id, const ModelCall& call);
   [[nodiscard]] std::vector<ModelCall> model_calls(const RunId& run) const;
 
   /// Counts it toward its lesson, which is made if it is new. A trial counts once, however often it is added.
@@ -89,7 +100,10 @@ class KnowledgeBase {
   [[nodiscard]] const Playbook& playbook() const;
 
  private:
+  [[nodiscard]] std::vector<RunRecord> select_runs(std::string_view clause, const RunId& id) const;
+
   std::unique_ptr<sql::Database> database_;
+  RunClaims claims_;
   mutable std::mutex playbook_mutex_;
   mutable std::unique_ptr<const Playbook> playbook_;
 };

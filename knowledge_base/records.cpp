@@ -12,7 +12,9 @@ namespace warpsmith {
 namespace {
 
 // In the order of the enumerators.
-constexpr auto names(RunStatus /*tag*/) { return std::array{"running", "finished", "interrupted", "failed"}; }
+constexpr auto names(RunStatus /*tag*/) {
+  return std::array{"running", "finished", "interrupted", "failed", "paused", "killed"};
+}
 constexpr auto names(Origin /*tag*/) { return std::array{"baseline", "coder", "repair", "tuner", "recalled"}; }
 constexpr auto names(CandidateState /*tag*/) {
   return std::array{"pending", "judged", "repeated", "unusable", "screened"};
@@ -21,7 +23,7 @@ constexpr auto names(PlanState /*tag*/) { return std::array{"waiting", "begun", 
 constexpr auto names(LessonKind /*tag*/) { return std::array{"speed", "repair", "tuning"}; }
 constexpr auto names(StopReason /*tag*/) {
   return std::array{"candidates", "tunings",         "time",        "cost",  "speed_of_light", "exhausted", "planner",
-                    "refused",    "provider_failed", "interrupted", "error", "plateau",        "calls"};
+                    "refused",    "provider_failed", "interrupted", "error", "plateau",        "calls",     "stopped"};
 }
 
 template <class Enum>

@@ -17,7 +17,14 @@ namespace warpsmith {
 /// The task's name and a serial number: "softmax-7".
 using RunId = std::string;
 
-enum class RunStatus { running, finished, interrupted, failed };
+enum class RunStatus {
+  running,
+  finished,
+  interrupted,
+  failed,
+  paused,  ///< Between two of a campaign's turns.
+  killed,  ///< Stored as running, but no process has it.
+};
 
 enum class StopReason {
   candidates,
@@ -33,6 +40,7 @@ enum class StopReason {
   error,
   plateau,
   calls,
+  stopped,  ///< By `campaign stop`.
 };
 
 /// How a run ended.
@@ -44,6 +52,12 @@ struct RunResult {
   StopReason stopped_by = StopReason::error;
   std::optional<double> cost_usd;     ///< Empty if unknown; 0 without a model.
   std::vector<std::string> warnings;  ///< Whole sentences for the user: a refusal, a provider's error, no Finish.
+};
+
+/// Over all the processes that have had a run.
+struct RunTime {
+  double used_seconds = 0;
+  double baseline_seconds = 0;  ///< What judging the baseline took, from which Finish is foreseen.
 };
 
 struct RunRecord {
@@ -63,6 +77,8 @@ struct RunRecord {
   DeviceName device;
   RunStatus status = RunStatus::running;
   std::optional<RunResult> result;
+  std::string setup;  ///< What else its command needs in order to resume it. May be empty.
+  RunTime time;
 };
 
 enum class Origin {

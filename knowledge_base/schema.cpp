@@ -39,7 +39,10 @@ CREATE TABLE runs (
   device_name TEXT NOT NULL,
   architecture TEXT NOT NULL,
   status TEXT NOT NULL,
-  result TEXT
+  result TEXT,
+  setup TEXT NOT NULL DEFAULT '',
+  used_seconds REAL NOT NULL DEFAULT 0,
+  baseline_seconds REAL NOT NULL DEFAULT 0
 );
 CREATE TABLE candidates (
   run TEXT NOT NULL REFERENCES runs (id),

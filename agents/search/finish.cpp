@@ -13,9 +13,10 @@ namespace {
 /// Tuned copies of one file tend to fail Finish for one reason, so they may not take every place.
 constexpr int finalists_per_family = 3;
 
-RunStatus status_after(StopReason reason) {
+RunStatus status_after(StopReason reason, bool pauses) {
   if (reason == StopReason::interrupted) return RunStatus::interrupted;
-  return reason == StopReason::error ? RunStatus::failed : RunStatus::finished;
+  if (reason == StopReason::error) return RunStatus::failed;
+  return pauses ? RunStatus::paused : RunStatus::finished;
 }
 
 void warn_of_slower_workloads(const Evaluation& evaluation, Journal& journal) {
@@ -42,11 +43,14 @@ std::vector<Version> finalists_of(const Ledger& ledger) {
 int finish(Ledger& ledger, const std::stop_token& stop) {
   const SearchRequest& request = ledger.request();
   for (const Version& finalist : finalists_of(ledger)) {
-    if (stop.stop_requested()) return finalist.number;
-    ledger.journal().announce(fmt::format("finishing #{}", finalist.number));
-    const auto evaluation = request.evaluator.evaluate(finish_job(request, finalist.source), stop);
-    if (!evaluation) return finalist.number;
-    ledger.settle_finish(finalist.number, *evaluation);
+    std::optional<Evaluation> evaluation = finalist.finish;
+    if (!evaluation) {
+      if (stop.stop_requested() || request.pauses) return finalist.number;
+      ledger.journal().announce(fmt::format("finishing #{}", finalist.number));
+      evaluation = request.evaluator.evaluate(finish_job(request, finalist.source), stop);
+      if (!evaluation) return finalist.number;
+      ledger.settle_finish(finalist.number, *evaluation);
+    }
     if (!evaluation->finding && evaluation->speedup && evaluation->speedup->is_gain()) return finalist.number;
     if (evaluation->finding && evaluation->verdict() != Verdict::unsupported) {
       request.knowledge.withdraw_trials(ledger.run(), finalist.number);
@@ -83,8 +87,10 @@ SearchResult conclude(Ledger& ledger, int number, StopReason reason) {
   result.warnings = ledger.journal().warnings();
   result.changes = changes_up_to(candidates, number);
   result.counts = count_candidates(candidates);
-  if (ledger.request().recording == nullptr) learn_from_result(ledger, result);
-  ledger.request().knowledge.end_run(ledger.run(), status_after(reason), result);
+  const SearchRequest& request = ledger.request();
+  if (request.recording == nullptr && !request.pauses) learn_from_result(ledger, result);
+  ledger.journal().save_time();
+  request.knowledge.end_run(ledger.run(), status_after(reason, request.pauses), result);
   return result;
 }
 

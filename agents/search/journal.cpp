@@ -1,5 +1,8 @@
 #include "agents/search/journal.hpp"
 
+#include <algorithm>
+
+#include "agents/search/usage.hpp"
 #include "harness/base/text.hpp"
 
 namespace warpsmith::agents {
@@ -10,16 +13,20 @@ RunRecord run_record(const SearchRequest& request, const DeviceName& device) {
   for (const llm::Seat& seat : request.models) {
     models.push_back(seat.role.empty() ? seat.name : seat.name + " as " + seat.role);
   }
-  return {.command = request.command,
+  TaskRequest task = request.task_request;
+  task.file = request.task.file;
+  return {.id = request.resumed,
+          .command = request.command,
           .task_name = request.task.name,
-          .task = {request.task.file, request.task_request.compile_flags, request.task_request.sizes},
+          .task = task,
           .task_definition = request.task.definition,
           .contract = describe(request.task),
           .source_file = request.task.baseline.path,
           .seed = request.seed,
           .model = models.empty() ? "none" : join(models, ", "),
           .settings = to_toml(request.settings),
-          .device = device};
+          .device = device,
+          .setup = request.setup};
 }
 
 }  // namespace
@@ -27,7 +34,24 @@ RunRecord run_record(const SearchRequest& request, const DeviceName& device) {
 Journal::Journal(const SearchRequest& request, const DeviceName& device)
     : request_(request),
       listener_(request.listener != nullptr ? *request.listener : silence_),
-      run_(request.knowledge.start_run(run_record(request, device))) {}
+      run_(request.resumed.empty() ? request.knowledge.start_run(run_record(request, device)) : request.resumed),
+      claim_(request.knowledge.claim_run(run_)) {
+  if (!request.resumed.empty()) {
+    const RunTime time = request.knowledge.run(run_).time;
+    earlier_seconds_ = time.used_seconds;
+    baseline_seconds_ = time.baseline_seconds;
+    progress_.cost_usd = cost_of(request.knowledge.model_calls(run_));
+    request.knowledge.reopen_run(run_record(request, device));
+  }
+  listener_.opened(run_);
+}
+
+void Journal::set_baseline_time(Seconds time) {
+  baseline_seconds_ = time.count();
+  save_time();
+}
+
+void Journal::save_time() { request_.knowledge.save_time(run_, {time_used().count(), baseline_seconds_}); }
 
 void Journal::tell(const std::function<void(SearchListener&)>& news) {
   const std::scoped_lock lock(mutex_);
@@ -55,6 +79,7 @@ SearchProgress Journal::progress() const {
 
 void Journal::warn(const std::string& message) {
   const std::scoped_lock lock(mutex_);
+  if (std::ranges::count(warnings_, message) > 0) return;
   warnings_.push_back(message);
   listener_.warned(message);
 }
@@ -69,6 +94,11 @@ bool Journal::claim_proposal() {
   if (proposals_claimed_ >= request_.settings.max_candidates) return false;
   ++proposals_claimed_;
   return true;
+}
+
+void Journal::count_paid_proposals(int count) {
+  const std::scoped_lock lock(mutex_);
+  proposals_claimed_ += count;
 }
 
 void Journal::return_proposal() {

@@ -10,11 +10,17 @@ namespace warpsmith::agents {
 /// What a run has from its start, even before it has a baseline: its record, its progress and its warnings.
 class Journal {
  public:
-  /// Stores the run.
+  /// Stores the run, or opens again the one that is resumed. It is this process's while the journal lasts.
   Journal(const SearchRequest& request, const DeviceName& device);
 
   [[nodiscard]] const SearchRequest& request() const { return request_; }
   [[nodiscard]] const RunId& run() const { return run_; }
+
+  /// Those of earlier processes included.
+  [[nodiscard]] Seconds time_used() const { return Seconds(earlier_seconds_) + (Clock::now() - request_.started); }
+  [[nodiscard]] Seconds baseline_time() const { return Seconds(baseline_seconds_); }
+  void set_baseline_time(Seconds time);
+  void save_time();
 
   /// The listener hears of one thing at a time.
   void tell(const std::function<void(SearchListener&)>& news);
@@ -30,13 +36,17 @@ class Journal {
 
   /// Takes one of the coder's proposals from the budget. False if none is left.
   [[nodiscard]] bool claim_proposal();
-  void return_proposal();  ///< One that was claimed, and that the coder was not asked for.
+  void count_paid_proposals(int count);  ///< Those that an earlier process claimed.
+  void return_proposal();                ///< One that was claimed, and that the coder was not asked for.
 
  private:
   const SearchRequest& request_;
   SearchListener silence_;
   SearchListener& listener_;
   RunId run_;
+  Descriptor claim_;
+  double earlier_seconds_ = 0;
+  double baseline_seconds_ = 0;
 
   mutable std::mutex mutex_;
   SearchProgress progress_{.cost_usd = 0.0};

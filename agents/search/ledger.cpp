@@ -7,10 +7,23 @@
 #include <set>
 
 #include "agents/search/learning.hpp"
+#include "agents/search/working_set.hpp"
+#include "harness/base/error.hpp"
 #include "harness/base/hash.hpp"
 
 namespace warpsmith::agents {
 namespace {
+
+std::size_t short_key(std::string_view hash) { return std::hash<std::string_view>()(hash); }
+
+std::size_t code_key(std::string_view text) { return short_key(hash_of_code(text)); }
+
+Candidate baseline_of(const Task& task, const std::optional<Evaluation>& evaluation) {
+  return {.state = evaluation ? CandidateState::judged : CandidateState::pending,
+          .change = "baseline",
+          .source = task.baseline.text,
+          .evaluation = evaluation};
+}
 
 std::string repeat_note(std::string_view what, const Version& first) {
   return first.number == 0 ? fmt::format("same {} as the baseline", what)
@@ -48,22 +61,84 @@ Job finish_job(const SearchRequest& request, std::string source) {
 }
 
 Ledger::Ledger(const SearchRequest& request, Journal& journal, const std::optional<Evaluation>& baseline)
+    : Ledger(request, journal, std::vector{baseline_of(request.task, baseline)}) {
+  request.knowledge.save_candidate(run(), held_.at(0));
+}
+
+Ledger::Ledger(const SearchRequest& request, Journal& journal, std::vector<Candidate> stored)
     : request_(request),
       journal_(journal),
       slice_(request.task.baseline.text, request.task.code()),
-      device_(baseline ? baseline->device : DeviceName{}),
+      device_(stored.at(0).evaluation.value_or(Evaluation()).device),
       screen_(request.task, device_.architecture, slice_) {
-  versions_.push_back({Candidate{.state = baseline ? CandidateState::judged : CandidateState::pending,
-                                 .change = "baseline",
-                                 .source = request.task.baseline.text,
-                                 .evaluation = baseline},
-                       slice_.text()});
-  number_by_code_[hash_of_code(slice_.text())] = 0;
-  request.knowledge.save_candidate(run(), versions_.front());
-  if (!baseline) return;
-  if (!baseline->program_hash.empty()) number_by_program_[baseline->program_hash] = 0;
-  at_speed_of_light_ = baseline->is_near_speed_of_light(request.settings.speed_of_light_share);
-  journal.tell([&](SearchListener& listener) { listener.started(run(), *baseline); });
+  const CandidateCounts counts = count_candidates(stored);
+  journal.count_paid_proposals(counts.proposals);
+  journal.update([&](SearchProgress& now) {
+    now.proposals += counts.proposals;
+    now.tunings += counts.tunings;
+  });
+  if (const std::optional<Evaluation>& baseline = stored[0].evaluation) {
+    at_speed_of_light_ = baseline->is_near_speed_of_light(request.settings.speed_of_light_share);
+    journal.tell([&](SearchListener& listener) { listener.started(run(), *baseline); });
+  }
+  for (Candidate& candidate : stored) {
+    Version version{std::move(candidate)};
+    if (version.state != CandidateState::unusable)
+      version.text = version.number == 0 ? slice_.text() : slice_of(version.source);
+    hold(version);
+    if (version.evaluation && !version.evaluation->program_hash.empty()) {
+      number_by_program_.emplace(short_key(version.evaluation->program_hash), version.number);
+    }
+    if (is_best(version)) note_best(version);
+    if (version.number == 0 || version.origin == Origin::tuner) continue;
+    if (version.state != CandidateState::pending) {
+      ++files_settled_;
+    } else if (const std::optional<Finding> fault = screen_.pass(version.text).fault) {
+      faults_of_text_[version.number] = *fault;
+    }
+  }
+}
+
+void Ledger::judge_pending(const std::stop_token& stop) {
+  std::vector<Version> pending;
+  visit([&](const Version& each) {
+    if (each.state == CandidateState::pending) pending.push_back(each);
+  });
+  for (const Version& each : pending) judge(each, stop);
+}
+
+int Ledger::hold(Version& version) {
+  const int number = version.number;
+  version.family = version.origin == Origin::tuner ? kin_.at(version.parent.value_or(0)).family : number;
+  kin_.push_back({version.family, version.parent, version.plan_number, version.speedup().has_value()});
+  for (const int surplus : surplus_of(held_)) held_.erase(surplus);
+  held_[number] = version;
+  if (version.state == CandidateState::unusable) return number;
+  return number_by_code_.emplace(code_key(version.text), number).first->second;
+}
+
+Version Ledger::copy_of(int number) const {
+  if (const auto found = held_.find(number); found != held_.end()) return found->second;
+  Version version{request_.knowledge.candidate(run(), number), "", kin_.at(number).family};
+  if (version.state != CandidateState::unusable) version.text = slice_of(version.source);
+  return version;
+}
+
+Version& Ledger::held(int number) {
+  const auto found = held_.find(number);
+  return found != held_.end() ? found->second : held_.emplace(number, copy_of(number)).first->second;
+}
+
+bool Ledger::is_best(const Version& version) const {
+  const Speedup speedup = version.speedup().value_or(Speedup{});
+  return speedup.is_gain() && speedup.ratio > journal_.progress().best_speedup;
+}
+
+void Ledger::note_best(const Version& version) {
+  journal_.update([&](SearchProgress& now) { now.best_speedup = version.speedup().value().ratio; });
+  if (version.evaluation.value().is_near_speed_of_light(request_.settings.speed_of_light_share))
+    at_speed_of_light_ = true;
+  owes_a_proposal_ = version.origin == Origin::recalled && journal_.progress().proposals == 0;
 }
 
 Version Ledger::add(Candidate draft, const std::string& text) {
@@ -86,16 +161,13 @@ Version Ledger::enter(Candidate draft, Screen::Result screened) {
   if (has_file) version.source = slice_.splice(version.text);
 
   const std::scoped_lock lock(mutex_);
-  version.number = static_cast<int>(versions_.size());
-  version.family = version.origin == Origin::tuner ? versions_.at(version.parent.value_or(0)).family : version.number;
+  version.number = static_cast<int>(kin_.size());
   if (screened.fault) faults_of_text_[version.number] = *screened.fault;
-  const int first =
-      has_file ? number_by_code_.emplace(hash_of_code(version.text), version.number).first->second : version.number;
-  if (first != version.number) {
+  if (const int first = hold(version); first != version.number) {
     version.state = CandidateState::repeated;
-    version.note = repeat_note("code", versions_.at(first));
+    version.note = repeat_note("code", copy_of(first));
+    held(version.number) = version;
   }
-  versions_.push_back(version);
   if (version.origin != Origin::recalled) {
     journal_.update([&](SearchProgress& now) { ++(version.origin == Origin::tuner ? now.tunings : now.proposals); });
   }
@@ -107,15 +179,17 @@ Version Ledger::enter(Candidate draft, Screen::Result screened) {
   return version;
 }
 
-void Ledger::publish(const Version& version, bool is_best) {
+void Ledger::publish(const Version& version, bool leads) {
   request_.knowledge.save_candidate(run(), version);
-  journal_.tell([&](SearchListener& listener) { listener.settled(version, is_best); });
+  journal_.save_time();
+  faults_of_text_.erase(version.number);
+  journal_.tell([&](SearchListener& listener) { listener.settled(version, leads); });
   if (version.origin != Origin::tuner) ++files_settled_;
   changed_.notify_all();
 }
 
 std::optional<int> Ledger::number_with(std::string_view text) const {
-  const std::string key = hash_of_code(text);
+  const std::size_t key = code_key(text);
   const std::scoped_lock lock(mutex_);
   const auto found = number_by_code_.find(key);
   return found == number_by_code_.end() ? std::nullopt : std::optional(found->second);
@@ -129,9 +203,19 @@ std::optional<Evaluation> Ledger::evaluate(const Version& version, const std::st
     if (const auto fault = faults_of_text_.find(version.number); fault != faults_of_text_.end()) {
       return Evaluation{.finding = fault->second, .device = device_, .checks = {"new_text"}};
     }
-    for (const auto& [program, number] : number_by_program_) job.known_programs.push_back(program);
+    for (const auto& [number, known] : held_) {
+      if (known.evaluation && !known.evaluation->program_hash.empty())
+        job.known_programs.push_back(known.evaluation->program_hash);
+    }
   }
-  return request_.evaluator.evaluate(job, stop);
+  std::optional<Evaluation> evaluation = request_.evaluator.evaluate(job, stop);
+  if (evaluation && evaluation->speedup &&
+      evaluation->device.name + evaluation->device.kind != device_.name + device_.kind) {
+    throw EnvironmentError(
+        fmt::format("{} began on another device ({}, {}), and times cannot be mixed\nhelp: resume it there", run(),
+                    device_.kind, device_.name));
+  }
+  return evaluation;
 }
 
 std::optional<Version> Ledger::judge(const Version& version, const std::stop_token& stop) {
@@ -141,7 +225,7 @@ std::optional<Version> Ledger::judge(const Version& version, const std::stop_tok
 
 Version Ledger::screen_out(int number, const std::string& reason) {
   const std::scoped_lock lock(mutex_);
-  Version& version = versions_.at(number);
+  Version& version = held(number);
   version.state = CandidateState::screened;
   version.note = reason;
   publish(version);
@@ -150,25 +234,21 @@ Version Ledger::screen_out(int number, const std::string& reason) {
 
 Version Ledger::settle(int number, const Evaluation& evaluation) {
   const std::scoped_lock lock(mutex_);
-  Version& version = versions_.at(number);
+  Version& version = held(number);
   const std::string& program = evaluation.program_hash;
-  if (const int first = program.empty() ? number : number_by_program_.emplace(program, number).first->second;
+  if (const int first = program.empty() ? number : number_by_program_.emplace(short_key(program), number).first->second;
       first != number) {
     version.state = CandidateState::repeated;
-    version.note = repeat_note("compiled code", versions_.at(first));
+    version.note = repeat_note("compiled code", copy_of(first));
     publish(version);
     return version;
   }
   version.state = CandidateState::judged;
   version.evaluation = evaluation;
-  const Speedup speedup = version.speedup().value_or(Speedup{});
-  const bool is_best = speedup.is_gain() && speedup.ratio > journal_.progress().best_speedup;
-  publish(version, is_best);
-  if (is_best) {
-    journal_.update([&](SearchProgress& now) { now.best_speedup = speedup.ratio; });
-    if (evaluation.is_near_speed_of_light(request_.settings.speed_of_light_share)) at_speed_of_light_ = true;
-    owes_a_proposal_ = version.origin == Origin::recalled;
-  }
+  kin_[number].is_correct = version.speedup().has_value();
+  const bool leads = is_best(version);
+  publish(version, leads);
+  if (leads) note_best(version);
   return version;
 }
 
@@ -190,7 +270,7 @@ Version Ledger::with_full_counters(int number, const std::stop_token& stop) {
     workloads[i].bound = again.workloads[i].bound;
   }
   const std::scoped_lock lock(mutex_);
-  Version& stored = versions_.at(number);
+  Version& stored = held(number);
   stored.evaluation = parent.evaluation;
   stored.fully_counted = true;
   request_.knowledge.save_candidate(run(), stored);
@@ -199,36 +279,38 @@ Version Ledger::with_full_counters(int number, const std::stop_token& stop) {
 
 void Ledger::settle_finish(int number, const Evaluation& evaluation) {
   const std::scoped_lock lock(mutex_);
-  versions_.at(number).finish = evaluation;
-  request_.knowledge.save_candidate(run(), versions_[number]);
-  journal_.tell([&](SearchListener& listener) { listener.finished(versions_[number]); });
+  held(number).finish = evaluation;
+  request_.knowledge.save_candidate(run(), held(number));
+  journal_.tell([&](SearchListener& listener) { listener.finished(held(number)); });
 }
 
 void Ledger::set_note(int number, const std::string& note) {
   const std::scoped_lock lock(mutex_);
-  versions_.at(number).note = note;
-  request_.knowledge.save_candidate(run(), versions_[number]);
+  held(number).note = note;
+  request_.knowledge.save_candidate(run(), held(number));
 }
 
 Version Ledger::version(int number) const {
   const std::scoped_lock lock(mutex_);
-  return versions_.at(number);
+  return copy_of(number);
 }
 
-std::vector<Candidate> Ledger::candidates() const {
+Kin Ledger::kin(int number) const {
   const std::scoped_lock lock(mutex_);
-  return {versions_.begin(), versions_.end()};
+  return kin_.at(number);
 }
+
+std::vector<Candidate> Ledger::candidates() const { return request_.knowledge.candidates(run()); }
 
 void Ledger::visit(const std::function<void(const Version&)>& look) const {
   const std::scoped_lock lock(mutex_);
-  for (const Version& version : versions_) look(version);
+  for (const auto& [number, version] : held_) look(version);
 }
 
 std::vector<Version> Ledger::fastest(int limit, int per_family) const {
   const std::scoped_lock lock(mutex_);
   std::multimap<double, const Version*, std::greater<>> ranked;  // Among equals, the earlier stays first.
-  for (const Version& version : versions_) {
+  for (const auto& [number, version] : held_) {
     if (const auto speedup = version.speedup()) ranked.emplace(speedup->ratio, &version);
   }
   std::vector<Version> chosen;

@@ -18,11 +18,25 @@ namespace warpsmith::agents {
 /// Two files whose speeds are within this ratio are as good as each other.
 constexpr double tie_ratio = 1.005;
 
+/// What is remembered of every candidate, however long the run.
+struct Kin {
+  int family = 0;
+  std::optional<int> parent;
+  int plan_number = 0;
+  bool is_correct = false;
+};
+
 /// What the threads of one run share: its candidates. Each change goes to the knowledge base, then to the listener.
 class Ledger {
  public:
   /// Stores the baseline, which is correct, or was not judged before the run was stopped.
   Ledger(const SearchRequest& request, Journal& journal, const std::optional<Evaluation>& baseline);
+
+  /// Takes in the candidates that a run has stored, whose baseline is correct.
+  Ledger(const SearchRequest& request, Journal& journal, std::vector<Candidate> stored);
+
+  /// Judges those that an earlier process left pending.
+  void judge_pending(const std::stop_token& stop);
 
   [[nodiscard]] const SearchRequest& request() const { return request_; }
   [[nodiscard]] Journal& journal() const { return journal_; }
@@ -59,9 +73,10 @@ class Ledger {
   void set_note(int number, const std::string& note);
 
   [[nodiscard]] Version version(int number) const;
-  [[nodiscard]] std::vector<Candidate> candidates() const;
+  [[nodiscard]] Kin kin(int number) const;
+  [[nodiscard]] std::vector<Candidate> candidates() const;  ///< Reads them all from the knowledge base.
 
-  /// Shows each candidate in order, without a copy. `look` may not call the ledger.
+  /// Shows each of the working set in order, without a copy. `look` may not call the ledger.
   void visit(const std::function<void(const Version&)>& look) const;
 
   /// The correct candidates, fastest first: at most `limit`, `per_family` of a family, and one of any compiled code.
@@ -83,8 +98,17 @@ class Ledger {
  private:
   [[nodiscard]] Version enter(Candidate draft, Screen::Result screened);
 
-  /// Stores a candidate whose outcome is known, and tells of it. The caller holds the lock.
-  void publish(const Version& version, bool is_best = false);
+  // The caller of these holds the lock.
+
+  /// Puts a new candidate in the working set. Gives the first with its code.
+  int hold(Version& version);
+  [[nodiscard]] Version copy_of(int number) const;
+  [[nodiscard]] Version& held(int number);
+  [[nodiscard]] bool is_best(const Version& version) const;
+  void note_best(const Version& version);
+
+  /// Stores a candidate whose outcome is known, and tells of it.
+  void publish(const Version& version, bool leads = false);
 
   const SearchRequest& request_;
   Journal& journal_;
@@ -94,9 +118,10 @@ class Ledger {
 
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
-  std::vector<Version> versions_;
-  std::map<std::string, int> number_by_code_;
-  std::map<std::string, int> number_by_program_;
+  std::map<int, Version> held_;  ///< See working_set.hpp.
+  std::vector<Kin> kin_;         ///< By number.
+  std::map<std::size_t, int> number_by_code_;
+  std::map<std::size_t, int> number_by_program_;
   std::map<int, Finding> faults_of_text_;
   int files_settled_ = 0;
   bool asking_ended_ = false;

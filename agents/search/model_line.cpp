@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "agents/search/usage.hpp"
 #include "harness/base/error.hpp"
 #include "harness/base/hash.hpp"
 
@@ -22,10 +25,12 @@ void note_reply(const llm::Reply& reply, ModelCall& call) {
   }
 }
 
-double sum_charged(const std::vector<ModelCall>& calls) {
-  double usd = 0;
-  for (const ModelCall& call : calls) usd += call.charged_usd;
-  return usd;
+std::string doubt_about(double usd) {
+  return fmt::format("A call was cut short. It may be billed, at up to ${:.2f} beyond the cost shown.", usd);
+}
+
+std::string refusal_by(const std::string& model, const std::string& reason) {
+  return fmt::format("{} refused, and no model was asked again: {}", model, reason);
 }
 
 }  // namespace
@@ -38,11 +43,36 @@ ModelLine::ModelLine(Journal& journal) : ModelLine(journal, journal.request().kn
 
 ModelLine::ModelLine(Journal& journal, const std::vector<ModelCall>& earlier)
     : journal_(journal),
-      purse_(journal.request().settings.max_cost_usd, sum_charged(earlier)),
+      purse_(journal.request().settings.max_cost_usd, charged_usd(earlier)),
       seating_(journal.request().models, derive_seed(journal.request().seed, "seats")),
-      calls_(static_cast<int>(earlier.size())) {}
+      calls_(static_cast<int>(earlier.size())) {
+  for (const ModelCall& call : earlier) {
+    if (call.outcome == "cut" && call.charged_usd > 0) journal.warn(doubt_about(call.charged_usd));
+    if (call.outcome != "refused") continue;
+    closed_by_ = StopReason::refused;
+    journal.warn(refusal_by(call.model, call.reply));
+  }
+}
+
+void ModelLine::reuse(const std::vector<ModelCall>& answered) {
+  const std::scoped_lock lock(mutex_);
+  std::ranges::copy_if(answered, std::back_inserter(stored_),
+                       [](const ModelCall& call) { return call.outcome != "refused"; });
+}
+
+std::optional<llm::Reply> ModelLine::take_stored(const llm::Prompt& prompt, int about) {
+  const std::scoped_lock lock(mutex_);
+  const auto call = std::ranges::find_if(stored_, [&](const ModelCall& each) {
+    return each.role == prompt.role && each.plan_number == prompt.plan_number && each.about == about;
+  });
+  if (call == stored_.end()) return std::nullopt;
+  llm::Reply reply{call->outcome == "truncated" ? llm::Outcome::truncated : llm::Outcome::done, std::move(call->reply)};
+  stored_.erase(call);
+  return reply;
+}
 
 std::optional<llm::Reply> ModelLine::ask(const llm::Prompt& prompt, int about, const std::stop_token& stop) {
+  if (std::optional<llm::Reply> stored = take_stored(prompt, about)) return stored;
   llm::Prompt sent = prompt;
   while (const llm::Seat* seat = stop.stop_requested() ? nullptr : choose(sent)) {
     Exchange result = exchange(*seat, sent, about, stop);
@@ -76,7 +106,23 @@ bool ModelLine::may_send(const llm::Seat& seat, int attempts) {
 ModelLine::Exchange ModelLine::exchange(const llm::Seat& seat, const llm::Prompt& prompt, int about,
                                         const std::stop_token& stop) {
   journal_.announce("asking the " + prompt.role);
-  llm::Tab tab({&purse_, seat.purse.get()}, [&](int attempts) { return may_send(seat, attempts); });
+  KnowledgeBase& knowledge = journal_.request().knowledge;
+  ModelCall call{prompt.role, seat.name, about, prompt.system, prompt.user, "cut"};
+  call.plan_number = prompt.plan_number;
+  std::int64_t id = 0;
+  std::exception_ptr storage_fault;
+  // Each attempt is stored at its worst before it is sent, so that a process that dies meanwhile has counted it.
+  llm::Tab tab({&purse_, seat.purse.get()}, [&](int attempts) {
+    if (!may_send(seat, attempts)) return false;
+    call.charged_usd = tab.known_usd() + tab.doubtful_usd() + seat.provider->worst_cost_usd(prompt).value_or(0);
+    try {
+      if (attempts == 0) id = knowledge.add_model_call(journal_.run(), call);
+      if (attempts > 0) knowledge.update_model_call(id, call);
+    } catch (const EnvironmentError&) {
+      storage_fault = std::current_exception();  // It must not pass for the provider's.
+    }
+    return !storage_fault;
+  });
   Exchange result;
   try {
     result.reply = seat.provider->ask_on(tab, prompt, stop);
@@ -96,15 +142,16 @@ ModelLine::Exchange ModelLine::exchange(const llm::Seat& seat, const llm::Prompt
     closed_by_ = StopReason::refused;
   }
   tab.settle(std::nullopt);
-  if (tab.attempts() == 0) return result;
+  if (storage_fault) std::rethrow_exception(storage_fault);
+  if (id == 0) return result;
 
-  ModelCall call{prompt.role,   seat.name, about, prompt.system, prompt.user, result.problem.empty() ? "cut" : "failed",
-                 result.problem};
+  if (!result.problem.empty()) call.outcome = "failed";
+  call.reply = result.problem;
   if (result.reply) note_reply(*result.reply, call);
   if (result.reply ? result.reply->cost_usd.has_value() : tab.known_usd() > 0) call.cost_usd = tab.known_usd();
-  call.plan_number = prompt.plan_number;
   call.charged_usd = tab.known_usd() + tab.doubtful_usd();
-  journal_.request().knowledge.add_model_call(journal_.run(), call);
+  knowledge.update_model_call(id, call);
+  journal_.save_time();
   account_for(call, seat, tab.doubtful_usd());
   return result;
 }
@@ -115,10 +162,7 @@ void ModelLine::account_for(const ModelCall& call, const llm::Seat& seat, double
   const bool is_unknown = !call.cost_usd && (call.was_answered() || !seat.provider->has_price());
   const std::optional<double> so_far = journal_.progress().cost_usd;
   journal_.set_cost(so_far && !is_unknown ? std::optional(*so_far + call.cost_usd.value_or(0)) : std::nullopt);
-  if (doubtful_usd > 0 && !is_unknown) {
-    journal_.warn(
-        fmt::format("A call was cut short. It may be billed, at up to ${:.2f} beyond the cost shown.", doubtful_usd));
-  }
+  if (doubtful_usd > 0 && !is_unknown) journal_.warn(doubt_about(doubtful_usd));
 }
 
 void ModelLine::act_on(const Exchange& exchange, const llm::Seat& seat, const std::string& role) {
@@ -131,8 +175,7 @@ void ModelLine::act_on(const Exchange& exchange, const llm::Seat& seat, const st
       return;
     case Ending::refused:
       // The next prompt would be much the same, so to send it to another model would be a way round the refusal.
-      return journal_.warn(
-          fmt::format("{} refused, and no model was asked again: {}", seat.name, exchange.reply.value().text));
+      return journal_.warn(refusal_by(seat.name, exchange.reply.value().text));
     case Ending::too_long:
     case Ending::lost:
       if (++lost[role] >= most_lost_in_a_row) return retire(seat, StopReason::provider_failed, exchange.problem);

@@ -22,6 +22,10 @@ class ModelLine {
   /// too long. `about` is the candidate in the prompt.
   [[nodiscard]] std::optional<llm::Reply> ask(const llm::Prompt& prompt, int about, const std::stop_token& stop);
 
+  /// Each of these answers the next call of its role and plan about its candidate, at no cost, even if the line is
+  /// closed.
+  void reuse(const std::vector<ModelCall>& answered);
+
   /// Tells the bandit how a plan ended. `gain` is the ratio over its parent: 1 or less for a failure.
   void reward(int plan_number, double gain);
 
@@ -38,6 +42,7 @@ class ModelLine {
 
   ModelLine(Journal& journal, const std::vector<ModelCall>& earlier);
 
+  [[nodiscard]] std::optional<llm::Reply> take_stored(const llm::Prompt& prompt, int about);
   [[nodiscard]] const llm::Seat* choose(const llm::Prompt& prompt);
   [[nodiscard]] bool may_send(const llm::Seat& seat, int attempts);
   [[nodiscard]] Exchange exchange(const llm::Seat& seat, const llm::Prompt& prompt, int about,
@@ -56,6 +61,7 @@ class ModelLine {
   llm::Seating seating_;
   std::optional<StopReason> closed_by_;
   int calls_;
+  std::vector<ModelCall> stored_;
   std::map<const llm::Seat*, std::map<std::string, int>> lost_in_a_row_;  ///< By seat, then role.
   std::set<std::string> roles_warned_of_;
 };

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "agents/search/population.hpp"
 #include "harness/base/hash.hpp"
 
 namespace warpsmith::agents {
@@ -18,23 +17,81 @@ constexpr int satisfied_to_stop = 2;
 
 }  // namespace
 
+int Step::proposals_paid() const {
+  return static_cast<int>(std::ssize(written) + std::ranges::count(calls, "coder", &ModelCall::role));
+}
+
 PlanBook::PlanBook(Ledger& ledger)
     : ledger_(ledger),
       strategy_(strategy_named(ledger.request().settings.strategy)),
-      random_(derive_seed(ledger.request().seed, "parents")),
-      speedup_at_last_gain_(population().members.front().speedup) {}
+      random_(derive_seed(ledger.request().seed, "parents")) {
+  if (const auto stored = ledger.request().knowledge.plans(ledger.run()); !stored.empty()) restore(stored);
+  speedup_at_last_gain_ = population().members.front().speedup;
+}
+
+void PlanBook::restore(const std::vector<PlanRecord>& stored) {
+  random_ = Random(derive_seed(ledger_.request().seed + stored.size(), "parents"));
+  const int plans_wanted = strategy_(population(), ledger_.request().settings, random_).plans_wanted;
+  std::map<int, Step> open;
+  for (const PlanRecord& plan : stored) {
+    if (plan.state != PlanState::ended) open[plan.number] = {plan, plans_wanted};
+  }
+  std::vector<double> best_by;
+  for (const Candidate& candidate : ledger_.candidates()) {
+    best_by.push_back(std::max(best_by.empty() ? 1 : best_by.back(), candidate.speedup().value_or(Speedup{}).ratio));
+    if (open.contains(candidate.plan_number)) open[candidate.plan_number].written.push_back(candidate.number);
+  }
+  for (const PlanRecord& plan : stored) {
+    remember(plan);
+    if (plan.state == PlanState::ended)
+      count_ended(best_by.at(plan.result.value_or(0)), true, Plan{plan.technique}.is_none());
+  }
+  std::map<int, std::size_t> replies_seen;
+  for (ModelCall& call : ledger_.request().knowledge.model_calls(ledger_.run())) {
+    const auto step = open.find(call.plan_number);
+    if (step == open.end() || !call.was_answered()) continue;
+    const bool is_used = call.role == "coder" && replies_seen[call.plan_number]++ < step->second.written.size();
+    if (!is_used) step->second.calls.push_back(std::move(call));
+  }
+  for (auto& [number, step] : open) {
+    ledger_.journal().count_paid_proposals(step.proposals_paid() - static_cast<int>(step.written.size()));
+    unfinished_.push_back(std::move(step));
+  }
+  std::ranges::stable_partition(unfinished_, [](const Step& step) { return step.proposals_paid() > 0; });
+}
+
+std::optional<Step> PlanBook::take_unfinished() {
+  const std::scoped_lock lock(mutex_);
+  if (unfinished_.empty()) return std::nullopt;
+  Step step = std::move(unfinished_.front());
+  unfinished_.pop_front();
+  return step;
+}
 
 Population PlanBook::population() const {
-  std::map<int, double> gains;
-  for (const auto& [family, plans] : waiting_) {
-    if (!plans.empty()) gains[family] = plans.front().expected_gain;
+  Population now = population_of(ledger_, uses_);
+  now.next_plan_number = plan_count_ + 1;
+  return now;
+}
+
+void PlanBook::remember(const PlanRecord& plan) {
+  if (plan.number > plan_count_) {
+    plan_count_ = plan.number;
+    FamilyUse& use = uses_[ledger_.kin(plan.parent).family];
+    ++use.plans;
+    if (plan.mate) use.mates.insert(ledger_.kin(*plan.mate).family);
   }
-  return population_of(ledger_, plans_, gains);
+  if (plan.state != PlanState::waiting) techniques_[plan.parent].insert(plan.technique);
+  latest_[plan.number] = plan;
+  if (latest_.size() > most_plans_shown) latest_.erase(latest_.begin());
 }
 
 Step PlanBook::open_next() {
   const std::scoped_lock lock(mutex_);
   const Population now = population();
+  std::set<int> families;
+  for (const Member& member : now.members) families.insert(ledger_.kin(member.number).family);
+  std::erase_if(waiting_, [&](const auto& entry) { return !families.contains(entry.first); });
   const Move move = strategy_(now, ledger_.request().settings, random_);
   const std::optional<int> mate = move.mate ? std::optional(now.members.at(*move.mate).number) : std::nullopt;
   return {add(now.members.at(move.parent).number, mate), move.plans_wanted};
@@ -46,15 +103,16 @@ PlanRecord PlanBook::open(int parent, std::optional<int> mate) {
 }
 
 PlanRecord PlanBook::add(int parent, std::optional<int> mate) {
-  const PlanRecord plan{.number = static_cast<int>(plans_.size()) + 1, .parent = parent, .mate = mate};
+  const PlanRecord plan{.number = plan_count_ + 1, .parent = parent, .mate = mate};
   ledger_.request().knowledge.save_plan(ledger_.run(), plan);
-  return plans_.emplace_back(plan);
+  remember(plan);
+  return plan;
 }
 
 void PlanBook::save(const PlanRecord& plan) {
   ledger_.request().knowledge.save_plan(ledger_.run(), plan);
   const std::scoped_lock lock(mutex_);
-  plans_.at(plan.number - 1) = plan;
+  remember(plan);
 }
 
 void PlanBook::close(PlanRecord& plan, bool saw_nothing) {
@@ -62,16 +120,14 @@ void PlanBook::close(PlanRecord& plan, bool saw_nothing) {
   save(plan);
   const std::scoped_lock lock(mutex_);
   const Member fastest = population().members.front();
-  const bool has_gained = fastest.speedup >= speedup_at_last_gain_ * least_gain_off_a_plateau;
-  if (has_gained) speedup_at_last_gain_ = fastest.speedup;
+  count_ended(fastest.speedup, ledger_.kin(plan.parent).family == ledger_.kin(fastest.number).family, saw_nothing);
+}
+
+void PlanBook::count_ended(double best, bool is_on_the_fastest, bool saw_nothing) {
+  const bool has_gained = best >= speedup_at_last_gain_ * least_gain_off_a_plateau;
+  if (has_gained) speedup_at_last_gain_ = best;
   plans_without_gain_ = has_gained ? 0 : plans_without_gain_ + 1;
-  if (ledger_.version(plan.parent).family == ledger_.version(fastest.number).family) {
-    times_satisfied_ = saw_nothing ? times_satisfied_ + 1 : 0;
-  }
-  const int plateau = ledger_.request().settings.plateau;
-  if (stop_reason_ || plateau == 0) return;
-  if (plans_without_gain_ >= plateau) stop_reason_ = StopReason::plateau;
-  if (times_satisfied_ >= satisfied_to_stop) stop_reason_ = StopReason::planner;
+  if (is_on_the_fastest) times_satisfied_ = saw_nothing ? times_satisfied_ + 1 : 0;
 }
 
 std::unique_lock<std::mutex> PlanBook::take_turn(int family) {
@@ -87,18 +143,20 @@ std::optional<Plan> PlanBook::take_waiting(int family) {
   if (plans.empty()) return std::nullopt;
   Plan plan = std::move(plans.front());
   plans.pop_front();
+  uses_[family].waiting_gain = plans.empty() ? 0 : plans.front().expected_gain;
   return plan;
 }
 
 void PlanBook::keep_waiting(int family, std::span<const Plan> plans) {
   const std::scoped_lock lock(mutex_);
   std::ranges::remove_copy_if(plans, std::back_inserter(waiting_[family]), &Plan::is_none);
+  if (!waiting_[family].empty()) uses_[family].waiting_gain = waiting_[family].front().expected_gain;
 }
 
 std::vector<Tried> PlanBook::tried() const {
   const std::scoped_lock lock(mutex_);
   std::vector<Tried> rows;
-  for (const PlanRecord& plan : std::span(plans_).last(std::min(plans_.size(), most_plans_shown))) {
+  for (const auto& [number, plan] : latest_) {
     if (plan.state == PlanState::waiting) continue;
     std::string outcome = plan.state == PlanState::begun ? "being written now" : "no new file";
     if (plan.result) outcome = fmt::format("#{}, {}", *plan.result, describe_outcome(ledger_.version(*plan.result)));
@@ -108,21 +166,22 @@ std::vector<Tried> PlanBook::tried() const {
 }
 
 std::vector<std::string> PlanBook::techniques_behind(int number) const {
-  std::vector<std::optional<int>> parents;
-  ledger_.visit([&](const Version& version) { parents.push_back(version.parent); });
-  std::set<int> line;
-  for (std::optional<int> at = number; at; at = parents.at(*at)) line.insert(*at);
   const std::scoped_lock lock(mutex_);
   std::vector<std::string> techniques;
-  for (const PlanRecord& plan : plans_) {
-    if (plan.state != PlanState::waiting && line.contains(plan.parent)) techniques.push_back(plan.technique);
+  for (std::optional<int> at = number; at; at = ledger_.kin(*at).parent) {
+    if (const auto tried = techniques_.find(*at); tried != techniques_.end()) {
+      std::ranges::copy(tried->second, std::back_inserter(techniques));
+    }
   }
   return techniques;
 }
 
 std::optional<StopReason> PlanBook::stop_reason() const {
   const std::scoped_lock lock(mutex_);
-  return stop_reason_;
+  const int plateau = ledger_.request().settings.plateau;
+  if (plateau == 0) return std::nullopt;
+  if (times_satisfied_ >= satisfied_to_stop) return StopReason::planner;
+  return plans_without_gain_ >= plateau ? std::optional(StopReason::plateau) : std::nullopt;
 }
 
 }  // namespace warpsmith::agents

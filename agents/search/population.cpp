@@ -5,12 +5,6 @@
 namespace warpsmith::agents {
 namespace {
 
-/// What is needed of each candidate, so that no file is copied.
-struct Kinship {
-  int family = 0;
-  std::optional<int> parent;
-};
-
 Member member_of(const Version& version, const Evaluation& evaluation, double speedup) {
   Member member{.number = version.number, .speedup = speedup, .niche = niche_of(evaluation)};
   for (const WorkloadProfile& workload : evaluation.workloads) {
@@ -33,48 +27,44 @@ void drop_ties(std::map<int, Member>& by_family) {
 
 }  // namespace
 
-Population population_of(const Ledger& ledger, std::span<const PlanRecord> plans,
-                         const std::map<int, double>& waiting_gains) {
-  std::vector<Kinship> kin;
+Population population_of(const Ledger& ledger, const std::map<int, FamilyUse>& uses) {
   std::map<int, Member> by_family;
   ledger.visit([&](const Version& version) {
-    kin.push_back({version.family, version.parent});
     const std::optional<Speedup> speedup = version.speedup();
     if (!speedup || !version.evaluation) return;
     const auto [entry, is_first] = by_family.try_emplace(version.family);
-    Member& member = entry->second;
-    if (!is_first && speedup->ratio <= member.speedup * tie_ratio) return;
-    const int plan_number = is_first ? version.plan_number : member.plan_number;
-    member = member_of(version, *version.evaluation, speedup->ratio);
-    member.plan_number = plan_number;
+    if (is_first || speedup->ratio > entry->second.speedup * tie_ratio) {
+      entry->second = member_of(version, *version.evaluation, speedup->ratio);
+    }
   });
   drop_ties(by_family);
 
-  Population population{.next_plan_number = static_cast<int>(plans.size()) + 1};
+  Population population;
   std::vector<Member>& members = population.members;
   for (auto& [family, member] : by_family) members.push_back(std::move(member));
   std::ranges::stable_sort(members, std::greater(), &Member::speedup);
   std::map<int, std::size_t> index_by_family;
-  for (std::size_t i = 0; i < members.size(); ++i) index_by_family[kin[members[i].number].family] = i;
-  const auto index_of = [&](int number) {
-    const auto found = index_by_family.find(kin.at(number).family);
+  for (std::size_t i = 0; i < members.size(); ++i) index_by_family[ledger.kin(members[i].number).family] = i;
+  const auto index_of = [&](int family) {
+    const auto found = index_by_family.find(family);
     return found == index_by_family.end() ? std::nullopt : std::optional(found->second);
   };
 
   for (const auto& [family, index] : index_by_family) {
     Member& member = members[index];
-    for (std::optional<int> at = kin[family].parent; at && !member.parent; at = kin[*at].parent) {
-      member.parent = index_of(*at);
+    Kin kin = ledger.kin(family);
+    member.plan_number = kin.plan_number;
+    while (kin.parent && !member.parent) {
+      kin = ledger.kin(*kin.parent);
+      member.parent = index_of(kin.family);
     }
-    if (const auto waiting = waiting_gains.find(family); waiting != waiting_gains.end()) {
-      member.waiting_gain = waiting->second;
+    const auto use = uses.find(family);
+    if (use == uses.end()) continue;
+    member.plans = use->second.plans;
+    member.waiting_gain = use->second.waiting_gain;
+    for (const int mate : use->second.mates) {
+      if (const auto found = index_of(mate)) member.mates.insert(*found);
     }
-  }
-  for (const PlanRecord& plan : plans) {
-    const std::optional<std::size_t> parent = index_of(plan.parent);
-    if (!parent) continue;
-    ++members[*parent].plans;
-    if (const auto mate = plan.mate ? index_of(*plan.mate) : std::nullopt) members[*parent].mates.insert(*mate);
   }
   return population;
 }

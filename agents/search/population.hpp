@@ -1,16 +1,22 @@
 #pragma once
 
 #include <map>
-#include <span>
+#include <set>
 
 #include "agents/search/ledger.hpp"
 #include "agents/strategies/strategy.hpp"
 
 namespace warpsmith::agents {
 
-/// The run as a strategy sees it. `plans` are all that it has made, in order; `waiting_gains` are by family.
-/// A file that ties with an earlier one of its niche is left out, since that one is most likely simpler.
-[[nodiscard]] Population population_of(const Ledger& ledger, std::span<const PlanRecord> plans,
-                                       const std::map<int, double>& waiting_gains);
+/// What the plans of a run have done with one family.
+struct FamilyUse {
+  int plans = 0;
+  std::set<int> mates;      ///< Families.
+  double waiting_gain = 0;  ///< As a Member's.
+};
+
+/// What a strategy sees of a run: of each family its fastest file, less those that tie with an earlier one of their
+/// niche.
+[[nodiscard]] Population population_of(const Ledger& ledger, const std::map<int, FamilyUse>& uses);
 
 }  // namespace warpsmith::agents

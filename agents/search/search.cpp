@@ -12,6 +12,7 @@
 #include "agents/search/replay.hpp"
 #include "agents/search/team.hpp"
 #include "agents/search/tuning.hpp"
+#include "agents/search/usage.hpp"
 #include "harness/base/confinement.hpp"
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
@@ -102,16 +103,25 @@ StopReason tune_only(Ledger& ledger, const std::stop_token& stop) {
   return tuning.stopped_by();
 }
 
+void judge_drafts(Ledger& ledger, const std::vector<Candidate>& drafts, const std::stop_token& stop) {
+  for (const Candidate& draft : drafts) {
+    if (ledger.request().resumed.empty() || !ledger.has_seen(ledger.slice_of(draft.source)))
+      ledger.judge_draft(draft, stop);
+  }
+}
+
 /// `line` is null if there is no model.
 StopReason search(Ledger& ledger, ModelLine* line, TimeLimit deadline, const std::stop_token& stop) {
   const SearchRequest& request = ledger.request();
   Cutoff cutoff(deadline, stop);
-  for (const Candidate& draft : request.given) ledger.judge_draft(draft, cutoff.token());
+  ledger.judge_pending(cutoff.token());
+  if (request.ends_with) return *request.ends_with;
+  judge_drafts(ledger, request.given, cutoff.token());
   StopReason reason = StopReason::candidates;
   if (request.given.empty()) {
     agents::Adviser adviser(ledger);
     if (request.recording == nullptr && request.settings.configurations.empty()) {
-      for (const Candidate& draft : adviser.starting_points()) ledger.judge_draft(draft, cutoff.token());
+      judge_drafts(ledger, adviser.starting_points(), cutoff.token());
     }
     if (line == nullptr) {
       reason = tune_only(ledger, cutoff.token());
@@ -139,9 +149,12 @@ void add_counts(CandidateCounts& to, const CandidateCounts& more) {
 }
 
 TimeLimit deadline_of(const SearchRequest& request) {
-  const std::optional<Seconds> limit = request.settings.max_time;
+  std::optional<Seconds> limit = request.settings.max_time;
+  if (limit && !request.resumed.empty()) *limit -= Seconds(request.knowledge.run(request.resumed).time.used_seconds);
   return limit ? TimeLimit(request.started + std::chrono::duration_cast<Clock::duration>(*limit)) : std::nullopt;
 }
+
+bool has_correct_baseline(std::span<const Candidate> stored) { return !stored.empty() && stored[0].speedup(); }
 
 /// The way of one run. It is stored from when it has a correct baseline, or is about to pay for one.
 class Run {
@@ -150,6 +163,11 @@ class Run {
       : request_(request), stop_(std::move(stop)), deadline_(deadline_of(request)), cutoff_(deadline_, stop_) {}
 
   [[nodiscard]] SearchResult make() {
+    if (!request_.resumed.empty()) {
+      journal_on(request_.knowledge.run(request_.resumed).device);
+      std::vector<Candidate> stored = request_.knowledge.candidates(request_.resumed);
+      if (has_correct_baseline(stored)) return go_on(std::move(stored));
+    }
     if (request_.task.has_kernel || !request_.task.baseline.text.empty()) return improve(request_);
     // Judging an empty file names the device, and shows before any call is paid for whether the reference runs.
     const auto blank = request_.evaluator.evaluate(agents::search_job(request_, ""), cutoff_.token());
@@ -190,7 +208,8 @@ class Run {
                                    .rivals = request_.rivals,
                                    .allow_unconfined = request_.allow_unconfined,
                                    .twin = request_.twin != nullptr ? evaluator.get() : nullptr,
-                                   .recording = request_.recording});
+                                   .recording = request_.recording,
+                                   .pauses = request_.pauses});
     if (result.baseline_rejected()) {
       return give_up({.state = CandidateState::judged, .source = result.source, .evaluation = result.baseline},
                      StopReason::error);
@@ -220,17 +239,37 @@ class Run {
     Job job = agents::search_job(request, request.task.baseline.text);
     job.check_task = true;
     const auto baseline = request.evaluator.evaluate(job, cutoff_.token());
-    const TimeLimit search_ends = search_deadline(deadline_, Clock::now() - before);
     if (baseline && !baseline->weakness.empty()) throw InputError(baseline->weakness);
     if (baseline && baseline->finding) return {.source = request.task.baseline.text, .baseline = baseline};
 
     Ledger ledger(request, journal_on(baseline ? baseline->device : DeviceName{}), baseline);
+    ledger.journal().set_baseline_time(Clock::now() - before);
+    return search_and_finish(ledger);
+  }
+
+  [[nodiscard]] SearchResult go_on(std::vector<Candidate> stored) {
+    agents::Journal& journal = journal_.value();
+    Ledger ledger(request_, journal, std::move(stored));
+    if (request_.task.has_kernel) return search_and_finish(ledger);
+    const int drafts = agents::drafts_in(request_.knowledge.model_calls(journal.run()));
+    journal.count_paid_proposals(drafts);
+    journal.warn(agents::grounds_of_first_kernel(request_.task));
+    SearchResult result = search_and_finish(ledger);
+    result.first_kernel = request_.task.baseline.text;
+    result.counts.proposals += drafts;
+    return result;
+  }
+
+  [[nodiscard]] SearchResult search_and_finish(Ledger& ledger) {
+    const bool is_judged = ledger.kin(0).is_correct;
+    const TimeLimit search_ends =
+        request_.pauses ? deadline_ : search_deadline(deadline_, ledger.journal().baseline_time());
     has_baseline_ = true;
     StopReason reason = StopReason::time;
     int best = 0;
     try {
-      if (baseline) reason = search(ledger, line_ ? &*line_ : nullptr, search_ends, cutoff_.token());
-      if (!baseline) ledger.journal().warn("The run ended before the baseline was judged.");
+      if (is_judged) reason = search(ledger, line_ ? &*line_ : nullptr, search_ends, cutoff_.token());
+      if (!is_judged) ledger.journal().warn("The run ended before the baseline was judged.");
       best = agents::finish(ledger, cutoff_.token());
     } catch (const std::exception& error) {
       ledger.journal().warn(fmt::format("The run could not go on: {}", error.what()));
@@ -252,6 +291,18 @@ class Run {
 };
 
 }  // namespace
+
+Task task_of(const KnowledgeBase& knowledge, const RunRecord& run, bool may_run_python) {
+  Task task = load_task(run.task);
+  if (plain_text(task.definition) != plain_text(run.task_definition)) {
+    throw InputError(fmt::format("{} has changed since {} began\nhelp: put it back, or begin a new run",
+                                 run.task.file.string(), run.id));
+  }
+  task.may_run_python = may_run_python;
+  const std::vector<Candidate> stored = knowledge.candidates(run.id);
+  if (has_correct_baseline(stored)) task.baseline.text = stored[0].source;
+  return task;
+}
 
 std::vector<Candidate> finalists_to_retime(std::span<const Candidate> candidates, int result, int limit) {
   std::multimap<double, const Candidate*, std::greater<>> ranked;

@@ -36,6 +36,9 @@ class SearchListener {
   /// The task has no kernel, and the coder's proposal of this number for the first has been judged.
   virtual void drafted(int /*number*/, const Evaluation& /*evaluation*/) {}
 
+  /// The run is stored under this name, and nothing has been paid for yet.
+  virtual void opened(const RunId& /*run*/) {}
+
   /// The baseline is correct, and the search begins.
   virtual void started(const RunId& /*run*/, const Evaluation& /*baseline*/) {}
 
@@ -78,6 +81,13 @@ struct SearchRequest {
   Evaluator* twin = nullptr;
 
   const agents::Recording* recording = nullptr;  ///< Whose plans are carried out again, in place of a strategy's.
+
+  /// If set, this run goes on from what it has stored, and every limit counts what it has used. The task, the seed and
+  /// the device must be its own: see `task_of`.
+  RunId resumed;
+  bool pauses = false;                  ///< Whether it ends before Finish, to be resumed.
+  std::optional<StopReason> ends_with;  ///< If set, nothing new is tried, and this is given as the reason.
+  std::string setup;                    ///< As RunRecord's.
 };
 
 struct SearchResult : RunResult {
@@ -102,6 +112,10 @@ void check_request(const SearchRequest& request);
 /// fails only ends the asking: see `stopped_by`.
 /// Throws InputError for bad settings, and passes on what the evaluator and the knowledge base throw.
 [[nodiscard]] SearchResult run_search(const SearchRequest& request, const std::stop_token& stop = {});
+
+/// A stored run's task, with the baseline as it was then: the user may have merged the result since.
+/// Throws InputError if its task file is gone or has changed.
+[[nodiscard]] Task task_of(const KnowledgeBase& knowledge, const RunRecord& run, bool may_run_python);
 
 /// An earlier run's result and its next fastest candidates, `limit` in all, as drafts for `SearchRequest::given`.
 /// Ties are among them, since a gain that the model misses may be real.

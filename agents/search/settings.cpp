@@ -141,6 +141,14 @@ std::string to_toml(const SearchSettings& settings) {
   return text + fmt::format("speed_of_light_share = {}\n", settings.speed_of_light_share);
 }
 
+SearchSettings search_settings_from(const std::string& toml) {
+  SearchSettings settings = default_search_settings();
+  settings.max_time.reset();
+  settings.max_cost_usd.reset();
+  read_search_settings(TomlValue::parse(toml, "the run's settings"), settings);
+  return settings;
+}
+
 Seconds parse_duration(std::string_view text) {
   const std::string squeezed = replace_all(lower_case(trim(text)), " ", "");
   std::string_view rest = squeezed;

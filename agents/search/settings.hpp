@@ -47,6 +47,7 @@ void check(const SearchSettings& settings);
 
 /// What `read_search_settings` reads back.
 [[nodiscard]] std::string to_toml(const SearchSettings& settings);
+[[nodiscard]] SearchSettings search_settings_from(const std::string& toml);
 
 /// "90s", "1.5m", "2h", "1h30m", "500ms", or a number of seconds. Throws InputError.
 [[nodiscard]] Seconds parse_duration(std::string_view text);

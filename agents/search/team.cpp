@@ -31,6 +31,10 @@ Team::Team(Ledger& ledger, PlanBook& book, ModelLine& line, Adviser& adviser)
       reader_(request_.task.call) {}
 
 void Team::work(const std::stop_token& stop) {
+  while (std::optional<Step> step = stop.stop_requested() ? std::nullopt : book_.take_unfinished()) {
+    line_.reuse(step->calls);
+    if (step->proposals_paid() > 0 || (can_go_on(stop) && ledger_.claim_proposal())) carry_out(*step, stop);
+  }
   while (can_go_on(stop) && !book_.stop_reason() && ledger_.claim_proposal()) carry_out(book_.open_next(), stop);
 }
 
@@ -59,7 +63,9 @@ void Team::carry_out(Step step, const std::stop_token& stop) {
   if (record.mate) attempt.mate = ledger_.version(*record.mate);
   {
     const std::unique_lock turn = book_.take_turn(attempt.parent.family);
-    attempt.plan = plan_for(step, attempt, stop);
+    const std::optional<Plan> plan = plan_for(step, attempt, stop);
+    if (!plan) return;
+    attempt.plan = *plan;
     record.technique = attempt.plan.technique;
     record.text = attempt.plan.text;
     record.expected_gain = attempt.plan.expected_gain;
@@ -73,7 +79,9 @@ void Team::carry_out(Step step, const std::stop_token& stop) {
     record.note = attempt.plan.text;
   } else {
     if (!attempt.is_unplanned) attempt.advice = adviser_.for_coder(attempt.parent, attempt.plan.technique);
-    last = write_until_correct(attempt, attempt.is_unplanned ? 0 : request_.settings.repairs, stop);
+    last = write_until_correct(step, attempt, stop);
+    const bool is_cut_short = last ? !last->speedup() && stop.stop_requested() : !can_go_on(stop);
+    if (is_cut_short) return;
     record.note = attempt.complaint;
   }
   line_.reward(record.number, last ? gain_of(*last, attempt.parent) : 0);
@@ -85,15 +93,17 @@ void Team::carry_out(Step step, const std::stop_token& stop) {
   book_.close(record, attempt.plan.is_none());
 }
 
-Plan Team::plan_for(const Step& step, const Attempt& attempt, const std::stop_token& stop) {
-  if (attempt.is_unplanned) return {"rewrite"};
+std::optional<Plan> Team::plan_for(const Step& step, const Attempt& attempt, const std::stop_token& stop) {
+  if (attempt.is_unplanned) return Plan{"rewrite"};
   const PlanRecord& record = step.record;
   const int family = attempt.parent.family;
-  if (!record.technique.empty()) return {record.technique, record.text, record.expected_gain};
+  if (!record.technique.empty()) return Plan{record.technique, record.text, record.expected_gain};
   const bool may_use_waiting = !attempt.mate && request_.recording == nullptr;
-  if (std::optional<Plan> waiting = may_use_waiting ? book_.take_waiting(family) : std::nullopt) return *waiting;
+  const bool takes_waiting = may_use_waiting && step.calls.empty();
+  if (std::optional<Plan> waiting = takes_waiting ? book_.take_waiting(family) : std::nullopt) return *waiting;
 
   std::vector<Plan> plans = ask_planner(attempt, step.plans_wanted, stop);
+  if (plans.empty()) return std::nullopt;
   if (may_use_waiting) book_.keep_waiting(family, std::span(plans).subspan(1));
   // With no plateau, nothing would end a run whose planner names no change.
   return plans.front().is_none() && request_.settings.plateau == 0 ? Plan{"rewrite"} : plans.front();
@@ -107,7 +117,9 @@ std::vector<Plan> Team::ask_planner(const Attempt& attempt, int count, const std
                           .advice = adviser_.for_planner(parent, book_.techniques_behind(parent.number)),
                           .plans_wanted = count,
                           .may_name_none = request_.settings.plateau > 0};
-  const auto reply = ask(prompts_.planner(attempt, briefing), attempt, parent.number, stop).value_or(llm::Reply{});
+  const std::optional<llm::Reply> answer = ask(prompts_.planner(attempt, briefing), attempt, parent.number, stop);
+  if (!answer && !can_go_on(stop)) return {};
+  const llm::Reply reply = answer.value_or(llm::Reply{});
   keep_spare_file(reply, parent);
   std::vector<Plan> plans = plans_in(reader_.prose_in(reply.text));
   plans.resize(std::min<std::size_t>(plans.size(), count));
@@ -117,10 +129,12 @@ std::vector<Plan> Team::ask_planner(const Attempt& attempt, int count, const std
   return plans;
 }
 
-std::optional<Version> Team::write_until_correct(Attempt& attempt, int repairs, const std::stop_token& stop) {
+std::optional<Version> Team::write_until_correct(const Step& step, Attempt& attempt, const std::stop_token& stop) {
   std::optional<Version> last;
-  for (int repairs_left = repairs;; --repairs_left) {
-    std::optional<Version> proposal = propose(attempt, stop);
+  const int repairs = attempt.is_unplanned ? 0 : request_.settings.repairs;
+  for (int made = 1;; ++made) {
+    std::optional<Version> proposal =
+        made <= std::ssize(step.written) ? ledger_.version(step.written[made - 1]) : propose(attempt, stop);
     if (proposal && proposal->state == CandidateState::pending) proposal = ledger_.judge(*proposal, stop);
     if (!proposal) return last;
     attempt.complaint = proposal->note;
@@ -131,7 +145,8 @@ std::optional<Version> Team::write_until_correct(Attempt& attempt, int repairs, 
       if (attempt.broken && request_.recording == nullptr) learn_from_repair(ledger_, *attempt.broken, *proposal);
       if (proposal->speedup()) return last;
     }
-    if (repairs_left == 0 || !can_go_on(stop) || !ledger_.claim_proposal()) return last;
+    const bool is_paid_for = made < step.proposals_paid();
+    if (!is_paid_for && (made > repairs || !can_go_on(stop) || !ledger_.claim_proposal())) return last;
     if (was_judged) prepare_repair(attempt, *proposal, stop);
   }
 }

@@ -18,8 +18,8 @@ class Team {
   /// Carries out one plan after another until no more may be asked for.
   void work(const std::stop_token& stop);
 
-  /// Takes a step from its words to its lesson, with one proposal that the caller has claimed. A step that has no words
-  /// gets them first.
+  /// Takes a step from its words to its lesson, with one proposal that has been claimed. A step that has no words
+  /// gets them first. One that is cut short stays open, for `resume`.
   void carry_out(Step step, const std::stop_token& stop);
 
   [[nodiscard]] std::optional<StopReason> closed_by() const;
@@ -29,11 +29,13 @@ class Team {
   [[nodiscard]] std::optional<llm::Reply> ask(llm::Prompt prompt, const Attempt& attempt, int about,
                                               const std::stop_token& stop);
 
-  [[nodiscard]] Plan plan_for(const Step& step, const Attempt& attempt, const std::stop_token& stop);
+  /// Empty if no planner could be asked.
+  [[nodiscard]] std::optional<Plan> plan_for(const Step& step, const Attempt& attempt, const std::stop_token& stop);
   [[nodiscard]] std::vector<Plan> ask_planner(const Attempt& attempt, int count, const std::stop_token& stop);
 
   /// The last file that was judged, if there was one.
-  [[nodiscard]] std::optional<Version> write_until_correct(Attempt& attempt, int repairs, const std::stop_token& stop);
+  [[nodiscard]] std::optional<Version> write_until_correct(const Step& step, Attempt& attempt,
+                                                           const std::stop_token& stop);
   [[nodiscard]] std::optional<Version> propose(const Attempt& attempt, const std::stop_token& stop);
   void prepare_repair(Attempt& attempt, const Version& broken, const std::stop_token& stop);
 

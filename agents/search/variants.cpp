@@ -22,6 +22,17 @@ struct Leader {
   }
 };
 
+/// The nearest correct ancestor of another family.
+std::optional<int> forebear_of(const Ledger& ledger, int number) {
+  const Kin own = ledger.kin(number);
+  for (std::optional<int> at = own.parent; at;) {
+    const Kin kin = ledger.kin(*at);
+    if (kin.is_correct && kin.family != own.family) return at;
+    at = kin.parent;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::vector<Version> variants_of(const Ledger& ledger, const Version& parent) {
@@ -31,17 +42,9 @@ std::vector<Version> variants_of(const Ledger& ledger, const Version& parent) {
     by_workload.push_back({workload_speedup(workload) * tie_ratio});
   }
   Leader fastest;
-  std::optional<int> lost;
-  std::vector<std::optional<int>> origins;  // For each, the nearest correct ancestor of another family.
-  std::vector<int> families;
-  std::vector<bool> are_correct;
+  std::vector<int> slower;
   ledger.visit([&](const Version& version) {
-    std::optional<int> origin = version.parent;
-    if (origin && (!are_correct[*origin] || families[*origin] == version.family)) origin = origins[*origin];
-    origins.push_back(origin);
-    families.push_back(version.family);
     const std::optional<Speedup> speedup = version.speedup();
-    are_correct.push_back(speedup.has_value());
     if (!speedup || !version.evaluation || version.family == parent.family) return;
 
     fastest.offer(version.number, speedup->ratio);
@@ -49,11 +52,15 @@ std::vector<Version> variants_of(const Ledger& ledger, const Version& parent) {
     for (std::size_t i = 0; i < std::min(workloads.size(), by_workload.size()); ++i) {
       by_workload[i].offer(version.number, workload_speedup(workloads[i]));
     }
-    const bool is_child = origin && families[*origin] == parent.family && version.origin != Origin::tuner;
-    if (is_child && speedup->ratio < parent_speedup) lost = version.number;
+    if (version.origin != Origin::tuner && speedup->ratio < parent_speedup) slower.push_back(version.number);
+  });
+  const auto lost = std::find_if(slower.rbegin(), slower.rend(), [&](int number) {
+    const std::optional<int> forebear = forebear_of(ledger, number);
+    return forebear && ledger.kin(*forebear).family == parent.family;
   });
 
-  std::vector<std::optional<int>> numbers{fastest.number, lost, origins.at(parent.number)};
+  std::vector<std::optional<int>> numbers{fastest.number, lost == slower.rend() ? std::nullopt : std::optional(*lost),
+                                          forebear_of(ledger, parent.number)};
   for (const Leader& leader : by_workload) numbers.insert(numbers.begin() + 1, leader.number);
   std::vector<Version> variants;
   for (const std::optional<int>& number : numbers) {

@@ -36,6 +36,7 @@ extern const Command optimize_command;
 extern const Command verify_command;
 extern const Command profile_command;
 extern const Command compare_command;
+extern const Command resume_command;
 extern const Command retime_command;
 extern const Command replay_command;
 extern const Command import_command;
@@ -53,6 +54,7 @@ inline const std::vector<const Command*> commands{
     &profile_command,   //
     &compare_command,   //
     &init_command,      //
+    &resume_command,    //
     &retime_command,    //
     &replay_command,    //
     &import_command,    //

@@ -1,83 +1,19 @@
-// `optimize` and `retime`: each makes a run.
+// `optimize`, `retime` and `resume`: each makes a run, or goes on with one.
 
 #include <algorithm>
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "agents/llm/purse.hpp"
-#include "agents/roles/version.hpp"
-#include "agents/search/recording.hpp"
+#include "agents/search/usage.hpp"
 #include "harness/base/error.hpp"
-#include "harness/base/folders.hpp"
-#include "harness/base/hash.hpp"
 #include "harness/base/text.hpp"
-#include "harness/evaluation_json.hpp"
-#include "src/cli/configurations.hpp"
 #include "src/cli/judging.hpp"
-#include "src/cli/models.hpp"
-#include "src/cli/result_files.hpp"
-#include "src/cli/run_json.hpp"
-#include "src/cli/saved_case.hpp"
+#include "src/cli/run_setup.hpp"
 #include "src/cli/search_flags.hpp"
-#include "src/cli/search_view.hpp"
-#include "src/cli/settings.hpp"
-#include "src/report/report.hpp"
+#include "src/cli/search_run.hpp"
 
 namespace warpsmith::cli {
 namespace {
-
-Json slower_workloads(const SearchResult& result) {
-  Json slower = Json::array();
-  if (!result.evaluation || !result.found_faster()) return slower;
-  for (const WorkloadProfile& workload : result.evaluation->workloads) {
-    if (!agents::is_made_slower(workload)) continue;
-    slower.push_back({{"axes", axes_to_json(workload.axes)}, {"speedup", agents::workload_speedup(workload)}});
-  }
-  return slower;
-}
-
-Exit deliver(const SearchResult& result, const Task& task, const KnowledgeBase& knowledge, const ResultWriter& writer,
-             const Invocation& invocation) {
-  if (result.evaluation && result.evaluation->source_hash != content_hash({result.source})) {
-    throw EnvironmentError("the result of " + result.run + " is not the file that was judged, so it is not delivered");
-  }
-  const Path folder = data_folder() / "runs" / result.run;
-  const Path report = folder / "report.html";
-  write_report(knowledge, result.run, report);
-  const ResultFiles files = writer.write(result.source, folder);
-
-  Json object{{"format", 1}, {"run", result.run}, {"output", std::filesystem::absolute(files.output).string()}};
-  if (!files.patch.empty()) {
-    object["patch"] = std::filesystem::absolute(files.patch).string();
-    object["patch_root"] = files.patch_root.string();
-  }
-  add_result(object, result);
-  object["candidates"] = result.counts.proposals;
-  object["tunings"] = result.counts.tunings;
-  object["outcomes"] = outcomes_to_json(result.counts);
-  add_usage(object, knowledge.model_calls(result.run));
-  object["changes"] = result.changes;
-  object["slower_workloads"] = slower_workloads(result);
-  if (!result.first_kernel.empty()) object["first_kernel"] = task.baseline.path.string();
-  object["report"] = report.string();
-  if (result.evaluation) object["evaluation"] = evaluation_to_json(*result.evaluation);
-  invocation.console.progress("");
-  invocation.console.result(object, describe_result(result, task, files, report));
-
-  if (result.stopped_by == StopReason::interrupted) return Exit::interrupted;
-  return result.stopped_by == StopReason::provider_failed ? Exit::cannot_judge : Exit::done;
-}
-
-/// What a run starts from.
-struct Start {
-  Settings settings;
-  TaskRequest request;
-  Task task;
-  std::vector<Candidate> given;
-  Clock::time_point time;
-  std::optional<agents::Recording> recording;  ///< To replay.
-  Path record_to;
-};
 
 /// The flags that only `optimize` has.
 struct SearchFlags {
@@ -110,90 +46,78 @@ void prepare_replay(const Options& options, Start& start) {
   settings.search.speed_of_light_share = HUGE_VAL;
 }
 
-Exit make_run(const Invocation& invocation, const Start& start) {
-  const auto& [options, console, interrupt] = invocation;
-  const auto& [settings, request, task, given, started, recording, record_to] = start;
-  const ResultWriter writer(task, options.output);
-  const std::vector<llm::Seat> models =
-      recording ? std::vector<llm::Seat>{{settings.models.front().model, recording->provider()}}
-                : seat_models(settings, console);
-  const DeviceChoice device = announce_device(settings, console);
-
-  KnowledgeBase knowledge;
-  const std::unique_ptr<Evaluator> pool = make_evaluator(settings, request, task, device);
-  const auto evaluator_for = [&](const Task& begun) {
-    return make_evaluator(start.settings, start.request, begun, device);
-  };
-  SearchView view(settings.search, !models.empty(), console);
-  console.status("judging the baseline");
-  SearchResult result =
-      run_search({task, *pool, knowledge, settings.search, settings.seed, models, options.command_line, &view, started,
-                  request, given, may_run_rivals(task, device, invocation), options.allow_unconfined, evaluator_for,
-                  device.gpu ? pool.get() : nullptr, recording ? &*recording : nullptr},
-                 interrupt);
-  if (!record_to.empty() && !result.run.empty()) agents::Recording(knowledge, result.run).save(record_to);
-  result.cost_usd = llm::sum_of_costs(result.cost_usd, options.draft_cost_usd);
-  if (!result.baseline) {
-    if (interrupt.stop_requested()) return report_interrupt(console);
-    if (!result.run.empty() && task.baseline.text.empty() && result.source.empty()) {
-      throw EnvironmentError("the model wrote no first kernel; stopped by: " + std::string(name_of(result.stopped_by)));
-    }
-    throw EnvironmentError("the time ran out before the baseline was judged; raise --max-time");
-  }
-  if (result.baseline->finding) {
-    if (interrupt.stop_requested()) return report_interrupt(console);
-    console.warn(task.has_kernel ? "a search needs a correct baseline, so none was started"
-                                 : "the model wrote no correct first kernel; stopped by: " +
-                                       std::string(name_of(result.stopped_by)));
-    const Job job{result.source, task.baseline.path, settings.seed};
-    Evaluation baseline = *result.baseline;
-    baseline.finding->replay = save_case(request, task, device.text(), job, baseline);
-    return report_finding(baseline, task, job, console);
-  }
-  if (result.first_kernel.empty()) return deliver(result, task, knowledge, writer, invocation);
-  Task begun = task;
-  begun.baseline = {data_folder() / "runs" / result.run / "first.cu", result.first_kernel};
-  write_file(begun.baseline.path, begun.baseline.text);
-  return deliver(result, begun, knowledge, writer, invocation);
+void list_configurations(const Invocation& invocation, Start& start) {
+  if (!start.setup.listed.are_given()) return;
+  start.settings.search.configurations =
+      load_configurations(start.setup.listed, start.task, start.task.baseline, invocation.console).settings;
 }
 
 Exit optimize(const Invocation& invocation, const SearchFlags& flags) {
-  const ConfigurationFlags& listed = flags.listed;
   Start start{
       .settings = resolve_settings(invocation.options), .request = requested_task(invocation), .time = Clock::now()};
   start.task = load_task(start.request);
-  start.record_to = flags.record_to;
+  start.setup.record_to = flags.record_to;
+  start.setup.drafting_usd = start.settings.purse->spent_usd();
   start.settings.search.parallel_calls = flags.parallel_calls.value_or(start.settings.search.parallel_calls);
   if (std::ranges::any_of(start.settings.models, is_replay)) prepare_replay(invocation.options, start);
-  if (listed.are_given()) {
+  start.setup.listed = flags.listed;
+  list_configurations(invocation, start);
+  if (flags.listed.are_given()) {
     SearchSettings& search = start.settings.search;
-    search.configurations = load_configurations(listed, start.task, start.task.baseline, invocation.console).settings;
     search.max_tunings = invocation.options.max_tunings.value_or(static_cast<int>(search.configurations.size()));
   }
   return make_run(invocation, start);
 }
 
+/// The settings are the caller's to fill in.
+Start start_from(const KnowledgeBase& knowledge, const RunRecord& run, const Options& options) {
+  Start start{.request = run.task, .task = task_of(knowledge, run, options.run_python), .time = Clock::now()};
+  start.request.run_python = options.run_python;
+  return start;
+}
+
+void give_finalists(const KnowledgeBase& knowledge, const RunRecord& run, Start& start) {
+  start.given = finalists_to_retime(knowledge.candidates(run.id), run.result ? run.result->best : 0,
+                                    start.settings.search.finalists);
+  if (start.given.empty()) throw InputError(run.id + " has no correct candidate to time");
+  start.setup.retimed = run.id;
+  start.settings.models.clear();
+  start.settings.require_measured = true;
+}
+
 Exit retime(const Invocation& invocation) {
   const KnowledgeBase knowledge;
   const RunRecord run = knowledge.run(invocation.options.run);
-  const std::vector<Candidate> candidates = knowledge.candidates(run.id);
-  Start start{.settings = resolve_settings(invocation.options),
-              .request = run.task,
-              .task = load_task(run.task),
-              .time = Clock::now()};
-  if (plain_text(start.task.definition) != plain_text(run.task_definition)) {
-    throw InputError(run.task.file.string() + " has changed since " + run.id +
-                     "; put it back, or time the files with `compare`");
-  }
-  start.request.run_python = start.task.may_run_python = invocation.options.run_python;
-  // The user may have merged the result since.
-  start.task.baseline.text = candidates.at(0).source;
-  start.given = finalists_to_retime(candidates, run.result ? run.result->best : 0, start.settings.search.finalists);
-  if (start.given.empty()) throw InputError(run.id + " has no correct candidate to time");
-  start.settings.models.clear();
-  start.settings.require_measured = true;
+  Start start = start_from(knowledge, run, invocation.options);
+  start.settings = resolve_settings(invocation.options);
+  give_finalists(knowledge, run, start);
   // A settings file that names the emulator is meant for searches.
   if (!invocation.options.device && !start.settings.device.starts_with("gpu")) start.settings.device = "auto";
+  return make_run(invocation, start);
+}
+
+Exit resume(const Invocation& typed) {
+  const KnowledgeBase knowledge;
+  const RunRecord run = knowledge.run(typed.options.run);
+  static_cast<void>(knowledge.claim_run(run.id));  // To say so first, if it is running.
+  const RunSetup setup = read_setup(run);
+  if (!setup.campaign.empty()) {
+    throw InputError(run.id + " is part of a campaign, which holds its budget\nhelp: run `warpsmith resume " +
+                     setup.campaign + "`");
+  }
+  const Options options = options_to_resume(run, typed.options);
+  const Invocation invocation{options, typed.console, typed.interrupt};
+  Start start = start_from(knowledge, run, options);
+  start.settings =
+      resolve_settings(options, run.settings, setup.drafting_usd + agents::charged_usd(knowledge.model_calls(run.id)));
+  options.draft_cost_usd = setup.drafting_usd;
+  start.resumed = run.id;
+  start.setup = setup;
+  if (std::ranges::any_of(start.settings.models, is_replay)) {
+    throw InputError("a replay costs nothing, and is not resumed\nhelp: run it again");
+  }
+  if (!setup.retimed.empty()) give_finalists(knowledge, knowledge.run(setup.retimed), start);
+  list_configurations(invocation, start);
   return make_run(invocation, start);
 }
 
@@ -214,12 +138,12 @@ Example:
 
 The result is a new run, whose times are all measured.)";
 
-void declare_run_output(Flags& flags, Options& options) {
-  flags.option("-o,--output", options.output, "OUT.cu",
-               "Where to write the result, or OUT.patch for a patch (default: in the run's folder)");
-  flags.flag("--allow-unconfined", options.allow_unconfined,
-             "Build and run a model's code even where this machine cannot confine it");
-}
+constexpr const char* resume_examples = R"(
+Examples:
+  warpsmith resume softmax-1
+  warpsmith resume softmax-1 --max-candidates 60 --max-cost 5    go further
+
+It keeps the run's models and limits unless you give others. A limit counts what the run has used so far.)";
 
 Action declare_optimize(Flags& flags, Options& options) {
   declare_task(flags, options);
@@ -239,10 +163,21 @@ Action declare_retime(Flags& flags, Options& options) {
   return retime;
 }
 
+Action declare_resume(Flags& flags, Options& options) {
+  flags.argument("RUN", options.run, "As `warpsmith runs` lists it, or a campaign");
+  declare_run_output(flags, options);
+  declare_model(flags, options);
+  declare_search(flags, options);
+  return resume;
+}
+
 }  // namespace
 
 const Command optimize_command{"optimize", "Search for a faster file, and write the best one verified",
                                optimize_examples, declare_optimize};
+
+const Command resume_command{"resume", "Go on with a run or campaign that was cut short", resume_examples,
+                             declare_resume};
 
 const Command retime_command{"retime", "Measure an earlier run's finalists on a GPU", retime_examples, declare_retime};
 

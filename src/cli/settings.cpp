@@ -68,11 +68,12 @@ void read_settings_file(const Path& path, ModelSettings::Source source, Settings
 
 }  // namespace
 
-Settings resolve_settings(const Options& options) {
+Settings resolve_settings(const Options& options, const std::string& stored_search, double spent_usd) {
   Settings settings{.jobs = default_jobs(), .search = default_search_settings()};
   ModelSettings models;
   read_settings_file(config_folder() / "config.toml", ModelSettings::Source::config, settings, models);
   read_settings_file("warpsmith.toml", ModelSettings::Source::working_folder, settings, models);
+  if (!stored_search.empty()) settings.search = search_settings_from(stored_search);
   models.take(options);
   settings.models = models.choices();
 
@@ -96,7 +97,7 @@ Settings resolve_settings(const Options& options) {
 
   if (settings.jobs < 1 || settings.jobs > 256) throw InputError("jobs must be from 1 to 256");
   check(settings.search);
-  if (!options.purse) options.purse = std::make_shared<llm::Purse>(settings.search.max_cost_usd);
+  if (!options.purse) options.purse = std::make_shared<llm::Purse>(settings.search.max_cost_usd, spent_usd);
   settings.purse = options.purse;
   return settings;
 }

@@ -19,6 +19,8 @@ struct Settings {
 };
 
 /// Flags, then warpsmith.toml in the working folder, then config.toml in the config folder. Throws InputError.
-[[nodiscard]] Settings resolve_settings(const Options& options);
+/// For a run that is resumed, its `stored_search` settings stand above the files, and it has spent `spent_usd`.
+[[nodiscard]] Settings resolve_settings(const Options& options, const std::string& stored_search = "",
+                                        double spent_usd = 0);
 
 }  // namespace warpsmith::cli

@@ -115,7 +115,7 @@ TEST_F(Optimize, AWrongBaselineStartsNoSearch) {
   EXPECT_FALSE(std::filesystem::exists(program_.folder() / "out/fast.cu"));
 }
 
-TEST_F(Optimize, CtrlCKeepsTheBestSoFar) {
+TEST_F(Optimize, CtrlCKeepsTheBestSoFarAndResumeGoesOn) {
   // The program answers the first coder, and interrupts its parent once a verifier is asked about the result.
   write_file(program_.folder() / "reply.md", fenced(scale_kernel));
   write_file(program_.folder() / "model.sh",
@@ -126,6 +126,16 @@ TEST_F(Optimize, CtrlCKeepsTheBestSoFar) {
   EXPECT_EQ(result.at("had_finish"), false);
   EXPECT_EQ(output(), scale_kernel + users_main);
   EXPECT_EQ(program_.json({"runs"}).at("runs").at(0).at("status"), "interrupted");
+
+  write_file(program_.folder() / "model.sh", "#!/bin/sh\nkill -KILL $PPID\n");
+  const std::string run = result.at("run");
+  static_cast<void>(program_.run({"resume", run}));
+  EXPECT_EQ(program_.json({"runs"}).at("runs").at(0).at("status"), "killed");
+  std::filesystem::remove(program_.folder() / "out/fast.cu");
+  const Json resumed = program_.json({"resume", run, "--max-candidates", "1"});
+  EXPECT_EQ(resumed.at("had_finish"), true);
+  EXPECT_EQ(resumed.at("candidates"), 1);
+  EXPECT_EQ(output(), scale_kernel + users_main);
 }
 
 TEST_F(Optimize, RetimeMeasuresAModelledRunsFinalists) {
