@@ -109,7 +109,9 @@ class SampleCheck {
       blocks.push_back((blocks.back() + 1) % count);
     } else {
       const std::uint64_t plane = std::uint64_t{grid.x} * grid.y;
-      blocks.insert(blocks.end(), {grid.x - 1, plane - grid.x, plane - 1, count - plane, count - grid.x});
+      // Every corner, since a kernel may take any axis of its grid backwards.
+      blocks.insert(blocks.end(),
+                    {grid.x - 1, plane - grid.x, plane - 1, count - plane, count - plane + grid.x - 1, count - grid.x});
       for (int i = 0; i < draws; ++i) blocks.push_back(random.below(count));
     }
     return distinct(blocks);
@@ -200,8 +202,17 @@ class SampleCheck {
     if (!large.is_cut || is_pinned(tensor, large)) return true;
     if (large.ended_blocks < few_blocks) return false;
     if (reach == 0 || std::pow(share(tensor, large, test_.axes), large.busy_blocks) < negligible_chance) return true;
-    return reach <= wrap_inside(task_.tensors[tensor], test_.axes) && control().is_cut &&
+    return stops_at_wrap(task_.tensors[tensor], reach) && control().is_cut &&
            share(tensor, control(), control_axes()) == 1;
+  }
+
+  /// In a tensor of just 2^31, every sample that misses the last block stops before the wrap, so it must stop right
+  /// there.
+  [[nodiscard]] bool stops_at_wrap(const Tensor& tensor, std::uint64_t reach) const {
+    const std::uint64_t width = info(tensor.dtype).bytes;
+    const std::uint64_t wrap = wrap_inside(tensor, test_.axes);
+    const bool cuts_off_more_than_one = wrap + width < tensor.stored_elements(test_.axes) * width;
+    return reach <= wrap && (cuts_off_more_than_one || reach + width > wrap);
   }
 
   /// An input need not be read to its end, unless the task's own code does so.

@@ -232,6 +232,13 @@ TEST(Fuzzing, FindsIndicesThatOverflowAtTheMaxima) {
   }
 }
 
+TEST(Fuzzing, ASampleThatMissesTheLastBlockOfJustTwoGibibytesProvesNoOverflow) {
+  const std::string source = edited(plain_kernel, "if (i < n)", "for (; i < n; i += gridDim.x * 256)") + signature +
+                             " { plain<<<min((N + 255) / 256, size_t(9973)), 256>>>(x, w, y, N, cols, factor); }";
+  const Sizes sizes{"{ values = [1, 128, 65536] }", "{ values = [8, 8192] }", "rows = 1\ncols = 8192\n"};
+  EXPECT_EQ(outcome(judged(source, sizes)), "correct");
+}
+
 TEST(Fuzzing, AnOverflowThatTheBaselineSharesIsTheBaselinesToAnswerFor) {
   Judge judge(task_with(huge, 3, indexing), {});
   EXPECT_THAT(outcome(judge.evaluate({.source = indexing, .measure = false})), HasSubstr("lower the axes' `max`"));
