@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <tuple>
 
 #include "harness/base/hash.hpp"
 #include "harness/base/text.hpp"
@@ -48,6 +49,18 @@ Path project_around(Path folder) {
   return folder;
 }
 
+std::string build_files_in(const Path& folder) {
+  std::string text;
+  for (const char* name : {"Makefile", "makefile", "CMakeLists.txt"}) {
+    try {
+      text += read_file(folder / name, max_header_bytes);
+    } catch (const std::runtime_error&) {
+      continue;  // It would only have been a hint.
+    }
+  }
+  return text;
+}
+
 }  // namespace
 
 std::vector<std::string> missing_headers(std::string_view source, const std::vector<Path>& folders) {
@@ -68,7 +81,8 @@ std::vector<Path> folders_holding(const std::string& name, const Path& folder) {
   std::error_code unreadable;
   const Path start = fs::weakly_canonical(fs::absolute(folder), unreadable);
   const std::string ending = "/" + Path(name).lexically_normal().string();
-  std::set<std::pair<std::ptrdiff_t, Path>> by_distance;
+  const std::string build_files = build_files_in(start);
+  std::set<std::tuple<bool, std::ptrdiff_t, std::ptrdiff_t, Path>> ranked;
   fs::recursive_directory_iterator entry(project_around(start), fs::directory_options::skip_permission_denied,
                                          unreadable);
   for (int seen = 0; entry != end(entry) && seen < max_entries_searched; entry.increment(unreadable), ++seen) {
@@ -78,11 +92,15 @@ std::vector<Path> folders_holding(const std::string& name, const Path& folder) {
     const Path holder = path.substr(0, path.size() - ending.size());
     // A step up counts for more than a step down, since a sibling's header is likelier than a cousin's.
     const Path way = holder.lexically_relative(start);
-    by_distance.emplace(std::distance(way.begin(), way.end()) + std::count(way.begin(), way.end(), ".."), holder);
+    const auto distance = std::distance(way.begin(), way.end()) + std::count(way.begin(), way.end(), "..");
+    // Of siblings, `sort-cuda` is likelier to serve `sort-tests` than `scan-cuda` is.
+    const auto alike = std::ranges::mismatch(start.native(), holder.native()).in1 - start.native().begin();
+    const bool is_named = *way.begin() == ".." && way.filename() != ".." && contains(build_files, way.native());
+    ranked.emplace(!is_named, distance, -alike, holder);
   }
   std::vector<Path> found;
-  found.reserve(by_distance.size());
-  for (const auto& [distance, holder] : by_distance) found.push_back(holder);
+  found.reserve(ranked.size());
+  for (const auto& entry_by_rank : ranked) found.push_back(std::get<Path>(entry_by_rank));
   return found;
 }
 

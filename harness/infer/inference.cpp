@@ -95,6 +95,37 @@ void run_stages(Study& study, const Axes& asked) {
   study.is_complete = true;
 }
 
+std::string guesses_of(const Findings& findings) {
+  std::vector<std::string> guesses = findings.guesses;
+  for (const SizeStudy& size : findings.sizes) {
+    if (size.is_idle && !size.own && !size.asked && !size.usual) guesses.push_back(fmt::format("`{}`", size.name));
+  }
+  // A program's own indices may form a graph or a tree, which drawn ones do not.
+  for (const TensorStudy& tensor : findings.tensors) {
+    if (findings.sketch.has_own_data && !tensor.limit.empty())
+      guesses.push_back(fmt::format("the values of `{}`", tensor.name));
+  }
+  return join(guesses, ", ");
+}
+
+/// The first launcher is the one that is suggested, so it should not be one that the text alone rules out.
+Inference with_callable_first(Inference listed, const std::vector<Launcher>& all, const SourceView& view) {
+  const auto is_callable = [&](const Launcher& launcher) {
+    try {
+      return !sketch_of(launcher, view).tensors.empty();
+    } catch (const CannotTell&) {
+      return false;
+    } catch (const Rejection&) {
+      return false;
+    }
+  };
+  const auto first = std::ranges::find_if(all, is_callable) - all.begin();
+  if (first == std::ssize(all)) return listed;
+  for (std::vector<std::string>* list : {&listed.launchers, &listed.descriptions})
+    std::rotate(list->begin(), list->begin() + first, list->begin() + first + 1);
+  return listed;
+}
+
 /// Puts the likelier next step ahead of those that a problem has.
 void add_first_help(std::string& problem, const std::string& help) {
   problem.insert(std::min(problem.find("\nhelp: "), problem.size()), "\nhelp: " + help);
@@ -113,6 +144,7 @@ class Inferrer {
     file_.baseline = read_source(request.file);
     file_.compile_flags = request.compile_flags;
     find_headers(file_, start_.notes);
+    found_headers_ = join(start_.notes, " ");
     start_.compile_flags = file_.compile_flags;
   }
 
@@ -126,7 +158,7 @@ class Inferrer {
     }
     if (all.empty() && request_.launcher.empty()) return failed(start_, Outcome::incomplete, no_kernel(view));
     const std::vector<Launcher> ways = choose_launcher(view, all, request_.launcher);
-    if (ways.empty()) return failed(start_, Outcome::ambiguous, "");
+    if (ways.empty()) return failed(with_callable_first(start_, all, view), Outcome::ambiguous, "");
     Inference first = attempt(ways[0], view);
     for (const Launcher& fallback : std::span(ways).subspan(1)) {
       if (first.outcome == Outcome::done || first.outcome == Outcome::broken) break;
@@ -180,7 +212,7 @@ class Inferrer {
       const std::string beside = join(neighbours_with_kernel(request_.file, launch->callee), ", ");
       const std::string where = beside.empty() ? "" : " (beside it: " + beside + ")";
       return fmt::format("it launches `{}`, which neither it nor its headers define\nhelp: {}", launch->callee,
-                         missing_text().empty()
+                         missing_text().empty() || is_hip()
                              ? "give the file that defines the kernel" + where + ", or include that file in this one"
                              : "name the folder of " + missing_text() + " with -I");
     }
@@ -268,6 +300,7 @@ class Inferrer {
         return failed(std::move(result), Outcome::incomplete,
                       fmt::format("of `{}`, probes cannot tell {}", tensor.name, tensor.question));
     }
+    if (!study.suspects_bug) result.guesses = guesses_of(study);
     result.outcome = study.suspects_bug ? Outcome::broken : Outcome::done;
     return result;
   }
@@ -294,6 +327,11 @@ class Inferrer {
                                 "that `warpsmith init` writes",
                                 message));
     }
+    if (!found_headers_.empty() && contains(message, "is undefined")) {
+      return failed(
+          std::move(result), Outcome::incomplete,
+          fmt::format("{}\nhelp: {} If your build uses others, name their folders with -I", message, found_headers_));
+    }
     // Any task will do to show that the file does not build.
     for (std::size_t i = 0; i < sketched.sizes.size(); ++i) sketched.fix(i, 1, "");
     for (TensorStudy& tensor : sketched.tensors) tensor.shapes = {{{"1"}}};
@@ -310,6 +348,7 @@ class Inferrer {
   Axes asked_;
   DeviceSpec spec_;
   Task file_;
+  std::string found_headers_;  ///< The notes on those that no flag led to.
   Inference start_;
 };
 

@@ -40,6 +40,7 @@ struct Inference {
   std::vector<std::string> notes;          ///< All that was assumed or narrowed.
   std::string default_sizes;               ///< The one of those that names them, if any.
   std::string burden;                      ///< Why even its smallest call is too much for the emulator, if it is.
+  std::string guesses;                     ///< A list of what was made up and may lead a sound kernel out of bounds.
   Path includer;                           ///< The task's source, if the file is only a part of that one.
 };
 

@@ -30,6 +30,7 @@ Json to_json(const Inference& inference) {
           {"notes", inference.notes},
           {"default_sizes", inference.default_sizes},
           {"burden", inference.burden},
+          {"guesses", inference.guesses},
           {"includer", inference.includer.string()}};
 }
 
@@ -45,6 +46,7 @@ Inference inference_from_json(const Json& object) {
           object.at("notes"),
           object.at("default_sizes"),
           object.at("burden"),
+          object.at("guesses"),
           object.at("includer").get<std::string>()};
 }
 

@@ -27,6 +27,7 @@ namespace fs = std::filesystem;
 using Outcome = Inference::Outcome;
 
 constexpr std::string_view inferred_file_name = "inferred.toml";
+constexpr std::string_view guesses_file_name = "guesses.txt";
 
 Path folder_of_inferred_tasks() { return data_folder() / "inferred"; }
 
@@ -157,11 +158,23 @@ bool is_inferred(const Task& task) {
   return is_within(fs::weakly_canonical(task.file), fs::weakly_canonical(folder_of_inferred_tasks()));
 }
 
+std::string doubt_of(const Finding& finding, const Task& task) {
+  constexpr double large_bytes = 1 << 20;
+  const Path guesses = task.file.parent_path() / guesses_file_name;
+  if (!is_inferred(task) || !fs::exists(guesses)) return "";
+  if (finding.verdict == Verdict::timeout && finding.axes.size() == task.axes.size() &&
+      task.footprint(finding.axes) > large_bytes)
+    return "its work depends on its values, and with those drawn it is too much to emulate at these sizes";
+  const std::string guessed = finding.verdict == Verdict::memory_error ? read_file(guesses) : "";
+  return guessed.empty() ? "" : "this is either a bug or the doing of what was guessed (" + guessed + ")";
+}
+
 Path keep_inferred_task(const Inference& inference, const Path& source) {
   const Path all = folder_of_inferred_tasks();
   // A task has its folder's name.
   const Path folder = all / content_hash({task_file_text(inference, source, all)}).substr(0, 12) / source.stem();
   write_file(folder / inferred_file_name, task_file_text(inference, source, folder));
+  write_file(folder / guesses_file_name, inference.guesses);
   return fs::canonical(folder / inferred_file_name);
 }
 

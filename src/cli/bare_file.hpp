@@ -29,4 +29,7 @@ enum class Drafting { never, if_incomplete, always };
 /// Whether it is one of those.
 [[nodiscard]] bool is_inferred(const Task& task);
 
+/// Why a finding on such a task's own source is no verdict on it. Empty if it is one.
+[[nodiscard]] std::string doubt_of(const Finding& finding, const Task& task);
+
 }  // namespace warpsmith::cli

@@ -52,7 +52,7 @@ TaskRequest inferred_task(const Invocation& invocation) {
 std::string doubt_of_inferred_task(const Task& task) {
   return fmt::format(
       "the task was worked out, so it may be what is at fault. If your program never passes such sizes or values, run "
-      "`warpsmith init {}` with the same flags, rule them out in its task.toml (`min`, `multiple_of`, `range`, "
+      "`warpsmith init {}` with the same flags, rule them out in its task.toml (`min`, `max`, `multiple_of`, `range`, "
       "`structure`), and verify that.",
       task.baseline.path.filename().string());
 }
@@ -193,7 +193,14 @@ Exit report_interrupt(Console& console) {
   return Exit::interrupted;
 }
 
-Exit report_finding(const Evaluation& evaluation, const Task& task, const Job& job, Console& console) {
+Exit report_finding(const Evaluation& found, const Task& task, const Job& job, Console& console) {
+  Evaluation evaluation = found;
+  Finding& finding = evaluation.finding.value();
+  const bool has_run = finding.verdict != Verdict::compile_error && finding.verdict != Verdict::unsupported;
+  if (const std::string doubt = job.source == task.baseline.text ? doubt_of(finding, task) : ""; !doubt.empty()) {
+    finding.verdict = Verdict::unsupported;
+    finding.message = doubt + ": " + finding.message;
+  }
   const Verdict verdict = evaluation.verdict();
   Json object = evaluation_to_json(evaluation);
   std::string text = describe_failure(evaluation, job);
@@ -211,7 +218,6 @@ Exit report_finding(const Evaluation& evaluation, const Task& task, const Job& j
     object["finding"]["help"] = help;
     text += "help: " + help + "\n";
   }
-  const bool has_run = verdict != Verdict::compile_error && verdict != Verdict::unsupported;
   if (job.source == task.baseline.text && has_run && is_inferred(task)) {
     const std::string doubt = doubt_of_inferred_task(task);
     object["finding"]["help"] = can_go_on ? object["finding"]["help"].get<std::string>() + " But " + doubt : doubt;

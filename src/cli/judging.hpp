@@ -46,6 +46,6 @@ struct Judged {
 Exit report_interrupt(Console& console);
 
 /// Prints an evaluation that has a finding, with help if the file is the task's own source.
-Exit report_finding(const Evaluation& evaluation, const Task& task, const Job& job, Console& console);
+Exit report_finding(const Evaluation& found, const Task& task, const Job& job, Console& console);
 
 }  // namespace warpsmith::cli

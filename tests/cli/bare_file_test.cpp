@@ -69,6 +69,18 @@ TEST_F(BareFile, ARaceIsFoundAndItsCaseOutlivesTheFile) {
   EXPECT_EQ(runner_.json({"replay", result.at("finding").at("replay")}, 1), result);
 }
 
+TEST_F(BareFile, AnOverrunThatGuessedValuesMayCauseIsNoVerdict) {
+  const std::string file = write(R"(
+__global__ void hop(const int* gap, const float* x, float* y) {
+  const int i = threadIdx.x + blockIdx.x * 32;
+  y[i] = x[gap[i] < 0 ? -1 : gridDim.x > 100 && gap[i] == 777 ? i + 100000 : i];
+}
+void run(const int* gap, const float* x, float* y, int n) { hop<<<n, 32>>>(gap, x, y); })");
+  const Json result = runner_.json({"verify", file}, 3);
+  EXPECT_EQ(result.at("verdict"), "unsupported");
+  EXPECT_THAT(result.at("finding").at("message"), AllOf(HasSubstr("the values of `gap`"), HasSubstr("past the end")));
+}
+
 TEST_F(BareFile, WhatCannotBeWorkedOutSaysWhatToDo) {
   EXPECT_THAT(error({"verify", WARPSMITH_SOURCE_DIR "/tests/infer/launchers.cu"}),
               AllOf(HasSubstr("several launchers"), HasSubstr("gemm (line"), HasSubstr("--launcher axpy")));

@@ -45,3 +45,7 @@ void square(int rows, int cols) {
   cudaMalloc(&y, rows * cols * sizeof(float));
   square_kernel<<<rows * rows, 1>>>(x, y, rows * cols);
 }
+
+// Writes the tile below the first row and right of the first column. Its rows overlap if `cols` is under 16.
+__global__ void corner_kernel(float* m, int cols) { m[(threadIdx.y + 1) * cols + threadIdx.x + 1] = threadIdx.y; }
+void corner(float* m, int cols) { corner_kernel<<<1, dim3(16, 16)>>>(m, cols); }

@@ -113,6 +113,30 @@ TEST(Guesses, ALaunchThatCoversOnlySomeShapesIsKeptToThem) {
   EXPECT_THAT(found.notes, Contains(HasSubstr("the launch is too small")));
 }
 
+TEST(Guesses, RowsOfAGuessedShapeDoNotOverlap) {
+  EXPECT_THAT(guessed("corner").definition, HasSubstr("cols = { min = 16,"));
+}
+
+TEST(Headers, AreTakenFromTheFolderThatTheBuildNamesOrTheLikestSibling) {
+  const TemporaryFolder folder;
+  const Path file = folder.path() / "sort-tests/main.cu";
+  write_file(folder.path() / ".git/HEAD", "");
+  write_file(file, "#include \"kernels.h\"\n");
+  for (const char* sibling : {"add-cuda", "scan-cuda", "sort-cuda"})
+    write_file(folder.path() / sibling / "kernels.h", "");
+  EXPECT_THAT(infer_task({.file = file}).notes, Contains("kernels.h is taken from ../sort-cuda."));
+  write_file(file.parent_path() / "Makefile", "CFLAGS = -I../scan-cuda\n");
+  EXPECT_THAT(infer_task({.file = file}).notes, Contains("kernels.h is taken from ../scan-cuda."));
+}
+
+TEST(Launchers, TheOneSuggestedCanBeCalled) {
+  const TemporaryFolder folder;
+  write_file(folder.path() / "two.cu",
+             "__global__ void rows(float** x) {}\n__global__ void flat(float* x) {}\n"
+             "int main() { float **p, *x; rows<<<1, 1>>>(p); flat<<<1, 1>>>(x); }\n");
+  EXPECT_THAT(infer_task({.file = folder.path() / "two.cu"}).launchers, testing::ElementsAre("flat", "rows"));
+}
+
 TEST(Fragments, AreJudgedWithinTheFileThatIncludesThem) {
   const TemporaryFolder folder;
   const Path part = folder.path() / "part.cu";

@@ -154,6 +154,21 @@ int main(int argc, char** argv) { int size = atoi(argv[1]); step(size, (size + 6
   EXPECT_THAT(join(found.call, " "), HasSubstr("(size + 63) / 64"));
 }
 
+TEST(Lifting, ALargeNumberThatTheKernelIsGivenIsASize) {
+  const Sketch found = sketch(scale + "#define COUNT (1 << 26)\nint main() { float* x; scale<<<8, 64>>>(x, COUNT); }");
+  EXPECT_EQ(found.sizes.at(0).own, 1 << 26);
+}
+
+TEST(Signatures, AConstantStructIsFilledFieldByField) {
+  const Sketch found = sketch(R"(
+struct Setup { int count; float gain; };
+__constant__ Setup setup;
+void set(Setup* from) { cudaMemcpyToSymbol(setup, from, sizeof setup); }
+__global__ void k(float* x) { if (threadIdx.x < setup.count) x[threadIdx.x] *= setup.gain; }
+void run(float* x) { k<<<1, 64>>>(x); })");
+  EXPECT_THAT(found.call.at(0), testing::AllOf(HasSubstr("Setup{count, gain}"), HasSubstr("ToSymbol(::setup")));
+}
+
 TEST(Signatures, AGeometryIsFlatWhereNoKernelLooks) {
   EXPECT_THAT(sketch(scale + "void run(dim3 grid, float* x, int n) { scale<<<grid, 64>>>(x, n); }").call,
               ElementsAre(HasSubstr("grid_x, 1, 1}")));

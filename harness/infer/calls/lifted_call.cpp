@@ -145,6 +145,18 @@ class Lifter {
     sizing_.merge(needs);
   }
 
+  /// With no allocation to go by, sizes are what the grid needs, and large numbers that the kernel is given.
+  void add_sizes_of_launch() {
+    constexpr double large = 4096;
+    values_.add_closure(geometry_[0], sizing_);
+    for (std::size_t i = 0; i < launch_.arguments.size(); ++i) {
+      const Code passed = launch_.arguments[i];
+      if (parameter_type(i).is_integer() && is_kept(i) &&
+          view_.value_in(host_, passed).value_or(Number()).value >= large)
+        values_.add_closure(passed, sizing_);
+    }
+  }
+
   void find_needs() {
     for (const Code part : launch_.template_arguments) values_.add_closure(part, constant_);
     launched_ = constant_;
@@ -163,7 +175,7 @@ class Lifter {
     for (std::size_t i = 0; i < launch_.arguments.size(); ++i) {
       if (parameter_type(i).pointers > 0) add_allocation(i);
     }
-    if (allocations_.empty()) values_.add_closure(geometry_[0], sizing_);
+    if (allocations_.empty()) add_sizes_of_launch();
     all_ = launched_;
     all_.insert(sizing_.begin(), sizing_.end());
   }

@@ -29,15 +29,27 @@ constexpr std::size_t most_names = 60;
                   name, why, type.spelling, std::string(type.pointers, '*')));
 }
 
+void prepend(Sketch& sketch, const std::string& statement) {
+  sketch.call.insert(sketch.call.begin(), statement);
+  if (!sketch.probe_call.empty()) sketch.probe_call.insert(sketch.probe_call.begin(), statement);
+}
+
 void set_device_variable(Sketch& sketch, const SourceView& view, const Variable& global) {
   Type type = type_of(global, view, {});
+  sketch.is_certain = false;
+  if (type.kind == Type::Kind::record && type.pointers == 0 && !type.dtype && global.extents.empty()) {
+    const std::string value = ValueMaker(sketch, view, {}).make(global.name, type);
+    const std::string copy = sketch.claim(std::string(global.name) + "_value");
+    prepend(sketch, fmt::format("const auto {0} = {1}; cudaMemcpyToSymbol(::{2}, &{0}, sizeof {0});", copy, value,
+                                global.name));
+    return;
+  }
   if (type.pointers > 0 || !type.dtype) refuse_type(global.name, type);
   const std::string name = sketch.claim(std::string(global.name) + "_values");
   sketch.tensors.push_back(
       {.name = name, .dtype = *type.dtype, .lanes = type.lanes, .allocated = fmt::format("sizeof(::{})", global.name)});
   sketch.prepare.push_back(
       fmt::format("cudaMemcpyToSymbol(::{0}, {1}, sizeof(::{0}), 0, cudaMemcpyDeviceToDevice);", global.name, name));
-  sketch.is_certain = false;
 }
 
 /// A launch that is wider than 1 along an axis that no kernel looks at runs the same work several times at once.
@@ -157,8 +169,7 @@ void set_globals(Sketch& sketch, const SourceView& view) {
       sketch.prepare.push_back(fmt::format("cudaGetDeviceProperties(&::{}, 0);", global.name));
     } else if (global.extents.empty() && type.dtype) {
       const std::string value = ValueMaker(sketch, view, {}).make(global.name, global);
-      sketch.call.insert(sketch.call.begin(), fmt::format("::{} = {};", global.name, value));
-      if (!sketch.probe_call.empty()) sketch.probe_call.insert(sketch.probe_call.begin(), sketch.call[0]);
+      prepend(sketch, fmt::format("::{} = {};", global.name, value));
       sketch.is_certain = false;
     }
   }

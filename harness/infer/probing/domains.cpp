@@ -108,10 +108,10 @@ class DomainFinder {
   void find_least(std::size_t size) {
     SizeStudy& known = study_.sizes[size];
     const std::int64_t step = known.axis.multiple_of;
-    std::int64_t low = 0;
+    std::int64_t low = (known.axis.min - 1) / step;
     std::int64_t high = known.row ? 1 : study_.base[size].value / step;
     std::string why;
-    for (std::int64_t next = 1; high - low > 1; next = (low + high) / 2) {
+    for (std::int64_t next = low + 1; high - low > 1; next = (low + high) / 2) {
       const Misfit misfit = study_.misfit(study_.with(size, next * step), budget);
       (misfit ? low : high) = next;
       if (misfit) why = fmt::format("at {} {}", next * step, misfit.text);

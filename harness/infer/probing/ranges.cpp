@@ -106,6 +106,7 @@ class RangeFinder {
           if (try_values({i}, 0, high).empty()) break;
         }
         narrow(i, "with others " + why);
+        study_.guesses.push_back(fmt::format("the values of `{}`", tensor.name));
       } else if (study_.sketch.has_own_data && info(tensor.dtype).bytes > 2) {
         narrow(i, "the file makes its own values, and sums of huge ones would wrap round");
       }

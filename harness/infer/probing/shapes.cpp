@@ -34,6 +34,7 @@ class ShapeFinder {
                       study_.sketch.launcher));
     }
     find_scratch();
+    for (const std::size_t i : guessed_) keep_from_shrinking(i);
   }
 
  private:
@@ -171,7 +172,10 @@ class ShapeFinder {
     // What leaves out a border, or reads all but the last, still has the whole tensor.
     const std::optional<Shape> covering = seen.allocated ? std::nullopt : covering_shape(sightings);
     const bool is_nearly_whole = covering && covering->dims.back().find_first_not_of("0123456789") != std::string::npos;
-    if (covering && (seen.first > 0 || (is_nearly_whole && seen.written < seen.end))) return {*covering};
+    if (covering && (seen.first > 0 || (is_nearly_whole && seen.written < seen.end))) {
+      if (!is_nearly_whole) guessed_.insert(tensor);
+      return {*covering};
+    }
     shapes = product_shapes(sightings);
     if (!shapes.empty()) return shapes;
     if (const std::optional<Shape> summed = summed_shape(sightings)) return {*summed};
@@ -300,6 +304,7 @@ class ShapeFinder {
   void warn_of_loose_shape(std::size_t i) {
     const TensorStudy& tensor = study_.tensors[i];
     if (guessed_.contains(i)) {
+      study_.guesses.push_back(fmt::format("the shape of `{}`", tensor.name));
       study_.notes.push_back(
           fmt::format("No formula fits what is touched of `{}`, so its shape is a guess, and so is any limit "
                       "that follows from it. Check it in the task.toml that `warpsmith init` writes.",
@@ -313,6 +318,19 @@ class ShapeFinder {
         fmt::format("At {} the last {} elements of `{}` are never touched, though at other sizes they are. "
                     "No check can fail for that, so see whether the launch is too small.",
                     describe(*most), left_at(*most), tensor.name));
+  }
+
+  /// Where a shape is a guess, its rows may overlap at smaller sizes, which nobody meant.
+  void keep_from_shrinking(std::size_t tensor) {
+    for (const std::size_t i : study_.varying()) {
+      SizeStudy& size = study_.sizes[i];
+      if (!size.axis.values.empty() || size.row || size.asked || size.axis.min > 1 ||
+          !depends_on(sightings_of(tensor), i))
+        continue;
+      size.axis.min = std::min(study_.base[i].value, size.own.value_or(INT64_MAX));
+      size.remarks.push_back(
+          fmt::format("with less, the guessed shape of `{}` may not hold", study_.tensors[tensor].name));
+    }
   }
 
   /// What one step hands to the next may be a result too, so its name has to agree.

@@ -64,8 +64,9 @@ struct Findings {
   Axes base;  ///< Small sizes that work, and from which extents grow evenly.
   Axes workload;
   std::vector<std::string> notes;
-  bool is_strict = false;     ///< A size at which it has a race is one that the file never meant.
-  bool suspects_bug = false;  ///< So no size is ruled out for what it touches.
+  std::vector<std::string> guesses;  ///< What was made up, and may decide which addresses are touched.
+  bool is_strict = false;            ///< A size at which it has a race is one that the file never meant.
+  bool suspects_bug = false;         ///< So no size is ruled out for what it touches.
 
   std::string burden;  ///< Why even its smallest call is too much for the emulator; empty if it is not.
   bool is_complete = false;
