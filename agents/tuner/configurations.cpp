@@ -6,6 +6,7 @@
 #include <map>
 #include <utility>
 
+#include "agents/csv.hpp"
 #include "agents/tuner/constants.hpp"
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
@@ -16,25 +17,6 @@ namespace {
 
 constexpr std::size_t most_configurations = 200'000;
 constexpr std::size_t largest_table_bytes = 64 << 20;
-
-std::vector<std::string> cells_of(std::string_view line, const std::string& place) {
-  std::vector<std::string> cells(1);
-  bool is_quoted = false;
-  for (std::size_t at = 0; at < line.size(); ++at) {
-    if (is_quoted && line.substr(at).starts_with("\"\"")) {
-      cells.back() += line[at++];
-    } else if (line[at] == '"') {
-      is_quoted = !is_quoted;
-    } else if (line[at] == ',' && !is_quoted) {
-      cells.emplace_back();
-    } else {
-      cells.back() += line[at];
-    }
-  }
-  if (is_quoted) throw InputError(place + ": a quote is not closed");
-  for (std::string& cell : cells) cell = std::string(trim(cell));
-  return cells;
-}
 
 void add_name(ConfigurationTable& table, const std::string& name, const std::string& place) {
   const std::vector<Token> tokens = tokenize(name);

@@ -37,6 +37,7 @@ extern const Command verify_command;
 extern const Command profile_command;
 extern const Command compare_command;
 extern const Command resume_command;
+extern const Command campaign_command;
 extern const Command retime_command;
 extern const Command replay_command;
 extern const Command import_command;
@@ -55,6 +56,7 @@ inline const std::vector<const Command*> commands{
     &compare_command,   //
     &init_command,      //
     &resume_command,    //
+    &campaign_command,  //
     &retime_command,    //
     &replay_command,    //
     &import_command,    //

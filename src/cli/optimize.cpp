@@ -7,6 +7,7 @@
 #include "agents/search/usage.hpp"
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
+#include "src/cli/campaign.hpp"
 #include "src/cli/judging.hpp"
 #include "src/cli/run_setup.hpp"
 #include "src/cli/search_flags.hpp"
@@ -97,6 +98,7 @@ Exit retime(const Invocation& invocation) {
 }
 
 Exit resume(const Invocation& typed) {
+  if (const std::optional<Exit> status = resume_campaign(typed)) return *status;
   const KnowledgeBase knowledge;
   const RunRecord run = knowledge.run(typed.options.run);
   static_cast<void>(knowledge.claim_run(run.id));  // To say so first, if it is running.

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "knowledge_base/knowledge_base.hpp"
+
+namespace warpsmith::campaign {
+
+/// How far a task's run has got, by what it has stored.
+struct Standing {
+  bool has_baseline = false;
+  CandidateCounts counts;
+  int drafts = 0;                        ///< Tries at a first kernel, which count as proposals and are no candidates.
+  double speedup = 1;                    ///< The search's best.
+  int since_gain = 0;                    ///< Candidates since the last that gained 2%.
+  std::optional<double> share_of_light;  ///< Of the best.
+  std::string basis;
+  std::vector<std::string> kernels;  ///< The baseline's.
+  int calls = 0;
+  std::optional<double> cost_usd = 0;
+  double charged_usd = 0;  ///< As a ModelCall's.
+  RunTime time;
+
+  /// The part of the baseline's time that is still to be gained.
+  [[nodiscard]] double headroom() const;
+};
+
+/// `run` may be empty.
+[[nodiscard]] Standing standing_of(const KnowledgeBase& knowledge, const RunId& run);
+
+/// Who gets the next turn is the greatest of these.
+struct Claim {
+  int short_of_minimum = 0;
+  double worth = 0;
+
+  auto operator<=>(const Claim&) const = default;
+};
+
+/// Until each task has had `minimum` candidates, the one with fewest goes first. Then it is weight times headroom,
+/// halved for each `turn` candidates that have gained nothing.
+[[nodiscard]] Claim claim_of(const Standing& standing, double weight, int minimum, int turn, bool has_model);
+
+}  // namespace warpsmith::campaign

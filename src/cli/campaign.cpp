@@ -1,0 +1,228 @@
+#include "src/cli/campaign.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "agents/llm/purse.hpp"
+#include "harness/base/error.hpp"
+#include "harness/base/secrets.hpp"
+#include "harness/base/text.hpp"
+#include "src/campaign/outcome.hpp"
+#include "src/cli/campaign_workshop.hpp"
+#include "src/cli/models.hpp"
+#include "src/cli/search_run.hpp"
+
+namespace warpsmith::cli {
+namespace {
+
+constexpr std::size_t largest_campaign_bytes = 4 << 20;
+
+struct CampaignFlags {
+  std::string action;
+  std::string name;
+  bool only_check = false;
+  bool anew = false;
+  bool now = false;
+};
+
+std::string describe_campaign(const campaign::Outcome& outcome) {
+  const campaign::Record& record = outcome.record;
+  std::string text = fmt::format("{}: {}; {}{}; {}\n\n", record.id, campaign::headline_of(outcome), record.status,
+                                 record.stopped_by.empty() ? "" : " (" + record.stopped_by + ")",
+                                 campaign::describe_spending(outcome));
+  std::size_t width = 4;
+  for (const campaign::TaskOutcome& each : outcome.tasks) width = std::max(width, each.task.name.size());
+  const auto row = [&](std::string_view name, std::string_view gain, std::string_view tried, std::string_view cost,
+                       std::string_view why) {
+    return fmt::format("  {}  {}  {:>5}  {:>7}  {}\n", column(name, width), column(gain, 26), tried, cost, why);
+  };
+  text += row("TASK", "GAIN", "TRIED", "COST", "STOPPED BY");
+  for (const campaign::TaskOutcome& each : outcome.tasks) {
+    const CandidateCounts& counts = each.standing.counts;
+    text += row(each.task.name, campaign::describe_gain(each), std::to_string(counts.proposals + counts.tunings),
+                campaign::describe_dollars(each.standing.cost_usd), each.task.stopped_by);
+    for (const std::string_view line : split_lines(each.task.problem)) text += fmt::format("      {}\n", line);
+  }
+  text += "\n";
+  for (const campaign::Projection& projection : outcome.projections) text += "  " + describe(projection) + "\n";
+  for (const std::string& warning : record.warnings) text += "  Note  " + warning + "\n";
+  if (record.status != "finished" && record.status != "running") text += "  Next  warpsmith resume " + record.id + "\n";
+  return text + "  Page  " + campaign::page_file(record.id).string() + "\n";
+}
+
+void run_closing_command(const std::string& command, const campaign::Outcome& outcome, const Invocation& invocation) {
+  Environment environment = current_environment();
+  std::erase_if(environment, [](const std::string& entry) {
+    return is_secret(entry) || entry.substr(0, entry.find('=')).ends_with("_API_KEY");
+  });
+  environment.push_back("WARPSMITH_CAMPAIGN=" + outcome.record.id);
+  environment.push_back("WARPSMITH_STATUS=" + outcome.record.status);
+  environment.push_back("WARPSMITH_PAGE=" + campaign::page_file(outcome.record.id).string());
+  const ProcessResult result =
+      run_process({{"/bin/sh", "-c", command}, environment},
+                  {.input = describe_campaign(outcome), .time_limit = Seconds(3600), .stop = invocation.interrupt});
+  if (const std::string said = result.output + result.errors; !trim(said).empty())
+    invocation.console.progress(trim(said));
+  if (result.status != 0) invocation.console.warn(fmt::format("`on_finish` ended with status {}", result.status));
+}
+
+Exit exit_of(const campaign::Outcome& outcome) {
+  if (outcome.record.status == "interrupted") return Exit::interrupted;
+  if (outcome.record.stopped_by == "provider_failed") return Exit::cannot_judge;
+  const auto is_unreadable = [](const campaign::TaskOutcome& each) { return each.task.is_bad_input; };
+  if (outcome.record.status == "failed" && std::ranges::any_of(outcome.tasks, is_unreadable)) return Exit::bad_input;
+  return std::ranges::any_of(outcome.tasks, &campaign::TaskOutcome::has_failed) ? Exit::failed : Exit::done;
+}
+
+/// A model's answer takes longer than an evaluation, so several tasks can wait for theirs at once.
+int lanes_of(const campaign::Plan& plan, const Settings& settings) {
+  constexpr int usual_lanes = 4;
+  const int lanes = plan.parallel_tasks.value_or(settings.models.empty() ? 1 : std::min(settings.jobs, usual_lanes));
+  return std::min(lanes, static_cast<int>(plan.tasks.size()));
+}
+
+/// The caller has claimed the file. `earlier` is the campaign to go on with, if there is one.
+Exit carry_out(const Invocation& typed, const Path& file, std::optional<campaign::Record> earlier, bool only_check) {
+  const std::string text =
+      earlier && !std::filesystem::exists(file) ? earlier->text : read_file(file, largest_campaign_bytes);
+  go_to_folder(file.parent_path());
+  Options options = typed.options;
+  campaign::Plan plan =
+      campaign::read_plan(text, file.string(), resolve_settings(Options()).search, campaign_flag_keys());
+  options = options_of_campaign(plan.file, options);
+  options.max_cost = plan.search.max_cost_usd;
+  KnowledgeBase knowledge;
+  Settings settings = resolve_settings(options, "", earlier ? campaign::charged_usd(*earlier, knowledge) : 0);
+  static_cast<void>(seat_models(settings, typed.console));  // A missing key or price leaves no campaign behind.
+  if (!settings.models.empty() && !plan.search.max_cost_usd) typed.console.warn("the campaign has no `max_cost`");
+  const int lanes = lanes_of(plan, settings);
+  settings.jobs = std::max(settings.jobs / lanes, 1);
+
+  campaign::Record record = earlier ? std::move(*earlier) : campaign::new_campaign(file);
+  record.text =
+      options.base_url ? replace_all(text, *options.base_url, llm::url_without_secrets(*options.base_url)) : text;
+  typed.console.progress(fmt::format("{} {}: checking {} task{}", earlier ? "going on with" : "campaign", record.id,
+                                     plan.tasks.size(), plan.tasks.size() == 1 ? "" : "s"));
+  const Invocation invocation{options, typed.console, typed.interrupt};
+  CampaignWorkshop workshop(plan, record.id, invocation, settings, knowledge);
+  const auto wrap_up = [&] {
+    campaign::Outcome outcome = campaign::outcome_of(record, knowledge);
+    campaign::write_page(outcome, knowledge);
+    if (!plan.on_finish.empty() && !only_check && record.status != "interrupted")
+      run_closing_command(plan.on_finish, outcome, invocation);
+    return outcome;
+  };
+  try {
+    campaign::run_campaign(plan, record, knowledge, workshop, {lanes, only_check}, typed.interrupt);
+  } catch (const std::runtime_error&) {
+    if (record.status == "failed") static_cast<void>(wrap_up());
+    throw;
+  }
+  const campaign::Outcome outcome = wrap_up();
+  if (record.status == "failed")
+    typed.console.warn("no search was begun; mend the tasks that failed, or set `skip_broken = true`");
+  typed.console.result(campaign::outcome_to_json(outcome), describe_campaign(outcome));
+  return exit_of(outcome);
+}
+
+Exit start_campaign(const Invocation& invocation, const CampaignFlags& flags) {
+  if (flags.name.empty()) throw InputError("name the campaign's file: warpsmith campaign run FILE");
+  static_cast<void>(read_file(flags.name, largest_campaign_bytes));
+  const Path file = std::filesystem::canonical(flags.name);
+  const Descriptor claim = campaign::claim_campaign(file);
+  std::optional<campaign::Record> earlier = campaign::find_campaign(file);
+  // Run again after a crash, it must not get a second budget. One that has searched nothing has only stale baselines.
+  if (earlier && (flags.anew || earlier->status == "finished" || !earlier->has_begun)) earlier.reset();
+  return carry_out(invocation, file, std::move(earlier), flags.only_check);
+}
+
+campaign::Record campaign_named(const std::string& name, bool must_be_running) {
+  if (!name.empty()) {
+    if (std::optional<campaign::Record> found = campaign::find_campaign(name)) return std::move(*found);
+  }
+  std::vector<campaign::Record> all = campaign::stored_campaigns();
+  std::vector<std::string> ids;
+  std::vector<std::string> running;
+  for (const campaign::Record& record : all) {
+    ids.push_back(record.id);
+    if (record.status == "running") running.push_back(record.id);
+  }
+  if (all.empty()) throw InputError("there is no campaign yet\nhelp: warpsmith campaign run FILE");
+  if (!name.empty()) throw InputError(fmt::format("there is no campaign `{}`; {}", name, suggestion(name, ids)));
+  if (must_be_running && running.size() > 1)
+    throw InputError("several are running; name one of " + join(running, ", "));
+  return running.empty() ? all.front() : *std::ranges::find(all, running.front(), &campaign::Record::id);
+}
+
+Exit show_campaign(const Invocation& invocation, const campaign::Record& record) {
+  const KnowledgeBase knowledge;
+  const campaign::Outcome outcome = campaign::outcome_of(record, knowledge);
+  campaign::write_page(outcome, knowledge);
+  invocation.console.result(campaign::outcome_to_json(outcome), describe_campaign(outcome));
+  return Exit::done;
+}
+
+Exit stop_campaign(const Invocation& invocation, const CampaignFlags& flags) {
+  campaign::Record record = campaign_named(flags.name, true);
+  if (record.status == "running") {
+    campaign::request_stop(record.id, flags.now ? campaign::StopRequest::now : campaign::StopRequest::after_finish);
+    invocation.console.progress(fmt::format("waiting for {} to {}; Ctrl-C ends only the wait", record.id,
+                                            flags.now ? "stop" : "give Finish to what it has found"));
+  }
+  while (record.status == "running" && !invocation.interrupt.stop_requested()) {
+    std::this_thread::sleep_for(Seconds(0.2));
+    record = campaign_named(record.id, false);
+  }
+  return show_campaign(invocation, record);
+}
+
+Action declare_campaign(Flags& flags, Options& options) {
+  const auto own = std::make_shared<CampaignFlags>();
+  flags.argument("ACTION", own->action, "run, status or stop");
+  flags.optional_argument("FILE", own->name,
+                          "The campaign's file; for status and stop, also its name (default: the latest)");
+  flags.flag("--check", own->only_check, "run: check the file, the keys and every baseline, and end there");
+  flags.flag("--new", own->anew, "run: begin again, though this file's last campaign did not finish");
+  flags.flag("--now", own->now, "stop: at once, and leave Finish to `resume`");
+  declare_allow_unconfined(flags, options);
+  return [own](const Invocation& invocation) {
+    const std::string action = lower_case(own->action);
+    if (action == "run") return start_campaign(invocation, *own);
+    if (action == "status") return show_campaign(invocation, campaign_named(own->name, false));
+    if (action == "stop") return stop_campaign(invocation, *own);
+    throw InputError(fmt::format("campaign {}: {}", own->action, suggestion(action, {"run", "status", "stop"})));
+  };
+}
+
+constexpr const char* campaign_examples = R"(
+Examples:
+  warpsmith campaign run night.toml --check
+  warpsmith campaign run night.toml
+  warpsmith campaign status        from any terminal
+  warpsmith campaign stop
+
+configs/campaigns/ has files to start from.)";
+
+}  // namespace
+
+std::optional<Exit> resume_campaign(const Invocation& invocation) {
+  const Options& options = invocation.options;
+  const std::optional<campaign::Record> found = campaign::find_campaign(options.run);
+  if (!found) return std::nullopt;
+  if (options.names_model() || options.base_url || options.max_cost || options.max_time || options.max_candidates ||
+      options.max_calls || options.max_tunings || options.plateau || options.strategy || !options.hints.empty() ||
+      !options.output.empty()) {
+    throw InputError("a campaign's models and limits are in its file\nhelp: edit " + found->file.string() +
+                     ", then resume it");
+  }
+  const Descriptor claim = campaign::claim_campaign(found->file);
+  return carry_out(invocation, found->file, campaign::find_campaign(found->id), false);
+}
+
+const Command campaign_command{"campaign", "Search many tasks under one budget, overnight", campaign_examples,
+                               declare_campaign};
+
+}  // namespace warpsmith::cli
