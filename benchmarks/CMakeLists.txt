@@ -6,6 +6,7 @@ target_link_libraries(compile_speed PRIVATE harness)
 warpsmith_use_headers(compile_speed modest)
 add_dependencies(compile_speed warpsmith)
 add_subdirectory(tensor_speed)
+add_subdirectory(tuner_replay)
 
 add_executable(soak soak.cpp)
 target_link_libraries(soak PRIVATE agents)

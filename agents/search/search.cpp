@@ -82,12 +82,13 @@ int lanes_for(const SearchRequest& request) {
 std::optional<StopReason> search_with_model(Ledger& ledger, ModelLine& line, agents::Adviser& adviser,
                                             TimeLimit deadline, Cutoff& cutoff) {
   agents::PlanBook book(ledger);
-  agents::Team team(ledger, book, line, adviser);
+  agents::Forecaster forecaster(ledger);
+  agents::Team team(ledger, book, line, adviser, forecaster);
   if (const agents::Recording* recording = ledger.request().recording) {
     agents::replay(*recording, ledger, book, team, cutoff.token());
     return line.closed_by();
   }
-  agents::Tuning tuning(ledger);
+  agents::Tuning tuning(ledger, forecaster);
   std::future<void> tuner = start(cutoff, [&](const std::stop_token& stop) { tuning.work_in_stages(deadline, stop); });
   std::vector<std::future<void>> lanes(lanes_for(ledger.request()));
   for (std::future<void>& lane : lanes) lane = start(cutoff, [&](const std::stop_token& stop) { team.work(stop); });
@@ -98,7 +99,8 @@ std::optional<StopReason> search_with_model(Ledger& ledger, ModelLine& line, age
 }
 
 StopReason tune_only(Ledger& ledger, const std::stop_token& stop) {
-  agents::Tuning tuning(ledger);
+  agents::Forecaster forecaster(ledger);
+  agents::Tuning tuning(ledger, forecaster);
   tuning.work(stop);
   return tuning.stopped_by();
 }

@@ -21,12 +21,13 @@ double gain_of(const Version& child, const Version& parent) {
 
 }  // namespace
 
-Team::Team(Ledger& ledger, PlanBook& book, ModelLine& line, Adviser& adviser)
+Team::Team(Ledger& ledger, PlanBook& book, ModelLine& line, Adviser& adviser, Forecaster& forecaster)
     : ledger_(ledger),
       request_(ledger.request()),
       book_(book),
       line_(line),
       adviser_(adviser),
+      forecaster_(forecaster),
       prompts_(request_.task, ledger.device(), ledger.slice().names_used_outside(), request_.settings.hints),
       reader_(request_.task.call) {}
 
@@ -135,7 +136,7 @@ std::optional<Version> Team::write_until_correct(const Step& step, Attempt& atte
   for (int made = 1;; ++made) {
     std::optional<Version> proposal =
         made <= std::ssize(step.written) ? ledger_.version(step.written[made - 1]) : propose(attempt, stop);
-    if (proposal && proposal->state == CandidateState::pending) proposal = ledger_.judge(*proposal, stop);
+    if (proposal && proposal->state == CandidateState::pending) proposal = forecaster_.judge(*proposal, stop);
     if (!proposal) return last;
     attempt.complaint = proposal->note;
     if (proposal->state == CandidateState::screened) return last;

@@ -5,6 +5,7 @@
 
 #include "agents/roles/replies.hpp"
 #include "agents/search/adviser.hpp"
+#include "agents/search/forecaster.hpp"
 #include "agents/search/model_line.hpp"
 #include "agents/search/plan_book.hpp"
 
@@ -13,7 +14,7 @@ namespace warpsmith::agents {
 /// The planner, the coder and the verifier. Several threads may set them to work at once.
 class Team {
  public:
-  Team(Ledger& ledger, PlanBook& book, ModelLine& line, Adviser& adviser);
+  Team(Ledger& ledger, PlanBook& book, ModelLine& line, Adviser& adviser, Forecaster& forecaster);
 
   /// Carries out one plan after another until no more may be asked for.
   void work(const std::stop_token& stop);
@@ -53,6 +54,7 @@ class Team {
   PlanBook& book_;
   ModelLine& line_;
   Adviser& adviser_;
+  Forecaster& forecaster_;
   PromptWriter prompts_;
   ReplyReader reader_;
 

@@ -1,24 +1,15 @@
 #include "agents/tuner/constants.hpp"
 
 #include <algorithm>
-#include <array>
 #include <bit>
-#include <charconv>
-#include <map>
 #include <optional>
 
 #include "harness/base/text.hpp"
-#include "harness/compile/tokens.hpp"
 
 namespace warpsmith::agents {
 namespace {
 
-/// Above this, a number is a mask, a seed or a limit.
-constexpr std::int64_t largest_size = 1 << 20;
-
 using Words = std::initializer_list<std::string_view>;
-
-bool is_one_of(std::string_view word, Words words) { return std::ranges::find(words, word) != words.end(); }
 
 bool mentions_any(std::string_view name, Words parts) {
   return std::ranges::any_of(parts, [&](std::string_view part) { return contains(name, part); });
@@ -27,44 +18,9 @@ bool mentions_any(std::string_view name, Words parts) {
 /// "blocksize" for BLOCK_SIZE and blockSize.
 std::string squeezed(std::string_view name) { return lower_case(replace_all(name, "_", "")); }
 
-bool is_integer_type(std::string_view word) {
-  const bool is_sized = (word.starts_with("int") || word.starts_with("uint")) && word.ends_with("_t");
-  return is_sized ||
-         is_one_of(word, {"int", "unsigned", "signed", "long", "short", "uint", "size_t", "ptrdiff_t", "auto"});
-}
-
 bool is_specifier(std::string_view word) {
   return is_integer_type(word) ||
          is_one_of(word, {"const", "constexpr", "static", "inline", "std", "cuda", "::", "__device__", "__constant__"});
-}
-
-struct Literal {
-  std::int64_t value;
-  Constant::Site site;
-};
-
-std::optional<Literal> read_literal(const Token& token) {
-  if (token.kind != Token::Kind::number) return std::nullopt;
-  const std::string text = lower_case(token.text.substr(0, token.text.find_last_not_of("uUlLzZ") + 1));
-  const auto [prefix, base] = [&]() -> std::pair<std::size_t, int> {
-    if (text.starts_with("0x")) return {2, 16};
-    if (text.starts_with("0b")) return {2, 2};
-    return text.size() > 1 && text[0] == '0' ? std::pair{1, 8} : std::pair{0, 10};
-  }();
-  const std::string digits = replace_all(text.substr(prefix), "'", "");
-  std::int64_t value = 0;
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value, base);
-  if (error != std::errc() || end != digits.data() + digits.size() || value > largest_size) return std::nullopt;
-  return Literal{value, {token.offset + prefix, text.size() - prefix, base}};
-}
-
-/// A literal in any number of brackets, and nothing else.
-std::optional<Literal> lone_literal(std::span<const Token> tokens) {
-  const auto is_wrapped = [&](std::string_view open, std::string_view close) {
-    return tokens.size() > 2 && tokens.front() == open && tokens.back() == close;
-  };
-  while (is_wrapped("(", ")") || is_wrapped("{", "}")) tokens = tokens.subspan(1, tokens.size() - 2);
-  return tokens.size() == 1 ? read_literal(tokens[0]) : std::nullopt;
 }
 
 class Finder {
@@ -116,15 +72,8 @@ class Finder {
     }
   }
 
-  /// The first of `wanted` outside brackets, or else the bracket that closes around `at`.
   [[nodiscard]] std::size_t next_at_this_depth(std::size_t at, Words wanted) const {
-    for (int depth = 0; at < tokens_.size(); ++at) {
-      const std::string_view text = tokens_[at].text;
-      if (depth == 0 && is_one_of(text, wanted)) break;
-      if (is_one_of(text, {"(", "[", "{"})) ++depth;
-      if (is_one_of(text, {")", "]", "}"}) && --depth < 0) break;
-    }
-    return at;
+    return at + up_to(between(at, tokens_.size()), wanted).size();
   }
 
   /// The rest of the block for a function's own constant; all of the file for any other.
@@ -158,7 +107,7 @@ class Finder {
     auto same = std::ranges::find_if(
         constants_, [&](const Constant& other) { return other.name == name.text && other.value == literal->value; });
     if (same == constants_.end()) same = constants_.insert(same, {std::string(name.text), literal->value});
-    same->sites.push_back(literal->site);
+    same->sites.push_back(*literal);
     same->lines_used.merge(lines_using(name, scope));
   }
 
@@ -166,13 +115,6 @@ class Finder {
   std::span<const std::string> flags_;
   std::vector<Constant> constants_;
 };
-
-bool counts_threads(const Constant& constant) {
-  const std::string name = squeezed(constant.name);
-  const bool by_name = (contains(name, "threads") && !mentions_any(name, {"perrow", "threadsx", "threadsy"})) ||
-                       is_one_of(name, {"block", "blocksize", "kblock", "kblocksize", "blockdim"});
-  return by_name && constant.value > 32 && constant.value <= 1024;
-}
 
 }  // namespace
 
@@ -193,28 +135,20 @@ std::vector<Constant> find_constants(std::string_view source, std::span<const st
   return Finder(source, compile_flags).find();
 }
 
-std::string with_values(std::string_view source, std::span<const Constant> constants,
-                        std::span<const std::int64_t> values) {
-  std::map<std::size_t, std::pair<std::size_t, std::string>, std::greater<>> edits;  // The last first.
-  for (std::size_t i = 0; i < constants.size(); ++i) {
-    if (values[i] == constants[i].value) continue;
-    for (const Constant::Site& site : constants[i].sites) {
-      std::array<char, 64> digits{};
-      std::to_chars(digits.data(), &digits.back(), values[i], site.base);
-      edits[site.offset] = {site.length, digits.data()};
-    }
-  }
-  std::string edited(source);
-  for (const auto& [offset, edit] : edits) edited.replace(offset, edit.first, edit.second);
-  return edited;
+bool counts_threads(std::string_view spelling, std::int64_t value) {
+  const std::string name = squeezed(spelling);
+  const bool by_name = (contains(name, "threads") && !mentions_any(name, {"perrow", "threadsx", "threadsy"})) ||
+                       is_one_of(name, {"block", "blocksize", "kblock", "kblocksize", "blockdim"});
+  return by_name && value > 32 && value <= 1024;
 }
 
-std::vector<std::int64_t> sensible_values(const Constant& constant) {
-  const std::int64_t own = constant.value;
+bool is_padding(std::string_view name) { return mentions_any(squeezed(name), {"pad", "skew"}); }
+
+std::vector<std::int64_t> sensible_values(std::string_view name, std::int64_t own) {
   std::set<std::int64_t> values{own};
-  if (own == 0 || mentions_any(squeezed(constant.name), {"pad", "skew"})) {
+  if (own == 0 || is_padding(name)) {
     values.insert({0, 1, 2, 4, 8});
-  } else if (own <= 8 && mentions_any(squeezed(constant.name), {"stages", "log2", "shift"})) {
+  } else if (own <= 8 && mentions_any(squeezed(name), {"stages", "log2", "shift"})) {
     values.insert({std::max<std::int64_t>(own - 2, 1), std::max<std::int64_t>(own - 1, 1), own + 1, own + 2});
   } else {
     // A multiple of the SM count or of 3 stays one; a round decimal number also gets the powers of two around it.
@@ -224,12 +158,12 @@ std::vector<std::int64_t> sensible_values(const Constant& constant) {
       values.insert({from * factor, from % factor == 0 ? from / factor : std::max<std::int64_t>(power / factor, 1)});
     }
   }
-  if (counts_threads(constant)) std::erase_if(values, [](std::int64_t value) { return value < 32 || value > 1024; });
+  if (counts_threads(name, own)) std::erase_if(values, [](std::int64_t value) { return value < 32 || value > 1024; });
   return {values.begin(), values.end()};
 }
 
-double promise_of(const Constant& constant) {
-  const std::string name = squeezed(constant.name);
+double promise_of(std::string_view spelling) {
+  const std::string name = squeezed(spelling);
   if (mentions_any(name, {"per", "unroll", "items", "coarse", "pad"})) return 1;
   if (mentions_any(name, {"block", "tile", "thread", "grid", "warps", "chunk", "stages"})) return 0.8;
   if (mentions_any(name, {"bins", "radius", "halo", "mask", "bits", "channels", "classes", "lanes", "warp"})) return 0;

@@ -7,21 +7,16 @@
 #include <string_view>
 #include <vector>
 
+#include "agents/tuner/literal.hpp"
+
 namespace warpsmith::agents {
 
 /// A whole number that a source file names. Definitions with one name and one value count as one, since a kernel and
 /// its launcher often each hold a copy.
 struct Constant {
-  /// A literal's digits, without its prefix or suffix.
-  struct Site {
-    std::size_t offset;
-    std::size_t length;
-    int base;
-  };
-
   std::string name;
   std::int64_t value = 0;
-  std::vector<Site> sites;
+  std::vector<Literal> sites;
   std::set<int> lines_used;
 };
 
@@ -31,14 +26,14 @@ struct Constant {
 /// are derived from others, unused, used only by `#if`, or set by a -D among the flags.
 [[nodiscard]] std::vector<Constant> find_constants(std::string_view source, std::span<const std::string> compile_flags);
 
-/// The source with `values[i]` for `constants[i]`, and no other byte changed.
-[[nodiscard]] std::string with_values(std::string_view source, std::span<const Constant> constants,
-                                      std::span<const std::int64_t> values);
+// What a name suggests.
+[[nodiscard]] bool counts_threads(std::string_view spelling, std::int64_t value);
+[[nodiscard]] bool is_padding(std::string_view name);
 
 /// The values worth trying, ascending, its own among them.
-[[nodiscard]] std::vector<std::int64_t> sensible_values(const Constant& constant);
+[[nodiscard]] std::vector<std::int64_t> sensible_values(std::string_view name, std::int64_t own);
 
-/// From 0 to 1: how much its name suggests a size that is free to change, rather than a fact of the problem.
-[[nodiscard]] double promise_of(const Constant& constant);
+/// From 0 to 1: how much a name suggests a size that is free to change, rather than a fact of the problem.
+[[nodiscard]] double promise_of(std::string_view spelling);
 
 }  // namespace warpsmith::agents

@@ -10,6 +10,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "agents/tuner/tuner.hpp"
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
 #include "harness/evaluation_json.hpp"
@@ -25,17 +26,7 @@ namespace {
 constexpr const char* unverified_notice =
     "Not verified: no output was checked. Times are modelled from sampled blocks.";
 
-/// Over several workloads, their weighted geometric mean, by which a search ranks too.
-double overall_time_us(const Evaluation& evaluation) {
-  if (evaluation.workloads.size() == 1) return time_us(evaluation.workloads[0].time);
-  double weights = 0;
-  double sum = 0;
-  for (const WorkloadProfile& workload : evaluation.workloads) {
-    weights += workload.weight;
-    sum += workload.weight * std::log(time_us(workload.time));
-  }
-  return std::exp(sum / weights);
-}
+using agents::overall_time_us;
 
 std::string status_of(const Evaluation& evaluation) {
   return evaluation.finding ? std::string(name_of(evaluation.verdict())) : "ok";

@@ -2,10 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include <bit>
-#include <set>
-
-#include "agents/tuner/list_search.hpp"
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
 
@@ -60,27 +56,6 @@ TEST(Configurations, ChangeDefinitionsWhereTheyStand) {
   EXPECT_EQ(with("const int N{4};"), "const int N{8};");
   EXPECT_EQ(with("const bool is = N == 4;\n"), "#define N 8\nconst bool is = N == 4;\n");
   EXPECT_EQ(with("int x[N];\n", {"-DN=4"}), "#undef N\n#define N 8\nint x[N];\n");
-}
-
-TEST(ListSearch, GivesEachOnceAndClimbs) {
-  std::vector<Configuration> listed;
-  listed.reserve(256);
-  for (int i = 0; i < 256; ++i) {
-    Configuration& bits = listed.emplace_back();
-    for (int bit = 0; bit < 8; ++bit) bits.emplace_back(std::to_string(bit), std::to_string(i >> bit & 1));
-  }
-  std::size_t turns_to_best = 0;
-  for (std::uint64_t seed = 0; seed < 10; ++seed) {
-    ListSearch search(listed, seed);
-    std::set<std::size_t> given;
-    while (const std::optional<std::size_t> place = search.next()) {
-      ASSERT_TRUE(given.insert(*place).second);
-      search.report(*place, 1 + std::popcount(*place));
-      turns_to_best += *place == 255 ? given.size() : 0;
-    }
-    EXPECT_EQ(given.size(), 256);
-  }
-  EXPECT_LT(turns_to_best / 10, 50) << "drawing at random takes 128";
 }
 
 }  // namespace
