@@ -4,6 +4,7 @@
 
 #include "harness/measure/tensor_rates.hpp"
 #include "harness/task/task.hpp"
+#include "harness/verify/shapes.hpp"
 
 namespace warpsmith {
 namespace {
@@ -41,13 +42,17 @@ FloatFormat coarsest_format(const Task& task) {
   return coarsest.value_or(FloatFormat::f32);
 }
 
-/// Both factors must be bytes, which one tensor of quantised weights does not make them.
+/// Both factors must be bytes, which quantised weights and their scales do not make them. The factors are the inputs
+/// that are largest where all axes are alike.
 bool multiplies_bytes(const Task& task) {
-  const auto is_bytes = [](const Tensor& tensor) {
-    return tensor.is_input() && (tensor.dtype == DType::i8 || tensor.dtype == DType::u8);
-  };
-  const std::ptrdiff_t inputs = std::ranges::count_if(task.tensors, &Tensor::is_input);
-  return std::ranges::count_if(task.tensors, is_bytes) >= std::clamp<std::ptrdiff_t>(inputs, 1, 2);
+  const Axes alike = shape_near(task, 1024);
+  std::vector<std::pair<std::size_t, bool>> inputs;
+  for (const Tensor& tensor : task.tensors) {
+    if (tensor.is_input())
+      inputs.emplace_back(tensor.elements(alike), tensor.dtype == DType::i8 || tensor.dtype == DType::u8);
+  }
+  std::ranges::sort(inputs, std::greater());
+  return !inputs.empty() && inputs[0].second && (inputs.size() == 1 || inputs[1].second);
 }
 
 ArithmeticUnit plain_unit(const DeviceSpec& device, FloatFormat format) {

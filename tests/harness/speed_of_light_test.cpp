@@ -129,6 +129,8 @@ TEST(SpeedOfLight, TakesTheFastestUnitThatTheTaskAllows) {
   EXPECT_EQ(bound_for(task, products).roofline.unit, "tensor fp16");
   task.tensors[0].dtype = DType::i8;
   EXPECT_EQ(bound_for(task, products).roofline.unit, "tensor int8");
+  task.tensors.push_back({.shape = {{"64"}}, .dtype = DType::bf16});
+  EXPECT_EQ(bound_for(task, products).roofline.unit, "tensor fp16");
 }
 
 TEST(SpeedOfLight, LetsAWarmCacheHoldWhatItCan) {
