@@ -38,6 +38,7 @@ extern const Command profile_command;
 extern const Command compare_command;
 extern const Command resume_command;
 extern const Command campaign_command;
+extern const Command score_command;
 extern const Command retime_command;
 extern const Command replay_command;
 extern const Command import_command;
@@ -54,6 +55,7 @@ inline const std::vector<const Command*> commands{
     &verify_command,    //
     &profile_command,   //
     &compare_command,   //
+    &score_command,     //
     &init_command,      //
     &resume_command,    //
     &campaign_command,  //

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "harness/device_choice.hpp"
+#include "src/score/record.hpp"
+
+namespace warpsmith::score {
+
+/// This machine's. Throws EnvironmentError if it has no compiler.
+[[nodiscard]] Conditions present_conditions(const DeviceChoice& device, bool faithful, std::uint64_t seed);
+
+/// Throws InputError, which names each difference, unless times taken under the two can be compared. The seeds may
+/// differ. `file` holds `theirs`.
+void require_comparable(const Conditions& ours, const Conditions& theirs, const std::string& file);
+
+/// "an emulated NVIDIA H100 SXM, built by nvrtc 13.0.88, seed 1".
+[[nodiscard]] std::string describe(const Conditions& conditions);
+
+}  // namespace warpsmith::score
