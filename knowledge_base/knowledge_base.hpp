@@ -77,7 +77,7 @@ class KnowledgeBase {
   [[nodiscard]] std::vector<Lesson> lessons_recalled(const RunId& run) const;
   [[nodiscard]] std::vector<Lesson> lessons_learned(const RunId& run) const;
 
-  /// How each technique has fared in other runs, in situations like this one.
+  /// How each of the playbook's techniques has fared in other runs, in situations like this one.
   [[nodiscard]] std::vector<TechniqueRecord> technique_records(const RunId& run, const Situation& situation) const;
 
   /// Keeps a run's result, as an example and a starting point. Fills in its id and its time.
@@ -93,7 +93,7 @@ class KnowledgeBase {
   /// The lessons that helped on code like that of the sketch, the most alike first.
   [[nodiscard]] std::vector<Lesson> lessons_near(const std::string& sketch) const;
 
-  /// Takes in all of it or none. What is here already does not count again.
+  /// What is here already does not count again, so a merge that was cut short can be repeated.
   MergeCounts merge(const Experience& experience);
 
   /// Read on first use. Throws InputError.

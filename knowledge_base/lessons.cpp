@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <set>
+#include <thread>
 
 #include "harness/base/error.hpp"
 #include "harness/base/hash.hpp"
@@ -57,9 +58,9 @@ class TrialWriter {
   /// Whether any trial met the condition.
   template <class... Values>
   bool update(std::string_view change, std::string_view condition, const Values&... values) {
-    const auto lessons = database_.select(
-        &Statement::wide_integer, fmt::format("UPDATE trials SET {} WHERE {} RETURNING lesson", change, condition),
-        values...);
+    const auto lessons =
+        database_.select(&Statement::wide_integer,
+                         fmt::format("UPDATE trials SET {} WHERE {} RETURNING lesson", change, condition), values...);
     changed_.insert(lessons.begin(), lessons.end());
     return !lessons.empty();
   }
@@ -79,8 +80,8 @@ class TrialWriter {
   /// A trial only ever gains texts or turns into a failure, so copies of it agree in whatever order they arrive.
   bool complete(std::int64_t id, const Trial& trial, const std::string& diff_sketch) {
     const bool withdrawn = trial.failed() && withdraw("id = ?", id);
-    const bool advised =
-        !trial.advice.empty() && update("advice = ?", "id = ? AND advice = '' AND verdict != 'withdrawn'", trial.advice, id);
+    const bool advised = !trial.advice.empty() &&
+                         update("advice = ?", "id = ? AND advice = '' AND verdict != 'withdrawn'", trial.advice, id);
     const bool coded =
         !trial.diff.empty() &&
         update("signs = ?, sketch = ?, diff_sketch = ?, symptom = ?, diff = ?", "id = ? AND diff = ''",
@@ -115,7 +116,8 @@ class TrialWriter {
       for (const Neighbour& neighbour : select(read,
                                                "SELECT lessons.id, technique, diff_sketch FROM lessons"
                                                " JOIN trials ON trials.id = best_trial WHERE {here}")) {
-        if (similarity(neighbour.diff_sketch, diff_sketch) >= near_equal && adopts(neighbour, name)) return neighbour.id;
+        if (similarity(neighbour.diff_sketch, diff_sketch) >= near_equal && adopts(neighbour, name))
+          return neighbour.id;
       }
     }
     return select(&Statement::wide_integer,
@@ -149,9 +151,9 @@ class TrialWriter {
     double tries = 0;
     double reward = 0;
     for (double weight = 1;
-         const double one :
-         database_.select(read_reward, "SELECT won, gain FROM trials WHERE lesson = ? ORDER BY made_at DESC, id DESC LIMIT ?",
-                          lesson, trials_remembered)) {
+         const double one : database_.select(
+             read_reward, "SELECT won, gain FROM trials WHERE lesson = ? ORDER BY made_at DESC, id DESC LIMIT ?",
+             lesson, trials_remembered)) {
       tries += weight;
       reward += weight * one;
       weight *= fading;
@@ -197,8 +199,8 @@ void KnowledgeBase::add_trial(const Trial& trial) {
       stamped.made_at = row.text();
       return row.wide_integer();
     };
-    const auto serials =
-        database_->select(stamp, fmt::format("SELECT uid, task_name, {}, serial FROM runs WHERE id = ?", sql_now), trial.run);
+    const auto serials = database_->select(
+        stamp, fmt::format("SELECT uid, task_name, {}, serial FROM runs WHERE id = ?", sql_now), trial.run);
     if (serials.empty()) throw InputError(fmt::format("there is no run `{}`", trial.run));
     writer.add(stamped, serials.front());
   });
@@ -216,13 +218,27 @@ void KnowledgeBase::withdraw_trials(const RunId& run, int candidate) {
 }
 
 MergeCounts KnowledgeBase::merge(const Experience& experience) {
-  int new_winners = 0;
-  MergeCounts counts = write_trials(*database_, playbook(), [&](TrialWriter& writer) {
-    for (const Trial& trial : experience.trials) writer.add(trial, std::nullopt);
-    for (const Winner& winner : experience.winners) new_winners += insert_winner(*database_, playbook(), winner) ? 1 : 0;
+  // A large import must not lock out the runs that are under way. A writer that waits looks ten times a second.
+  constexpr std::size_t trials_per_turn = 1000;
+  constexpr std::chrono::milliseconds pause{120};
+  MergeCounts counts;
+  for (std::span rest(experience.trials); !rest.empty();) {
+    const std::span turn = rest.first(std::min(rest.size(), trials_per_turn));
+    rest = rest.subspan(turn.size());
+    const MergeCounts more = write_trials(*database_, playbook(), [&](TrialWriter& writer) {
+      for (const Trial& trial : turn) writer.add(trial, std::nullopt);
+    });
+    counts.new_trials += more.new_trials;
+    counts.updated_trials += more.updated_trials;
+    counts.known_trials += more.known_trials;
+    if (!rest.empty()) std::this_thread::sleep_for(pause);
+  }
+  database_->transaction([&] {
+    for (const Winner& winner : experience.winners) {
+      counts.new_winners += insert_winner(*database_, playbook(), winner) ? 1 : 0;
+    }
   });
-  counts.new_winners = new_winners;
-  counts.known_winners = static_cast<int>(experience.winners.size()) - new_winners;
+  counts.known_winners = static_cast<int>(experience.winners.size()) - counts.new_winners;
   return counts;
 }
 

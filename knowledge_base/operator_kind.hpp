@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "harness/evaluation.hpp"
 #include "harness/task/task.hpp"
 #include "knowledge_base/playbook.hpp"
 

@@ -7,7 +7,6 @@
 #include "harness/base/text.hpp"
 #include "harness/base/toml_value.hpp"
 #include "harness/task/dtype.hpp"
-#include "knowledge_base/steering.hpp"
 #include "knowledge_base/words.hpp"
 
 namespace warpsmith {
@@ -190,16 +189,6 @@ double Playbook::kinship(std::string_view one, std::string_view other) const {
     return (kind.name == one && is_among(other, kind.kin)) || (kind.name == other && is_among(one, kind.kin));
   };
   return std::ranges::any_of(operators_, joins_them) ? 0.5 : 0;
-}
-
-bool Technique::fits(std::string_view bound, std::string_view dtype, const DeviceName& device) const {
-  return is_among(bound, bounds) &&
-         is_possible(*this, {.architecture = device.architecture, .formats = {std::string(dtype)}});
-}
-
-std::vector<Technique> load_playbook() {
-  const Playbook playbook;
-  return {playbook.techniques().begin(), playbook.techniques().end()};
 }
 
 }  // namespace warpsmith

@@ -6,8 +6,6 @@
 #include <string_view>
 #include <vector>
 
-#include "harness/evaluation.hpp"
-
 namespace warpsmith {
 
 /// A way to make a kernel faster that is known before any run. docs/knowledge-base.md says what each field means.
@@ -33,8 +31,6 @@ struct Technique {
   int min_compute_capability = 0;
   int max_compute_capability = 0;  ///< None if 0.
   bool needs_measuring = false;    ///< The time model cannot see its gain.
-
-  [[nodiscard]] bool fits(std::string_view bound, std::string_view dtype, const DeviceName& device) const;
 };
 
 struct OperatorKind {
@@ -81,7 +77,5 @@ class Playbook {
   std::vector<Technique> techniques_;
   std::map<std::string, std::size_t> technique_by_key_;
 };
-
-[[nodiscard]] std::vector<Technique> load_playbook();
 
 }  // namespace warpsmith

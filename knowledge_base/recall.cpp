@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <nlohmann/json.hpp>
 
 #include "harness/base/hash.hpp"
 #include "knowledge_base/knowledge_base.hpp"
@@ -39,7 +40,8 @@ using Prospects = std::map<std::int64_t, Prospect>;  // By lesson.
 /// For each lesson, the trial on the most similar code.
 Prospects prospects_near(sql::Database& database, const std::string& sketch) {
   const auto read = [&](Statement& row) {
-    return Prospect{.trial = row.wide_integer(), .likeness = similarity(row.text(), sketch), .lesson = row.wide_integer()};
+    return Prospect{
+        .trial = row.wide_integer(), .likeness = similarity(row.text(), sketch), .lesson = row.wide_integer()};
   };
   Prospects prospects;
   for (const std::int64_t band : bands_of(sketch)) {
@@ -56,7 +58,8 @@ Prospects prospects_near(sql::Database& database, const std::string& sketch) {
 }
 
 Lesson lesson_of(sql::Database& database, const Prospect& prospect) {
-  return database.select(read_lesson, std::string(select_lessons_on) + "lessons.id = lesson WHERE trials.id = ?", prospect.trial)
+  return database
+      .select(read_lesson, std::string(select_lessons_on) + "lessons.id = lesson WHERE trials.id = ?", prospect.trial)
       .at(0);
 }
 
@@ -99,17 +102,17 @@ class Recollection {
   template <class... Values>
   void shortlist(std::string_view condition, const Values&... values) {
     const std::string query =
-        fmt::format("SELECT id FROM lessons WHERE kind = ? AND basis = ? AND {} ORDER BY worth DESC LIMIT {}", condition,
-                    lessons_per_index);
+        fmt::format("SELECT id FROM lessons WHERE kind = ? AND basis = ? AND {} ORDER BY worth DESC LIMIT {}",
+                    condition, lessons_per_index);
     for (const auto id : database_.select(&Statement::wide_integer, query, name_of(kind_), here_.basis, values...)) {
       prospects_.try_emplace(id);
     }
   }
 
   [[nodiscard]] double fit_of(const Situation& there, double likeness) const {
-    return 1 + 3 * playbook_.kinship(there.category, here_.category) + (there.bottleneck == here_.bottleneck ? 1.5 : 0) +
-           2 * share_of_signs(here_.signs, there.signs) + 4 * likeness +
-           (there.architecture == here_.architecture ? 1 : 0) + (there.dtype == here_.dtype ? 1 : 0);
+    return 1 + 3 * playbook_.kinship(there.category, here_.category) +
+           (there.bottleneck == here_.bottleneck ? 1.5 : 0) + 2 * share_of_signs(here_.signs, there.signs) +
+           4 * likeness + (there.architecture == here_.architecture ? 1 : 0) + (there.dtype == here_.dtype ? 1 : 0);
   }
 
   std::vector<Prospect> scored(const RunId& run) {
@@ -194,9 +197,8 @@ std::vector<TechniqueRecord> KnowledgeBase::technique_records(const RunId& run, 
   std::map<std::string, TechniqueRecord> by_name;
   const auto add = [&](Statement& row) {
     const std::string names = row.text();
-    const TechniqueRecord more{{.tries = row.integer(), .wins = row.integer(), .failures = row.integer()},
-                               row.real(),
-                               row.real()};
+    const TechniqueRecord more{
+        {.tries = row.integer(), .wins = row.integer(), .failures = row.integer()}, row.real(), row.real()};
     for (const std::string& name : parts_between(names, technique_separator)) {
       TechniqueRecord& record = by_name[name];
       record.sums.tries += more.sums.tries;
@@ -207,16 +209,22 @@ std::vector<TechniqueRecord> KnowledgeBase::technique_records(const RunId& run, 
     }
     return 0;
   };
+  std::vector<std::string> known;
+  for (const Technique& technique : playbook().techniques()) known.push_back(technique.name);
+  // Names of a model's own are most of a large store, and steer nothing. Joined names start with one of the playbook's,
+  // so one range of the index holds it and them.
   (void)database_->select(
       add,
       "SELECT technique, sum(tries), sum(wins), sum(failures), sum(fit * recent_tries), sum(fit * recent_reward) FROM"
-      " (SELECT *, iif(category = ?2, 1, 0.3) * iif(bottleneck = ?3, 1, 0.5) * iif(architecture = ?4, 1, 0.6)"
-      "    * iif(dtype = ?5, 1, 0.7) AS fit FROM lessons NOT INDEXED"
-      "  WHERE kind = 'speed' AND basis = ?1 AND (category = ?2 OR bottleneck = ?3)"
+      " (SELECT technique, tries, wins, failures, recent_tries, recent_reward, iif(category = ?2, 1, 0.3)"
+      "    * iif(bottleneck = ?3, 1, 0.5) * iif(architecture = ?4, 1, 0.6) * iif(dtype = ?5, 1, 0.7) AS fit"
+      "  FROM json_each(?7) CROSS JOIN lessons ON technique >= value AND technique < value || ' +!'"
+      "  WHERE kind = 'speed' AND basis = ?1 AND (+category = ?2 OR +bottleneck = ?3)"
+      "    AND (technique = value OR technique > value || ' +')"
       "    AND first_run IS NOT ifnull((SELECT serial FROM runs WHERE id = ?6), 0))"
       " GROUP BY technique",
       situation.basis, playbook().operator_for(situation.category), situation.bottleneck, situation.architecture,
-      situation.dtype, run);
+      situation.dtype, run, json_text(known));
   std::vector<TechniqueRecord> records;
   for (auto& [name, record] : by_name) {
     record.sums.technique = name;

@@ -128,6 +128,8 @@ CREATE INDEX lessons_by_category ON lessons (kind, basis, category, worth);
 CREATE INDEX lessons_by_bottleneck ON lessons (kind, basis, bottleneck, worth);
 CREATE INDEX lessons_by_sign ON lessons (kind, basis, first_sign, worth);
 CREATE INDEX lessons_by_technique ON lessons (kind, basis, technique_key, worth);
+CREATE INDEX lessons_for_steering ON lessons (kind, basis, technique, category, bottleneck, architecture, dtype,
+  first_run, tries, wins, failures, recent_tries, recent_reward);
 CREATE TABLE trials (
   id INTEGER PRIMARY KEY,
   uid TEXT NOT NULL UNIQUE,

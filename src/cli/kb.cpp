@@ -7,9 +7,12 @@
 
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
+#include "harness/compile/tokens.hpp"
 #include "harness/task/dtype.hpp"
+#include "harness/task/task_file.hpp"
 #include "knowledge_base/exchange.hpp"
 #include "knowledge_base/knowledge_base.hpp"
+#include "knowledge_base/operator_kind.hpp"
 #include "knowledge_base/sketch.hpp"
 #include "knowledge_base/words.hpp"
 #include "src/cli/commands.hpp"
@@ -111,15 +114,41 @@ bool speaks_of(const Technique& technique, std::string_view word) {
          (!wanted.empty() && std::ranges::all_of(wanted, [&](const std::string& stem) { return is_among(stem, own); }));
 }
 
+/// Just enough of one to tell its kind by: the names of its kernels and launchers stand for the call.
+Task outline_of_task(const Path& file) {
+  Task task{.name = file.stem(), .baseline = read_source(file)};
+  const std::vector<Token> tokens = tokenize(task.baseline.text);
+  for (std::size_t i = 1; i < tokens.size(); ++i) {
+    if (tokens[i - 1] == "void") task.call.append(tokens[i].text).append(" ");
+  }
+  return task;
+}
+
+/// Empty unless the phrase is a path.
+std::optional<Task> task_at(const std::string& phrase) {
+  const Path path = phrase;
+  const std::string extension = lower_case(path.extension().string());
+  if (extension == ".cu" || extension == ".cuh") return outline_of_task(path);
+  std::error_code no_path;
+  if (extension != ".toml" && !std::filesystem::exists(path / "task.toml", no_path)) return std::nullopt;
+  return load_task(find_task(phrase));
+}
+
+void add_further(std::vector<Lesson>& lessons, std::vector<Lesson> more) {
+  for (Lesson& lesson : more) {
+    if (std::ranges::count(lessons, lesson.id, &Lesson::id) == 0) lessons.push_back(std::move(lesson));
+  }
+}
+
 /// One `kb` command.
 class KbCommand {
  public:
-  KbCommand(const KbFlags& flags, Console& console, bool writes)
+  KbCommand(const KbFlags& flags, Console& console)
       : flags_(flags),
         arguments_(flags.words.begin() + 1, flags.words.end()),
         console_(console),
         // Looking must not create a knowledge base.
-        knowledge_(writes || std::filesystem::exists(knowledge_base_file()) ? knowledge_base_file() : Path(":memory:")),
+        knowledge_(std::filesystem::exists(knowledge_base_file()) ? knowledge_base_file() : Path(":memory:")),
         selection_(selection_of(flags, knowledge_.playbook())),
         limit_(flags.limit.value_or(usual_limit)) {
     if (limit_ < 1) throw InputError("--limit must be at least 1");
@@ -134,8 +163,8 @@ class KbCommand {
   }
 
   void search() {
-    const std::string phrase = required_phrase("WORDS or FILE.cu");
-    if (phrase.ends_with(".cu") || phrase.ends_with(".cuh")) return search_by_code(read_file(phrase));
+    const std::string phrase = required_phrase("WORDS, a .cu file or a task's folder");
+    if (const std::optional<Task> task = task_at(phrase)) return search_for(*task);
     Selection worded = selection_;
     std::vector<const Technique*> techniques = selected_techniques();
     for (const std::string& word : parts_between(phrase, " ")) {
@@ -145,10 +174,7 @@ class KbCommand {
     KbListing listing = find(worded);
     // Lessons are kept under a technique's own name, and may be asked for by another.
     if (const std::string name = knowledge_.playbook().name_for(phrase); knowledge_.playbook().is_own_name(name)) {
-      for (Lesson& lesson : find(with({KbField::technique, {name}})).lessons) {
-        if (std::ranges::count(listing.lessons, lesson.id, &Lesson::id) == 0)
-          listing.lessons.push_back(std::move(lesson));
-      }
+      add_further(listing.lessons, find(with({KbField::technique, {name}})).lessons);
     }
     listing.techniques = std::move(techniques);
     print(listing);
@@ -163,6 +189,7 @@ class KbCommand {
     if (const auto winners = knowledge_.winners({{{KbField::run, {phrase}}}}, limit_); !winners.empty()) {
       return print_winners(winners, console_);
     }
+    if (const KbListing of_run = find(with({KbField::run, {phrase}})); !of_run.empty()) return print(of_run);
     const Playbook& playbook = knowledge_.playbook();
     const std::string name = playbook.name_for(phrase);
     const std::vector<Lesson> lessons = knowledge_.lessons(with({KbField::technique, {name}}), limit_);
@@ -213,7 +240,7 @@ class KbCommand {
       std::ranges::move(one.winners, std::back_inserter(all.winners));
     }
     if (flags_.no_code) all.leave_out_code();
-    const MergeCounts counts = knowledge_.merge(all);
+    const MergeCounts counts = KnowledgeBase().merge(all);
     console_.result(
         {{"format", 1},
          {"trials", {{"new", counts.new_trials}, {"updated", counts.updated_trials}, {"known", counts.known_trials}}},
@@ -254,13 +281,23 @@ class KbCommand {
     return {.lessons = knowledge_.lessons(selection, most), .winners = knowledge_.winners(selection, most)};
   }
 
-  void search_by_code(std::string_view source) {
-    KbListing listing{.lessons = knowledge_.lessons_near(sketch_of_code(source))};
+  /// The lessons from similar code, then all that is known for its kind of operator.
+  void search_for(const Task& task) {
+    const std::vector<std::string> kinds = operator_kinds(knowledge_.playbook(), task, task.baseline.text, nullptr);
+    KbListing of_its_kind = find(with({KbField::category, kinds}));
+    KbListing listing{knowledge_.lessons_near(sketch_of_code(task.baseline.text)), std::move(of_its_kind.winners),
+                      selected_techniques()};
     std::erase_if(listing.lessons, [&](const Lesson& lesson) {
       return !selection_.conditions.empty() &&
              knowledge_.lessons(with({KbField::lesson, {std::to_string(lesson.id)}}), 1).empty();
     });
-    print(listing);
+    add_further(listing.lessons, std::move(of_its_kind.lessons));
+    // Of the techniques for any kind, those that pay most often.
+    std::erase_if(listing.techniques, [&](const Technique* technique) {
+      return technique->operators.empty() ? technique->weight <= 1
+                                          : !is_selected(*technique, {KbField::category, kinds});
+    });
+    print(listing, fmt::format("Its kind is taken to be {}. ", join(kinds, " and ")));
   }
 
   void print(KbListing listing, const std::string& news = "") {
@@ -299,18 +336,17 @@ class KbCommand {
 struct KbAction {
   const char* name;
   void (KbCommand::*run)();
-  bool writes = false;
 };
 
 constexpr std::array kb_actions{KbAction{"list", &KbCommand::list}, KbAction{"show", &KbCommand::show},
                                 KbAction{"search", &KbCommand::search}, KbAction{"export", &KbCommand::export_file},
-                                KbAction{"import", &KbCommand::import_files, true}};
+                                KbAction{"import", &KbCommand::import_files}};
 
 Exit run_kb(const KbFlags& flags, Console& console) {
   std::vector<std::string> names;
   for (const KbAction& action : kb_actions) {
     if (flags.words.front() != names.emplace_back(action.name)) continue;
-    KbCommand command(flags, console, action.writes);
+    KbCommand command(flags, console);
     (command.*action.run)();
     return Exit::done;
   }
@@ -325,7 +361,7 @@ Examples:
   warpsmith kb show vector loads            a technique, with its example
   warpsmith kb show softmax-1               a run's winner
   warpsmith kb search bank conflicts
-  warpsmith kb search my_kernel.cu          lessons from similar code
+  warpsmith kb search my_kernel.cu          what suits that code, or a task's folder
   warpsmith kb export ours.json --except-task secret --no-code
   warpsmith kb import theirs.json
 

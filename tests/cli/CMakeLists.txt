@@ -1,2 +1,2 @@
-warpsmith_tests(harness scripted_server)
+warpsmith_tests(src scripted_server)
 add_dependencies(cli_tests warpsmith fake_driver)
