@@ -12,7 +12,6 @@ add_executable(soak soak.cpp)
 target_link_libraries(soak PRIVATE agents)
 warpsmith_use_headers(soak modest)
 
-
 add_executable(recall_speed recall_speed.cpp)
 target_link_libraries(recall_speed PRIVATE knowledge_base)
 warpsmith_use_headers(recall_speed modest)
