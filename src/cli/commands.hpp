@@ -47,6 +47,8 @@ extern const Command init_command;
 extern const Command runs_command;
 extern const Command report_command;
 extern const Command kb_command;
+extern const Command mcp_command;
+extern const Command env_command;
 extern const Command doctor_command;
 
 /// In the order of the help.
@@ -66,6 +68,8 @@ inline const std::vector<const Command*> commands{
     &runs_command,      //
     &report_command,    //
     &kb_command,        //
+    &mcp_command,       //
+    &env_command,       //
     &doctor_command,
 };
 

@@ -13,6 +13,7 @@
 #include "knowledge_base/knowledge_base.hpp"
 #include "src/cli/judging.hpp"
 #include "src/cli/saved_case.hpp"
+#include "src/cli/training_export.hpp"
 
 namespace warpsmith::cli {
 namespace {
@@ -127,13 +128,22 @@ Exit export_kernel(const ExportFlags& flags, const Invocation& invocation) {
   return Exit::done;
 }
 
+template <training::Dataset Kind>
+Exit export_runs(const ExportFlags& flags, const Invocation& invocation) {
+  return export_training_data(Kind, flags.format, flags.force, invocation);
+}
+
 struct ExportFormat {
   const char* name;
   Exit (*write)(const ExportFlags&, const Invocation&);
 };
 
-constexpr std::array export_formats{ExportFormat{"torch", export_kernel}, ExportFormat{"kernelbench", export_kernel},
-                                    ExportFormat{"sol", export_kernel}};
+constexpr std::array export_formats{ExportFormat{"torch", export_kernel},
+                                    ExportFormat{"kernelbench", export_kernel},
+                                    ExportFormat{"sol", export_kernel},
+                                    ExportFormat{"trajectories", export_runs<training::Dataset::trajectories>},
+                                    ExportFormat{"preferences", export_runs<training::Dataset::preferences>},
+                                    ExportFormat{"traces", export_runs<training::Dataset::traces>}};
 
 Exit export_as_asked(ExportFlags flags, const Invocation& invocation) {
   flags.format = lower_case(flags.format);
@@ -150,16 +160,18 @@ Examples:
   warpsmith export softmax-1 -o fast_softmax               a run's result, as a PyTorch op
   warpsmith export my_task fast.cu --backward my_backward  with autograd
   warpsmith export 23_Softmax-1 --to kernelbench --run-python
+  warpsmith export all --to preferences -o pairs.jsonl     training data, as JSON Lines
 
-TASK may also be a run. The file is verified first, built by nvcc.)";
+TASK may also be a run, and for training data `all`. A file to be wrapped is verified first, built by nvcc.)";
 
 Action declare_export(Flags& flags, Options& options) {
   const auto own = std::make_shared<ExportFlags>();
   declare_task(flags, options);
   flags.optional_argument("CANDIDATE", options.file, "A .cu file (default: the task's own source)");
-  flags.option("--to", own->format, "FORMAT", "torch (default), kernelbench or sol");
+  flags.option("--to", own->format, "FORMAT",
+               "torch (default), kernelbench or sol; trajectories, preferences or traces");
   flags.option("-o,--output", options.output, "PATH",
-               "A folder for torch, else a file (default: named after the task)");
+               "A folder for torch, else a file (default: named after the task or the data)");
   flags.option("--backward", own->backward, "TASK", "A task or run that computes the gradients");
   flags.option("--backward-file", own->backward_file, "FILE.cu", "A file for that task (default: its own source)");
   flags.flag("--force", own->force, "Replace files that are there");
@@ -168,7 +180,7 @@ Action declare_export(Flags& flags, Options& options) {
 
 }  // namespace
 
-const Command export_command{"export", "Wrap a verified file for PyTorch, KernelBench or SOL-ExecBench",
+const Command export_command{"export", "Wrap a verified file for PyTorch or a benchmark, or write training data",
                              export_examples, declare_export};
 
 }  // namespace warpsmith::cli
