@@ -17,6 +17,10 @@ constexpr double detour_share = 0.95;     // The search also goes on from points
 constexpr double detour_discount = 0.15;  // ...once the best has few good moves left.
 constexpr int wrong_results_to_drop = 2;
 
+// Every loop and kernel offers hints, so a file that does not answer to them could use up any budget.
+constexpr int idle_hints_to_drop = 2;
+constexpr double least_effect_of_hint = 0.02;
+
 int direction_of(int step) { return step > 0 ? 1 : -1; }
 bool has_failed(Result result) { return result == Result::refused || result == Result::wrong; }
 bool was_timed(Result result) { return result == Result::won || result == Result::tied || result == Result::lost; }
@@ -41,7 +45,9 @@ std::string general_name(const Knob& knob) {
 
 MoveSpace::MoveSpace(Knobs knobs, std::uint64_t seed) : knobs_(std::move(knobs)) {
   for (std::size_t i = 0; i < knobs_.list.size(); ++i) {
-    if (knobs_.list[i].values.size() > 1) axes_.push_back({i});
+    const Knob& own = knobs_.list[i];
+    const bool is_uncalled_for = own.is_hint() && own.value == Knob::none && own.promise == 0;
+    if (own.values.size() > 1 && !is_uncalled_for) axes_.push_back({i});
   }
   if (axes_.size() > most_knobs) {
     std::ranges::stable_sort(axes_, std::greater(), [&](const Axis& axis) { return knobs_.list[axis.knob].promise; });
@@ -123,6 +129,8 @@ std::string MoveSpace::technique(std::size_t from, std::size_t to) const {
 bool MoveSpace::is_dropped(const Move& move) const {
   return std::ranges::any_of(move, [&](const auto& part) {
     const Axis& axis = axes_[part.first];
+    const auto idle = idle_hints_.find(knob(part.first).kind);
+    if (idle != idle_hints_.end() && idle->second >= idle_hints_to_drop) return true;
     const int wrong = move.size() == 1 ? axis.wrong_alone : axis.wrong_in_company;
     return (!axis.ever_correct && wrong >= wrong_results_to_drop) ||
            last_of({{part.first, direction_of(part.second)}}) == Result::no_effect;
@@ -214,8 +222,12 @@ void MoveSpace::record(std::size_t from, std::size_t to, Result result, double g
     }
     if (result == Result::wrong) ++(move.size() == 1 ? axis.wrong_alone : axis.wrong_in_company);
     if (!knob(place).is_hint()) continue;
-    if (result == Result::no_effect || result == Result::tied) ++idle_hints_[knob(place).kind];
-    if (result == Result::won) idle_hints_.erase(knob(place).kind);
+    const bool is_slight = was_timed(result) && std::abs(gain / gains_.at(from) - 1) < least_effect_of_hint;
+    if (result == Result::no_effect || is_slight) {
+      ++idle_hints_[knob(place).kind];
+    } else if (result == Result::won) {
+      idle_hints_.erase(knob(place).kind);
+    }
   }
   if (!was_timed(result)) return;
   // A tie is no better than the simpler file that it came from.

@@ -122,15 +122,14 @@ def main() -> int:
     )
 
     if modelled:
-        primed = run_tuner(arguments.program, modelled, arguments.seeds, max(BUDGETS), with_prior=True)
+        primed = run_tuner(arguments.program, modelled, arguments.seeds, max(BUDGETS) // 3, with_prior=True)
         rows = []
         for budget in BUDGETS:
             name, rival = best_rival(modelled, budget)
-            needed = next((n for n in range(1, max(BUDGETS)) if figure(modelled, primed, n).ratio <= rival.ratio), None)
             plain, third = figure(modelled, own, budget), figure(modelled, primed, budget // 3)
-            rows.append([str(budget), f"{rival} ({name})", str(plain), f"{third} at {budget // 3}", str(needed or "no")])
+            rows.append([str(budget), f"{rival} ({name})", str(plain), f"{third} at {budget // 3}"])
         print(f"The {len(modelled)} tables that have modelled times\n")
-        print_table(["Evaluations", "Best strategy", "warpsmith", "With the prior", "Matches the strategy at"], rows)
+        print_table(["Evaluations", "Best strategy", "warpsmith", "With the prior"], rows)
     return int(any(best_rival(spaces, budget)[1].ratio < figure(spaces, own, budget).ratio for budget in BUDGETS))
 
 

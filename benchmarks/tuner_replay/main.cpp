@@ -1,5 +1,5 @@
 // tuner_replay MEASURED.csv EVALUATIONS FIRST_SEED LAST_SEED [MODELLED.csv]: runs the tuner's optimiser over a table of
-// measured times, and prints a line for each seed: the rows that it tried, in order. scripts/replay-tuner scores them.
+// measured times, and prints a line for each seed: the rows that it tried, in order. compare.py scores them.
 
 #include <fmt/format.h>
 

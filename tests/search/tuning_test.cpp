@@ -134,6 +134,19 @@ TEST_F(Tunings, GoOnFromALedgerThatHoldsSomeAsIfNeverStopped) {
   EXPECT_EQ(sources_after({14, 14}, 6), whole);
 }
 
+TEST_F(Tunings, UnrollingIsFollowedOnlyWhileItChangesSomething) {
+  task.baseline.text = kernel(1, "for (int i = 0; i < n; ++i) f(i);\n  for (int j = 0; j < n; ++j) f(j);");
+  evaluator.judge = [](const Job&, Stop) { return timed(1); };
+  const SearchResult idle = search();
+  EXPECT_EQ(idle.stopped_by, StopReason::exhausted);
+  EXPECT_LE(idle.counts.tunings, 3);
+
+  evaluator.judge = [](const Job& job, Stop) {
+    return timed(contains(job.source, "unroll 16") ? 2 : (contains(job.source, "unroll 8") ? 1.5 : 1));
+  };
+  EXPECT_THAT(search().source, HasSubstr("#pragma unroll 16"));
+}
+
 TEST_F(Tunings, AListIsTriedWholeAndNothingElse) {
   settings.configurations = {{{"A", "4"}}, {{"A", "3"}, {"B", "2"}}, {{"C", "9"}}};
   const SearchResult result = search();
