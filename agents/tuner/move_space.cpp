@@ -214,6 +214,8 @@ std::vector<Space::Offer> MoveSpace::around(std::size_t number) {
 void MoveSpace::record(std::size_t from, std::size_t to, Result result, double gain) {
   const Move move = move_between(from, to);
   moves_.at(move).last = result;
+  const bool is_slight = knob(move.begin()->first).is_hint() && was_timed(result) &&
+                         std::abs(gain / gains_.at(from) - 1) < least_effect_of_hint;
   for (const auto& [place, step] : move) {
     Axis& axis = axes_[place];
     if (was_timed(result)) {
@@ -222,14 +224,14 @@ void MoveSpace::record(std::size_t from, std::size_t to, Result result, double g
     }
     if (result == Result::wrong) ++(move.size() == 1 ? axis.wrong_alone : axis.wrong_in_company);
     if (!knob(place).is_hint()) continue;
-    const bool is_slight = was_timed(result) && std::abs(gain / gains_.at(from) - 1) < least_effect_of_hint;
     if (result == Result::no_effect || is_slight) {
       ++idle_hints_[knob(place).kind];
     } else if (result == Result::won) {
       idle_hints_.erase(knob(place).kind);
     }
   }
-  if (!was_timed(result)) return;
+  // To go on from a hint that hardly matters would only repeat the moves around its parent.
+  if (!was_timed(result) || is_slight) return;
   // A tie is no better than the simpler file that it came from.
   gains_[to] = result == Result::tied ? std::nextafter(gains_.at(from), 0) : gain;
   best_gain_ = std::max(best_gain_, gains_[to]);
