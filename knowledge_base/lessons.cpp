@@ -29,6 +29,15 @@ constexpr double worth_untried = 0.15;
 
 bool helped(const Trial& trial) { return trial.won || trial.gain.value_or(0) >= least_helpful_gain; }
 
+/// The statement that picks lesson ?1's best trial from those that meet the condition.
+std::string choosing_best(std::string_view condition) {
+  return fmt::format(
+      "UPDATE lessons SET (best_trial, first_sign) ="
+      " (SELECT id, substr(signs, 1, instr(signs || ' ', ' ') - 1) FROM trials WHERE {}"
+      "  ORDER BY helped DESC, iif(helped, diff, advice) != '' DESC, gain DESC, made_at DESC, id DESC) WHERE id = ?1",
+      condition);
+}
+
 /// Changes trials inside one transaction, and then sums up their lessons anew.
 class TrialWriter {
  public:
@@ -43,40 +52,68 @@ class TrialWriter {
       return;
     }
     const std::int64_t lesson = lesson_for(trial, diff_sketch, own_run);
+    const std::optional<double> log_gain = trial.gain ? std::optional(std::log(*trial.gain)) : std::nullopt;
     const std::int64_t id = database_.select_number(
         "INSERT INTO trials VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id", trial.id,
         lesson, own_run, trial.run, trial.candidate, trial.task, trial.made_at, trial.verdict, trial.won, trial.gain,
-        trial.gain ? std::optional(std::log(*trial.gain)) : std::nullopt, helped(trial),
-        join(trial.situation.signs, " "), trial.situation.sketch, diff_sketch, trial.symptom, trial.advice, trial.diff);
+        log_gain, helped(trial), join(trial.situation.signs, " "), trial.situation.sketch, diff_sketch, trial.symptom,
+        trial.advice, trial.diff);
     index(id, trial);
+    // Sums grow by steps, so that a lesson's thousandth trial costs no more than its first.
+    database_.execute(
+        "UPDATE lessons SET tries = tries + 1, wins = wins + ?2, failures = failures + ?3, mean_log_gain ="
+        " ifnull((ifnull(mean_log_gain, 0) * (tries - failures) + ?4) / (tries - failures + 1), mean_log_gain)"
+        " WHERE id = ?1",
+        lesson, trial.won, trial.failed(), log_gain);
+    offer_as_best(lesson, id);
     changed_.insert(lesson);
-    // So that the next trial of a merge can be compared with this one.
-    database_.execute("UPDATE lessons SET best_trial = ? WHERE id = ? AND best_trial IS NULL", id, lesson);
     ++counts_.new_trials;
   }
 
   /// Whether any trial met the condition.
   template <class... Values>
   bool update(std::string_view change, std::string_view condition, const Values&... values) {
-    const auto lessons =
-        database_.select(&Statement::wide_integer,
-                         fmt::format("UPDATE trials SET {} WHERE {} RETURNING lesson", change, condition), values...);
-    changed_.insert(lessons.begin(), lessons.end());
-    return !lessons.empty();
+    const auto trials = change_trials(change, condition, values...);
+    for (const auto& [lesson, trial] : trials) offer_as_best(lesson, trial);
+    return !trials.empty();
   }
 
   template <class... Values>
   bool withdraw(std::string_view condition, const Values&... values) {
-    return update("verdict = 'withdrawn', won = 0, helped = 0, gain = NULL, log_gain = NULL, advice = ''",
-                  fmt::format("(won OR gain IS NOT NULL) AND {}", condition), values...);
+    const auto trials =
+        change_trials("verdict = 'withdrawn', won = 0, helped = 0, gain = NULL, log_gain = NULL, advice = ''",
+                      fmt::format("(won OR gain IS NOT NULL) AND {}", condition), values...);
+    for (const auto& [lesson, trial] : trials) {
+      database_.execute(
+          "UPDATE lessons SET (tries, wins, failures, mean_log_gain) ="
+          " (SELECT count(*), sum(won), sum(NOT won AND gain IS NULL), avg(log_gain) FROM trials WHERE lesson = ?1)"
+          " WHERE id = ?1",
+          lesson);
+      database_.execute(choosing_best("lesson = ?1"), lesson);
+      changed_.insert(lesson);
+    }
+    return !trials.empty();
   }
 
   MergeCounts finish() {
-    for (const std::int64_t lesson : changed_) recount(lesson);
+    for (const std::int64_t lesson : changed_) reweigh(lesson);
     return counts_;
   }
 
  private:
+  /// Gives each one's lesson and id.
+  template <class... Values>
+  std::vector<std::pair<std::int64_t, std::int64_t>> change_trials(std::string_view change, std::string_view condition,
+                                                                   const Values&... values) {
+    const auto read = [](Statement& row) { return std::pair{row.wide_integer(), row.wide_integer()}; };
+    return database_.select(read, fmt::format("UPDATE trials SET {} WHERE {} RETURNING lesson, id", change, condition),
+                            values...);
+  }
+
+  void offer_as_best(std::int64_t lesson, std::int64_t trial) {
+    database_.execute(choosing_best("id IN (?2, best_trial)"), lesson, trial);
+  }
+
   /// A trial only ever gains texts or turns into a failure, so copies of it agree in whatever order they arrive.
   bool complete(std::int64_t id, const Trial& trial, const std::string& diff_sketch) {
     const bool withdrawn = trial.failed() && withdraw("id = ?", id);
@@ -142,7 +179,7 @@ class TrialWriter {
     return true;
   }
 
-  void recount(std::int64_t lesson) {
+  void reweigh(std::int64_t lesson) {
     const auto read_reward = [](Statement& row) {
       const bool won = row.integer() != 0;
       const std::optional<double> gain = row.unless_null(&Statement::real);
@@ -158,15 +195,8 @@ class TrialWriter {
       reward += weight * one;
       weight *= fading;
     }
-    database_.execute(
-        "UPDATE lessons SET recent_tries = ?2, recent_reward = ?3, worth = ?4,"
-        " (tries, wins, failures, mean_log_gain) ="
-        "   (SELECT count(*), sum(won), sum(NOT won AND gain IS NULL), avg(log_gain) FROM trials WHERE lesson = ?1),"
-        " (best_trial, first_sign) ="
-        "   (SELECT id, substr(signs, 1, instr(signs || ' ', ' ') - 1) FROM trials WHERE lesson = ?1"
-        "    ORDER BY helped DESC, iif(helped, diff, advice) != '' DESC, gain DESC, made_at DESC, id DESC)"
-        " WHERE id = ?1",
-        lesson, tries, reward, (reward + worth_untried) / (tries + 1));
+    database_.execute("UPDATE lessons SET recent_tries = ?2, recent_reward = ?3, worth = ?4 WHERE id = ?1", lesson,
+                      tries, reward, (reward + worth_untried) / (tries + 1));
   }
 
   sql::Database& database_;

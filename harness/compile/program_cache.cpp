@@ -28,6 +28,8 @@ void mark_as_used(const Path& file) {
   fs::last_write_time(file, fs::file_time_type::clock::now(), read_only);
 }
 
+}  // namespace
+
 void drop_oldest(const Path& folder) {
   struct Entry {
     fs::file_time_type used;
@@ -48,8 +50,6 @@ void drop_oldest(const Path& folder) {
     if (total > max_cache_bytes) fs::remove(entry.path, gone);
   }
 }
-
-}  // namespace
 
 std::optional<Build> find_cached_build(const std::string& key) {
   const Path file = entries_folder() / key;

@@ -8,6 +8,9 @@
 
 namespace warpsmith {
 
+/// Keeps a folder of the cache under 1 GiB, by dropping the files that were written or used longest ago.
+void drop_oldest(const Path& folder);
+
 /// Empty if there is no entry under `key`, or a damaged one.
 [[nodiscard]] std::optional<Build> find_cached_build(const std::string& key);
 

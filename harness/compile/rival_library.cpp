@@ -9,6 +9,7 @@
 #include "harness/base/text.hpp"
 #include "harness/compile/call_glue.hpp"
 #include "harness/compile/host_tools.hpp"
+#include "harness/compile/program_cache.hpp"
 #include "harness/compile/toolkit.hpp"
 
 namespace warpsmith {
@@ -75,6 +76,7 @@ Path built(const Task& task, const Rival& rival, const std::string& architecture
   link.insert(link.end(), libraries.begin(), libraries.end());
   run_step(scratch.path(), std::move(link), rival);
   write_file(file, read_file(scratch.path() / "rival.so"));
+  drop_oldest(file.parent_path());
   return file;
 }
 

@@ -7,6 +7,7 @@
 #include "harness/base/error.hpp"
 #include "harness/base/hash.hpp"
 #include "harness/compile/includes.hpp"
+#include "harness/compile/program_cache.hpp"
 #include "harness/infer/reading/active_text.hpp"
 #include "harness/task/task_file.hpp"
 #include "harness/worker/worker_process.hpp"
@@ -68,6 +69,7 @@ std::optional<Inference> infer_in_worker(const InferenceRequest& request, const 
     std::string bytes;
     Json::to_cbor(reply, bytes);
     write_file(entry, bytes);
+    drop_oldest(entry.parent_path());
   }
   return inference;
 }

@@ -11,6 +11,7 @@
 #include "harness/base/hash.hpp"
 #include "harness/base/text.hpp"
 #include "harness/compile/include_scope.hpp"
+#include "harness/compile/program_cache.hpp"
 #include "harness/compile/toolkit.hpp"
 #include "harness/evaluation_json.hpp"
 
@@ -119,6 +120,7 @@ void ScoreCache::keep(const std::string& key, const std::vector<Axes>& shapes, c
       json_text({{"evaluation", evaluation_to_json(evaluation)}, {"failing_calls", evaluation.failing_calls}});
   try {
     write_file(folder_ / name, content_hash({name, text}) + text);
+    drop_oldest(folder_);
   } catch (const EnvironmentError&) {
     return;
   }
