@@ -13,6 +13,7 @@
 #include "harness/judge.hpp"
 #include "harness/task/task_request.hpp"
 #include "harness/worker/frames.hpp"
+#include "harness/worker/job_json.hpp"
 
 namespace warpsmith {
 namespace {
@@ -44,9 +45,9 @@ void serve(const Channel& channel) {
   const auto receive = [&] { return receive_frame(channel, frame, Clock::time_point::max()) == Channel::Status::done; };
   const auto send = [&](const Json& message) { static_cast<void>(send_frame(channel, message)); };
   const auto reply = [&](const Judge& judge, const Evaluation& evaluation) {
-    send({{"evaluation", evaluation_to_json(evaluation)},
-          {"failing_calls", evaluation.failing_calls},
-          {"spent", judge.is_spent()}});
+    Json message = reply_to_json(evaluation);
+    message["spent"] = judge.is_spent();
+    send(message);
   };
   const auto waited = [&](Seconds time) { send({{"waited", time.count()}}); };
   const auto notice = [&](const std::string& text) { send({{"notice", text}}); };
@@ -59,12 +60,7 @@ void serve(const Channel& channel) {
   for (const Json& axes : frame.value("also_timed", Json::array())) judge.also_time(axes_from_json(axes));
   reply(judge, judge.blank_evaluation());
   while (!judge.is_spent() && receive()) {
-    const Job job{frame.at("source"),      frame.at("file_name"),     frame.at("seed"),
-                  frame.at("measure"),     frame.at("faithful"),      frame.at("full_counters"),
-                  frame.at("rivals"),      frame.at("check_task"),    frame.at("only_calls"),
-                  frame.at("first_calls"), frame.at("disassemble"),   frame.at("declared_size"),
-                  frame.at("sample_only"), frame.at("python_rivals"), frame.at("known_programs")};
-    reply(judge, judge.evaluate(job, frame.at("threads")));
+    reply(judge, judge.evaluate(job_from_json(frame.at("job")), frame.at("threads")));
   }
 }
 

@@ -8,6 +8,7 @@
 #include "harness/base/error.hpp"
 #include "harness/base/hash.hpp"
 #include "harness/evaluation_json.hpp"
+#include "harness/worker/job_json.hpp"
 #include "harness/worker/worker_process.hpp"
 
 namespace warpsmith {
@@ -18,6 +19,7 @@ class WorkerPool::Worker {
       : pool_(pool), device_(device), process_(pool.options_.program) {}
 
   [[nodiscard]] bool is_usable() const { return usable_; }
+  [[nodiscard]] bool has_died() const { return has_died_; }  ///< Before it had a verdict.
   [[nodiscard]] std::vector<std::string> take_notices() { return std::exchange(notices_, {}); }
 
   std::optional<Evaluation> evaluate(const Job& job, int threads, const std::stop_token& stop) {
@@ -25,23 +27,7 @@ class WorkerPool::Worker {
     if (!blank_) return std::nullopt;
     blank_->seed = job.seed;
     blank_->source_hash = content_hash({job.source});
-    return ask({{"source", job.source},
-                {"file_name", job.file_name},
-                {"seed", job.seed},
-                {"measure", job.measure},
-                {"faithful", job.faithful},
-                {"full_counters", job.full_counters},
-                {"rivals", job.rivals},
-                {"check_task", job.check_task},
-                {"only_calls", job.only_calls},
-                {"first_calls", job.first_calls},
-                {"disassemble", job.disassemble},
-                {"declared_size", job.declared_size},
-                {"sample_only", job.sample_only},
-                {"python_rivals", job.python_rivals},
-                {"known_programs", job.known_programs},
-                {"threads", threads}},
-               stop);
+    return ask({{"job", job_to_json(job)}, {"threads", threads}}, stop);
   }
 
  private:
@@ -88,9 +74,7 @@ class WorkerPool::Worker {
     if (status != Channel::Status::done) return after_loss(status);
     throw_if_error(reply);
     usable_ = !reply.at("spent").get<bool>();
-    Evaluation evaluation = evaluation_from_json(reply.at("evaluation"));
-    evaluation.failing_calls = reply.at("failing_calls");
-    return evaluation;
+    return reply_from_json(reply);
   }
 
   Evaluation after_loss(Channel::Status status) {
@@ -102,6 +86,7 @@ class WorkerPool::Worker {
           fmt::format("The rivals were not timed, since one of them {}: {}", late ? "hung" : "crashed", cause));
       return *before_rivals_;
     }
+    has_died_ = !late;
     Evaluation evaluation = *blank_;
     evaluation.finding =
         late ? Finding{Verdict::timeout, fmt::format("no verdict within {:.0f} s", pool_.options_.time_limit.count())}
@@ -116,10 +101,15 @@ class WorkerPool::Worker {
   std::optional<Evaluation> before_rivals_;
   std::vector<std::string> notices_;
   bool usable_ = false;
+  bool has_died_ = false;
 };
 
 WorkerPool::WorkerPool(TaskRequest request, Task task, DeviceChoice device, PoolOptions options)
-    : request_(std::move(request)), task_(std::move(task)), options_(std::move(options)), failures_(task_) {
+    : request_(std::move(request)),
+      task_(std::move(task)),
+      options_(std::move(options)),
+      failures_(task_),
+      slots_(slots_for(device, options_.jobs)) {
   const std::vector<int> more_gpus = std::exchange(device.more_gpus, {});
   sites_.push_back({device});
   for (const int index : more_gpus) {
@@ -130,12 +120,14 @@ WorkerPool::WorkerPool(TaskRequest request, Task task, DeviceChoice device, Pool
 
 WorkerPool::~WorkerPool() = default;
 
-int WorkerPool::slots() const {
+int slots_for(const DeviceChoice& device, int jobs) {
   // Each worker holds a context on its card, and only one can time at once.
   constexpr int most_on_one_gpu = 4;
-  const auto cards = static_cast<int>(sites_.size());
-  return sites_[0].device.gpu ? std::clamp(options_.jobs, cards, cards * most_on_one_gpu) : options_.jobs;
+  const int cards = 1 + static_cast<int>(device.more_gpus.size());
+  return device.gpu ? std::clamp(jobs, cards, cards * most_on_one_gpu) : jobs;
 }
+
+int WorkerPool::slots() const { return slots_; }
 
 std::optional<Evaluation> WorkerPool::evaluate(const Job& job, std::stop_token stop) {
   std::unique_lock lock(mutex_);
@@ -164,6 +156,11 @@ std::optional<Evaluation> WorkerPool::evaluate(const Job& job, std::stop_token s
   const bool remembers = options_.remembers_failures && job.only_calls.empty() && !job.sample_only;
   if (remembers) informed.first_calls = failures_.to_try_on(job);
   std::optional<Evaluation> evaluation = worker->evaluate(informed, threads, stop);
+  if (worker->has_died()) {
+    // The kernel's hunt for memory, or a user's `kill`, says nothing of the file.
+    worker = std::make_unique<Worker>(*this, site.device);
+    evaluation = worker->evaluate(informed, threads, stop);
+  }
   if (evaluation && remembers) failures_.keep(job, *evaluation);
   for (const std::string& notice : worker->take_notices()) {
     const std::scoped_lock guard(mutex_);

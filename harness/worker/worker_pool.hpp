@@ -23,9 +23,12 @@ struct PoolOptions {
   std::vector<Axes> also_timed;     ///< See Judge::also_time.
 };
 
-/// Evaluates in worker processes, which stay alive to keep the oracle's results. One that crashes or hangs costs the
-/// candidate that it held, and is replaced. A worker keeps to one card, and so does each evaluation. A warning about
-/// the machine goes in the first evaluation that meets it, and in no other.
+/// How many evaluations make progress at once on that device, with that many cores.
+[[nodiscard]] int slots_for(const DeviceChoice& device, int jobs);
+
+/// Evaluates in worker processes, which stay alive to keep the oracle's results. One that hangs costs the candidate
+/// that it held; one that dies, only if the next dies of it too. A worker keeps to one card, and so does each
+/// evaluation. A warning about the machine goes in the first evaluation that meets it, and in no other.
 class WorkerPool : public Evaluator {
  public:
   /// `task` is what `request` loaded.
@@ -49,6 +52,7 @@ class WorkerPool : public Evaluator {
   Task task_;
   PoolOptions options_;
   FailureStore failures_;
+  int slots_;
   std::mutex mutex_;
   std::condition_variable_any slot_freed_;
   std::vector<Site> sites_;

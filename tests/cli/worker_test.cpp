@@ -2,9 +2,11 @@
 
 #include <csignal>
 #include <future>
+#include <nlohmann/json.hpp>
 #include <thread>
 
 #include "harness/base/text.hpp"
+#include "harness/worker/job_json.hpp"
 #include "harness/worker/worker_pool.hpp"
 #include "tests/support/scratch_task.hpp"
 
@@ -35,14 +37,31 @@ std::vector<int> child_processes() {
   return children;
 }
 
-TEST_F(Workers, ACrashCostsOneCandidate) {
+TEST_F(Workers, AKilledWorkerCostsNoCandidate) {
   ASSERT_EQ(verdict(scale_kernel), Verdict::correct);
   const std::vector<int> workers = child_processes();
   ASSERT_EQ(workers.size(), 1);
-  auto held = std::async([&] { return verdict(endless); });
   kill(workers[0], SIGKILL);
-  EXPECT_EQ(held.get(), Verdict::unsupported);
   EXPECT_EQ(verdict(scale_kernel), Verdict::correct);
+}
+
+TEST_F(Workers, AFileThatKillsTwoIsUnsupported) {
+  // This worker answers the setup, and dies when it reads the file.
+  const Path program = scratch_.folder() / "worker";
+  Json blank = reply_to_json({});
+  blank["spent"] = false;
+  std::string frame;
+  Json::to_cbor(blank, frame);
+  const auto size = static_cast<std::uint32_t>(frame.size());
+  write_file(program.string() + ".frame", std::string(reinterpret_cast<const char*>(&size), sizeof size) + frame);
+  write_file(program, "#!/bin/sh\necho >>\"$0.starts\"; cat \"$0.frame\" >&3; grep -qa deadly <&3; kill -9 $$\n");
+  std::filesystem::permissions(program, std::filesystem::perms::owner_all);
+
+  WorkerPool pool(request_, load_task(request_), {}, {.program = program});
+  const Evaluation evaluation = pool.evaluate({"deadly\n"}, {}).value();
+  EXPECT_EQ(evaluation.verdict(), Verdict::unsupported);
+  EXPECT_THAT(evaluation.finding.value().message, testing::HasSubstr("died: Killed"));
+  EXPECT_EQ(read_file(program.string() + ".starts"), "\n\n");
 }
 
 TEST_F(Workers, AHungLauncherCostsOneCandidate) {
