@@ -134,14 +134,17 @@ choose_toolkit() {
   toolkit=$own_toolkit
 }
 
-# Ubuntu 22.04 has g++ 11 by default, and no package of toml++, which CMake then fetches with git.
+is_ubuntu_22() { grep -qs '^UBUNTU_CODENAME=jammy' /etc/os-release; }
+
+# Ubuntu 22.04 has g++ 11 by default, and no package of toml++, which CMake then fetches with git. There the program
+# is built without NATS, unless the user has installed nats.c 3.4 or later.
 install_program_packages() {
   install_packages "${program_packages[@]}"
-  if grep -qs '^UBUNTU_CODENAME=jammy' /etc/os-release; then
+  if is_ubuntu_22; then
     install_packages g++-12:g++-12 git:git
     export CXX=${CXX:-g++-12}
   else
-    install_packages libtomlplusplus-dev:toml++/toml.h
+    install_packages libnats-dev:nats/nats.h libtomlplusplus-dev:toml++/toml.h
   fi
 }
 

@@ -49,6 +49,7 @@ extern const Command report_command;
 extern const Command kb_command;
 extern const Command mcp_command;
 extern const Command env_command;
+extern const Command worker_command;
 extern const Command doctor_command;
 
 /// In the order of the help.
@@ -70,6 +71,7 @@ inline const std::vector<const Command*> commands{
     &kb_command,        //
     &mcp_command,       //
     &env_command,       //
+    &worker_command,    //
     &doctor_command,
 };
 

@@ -15,6 +15,7 @@
 #include "knowledge_base/knowledge_base.hpp"
 #include "src/cli/judging.hpp"
 #include "src/cli/models.hpp"
+#include "src/cluster/client.hpp"
 
 namespace warpsmith::cli {
 namespace {
@@ -78,6 +79,14 @@ std::vector<Check> model_checks(const Invocation& invocation) {
   return checks;
 }
 
+std::string check_cluster(cluster::Client& client) {
+  const std::vector<cluster::Presence> workers = client.roster().workers();
+  std::string text = cluster::describe(workers);
+  for (const cluster::Presence& other : client.roster().strangers()) text += "\n" + cluster::describe_stranger(other);
+  if (workers.empty()) throw EnvironmentError(text + "\nhelp: start `warpsmith worker --nats URL` on each machine");
+  return text;
+}
+
 std::string check_pytorch(const std::stop_token& stop) {
   const Json found = ask_python({{"to", "version"}}, stop);
   return fmt::format("PyTorch {} in {}, {}", found.at("torch").get<std::string>(),
@@ -107,6 +116,7 @@ Exit doctor(const Invocation& invocation) {
       {"gpu", false, [&] { return try_a_task(chosen_gpu(), false, stop); }},
       {"pytorch", false, [&] { return check_pytorch(stop); }},
   };
+  if (options.cluster) checks.push_back({"cluster", true, [&] { return check_cluster(*options.cluster); }});
   std::ranges::copy(model_checks(invocation), std::back_inserter(checks));
 
   bool usable = true;

@@ -76,7 +76,7 @@ DeviceChoice announce_device(const Settings& settings, Console& console) {
   const bool any_will_do = lower_case(settings.device) == "auto";
   DeviceChoice device;
   try {
-    device = choose_device(settings.require_measured && any_will_do ? "gpu" : settings.device);
+    device = find_device(settings, settings.require_measured && any_will_do ? "gpu" : settings.device);
   } catch (const EnvironmentError& error) {
     if (!settings.require_measured) throw;
     throw EnvironmentError(std::string("measured times need a GPU: ") + error.what());

@@ -10,6 +10,8 @@
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
 #include "src/cli/command_line.hpp"
+#include "src/cli/evaluators.hpp"
+#include "src/cluster/connection.hpp"
 
 namespace warpsmith::cli {
 namespace {
@@ -43,8 +45,13 @@ Exit dispatch(const std::vector<std::string>& arguments, Console& console) {
   if (const std::string url = options.base_url.value_or(""); !url.empty()) {
     options.command_line = replace_all(options.command_line, url, llm::url_without_secrets(url));
   }
+  if (const std::string urls = options.nats.value_or(""); !urls.empty()) {
+    options.command_line = replace_all(options.command_line, urls, cluster::urls_without_secrets(urls));
+  }
   console.set_quiet(options.quiet);
-  return action({options, console, watch_for_interrupts()});
+  const Invocation invocation{options, console, watch_for_interrupts()};
+  options.cluster = make_cluster_client(invocation);
+  return action(invocation);
 }
 
 }  // namespace

@@ -99,6 +99,7 @@ Settings resolve_settings(const Options& options, const std::string& stored_sear
   check(settings.search);
   if (!options.purse) options.purse = std::make_shared<llm::Purse>(settings.search.max_cost_usd, spent_usd);
   settings.purse = options.purse;
+  settings.cluster = options.cluster;
   return settings;
 }
 

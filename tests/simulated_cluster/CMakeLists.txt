@@ -1,0 +1,3 @@
+add_executable(simulated_worker simulated_worker.cpp)
+target_link_libraries(simulated_worker PRIVATE src)
+warpsmith_use_headers(simulated_worker test)
