@@ -12,8 +12,10 @@
 #include "harness/base/text.hpp"
 #include "src/campaign/outcome.hpp"
 #include "src/cli/campaign_workshop.hpp"
+#include "src/cli/evaluators.hpp"
 #include "src/cli/models.hpp"
 #include "src/cli/search_run.hpp"
+#include "src/cluster/client.hpp"
 
 namespace warpsmith::cli {
 namespace {
@@ -80,7 +82,9 @@ Exit exit_of(const campaign::Outcome& outcome) {
 /// A model's answer takes longer than an evaluation, so several tasks can wait for theirs at once.
 int lanes_of(const campaign::Plan& plan, const Settings& settings) {
   constexpr int usual_lanes = 4;
-  const int lanes = plan.parallel_tasks.value_or(settings.models.empty() ? 1 : std::min(settings.jobs, usual_lanes));
+  const int here = settings.models.empty() ? 1 : std::min(settings.jobs, usual_lanes);
+  const int elsewhere = settings.cluster ? cluster::slots_of(settings.cluster->roster().workers()) : 0;
+  const int lanes = plan.parallel_tasks.value_or(std::max(here, elsewhere));
   return std::min(lanes, static_cast<int>(plan.tasks.size()));
 }
 
@@ -93,6 +97,7 @@ Exit carry_out(const Invocation& typed, const Path& file, std::optional<campaign
   campaign::Plan plan =
       campaign::read_plan(text, file.string(), resolve_settings(Options()).search, campaign_flag_keys());
   options = options_of_campaign(plan.file, options);
+  attach_cluster(options, typed.console, typed.interrupt);
   options.max_cost = plan.search.max_cost_usd;
   KnowledgeBase knowledge;
   Settings settings = resolve_settings(options, "", earlier ? campaign::charged_usd(*earlier, knowledge) : 0);
@@ -104,6 +109,8 @@ Exit carry_out(const Invocation& typed, const Path& file, std::optional<campaign
   campaign::Record record = earlier ? std::move(*earlier) : campaign::new_campaign(file);
   record.text =
       options.base_url ? replace_all(text, *options.base_url, llm::url_without_secrets(*options.base_url)) : text;
+  if (options.cluster)
+    record.text = replace_all(record.text, *options.nats, cluster::urls_without_secrets(*options.nats));
   typed.console.progress(fmt::format("{} {}: checking {} task{}", earlier ? "going on with" : "campaign", record.id,
                                      plan.tasks.size(), plan.tasks.size() == 1 ? "" : "s"));
   const Invocation invocation{options, typed.console, typed.interrupt};

@@ -62,7 +62,8 @@ campaign::Workshop::Loaded CampaignWorkshop::load(std::size_t task, const RunId&
                         .macros = planned.macros,
                         .launcher = planned.launcher,
                         .run_python = invocation_.options.run_python,
-                        .rivals = invocation_.options.rivals};
+                        .rivals = invocation_.options.rivals,
+                        .cluster = settings_.cluster};
   const Invocation invocation{options, invocation_.console, invocation_.interrupt};
   Place& place = places_[task];
   place.settings = settings_;

@@ -19,18 +19,17 @@ std::string kind_of_gpu(cluster::Client& client, const std::string& device) {
   return std::move(*kind);
 }
 
+std::string kind_for(const Settings& settings, const DeviceChoice& device) {
+  return device.gpu ? kind_of_gpu(*settings.cluster, settings.device) : cluster::emulator_kind;
+}
+
 }  // namespace
 
-std::shared_ptr<cluster::Client> make_cluster_client(const Invocation& invocation) {
-  const Options& options = invocation.options;
-  if (!options.nats) {
-    if (options.nats_wait) throw InputError("--nats-wait is for use with --nats URL");
-    return nullptr;
-  }
-  Console& console = invocation.console;
-  return std::make_shared<cluster::Client>(cluster::ClientOptions{
+void attach_cluster(Options& options, Console& console, const std::stop_token& interrupt) {
+  if (!options.nats || options.cluster || lower_case(*options.nats) == "none") return;
+  options.cluster = std::make_shared<cluster::Client>(cluster::ClientOptions{
       *options.nats, cluster_patience(options), [&console](const std::string& line) { console.progress(line); },
-      [&console](const std::string& line) { console.warn(line); }, invocation.interrupt});
+      [&console](const std::string& line) { console.warn(line); }, interrupt});
 }
 
 Seconds cluster_patience(const Options& options) {
@@ -43,11 +42,17 @@ DeviceChoice find_device(const Settings& settings, const std::string& device) {
   return kind_of_gpu(*settings.cluster, device) == cluster::emulator_kind ? DeviceChoice() : DeviceChoice{.gpu = 0};
 }
 
+std::vector<cluster::Presence> workers_for(const Settings& settings, const DeviceChoice& device) {
+  std::vector<cluster::Presence> workers = settings.cluster->await_workers(kind_for(settings, device));
+  if (workers.empty()) throw Interrupted();
+  return workers;
+}
+
 std::unique_ptr<Evaluator> make_evaluator(const Settings& settings, const TaskRequest& request, const Task& task,
                                           const DeviceChoice& device, const PoolOptions& options) {
   if (!settings.cluster) return std::make_unique<WorkerPool>(request, task, device, options);
-  const std::string kind = device.gpu ? kind_of_gpu(*settings.cluster, settings.device) : cluster::emulator_kind;
-  return std::make_unique<cluster::RemoteEvaluator>(settings.cluster, kind, request, task, device, options);
+  return std::make_unique<cluster::RemoteEvaluator>(settings.cluster, kind_for(settings, device), request, task, device,
+                                                    options);
 }
 
 std::unique_ptr<Evaluator> make_evaluator(const Settings& settings, const TaskRequest& request, const Task& task,

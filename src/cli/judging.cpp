@@ -26,7 +26,8 @@ void require_usable(const Inference& inference, const Options& options) {
                     "and versions of it",
                     options.task, inference.includer.string()));
   }
-  if (inference.burden.empty() || choose_device(resolve_settings(options).device).gpu) return;
+  if (inference.burden.empty()) return;
+  if (const Settings settings = resolve_settings(options); find_device(settings, settings.device).gpu) return;
   throw EnvironmentError(fmt::format(
       "{} is too large to check in the emulator: {}\nhelp: make the sizes smaller in the file or with -D, or use "
       "a GPU. To wait for it, run `warpsmith init` with the same flags, and give its task.toml",

@@ -107,7 +107,8 @@ Exit resume(const Invocation& typed) {
     throw InputError(run.id + " is part of a campaign, which holds its budget\nhelp: run `warpsmith resume " +
                      setup.campaign + "`");
   }
-  const Options options = options_to_resume(run, typed.options);
+  Options options = options_to_resume(run, typed.options);
+  attach_cluster(options, typed.console, typed.interrupt);
   const Invocation invocation{options, typed.console, typed.interrupt};
   Start start = start_from(knowledge, run, options);
   start.settings =

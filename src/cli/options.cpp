@@ -11,7 +11,7 @@ void declare_common(Flags& flags, Options& options) {
   flags.flag("--rivals", options.rivals, "Time the task's rivals on a GPU. Their code runs with no sandbox");
   flags.flag("--run-python", options.run_python, "Run the task's Python, such as reference.py. It has no sandbox");
   flags.option("--require", options.require, "measured", "Exit with 3 rather than give a modelled time");
-  flags.option("--nats", options.nats, "URL", "Have files judged by the workers of this NATS server");
+  flags.option("--nats", options.nats, "URL", "Have files judged by the workers of this NATS server, or `none`");
   flags.option("--nats-wait", options.nats_wait, "TIME", "How long to do without it, or a worker (default 15m)");
 }
 

@@ -49,9 +49,10 @@ Exit dispatch(const std::vector<std::string>& arguments, Console& console) {
     options.command_line = replace_all(options.command_line, urls, cluster::urls_without_secrets(urls));
   }
   console.set_quiet(options.quiet);
-  const Invocation invocation{options, console, watch_for_interrupts()};
-  options.cluster = make_cluster_client(invocation);
-  return action(invocation);
+  cluster::adopt_credentials();
+  const std::stop_token interrupt = watch_for_interrupts();
+  attach_cluster(options, console, interrupt);
+  return action({options, console, interrupt});
 }
 
 }  // namespace

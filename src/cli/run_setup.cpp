@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/base/error.hpp"
+#include "src/cluster/connection.hpp"
 
 namespace warpsmith::cli {
 namespace {
@@ -23,6 +24,7 @@ void for_stored_flags(auto& options, const auto& each) {
   each("device", options.device, false);
   each("jobs", options.jobs, false);
   each("nats", options.nats, false);
+  each("nats_wait", options.nats_wait, false);
   each("max_memory", options.max_memory, false);
 }
 
@@ -55,7 +57,7 @@ std::string setup_text(const RunSetup& setup, const Options& options, const Sett
   for (const llm::ModelChoice& choice : settings.models) stored["models"][choice.role].push_back(choice.model);
   Options kept = options;
   if (kept.base_url) kept.base_url = llm::url_without_secrets(*kept.base_url);
-  if (kept.nats) kept.nats = llm::url_without_secrets(*kept.nats);
+  if (kept.nats) kept.nats = cluster::urls_without_secrets(*kept.nats);
   // A GPU that turns up later must not take over a modelled run.
   kept.device = device.gpu ? (settings.device.starts_with("gpu") ? settings.device : "gpu") : device.text();
   for_stored_flags(kept, [&](const char* key, const auto& flag, bool) {

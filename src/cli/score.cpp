@@ -38,7 +38,8 @@ class Scoring {
     if (!flags_.against.empty()) read_saved();
     if (flags_.merge.empty()) {
       device_ = announce_device(settings_, console_);
-      board_.conditions = score::present_conditions(device_, invocation_.options.nvcc, settings_.seed);
+      if (settings_.cluster) workers_ = workers_for(settings_, device_);
+      board_.conditions = score::present_conditions(device_, invocation_.options.nvcc, settings_.seed, workers_);
     } else {
       merge();
     }
@@ -151,6 +152,7 @@ class Scoring {
                                 .memory_bytes = score::available_memory(),
                                 .run_python = options.run_python,
                                 .use_cache = !flags_.no_cache,
+                                .remote_slots = cluster::slots_of(workers_),
                                 .saved = saved_ ? &*saved_ : nullptr};
     // A longer one would overflow the clock.
     if (flags_.max_task_time) request.pool.time_limit = std::min(parse_duration(*flags_.max_task_time), Seconds(1e9));
@@ -223,6 +225,7 @@ class Scoring {
   std::vector<CorpusTask> chosen_;
   std::optional<Scoreboard> saved_;
   DeviceChoice device_;
+  std::vector<cluster::Presence> workers_;  ///< None without a cluster.
   Scoreboard board_;
   std::atomic<bool> may_run_rivals_ = true;
   bool has_provider_failed_ = false;

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/base/confinement.hpp"
+#include "harness/compile/toolchain_version.hpp"
 #include "harness/compile/toolkit.hpp"
 #include "harness/gpu/gpu.hpp"
 #include "src/cli/judging.hpp"
@@ -38,7 +39,7 @@ std::vector<cluster::EvaluatorMaker> slots_on(const DeviceChoice& own, int jobs)
 Exit work_for_cluster(const Invocation& invocation, const std::optional<std::string>& max_idle) {
   const Options& options = invocation.options;
   Console& console = invocation.console;
-  if (!options.nats) throw InputError("a worker needs a server\nhelp: add --nats nats://HOST:4222");
+  if (!options.cluster) throw InputError("a worker needs a server\nhelp: add --nats nats://HOST:4222");
   Settings settings = resolve_settings(options);
   settings.cluster.reset();  // The device is this machine's.
   const DeviceChoice device = announce_device(settings, console);
@@ -47,16 +48,16 @@ Exit work_for_cluster(const Invocation& invocation, const std::optional<std::str
   if (const std::optional<std::string> gap = confinement_gap(); gap && !options.allow_unconfined) {
     throw EnvironmentError(*gap + "\nhelp: a worker runs the code of others; --allow-unconfined does so all the same");
   }
-  const cluster::WorkerOptions how{
-      .urls = *options.nats,
-      .kind = device.gpu ? probe_gpus().names.at(*device.gpu) : cluster::emulator_kind,
-      .toolkit = fmt::format("{}.{}", toolkit().version / 1000, toolkit().version % 1000 / 10),
-      .slots = slots_on(device, settings.jobs),
-      .permissions = {.rivals = options.rivals, .python = options.run_python},
-      .patience = cluster_patience(options),
-      .idle_limit = max_idle ? std::optional(parse_duration(*max_idle)) : std::nullopt,
-      .tell = [&](const std::string& line) { console.progress(line); },
-      .warn = [&](const std::string& line) { console.warn(line); }};
+  const cluster::WorkerOptions how{.urls = *options.nats,
+                                   .kind = device.gpu ? probe_gpus().names.at(*device.gpu) : cluster::emulator_kind,
+                                   .nvrtc = toolchain_version(Way::fast),
+                                   .nvcc = toolchain_version(Way::faithful),
+                                   .slots = slots_on(device, settings.jobs),
+                                   .permissions = {.rivals = options.rivals, .python = options.run_python},
+                                   .patience = cluster_patience(options),
+                                   .idle_limit = max_idle ? std::optional(parse_duration(*max_idle)) : std::nullopt,
+                                   .tell = [&](const std::string& line) { console.progress(line); },
+                                   .warn = [&](const std::string& line) { console.warn(line); }};
   const int answered = cluster::serve(how, invocation.interrupt);
   console.result({{"format", 1}, {"jobs", answered}}, fmt::format("jobs answered: {}\n", answered));
   return invocation.interrupt.stop_requested() ? Exit::interrupted : Exit::done;

@@ -178,7 +178,7 @@ class Client::Errand {
   std::optional<Clock::time_point> failing_since_;
 };
 
-Client::Client(ClientOptions options) : options_(std::move(options)) { keep_credentials_secret(); }
+Client::Client(ClientOptions options) : options_(std::move(options)) {}
 
 Client::~Client() = default;
 
@@ -243,6 +243,13 @@ std::optional<std::string> Client::kind_named(const std::string& wanted, bool or
     }
     if (or_emulator && !workers.empty()) return emulator_kind;
     if (!rest(beat_time() / 4, options_.interrupt)) return std::nullopt;
+  }
+}
+
+std::vector<Presence> Client::await_workers(const std::string& kind) {
+  for (const auto since = Clock::now();; bear_with_absence(kind, kind, since)) {
+    std::vector<Presence> workers = roster().workers(kind);
+    if (!workers.empty() || !rest(beat_time() / 4, options_.interrupt)) return workers;
   }
 }
 

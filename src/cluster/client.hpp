@@ -35,6 +35,9 @@ class Client {
   /// to its first answer. With `or_emulator`, that kind will do where no worker has a GPU. Empty after an interrupt.
   [[nodiscard]] std::optional<std::string> kind_named(const std::string& wanted, bool or_emulator);
 
+  /// Waits until there is one. None after an interrupt.
+  [[nodiscard]] std::vector<Presence> await_workers(const std::string& kind);
+
   /// Has one worker answer the job, which refers to `task`. Empty after a stop request. Throws SetAside.
   [[nodiscard]] std::optional<std::string> run(const std::string& kind, std::string job, Parcel& task,
                                                const std::stop_token& stop);

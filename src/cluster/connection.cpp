@@ -31,8 +31,12 @@ std::string urls_without_secrets(const std::string& urls) {
   return join(list, ",");
 }
 
-void keep_credentials_secret() {
+void adopt_credentials() {
   for (const char* variable : {"NATS_PASSWORD", "NATS_TOKEN", "NATS_CREDS", "NATS_KEY"}) keep_secret(variable);
+  for (const char* variable : {"NATS_CREDS", "NATS_CA", "NATS_CERT", "NATS_KEY"}) {
+    const char* file = std::getenv(variable);
+    if (file != nullptr && *file != 0 && *file != '/') setenv(variable, std::filesystem::absolute(file).c_str(), 1);
+  }
 }
 
 #ifdef WARPSMITH_HAS_NATS
@@ -390,7 +394,6 @@ class NatsConnection : public Connection {
 }  // namespace
 
 std::unique_ptr<Connection> connect(const std::string& urls, const std::string& client_name) {
-  keep_credentials_secret();
   return std::make_unique<NatsConnection>(urls, client_name);
 }
 

@@ -113,7 +113,8 @@ class Connection {
 /// With no password or token.
 [[nodiscard]] std::string urls_without_secrets(const std::string& urls);
 
-/// Keeps the credentials of the environment from every child process and message.
-void keep_credentials_secret();
+/// Keeps the credentials of the environment from every child process and message, and makes the paths among them
+/// whole, since a command may change its folder and they are read again at each reconnection. Not thread-safe.
+void adopt_credentials();
 
 }  // namespace warpsmith::cluster

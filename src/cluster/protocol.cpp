@@ -85,15 +85,20 @@ std::string encode(const Json& value) {
 Json decode(const std::string& bytes) { return Json::from_cbor(bytes); }
 
 std::string Presence::text() const {
-  return json_text(
-      {{"id", id}, {"name", name}, {"version", version}, {"kind", kind}, {"slots", slots}, {"toolkit", toolkit}});
+  return json_text({{"id", id},
+                    {"name", name},
+                    {"version", version},
+                    {"kind", kind},
+                    {"slots", slots},
+                    {"nvrtc", nvrtc},
+                    {"nvcc", nvcc}});
 }
 
 std::optional<Presence> Presence::in(const std::string& text) {
   try {
     const Json said = Json::parse(text);
-    return Presence{said.at("id"),   said.at("name"),  said.at("version"),
-                    said.at("kind"), said.at("slots"), said.value("toolkit", "")};
+    return Presence{said.at("id"),    said.at("name"),         said.at("version"),    said.at("kind"),
+                    said.at("slots"), said.value("nvrtc", ""), said.value("nvcc", "")};
   } catch (const Json::exception&) {
     return std::nullopt;
   }

@@ -75,8 +75,9 @@ struct Presence {
   std::string name;  ///< HOST:PID.
   std::string version;
   std::string kind;
-  int slots = 0;  ///< None when it leaves.
-  std::string toolkit;
+  int slots = 0;      ///< None when it leaves.
+  std::string nvrtc;  ///< Its version, as is the next.
+  std::string nvcc;
 
   [[nodiscard]] std::string text() const;
   [[nodiscard]] static std::optional<Presence> in(const std::string& text);

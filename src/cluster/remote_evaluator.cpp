@@ -19,11 +19,7 @@ RemoteEvaluator::RemoteEvaluator(std::shared_ptr<Client> client, std::string kin
   if (options.remembers_failures) failures_.emplace(task);
 }
 
-int RemoteEvaluator::slots() const {
-  int slots = 0;
-  for (const Presence& worker : client_->roster().workers(kind_)) slots += worker.slots;
-  return std::max(slots, 1);
-}
+int RemoteEvaluator::slots() const { return std::max(slots_of(client_->roster().workers(kind_)), 1); }
 
 std::optional<Evaluation> RemoteEvaluator::evaluate(const Job& job, std::stop_token stop) {
   const std::string source_hash = content_hash({job.source});

@@ -32,10 +32,11 @@ void Roster::note(const Presence& worker) {
     if (warned_of_.insert(worker.version).second) warn_(describe_stranger(worker));
     return;
   }
-  const std::string& usual = first_toolkits_.try_emplace(worker.kind, worker.toolkit).first->second;
-  if (worker.toolkit != usual && warned_of_.insert(worker.kind + worker.toolkit).second) {
-    warn_(fmt::format("the worker {} builds with CUDA {} and another with {}, so one file may rank differently on each",
-                      worker.name, worker.toolkit, usual));
+  const std::string& usual = first_toolkits_.try_emplace(worker.kind, worker.nvrtc).first->second;
+  if (worker.nvrtc != usual && warned_of_.insert(worker.kind + worker.nvrtc).second) {
+    warn_(
+        fmt::format("the worker {} builds with NVRTC {} and another with {}, so one file may rank differently on each",
+                    worker.name, worker.nvrtc, usual));
   }
 }
 
@@ -53,6 +54,12 @@ std::vector<Presence> Roster::present(const std::string& kind, bool of_our_versi
 
 std::vector<Presence> Roster::workers(const std::string& kind) const { return present(kind, true); }
 std::vector<Presence> Roster::strangers(const std::string& kind) const { return present(kind, false); }
+
+int slots_of(const std::vector<Presence>& workers) {
+  int slots = 0;
+  for (const Presence& worker : workers) slots += worker.slots;
+  return slots;
+}
 
 std::string describe(const std::vector<Presence>& workers) {
   std::map<std::string, std::pair<int, int>> kinds;

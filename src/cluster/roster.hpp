@@ -39,6 +39,8 @@ class Roster {
   std::jthread listener_;
 };
 
+[[nodiscard]] int slots_of(const std::vector<Presence>& workers);
+
 /// "3 workers of NVIDIA H100 (12 slots), 1 worker of emulator (8 slots)", or "no workers".
 [[nodiscard]] std::string describe(const std::vector<Presence>& workers);
 

@@ -31,6 +31,8 @@ void UnpackedTask::unpack(const Json& sent, FileTree further_headers) {
   FileTree tree = FileTree::from_json(sent.at("tree"));
   tree.merge(std::move(further_headers));
   tree.lay_out(root_);
+  // The hint for a missing header comes from a search of the nearest repository, which must not be this machine's.
+  fs::create_directories(root_ / ".git");
 
   request = task_request_from_json(sent.at("request"));
   request.run_python = sent.at("run_python");

@@ -135,8 +135,8 @@ class Worker {
   const WorkerOptions& options_;
   Connection& connection_;
   const Presence self_{
-      unique_token(),  name_of_process(), own_version(), options_.kind, static_cast<int>(options_.slots.size()),
-      options_.toolkit};
+      unique_token(), name_of_process(), own_version(), options_.kind, static_cast<int>(options_.slots.size()),
+      options_.nvrtc, options_.nvcc};
   std::stop_source leave_;
   std::atomic<int> answered_ = 0;
   std::atomic<int> busy_ = 0;

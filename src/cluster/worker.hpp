@@ -8,7 +8,8 @@ namespace warpsmith::cluster {
 struct WorkerOptions {
   std::string urls;
   std::string kind = emulator_kind;
-  std::string toolkit;
+  std::string nvrtc;  ///< Its version, as is the next.
+  std::string nvcc;
   std::vector<EvaluatorMaker> slots;  ///< Each does one job at a time.
   Permissions permissions;
   Seconds patience{900};              ///< How long to wait for a server that is not up yet.

@@ -11,13 +11,22 @@
 
 namespace warpsmith::score {
 
-Conditions present_conditions(const DeviceChoice& device, bool faithful, std::uint64_t seed) {
-  Conditions conditions{.device_kind = device.gpu ? "gpu" : "emulator",
-                        .compiler = faithful ? "nvcc" : "nvrtc",
-                        .toolchain = toolchain_version(faithful ? Way::faithful : Way::fast),
-                        .seed = seed};
+Conditions present_conditions(const DeviceChoice& device, bool faithful, std::uint64_t seed,
+                              const std::vector<cluster::Presence>& workers) {
+  const auto toolchain = faithful ? &cluster::Presence::nvcc : &cluster::Presence::nvrtc;
+  Conditions conditions{
+      .device_kind = device.gpu ? "gpu" : "emulator",
+      .compiler = faithful ? "nvcc" : "nvrtc",
+      .toolchain = workers.empty() ? toolchain_version(faithful ? Way::faithful : Way::fast) : workers[0].*toolchain,
+      .seed = seed};
+  for (const cluster::Presence& worker : workers) {
+    if (worker.*toolchain == conditions.toolchain) continue;
+    throw EnvironmentError(
+        fmt::format("scores need one compiler, but {} has {} {} and {} has {}\nhelp: stop one of them", worker.name,
+                    conditions.compiler, worker.*toolchain, workers[0].name, conditions.toolchain));
+  }
   if (device.gpu) {
-    conditions.device = probe_gpus().names.at(*device.gpu);
+    conditions.device = workers.empty() ? probe_gpus().names.at(*device.gpu) : workers[0].kind;
     return conditions;
   }
   const DeviceSpec spec = load_device_spec(device.emulated);

@@ -1,12 +1,15 @@
 #pragma once
 
 #include "harness/device_choice.hpp"
+#include "src/cluster/protocol.hpp"
 #include "src/score/record.hpp"
 
 namespace warpsmith::score {
 
-/// This machine's. Throws EnvironmentError if it has no compiler.
-[[nodiscard]] Conditions present_conditions(const DeviceChoice& device, bool faithful, std::uint64_t seed);
+/// This machine's, or those of a cluster's `workers` if there are any. Throws EnvironmentError if it has no compiler,
+/// or they have several.
+[[nodiscard]] Conditions present_conditions(const DeviceChoice& device, bool faithful, std::uint64_t seed,
+                                            const std::vector<cluster::Presence>& workers = {});
 
 /// Throws InputError, which names each difference, unless times taken under the two can be compared. The seeds may
 /// differ. `file` holds `theirs`.

@@ -131,7 +131,7 @@ std::optional<Evaluation> Scorer::evaluate(const Work& work, int lane, int threa
 
   const auto key = [&] { return cache_ ? cache_->key_of(work.task, work.job) : std::nullopt; };
   const std::optional<std::string> key_before = key();
-  const auto room = memory_.take(memory_to_judge(work.task, work.job.faithful));
+  const auto room = memory_.take(request_.remote_slots > 0 ? 0 : memory_to_judge(work.task, work.job.faithful));
   std::optional<Evaluation> evaluation =
       request_.evaluator_for(work.request, work.task, device, options)->evaluate(work.job, stop);
   // A header may have been edited meanwhile.
@@ -140,10 +140,7 @@ std::optional<Evaluation> Scorer::evaluate(const Work& work, int lane, int threa
 }
 
 int Scorer::most_lanes() const {
-  // Each worker holds a context on its card, and only one can time at once.
-  constexpr int most_on_one_gpu = 4;
-  const auto cards = static_cast<int>(request_.device.more_gpus.size()) + 1;
-  return request_.device.gpu ? std::clamp(request_.pool.jobs, cards, cards * most_on_one_gpu) : request_.pool.jobs;
+  return request_.remote_slots > 0 ? request_.remote_slots : slots_for(request_.device, request_.pool.jobs);
 }
 
 std::vector<TaskScore> Scorer::score(const std::vector<CorpusTask>& tasks, const std::stop_token& stop) {

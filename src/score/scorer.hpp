@@ -17,6 +17,7 @@ struct ScoreRequest {
   double memory_bytes = 0;
   bool run_python = false;
   bool use_cache = true;
+  int remote_slots = 0;               ///< If any, tasks are judged on other machines, and that many at once.
   const Scoreboard* saved = nullptr;  ///< Each task is timed at its saved sizes too. May be null.
 
   // Each of these may be called from several threads at once.

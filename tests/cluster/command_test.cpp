@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "harness/base/text.hpp"
 #include "tests/cli/program_runner.hpp"
 #include "tests/cluster/fixture.hpp"
 
@@ -36,6 +37,31 @@ TEST_F(Cluster, AMachineWithNoGpuComparesFilesOnAWorkersCard) {
   EXPECT_NEAR(files[0].at("speedup").get<double>() / ratio, 1, 0.2);
   EXPECT_EQ(files.at(1).at("verdict"), "wrong_result");
   EXPECT_TRUE(std::filesystem::exists(files[1].at("finding").at("replay").get<std::string>()));
+}
+
+TEST_F(Cluster, ScoresCampaignsAndResumedRunsFindTheWorkersAndKeepNoToken) {
+  start_server("jetstream { store_dir: store }\nauthorization { token: made-up-token }");
+  const std::string urls = fmt::format("nats://made-up-token@{0},nats://made-up-token@{0}", address());
+  add_worker("NVIDIA L4", 1, {"NATS_TOKEN=made-up-token"});
+  const ProgramRunner user;
+  const ScratchTask task(scale_definition, "// 0 seconds\n" + scale_kernel);
+  const auto judged = [&] { return events("end", "// 0 seconds").size(); };
+
+  const Json scores = user.json({"score", task.folder(), "--nats", urls});
+  EXPECT_EQ(scores.at("device").at("name"), "NVIDIA L4");
+  EXPECT_EQ(judged(), 1);
+
+  const std::string run = user.json({"optimize", task.folder(), "--max-tunings", "0", "--nats", urls}).at("run");
+  EXPECT_THAT(user.json({"resume", run, "--max-tunings", "1"}, 3).dump(), HasSubstr("set NATS_CREDS"));
+
+  const std::size_t before = judged();
+  write_file(folder() / "night.toml",
+             fmt::format("nats = '{}'\nmax_tunings = 0\n[[tasks]]\ntask = '{}'\n", urls, task.folder().string()));
+  static_cast<void>(user.json({"campaign", "run", folder() / "night.toml"}));
+  EXPECT_GT(judged(), before);
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(user.home() / "data")) {
+    EXPECT_FALSE(entry.is_regular_file() && contains(read_file(entry.path()), "made-up")) << entry.path();
+  }
 }
 
 TEST_F(Cluster, AWorkerNeedsAServerAndLeavesWhenIdle) {

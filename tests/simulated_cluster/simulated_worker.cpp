@@ -1,7 +1,7 @@
 // simulated_worker URL KIND SLOTS JOURNAL [broken]: a real cluster worker around an evaluator that only pretends.
 //
-// A job's source starts with the seconds that it takes, or with "die". The journal gets a line at each start and end:
-// the event, the first line of the source, the process, and the seconds on the machine's steady clock.
+// A job's source starts with the seconds that it takes, if any, or with "die". The journal gets a line at each start
+// and end: the event, the first line of the source, the process, and the seconds on the machine's steady clock.
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -25,14 +25,21 @@ class SimulatedEvaluator : public Evaluator {
     note("start", job);
     if (is_broken_) throw EnvironmentError("the disk is full");
     if (job.source.starts_with("die")) kill(getpid(), SIGKILL);
-    const bool is_done = rest(Seconds(std::stod(job.source)), stop);
+    const bool is_done = rest(Seconds(std::strtod(job.source.c_str(), nullptr)), stop);
     note(is_done ? "end" : "stop", job);
     if (!is_done) return std::nullopt;
+    const Axes& axes = task_.workloads.at(0).axes;
     return Evaluation{.device = {"gpu", kind_},
                       .checks = {"none"},
                       .printed = job.source,
                       .code_hash = content_hash({task_.baseline.text}),
-                      .source_hash = content_hash({job.source})};
+                      .source_hash = content_hash({job.source}),
+                      .workloads = {{.axes = axes,
+                                     .declared_axes = axes,
+                                     .time = Modelled{9},
+                                     .baseline_time = Modelled{9},
+                                     .speed_of_light_us = 1}},
+                      .speedup = Speedup()};
   }
 
   [[nodiscard]] int slots() const override { return 1; }
