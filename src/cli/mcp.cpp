@@ -21,6 +21,8 @@ mcp::UserFlags flags_for_jobs(const Options& options) {
   pass_on(flags.common, "--jobs", options.jobs);
   pass_on(flags.common, "--max-memory", options.max_memory);
   pass_on(flags.common, "--require", options.require);
+  pass_on(flags.common, "--nats", options.nats);
+  pass_on(flags.common, "--nats-wait", options.nats_wait);
   if (options.quiet) flags.common.emplace_back("--quiet");
   if (options.rivals) flags.common.emplace_back("--rivals");
   if (options.run_python) flags.common.emplace_back("--run-python");
