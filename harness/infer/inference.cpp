@@ -65,9 +65,34 @@ bool find_contract(Study& study) {
   return true;
 }
 
+/// A kernel that overruns ragged shapes in two directions is for whole tiles, so it need not fill smaller ones.
+bool is_below_its_tiles(Study& study) {
+  constexpr std::int64_t whole_tiles = 256;
+  const auto is_narrowed = [](const SizeStudy& size) {
+    return !size.is_setting && !size.is_idle && (!size.varies || size.axis.multiple_of > 1);
+  };
+  if (study.is_strict || study.suspects_bug || std::ranges::count_if(study.sizes, is_narrowed) < 2) return false;
+  const auto strictly = [&](const Axes& axes) {
+    Trial trial = study.trial(axes);
+    trial.is_strict = true;
+    return study.run(trial);
+  };
+  Axes large = study.base;
+  for (std::size_t i = 0; i < large.size(); ++i) {
+    if (!study.sizes[i].is_setting && !study.sizes[i].is_small) large[i].value = whole_tiles;
+  }
+  return strictly(study.base).ends_in(Verdict::uninitialized_read) && !strictly(large).fault;
+}
+
 void run_stages(Study& study, const Axes& asked) {
   ask(study.sizes, asked);
+  const Findings start = study;
   if (!find_contract(study)) return;
+  if (is_below_its_tiles(study)) {
+    study.restore(start);
+    study.is_strict = true;
+    if (!find_contract(study)) return;
+  }
   // A size that has to be fixed is best fixed where the user wants it, and all else may change with that.
   const Findings first = study;
   const std::size_t varying = study.varying().size();
@@ -314,8 +339,7 @@ class Inferrer {
                     "of this file");
     }
     if (contains(message, "not defined in this file")) {
-      return failed(std::move(result), Outcome::incomplete,
-                    message + "\nhelp: include the file that defines it in this one");
+      return failed(std::move(result), Outcome::incomplete, message + " of the task.toml that `warpsmith init` writes");
     }
     if (!missing_text().empty() && !contains(message, "task call")) {
       return failed(std::move(result), Outcome::incomplete,

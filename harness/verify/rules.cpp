@@ -10,6 +10,7 @@
 #include "harness/compile/globals.hpp"
 #include "harness/compile/new_text.hpp"
 #include "harness/compile/preprocess.hpp"
+#include "harness/infer/reading/active_text.hpp"
 #include "harness/verify/source_rules.hpp"
 
 namespace warpsmith {
@@ -74,11 +75,16 @@ bool is_hidden_from_call(const Task& task, const std::string& name) {
 std::vector<std::string> check_globals(const Task& task, const BuildSettings& settings) {
   std::vector<std::string> warnings;
   std::vector<std::string> zeros;
+  // Conditionals are only estimated here, so a global that one seems to hide still gets a warning.
+  const auto is_compiled = [&](std::string_view name) {
+    const std::string active = infer::active_text(task.baseline, task.compile_flags).text;
+    return std::ranges::count(tokenize(active), name, &Token::text) > 0;
+  };
   for (const auto& [name, setter, is_zero] : unset_globals(settings.own_whole, settings.call)) {
     if (is_hidden_from_call(task, name)) continue;
     const std::string which =
         fmt::format("`{}`, which {}", name, setter.empty() ? "nothing in this file sets" : "`" + setter + "` sets");
-    if (is_zero) {
+    if (is_zero && is_compiled(name)) {
       zeros.push_back(which);
     } else {
       warnings.push_back(

@@ -73,7 +73,7 @@ TEST_F(BareFile, AnOverrunThatGuessedValuesMayCauseIsNoVerdict) {
   const std::string file = write(R"(
 __global__ void hop(const int* gap, const float* x, float* y) {
   const int i = threadIdx.x + blockIdx.x * 32;
-  y[i] = x[gap[i] < 0 ? -1 : gridDim.x > 100 && gap[i] == 777 ? i + 100000 : i];
+  y[i] = x[gap[i] < 0 ? -1 : gridDim.x == 1 && gap[i] > 0 ? i + 100000 : i];
 }
 void run(const int* gap, const float* x, float* y, int n) { hop<<<n, 32>>>(gap, x, y); })");
   const Json result = runner_.json({"verify", file}, 3);

@@ -49,3 +49,22 @@ void square(int rows, int cols) {
 // Writes the tile below the first row and right of the first column. Its rows overlap if `cols` is under 16.
 __global__ void corner_kernel(float* m, int cols) { m[(threadIdx.y + 1) * cols + threadIdx.x + 1] = threadIdx.y; }
 void corner(float* m, int cols) { corner_kernel<<<1, dim3(16, 16)>>>(m, cols); }
+
+// For whole tiles only: threads beyond the edge leave before they have filled their part.
+__global__ void flip_kernel(const float2* x, float2* y, int cols) {
+  __shared__ float2 tile[2][32];
+  const int pair = blockIdx.x * 32 + threadIdx.x;
+  if (2 * pair >= cols) return;
+  const int at = (blockIdx.y * 2 + threadIdx.y) * (cols / 2) + pair;
+  tile[threadIdx.y][threadIdx.x] = x[at];
+  __syncthreads();
+  y[at] = tile[threadIdx.y][31 - threadIdx.x];
+}
+void flip(const float* x, float* y, int rows, int cols) {
+  flip_kernel<<<dim3((cols + 63) / 64, (rows + 1) / 2), dim3(32, 2)>>>((const float2*)x, (float2*)y, cols);
+}
+
+__global__ void any_kernel(const bool* flags, bool* found) {
+  if (flags[blockIdx.x]) *found = true;
+}
+void any_set(const bool* flags, bool* found, int n) { any_kernel<<<n, 1>>>(flags, found); }

@@ -117,6 +117,25 @@ TEST(Guesses, RowsOfAGuessedShapeDoNotOverlap) {
   EXPECT_THAT(guessed("corner").definition, HasSubstr("cols = { min = 16,"));
 }
 
+TEST(Guesses, AKernelForWholeTilesGetsNoSmallerOnes) {
+  EXPECT_THAT(guessed("flip").definition, testing::ContainsRegex("cols = . min = 64, [^}]*multiple_of = 64"));
+}
+
+TEST(Guesses, AnImageHasTheChannelsThatAreRead) {
+  const TemporaryFolder folder;
+  write_file(folder.path() / "blue.cu", R"(#include <torch/extension.h>
+__global__ void k(const float* x, float* y) { y[blockIdx.x] = x[3 * blockIdx.x + 2]; }
+void blue(torch::Tensor image, torch::Tensor y) {
+  const int height = image.size(0), width = image.size(1);
+  k<<<height * width, 1>>>(image.data_ptr<float>(), y.data_ptr<float>());
+})");
+  EXPECT_THAT(infer_task({.file = folder.path() / "blue.cu"}).definition, HasSubstr(R"(["height", "width", 3])"));
+}
+
+TEST(Guesses, AnOutputThatFlagsMayLeaveAloneIsAnInputToo) {
+  EXPECT_THAT(guessed("any_set").definition, HasSubstr(R"(found = { shape = [1], dtype = "bool", role = "inout")"));
+}
+
 TEST(Headers, AreTakenFromTheFolderThatTheBuildNamesOrTheLikestSibling) {
   const TemporaryFolder folder;
   const Path file = folder.path() / "sort-tests/main.cu";

@@ -14,6 +14,8 @@ namespace {
 bool is_host_end(const CallSite& copy, std::size_t argument) {
   if (copy.callee.starts_with("cudaMemcpyToSymbol"))
     return argument == 1 && !has_run(copy.code, {"cudaMemcpyDeviceToDevice"});
+  if (copy.callee.starts_with("cudaMemcpyFromSymbol"))
+    return argument == 0 && !has_run(copy.code, {"cudaMemcpyDeviceToDevice"});
   return has_run(copy.code, {argument == 0 ? "cudaMemcpyDeviceToHost" : "cudaMemcpyHostToDevice"});
 }
 

@@ -46,6 +46,7 @@ class BaseFinder {
     decide_strictness();
     const std::vector<Axes> starts = starting_points();
     vary_integers_if_idle(starts[0]);
+    add_channels();
     const auto start = std::ranges::find_if(starts, [&](const Axes& axes) { return Study::works(glance(axes)); });
     if (start == starts.end() && !settle_for_faulty(starts)) return false;
     if (start != starts.end()) study_.base = *start;
@@ -72,6 +73,24 @@ class BaseFinder {
         tensor.filling.high = std::min(3.0, info(tensor.dtype).highest);
     }
     study_.forget();
+  }
+
+  /// A launcher that asks an image only for its height and width leaves the channels of a pixel unsaid.
+  void add_channels() {
+    for (std::size_t i = 0; i < study_.tensors.size(); ++i) {
+      TensorStudy& tensor = study_.tensors[i];
+      for (const int channels : {3, 4}) {
+        const auto has_them = [&](std::int64_t size) {
+          const TensorProbe& seen = glance(point(size, 0, false)).tensors[i];
+          return seen.allocated > 0 && seen.end == *seen.allocated * channels;
+        };
+        if (tensor.dims.size() != 2 || !has_them(64) || !has_them(37)) continue;
+        tensor.lanes = channels;
+        tensor.dims.push_back(std::to_string(channels));
+        study_.notes.push_back(fmt::format("`{}` is taken to have a last dimension of {}.", tensor.name, channels));
+        study_.forget();
+      }
+    }
   }
 
   void read_names() {
@@ -291,8 +310,10 @@ class BaseFinder {
     const std::int64_t top = study_.varying().size() == 1 ? 1 << 16 : 1 << 12;
     std::vector<const Probe*> ladder;
     for (std::int64_t value = study_.base[size].value; value <= top && !study_.sizes[size].is_small; value *= 2) {
+      const bool is_unclear =
+          ladder.size() < 4 || (ladder.size() < 7 && has_offset(*ladder.rbegin()[2], *ladder.rbegin()[1]));
       const Probe& probe =
-          study_.probe(study_.with(size, value), ladder.size() < 4 ? Study::usual_budget / 4 : Study::small_budget);
+          study_.probe(study_.with(size, value), is_unclear ? Study::usual_budget / 4 : Study::small_budget);
       if (!goes_on(probe) || !probe.is_whole) break;
       ladder.push_back(&probe);
     }
@@ -307,6 +328,14 @@ class BaseFinder {
       }
     }
     study_.base[size].value <<= rung;
+  }
+
+  /// Whether an extent grew, but by less than double. It may be a halo's, or that of a tile which is not yet filled.
+  static bool has_offset(const Probe& half, const Probe& whole) {
+    const auto is_even = [](const TensorProbe& a, const TensorProbe& b) {
+      return b.end == a.end || b.end >= 2 * a.end;
+    };
+    return !std::ranges::equal(half.tensors, whole.tensors, is_even);
   }
 
   static std::size_t first_even_rung(std::vector<std::int64_t> extents) {

@@ -34,6 +34,7 @@ class RangeFinder {
     if (const std::string why = trouble(trial_); !why.empty()) return ask_for_values(why);
     widen_inputs();
     for (std::size_t i = 0; i < study_.scalars.size(); ++i) widen_scalar(i);
+    look_at_cleared_flags();
     look_at_order();
   }
 
@@ -63,6 +64,8 @@ class RangeFinder {
   }
 
   void ask_for_values(const std::string& why) {
+    // With no input to blame, the fault is for `verify` to show.
+    if (std::ranges::none_of(study_.probe(study_.base).tensors, &TensorProbe::is_read_first)) return;
     const auto indices =
         std::ranges::find_if(study_.tensors, [](const TensorStudy& tensor) { return !tensor.limit.empty(); });
     TensorStudy& asked = indices != study_.tensors.end() ? *indices : study_.tensors[0];
@@ -158,6 +161,15 @@ class RangeFinder {
     }
     scalar.low = -2;
     scalar.high = 2;
+  }
+
+  /// Among drawn flags some are always set, which hides an output that is written only if one is.
+  void look_at_cleared_flags() {
+    Trial cleared = trial_;
+    for (std::size_t i = 0; i < study_.tensors.size(); ++i) {
+      if (!info(study_.tensors[i].dtype).is_float() && study_.tensors[i].limit.empty()) cleared.fillings[i] = {};
+    }
+    static_cast<void>(trouble(cleared));
   }
 
   /// A race that only equal indices cause is the task's doing, and so are results that atomics put in any order.

@@ -178,7 +178,10 @@ class ShapeFinder {
     }
     shapes = product_shapes(sightings);
     if (!shapes.empty()) return shapes;
-    if (const std::optional<Shape> summed = summed_shape(sightings)) return {*summed};
+    if (const std::optional<Shape> summed = summed_shape(sightings)) {
+      summed_.insert(tensor);
+      return {*summed};
+    }
     shapes = shapes_of_twin(sightings);
     if (!shapes.empty() || !covering) return shapes;
     guessed_.insert(tensor);
@@ -199,6 +202,7 @@ class ShapeFinder {
 
   bool fit_all() {
     guessed_.clear();
+    summed_.clear();
     for (std::size_t i = 0; i < study_.tensors.size(); ++i) {
       const Sightings sightings = sightings_of(i);
       study_.tensors[i].shapes = shapes_for(i, sightings);
@@ -303,8 +307,9 @@ class ShapeFinder {
 
   void warn_of_loose_shape(std::size_t i) {
     const TensorStudy& tensor = study_.tensors[i];
-    if (guessed_.contains(i)) {
+    if (guessed_.contains(i) || summed_.contains(i))
       study_.guesses.push_back(fmt::format("the shape of `{}`", tensor.name));
+    if (guessed_.contains(i)) {
       study_.notes.push_back(
           fmt::format("No formula fits what is touched of `{}`, so its shape is a guess, and so is any limit "
                       "that follows from it. Check it in the task.toml that `warpsmith init` writes.",
@@ -360,6 +365,7 @@ class ShapeFinder {
   std::vector<Axes> points_;
   std::map<std::size_t, std::vector<Shape>> slipped_;
   std::set<std::size_t> guessed_;  ///< Tensors whose shape only covers what probes touched.
+  std::set<std::size_t> summed_;   ///< Those with a formula so free that it may fit by chance.
 };
 
 }  // namespace

@@ -75,6 +75,7 @@ Study::Study(const Findings& start, const Task& file, const DeviceSpec& spec)
 
 bool Study::restart_at_given_sizes() {
   Findings fresh(sketch);
+  fresh.is_strict = is_strict;
   for (std::size_t i = sketch.sizes.size(); i < sizes.size(); ++i) fresh.sketch.taken.erase(sizes[i].name);
   for (std::size_t i = 0; i < sketch.sizes.size(); ++i) {
     const SizeStudy& size = sizes[i];
@@ -153,6 +154,9 @@ Probe Study::run(const Trial& trial) {
     // A struct counts whole, whichever of its fields are used.
     std::int64_t& end = probe.tensors[i].end;
     end = (end + tensors[i].lanes - 1) / tensors[i].lanes * tensors[i].lanes;
+    // Probes give a torch::Tensor no dimension for its channels.
+    std::optional<std::int64_t>& allocated = probe.tensors[i].allocated;
+    if (allocated && !tensors[i].dims.empty()) *allocated *= tensors[i].lanes;
   }
   return probe;
 }
