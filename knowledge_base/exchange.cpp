@@ -52,7 +52,8 @@ class Entry {
   [[nodiscard]] std::string label() const {
     std::string label = text();
     require(label.size() <= longest_label, fmt::format("at most {} bytes", longest_label));
-    std::ranges::replace_if(label, [](unsigned char byte) { return byte < ' '; }, ' ');
+    std::ranges::replace_if(
+        label, [](unsigned char byte) { return byte < ' '; }, ' ');
     return label;
   }
 
@@ -63,7 +64,9 @@ class Entry {
 
   /// `form` has 0 for a digit.
   [[nodiscard]] std::string in_form(std::string_view form, std::string_view digits, std::string_view what) const {
-    const auto agrees = [&](char got, char wanted) { return wanted == '0' ? contains(digits, {&got, 1}) : got == wanted; };
+    const auto agrees = [&](char got, char wanted) {
+      return wanted == '0' ? contains(digits, {&got, 1}) : got == wanted;
+    };
     require(std::ranges::equal(text(), form, agrees), what);
     return text();
   }
@@ -211,12 +214,9 @@ Json trial_to_json(const Trial& trial) {
 Json winner_to_json(const Winner& winner) {
   Json steps = Json::array();
   for (const WinnerStep& step : winner.steps) steps.push_back({{"change", step.change}, {"speedup", step.speedup}});
-  Json object{{"id", winner.id},
-              {"task", winner.task},
-              {"run", winner.run},
-              {"description", winner.description},
-              {"made_at", winner.made_at},
-              {"device", winner.device}};
+  Json object{{"id", winner.id},           {"task", winner.task},
+              {"run", winner.run},         {"description", winner.description},
+              {"made_at", winner.made_at}, {"device", winner.device}};
   add_key(object, winner.situation);
   object.update({{"speedup", winner.speedup},
                  {"speed_of_light_share", winner.share},

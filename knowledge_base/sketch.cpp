@@ -24,9 +24,9 @@ constexpr std::size_t band_digits = 3 * minimum_digits;
 
 std::string_view shape_of(const Token& token) {
   static const std::set<std::string_view> telling{
-      "asm",  "blockDim", "blockIdx", "double", "else",   "expf",      "fabsf", "float", "float2", "float4",
-      "fmaf", "fmaxf",    "fminf",    "for",    "gridDim", "half",     "half2", "if",    "int4",   "logf",
-      "return", "rsqrtf", "sqrtf",    "tanhf",  "threadIdx", "uint4",  "unroll", "void", "while",  "wmma"};
+      "asm",    "blockDim", "blockIdx", "double", "else",      "expf",  "fabsf",  "float", "float2", "float4",
+      "fmaf",   "fmaxf",    "fminf",    "for",    "gridDim",   "half",  "half2",  "if",    "int4",   "logf",
+      "return", "rsqrtf",   "sqrtf",    "tanhf",  "threadIdx", "uint4", "unroll", "void",  "while",  "wmma"};
   if (token.kind == Token::Kind::number) return "0";
   const bool is_name = token.kind == Token::Kind::word && !token.text.starts_with("__") &&
                        !token.text.starts_with("atomic") && !telling.contains(token.text);

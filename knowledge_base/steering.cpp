@@ -23,15 +23,14 @@ struct Feature {
   int until = 0;
 };
 
-constexpr std::array features{
-    Feature{"ldmatrix", 75},       Feature{"m16n8k8", 75},      Feature{"m16n8k16", 80},
-    Feature{"m16n8k32", 80},       Feature{".tf32", 80},        Feature{"::tf32", 80},
-    Feature{"cp.async", 80},       Feature{"mbarrier", 80},     Feature{"__reduce_", 80},
-    Feature{"redux.sync", 80},     Feature{".e4m3", 89},        Feature{".e5m2", 89},
-    Feature{"cp.async.bulk", 90},  Feature{"CUtensorMap", 90},  Feature{"stmatrix", 90},
-    Feature{"__cluster", 90},      Feature{"this_cluster", 90}, Feature{"griddepcontrol", 90},
-    Feature{"GridDependency", 90}, Feature{"setmaxnreg", 90},   Feature{"wgmma.", 90, 90},
-    Feature{"tcgen05", 100, 110}};
+constexpr std::array features{Feature{"ldmatrix", 75},       Feature{"m16n8k8", 75},      Feature{"m16n8k16", 80},
+                              Feature{"m16n8k32", 80},       Feature{".tf32", 80},        Feature{"::tf32", 80},
+                              Feature{"cp.async", 80},       Feature{"mbarrier", 80},     Feature{"__reduce_", 80},
+                              Feature{"redux.sync", 80},     Feature{".e4m3", 89},        Feature{".e5m2", 89},
+                              Feature{"cp.async.bulk", 90},  Feature{"CUtensorMap", 90},  Feature{"stmatrix", 90},
+                              Feature{"__cluster", 90},      Feature{"this_cluster", 90}, Feature{"griddepcontrol", 90},
+                              Feature{"GridDependency", 90}, Feature{"setmaxnreg", 90},   Feature{"wgmma.", 90, 90},
+                              Feature{"tcgen05", 100, 110}};
 
 bool lies_within(std::string_view architecture, int since, int until) {
   architecture.remove_prefix(std::min(architecture.find_first_of("0123456789"), architecture.size()));

@@ -40,8 +40,8 @@ struct RankedTechnique {
   double score;
 };
 
-/// The possible techniques, the most promising first: by how much the profile calls for each, times a draw from what its
-/// record leaves open about its reward. That is Thompson sampling, so an untried one gets its turn.
+/// The possible techniques, the most promising first: by how much the profile calls for each, times a draw from what
+/// its record leaves open about its reward. That is Thompson sampling, so an untried one gets its turn.
 [[nodiscard]] std::vector<RankedTechnique> rank_techniques(const Playbook& playbook, const Patient& patient,
                                                            std::span<const TechniqueRecord> records,
                                                            std::uint64_t seed);

@@ -11,8 +11,8 @@ namespace {
 constexpr std::size_t shortest_stem = 3;
 
 // The longer of two that overlap comes first.
-constexpr std::array endings{"ization", "isation", "izing", "ising", "ized", "ised", "izes", "ises", "ize", "ise",
-                             "tions",   "tion",    "ion",   "ing",   "ed",   "es",   "s",    "e"};
+constexpr std::array endings{"ization", "isation", "izing", "ising", "ized", "ised", "izes", "ises", "ize",
+                             "ise",     "tions",   "tion",  "ion",   "ing",  "ed",   "es",   "s",    "e"};
 constexpr std::array fillers{"a",  "an", "and", "apply", "by", "for", "in",  "into",  "its", "of",
                              "on", "s",  "the", "then",  "to", "use", "via", "using", "with"};
 
@@ -26,7 +26,7 @@ std::string stem_of(std::string word) {
   if (word.size() > shortest_stem + 1 && word.ends_with("ies")) return word.substr(0, word.size() - 3) + "y";
   for (const std::string_view ending : endings) {
     if (word.size() < shortest_stem + ending.size() || !word.ends_with(ending)) continue;
-    word.resize(word.size() - ending.size());
+    word = word.substr(0, word.size() - ending.size());
     break;
   }
   // "padding" and "pad".

@@ -64,11 +64,11 @@ class Listing {
 };
 
 NamedValues watched_of(const NamedValues& counters) {
-  NamedValues watched;
+  NamedValues kept;
   for (const char* name : watched_counters()) {
-    if (const double count = value_named(counters, name).value_or(0); count > 0) watched.emplace_back(name, count);
+    if (const double count = value_named(counters, name).value_or(0); count > 0) kept.emplace_back(name, count);
   }
-  return watched;
+  return kept;
 }
 
 /// `shapes` are of one kernel. Its resources are those of the shape that takes longest.
