@@ -13,6 +13,7 @@
 #include "harness/measure/possible_time.hpp"
 #include "harness/measure/workload_timer.hpp"
 #include "harness/python/rivals.hpp"
+#include "harness/verify/baseline_fault.hpp"
 #include "harness/verify/block_sample.hpp"
 #include "harness/verify/inquiry.hpp"
 #include "harness/verify/oracle_notes.hpp"
@@ -117,6 +118,9 @@ Evaluation Judge::judge(const Job& job) {
     if (rejection.finding.verdict == Verdict::compile_error) {
       evaluation.finding->message = evaluation.lines.in_compiler_log(rejection.finding.message, job.file_name);
     }
+  } catch (const BaselineFault& fault) {
+    if (job.source != bench_->task.baseline.text) throw;
+    evaluation.finding = fault.finding;
   }
   note_oracle(*bench_, evaluation);
   evaluation.accepted = bench_->allowance.accepted();

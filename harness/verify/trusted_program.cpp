@@ -8,6 +8,7 @@
 #include "harness/base/text.hpp"
 #include "harness/compile/build.hpp"
 #include "harness/evaluation_text.hpp"
+#include "harness/verify/baseline_fault.hpp"
 #include "harness/verify/preparation.hpp"
 
 namespace warpsmith {
@@ -67,8 +68,9 @@ void TrustedProgram::blame(const Rejection& rejection, const Axes& axes) const {
       fmt::format("the task's {} cannot be used ({}): {}", is_reference ? "reference" : "own source",
                   name_of(finding.verdict), describe(finding, file_.path.string(), file_.text));
   if (finding.verdict == Verdict::unsupported) throw Rejection(Verdict::unsupported, text);
-  throw InputError(text + (is_reference ? "help: a reference takes the task's call, with double for every float type"
-                                        : "help: run `warpsmith verify` on the task, and mend what it finds"));
+  if (is_reference)
+    throw InputError(text + "help: a reference takes the task's call, with double for every float type");
+  throw BaselineFault(text + "help: run `warpsmith verify` on the task, and mend what it finds", finding);
 }
 
 }  // namespace warpsmith
