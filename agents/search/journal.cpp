@@ -10,6 +10,7 @@ namespace {
 
 RunRecord run_record(const SearchRequest& request, const DeviceName& device) {
   std::vector<std::string> models;
+  models.reserve(request.models.size());
   for (const llm::Seat& seat : request.models) {
     models.push_back(seat.role.empty() ? seat.name : seat.name + " as " + seat.role);
   }

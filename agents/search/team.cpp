@@ -101,7 +101,7 @@ std::optional<Plan> Team::plan_for(const Step& step, const Attempt& attempt, con
   if (!record.technique.empty()) return Plan{record.technique, record.text, record.expected_gain};
   const bool may_use_waiting = !attempt.mate && request_.recording == nullptr;
   const bool takes_waiting = may_use_waiting && step.calls.empty();
-  if (std::optional<Plan> waiting = takes_waiting ? book_.take_waiting(family) : std::nullopt) return *waiting;
+  if (std::optional<Plan> waiting = takes_waiting ? book_.take_waiting(family) : std::nullopt) return waiting;
 
   std::vector<Plan> plans = ask_planner(attempt, step.plans_wanted, stop);
   if (plans.empty()) return std::nullopt;

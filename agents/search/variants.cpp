@@ -54,12 +54,13 @@ std::vector<Version> variants_of(const Ledger& ledger, const Version& parent) {
     }
     if (version.origin != Origin::tuner && speedup->ratio < parent_speedup) slower.push_back(version.number);
   });
-  const auto lost = std::find_if(slower.rbegin(), slower.rend(), [&](int number) {
+  std::ranges::reverse(slower);
+  const auto lost = std::ranges::find_if(slower, [&](int number) {
     const std::optional<int> forebear = forebear_of(ledger, number);
     return forebear && ledger.kin(*forebear).family == parent.family;
   });
 
-  std::vector<std::optional<int>> numbers{fastest.number, lost == slower.rend() ? std::nullopt : std::optional(*lost),
+  std::vector<std::optional<int>> numbers{fastest.number, lost == slower.end() ? std::nullopt : std::optional(*lost),
                                           forebear_of(ledger, parent.number)};
   for (const Leader& leader : by_workload) numbers.insert(numbers.begin() + 1, leader.number);
   std::vector<Version> variants;

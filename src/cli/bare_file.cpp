@@ -154,18 +154,17 @@ std::string describe_problem(const Inference& inference, const std::string& file
   return text;
 }
 
-bool is_inferred(const Task& task) {
-  return is_within(fs::weakly_canonical(task.file), fs::weakly_canonical(folder_of_inferred_tasks()));
-}
+Path guesses_file_of(const Task& task) { return task.file.parent_path() / guesses_file_name; }
+
+bool is_inferred(const Task& task) { return task.file.filename() == inferred_file_name && fs::exists(guesses_file_of(task)); }
 
 std::string doubt_of(const Finding& finding, const Task& task) {
   constexpr double large_bytes = 1 << 20;
-  const Path guesses = task.file.parent_path() / guesses_file_name;
-  if (!is_inferred(task) || !fs::exists(guesses)) return "";
+  if (!is_inferred(task)) return "";
   if (finding.verdict == Verdict::timeout && finding.axes.size() == task.axes.size() &&
       task.footprint(finding.axes) > large_bytes)
     return "its work depends on its values, and with those drawn it is too much to emulate at these sizes";
-  const std::string guessed = finding.verdict == Verdict::memory_error ? read_file(guesses) : "";
+  const std::string guessed = finding.verdict == Verdict::memory_error ? read_file(guesses_file_of(task)) : "";
   return guessed.empty() ? "" : "this is either a bug or the doing of what was guessed (" + guessed + ")";
 }
 

@@ -29,6 +29,9 @@ enum class Drafting { never, if_incomplete, always };
 /// Whether it is one of those.
 [[nodiscard]] bool is_inferred(const Task& task);
 
+/// Beside an inferred task, and in its saved cases: what was guessed, in words.
+[[nodiscard]] Path guesses_file_of(const Task& task);
+
 /// Why a finding on such a task's own source is no verdict on it. Empty if it is one.
 [[nodiscard]] std::string doubt_of(const Finding& finding, const Task& task);
 

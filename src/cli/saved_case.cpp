@@ -8,6 +8,7 @@
 #include "harness/compile/includes.hpp"
 #include "harness/evaluation_json.hpp"
 #include "harness/task/task_file.hpp"
+#include "src/cli/bare_file.hpp"
 
 namespace warpsmith::cli {
 namespace {
@@ -56,6 +57,7 @@ Json files_of(const Task& task, const Job& job, const Evaluation& evaluation) {
     }
     for (const SourceFile& header : local_headers(source, folders)) add(header);
   };
+  if (is_inferred(task)) add({guesses_file_of(task), read_file(guesses_file_of(task))});
   if (task.has_kernel) {
     // Loading the task joins its editable headers again.
     const SourceFile own = task.editable.empty() ? task.baseline : read_source(task.baseline.path);

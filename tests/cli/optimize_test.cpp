@@ -128,6 +128,7 @@ TEST_F(Optimize, CtrlCKeepsTheBestSoFarAndResumeGoesOn) {
   EXPECT_EQ(program_.json({"runs"}).at("runs").at(0).at("status"), "interrupted");
 
   write_file(program_.folder() / "model.sh", "#!/bin/sh\nkill -KILL $PPID\n");
+  chmod((program_.folder() / "model.sh").c_str(), 0700);
   const std::string run = result.at("run");
   static_cast<void>(program_.run({"resume", run}));
   EXPECT_EQ(program_.json({"runs"}).at("runs").at(0).at("status"), "killed");
