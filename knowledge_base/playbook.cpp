@@ -105,6 +105,7 @@ struct Playbook::Mentions {
 
 Playbook::Playbook() : operators_(read_operators()) {
   std::vector<std::string> operator_names;
+  operator_names.reserve(operators_.size());
   for (const OperatorKind& kind : operators_) operator_names.push_back(kind.name);
   for (const Path& path : technique_files()) {
     const TomlValue file = read_playbook_file(path, "techniques");
@@ -153,6 +154,7 @@ std::string Playbook::name_for(std::string_view words) const {
       std::ranges::none_of(mentions.other_words, [](const std::string& word) { return is_among(word, undoing); });
   if (!is_meant) return std::string(trim(words));
   std::vector<std::string> names;
+  names.reserve(mentions.techniques.size());
   for (const Technique* technique : mentions.techniques) names.push_back(technique->name);
   std::ranges::sort(names);
   return join(names, technique_separator);

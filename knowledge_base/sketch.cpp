@@ -80,7 +80,8 @@ std::vector<std::int64_t> bands_of(std::string_view sketch) {
   std::vector<std::int64_t> bands;
   for (; sketch.size() >= band_digits; sketch.remove_prefix(band_digits)) {
     std::int64_t digits = 0;
-    std::from_chars(sketch.data(), sketch.data() + band_digits, digits, 16);
+    const std::string_view band = sketch.substr(0, band_digits);
+    std::from_chars(band.data(), band.data() + band.size(), digits, 16);
     bands.push_back(std::ssize(bands) << (4 * band_digits) | digits);
   }
   return bands;

@@ -25,9 +25,8 @@ void note_reply(const llm::Reply& reply, ModelCall& call) {
   }
 }
 
-std::string doubt_about(double usd) {
-  return fmt::format("A call was cut short. It may be billed, at up to ${:.2f} beyond the cost shown.", usd);
-}
+constexpr const char* doubt_about_cost =
+    "A call was cut short. It may be billed beyond the cost shown, and counts at its worst against a limit.";
 
 std::string refusal_by(const std::string& model, const std::string& reason) {
   return fmt::format("{} refused, and no model was asked again: {}", model, reason);
@@ -47,7 +46,7 @@ ModelLine::ModelLine(Journal& journal, const std::vector<ModelCall>& earlier)
       seating_(journal.request().models, derive_seed(journal.request().seed, "seats")),
       calls_(static_cast<int>(earlier.size())) {
   for (const ModelCall& call : earlier) {
-    if (call.outcome == "cut" && call.charged_usd > 0) journal.warn(doubt_about(call.charged_usd));
+    if (call.outcome == "cut" && call.charged_usd > 0) journal.warn(doubt_about_cost);
     if (call.outcome != "refused") continue;
     closed_by_ = StopReason::refused;
     journal.warn(refusal_by(call.model, call.reply));
@@ -162,7 +161,7 @@ void ModelLine::account_for(const ModelCall& call, const llm::Seat& seat, double
   const bool is_unknown = !call.cost_usd && (call.was_answered() || !seat.provider->has_price());
   const std::optional<double> so_far = journal_.progress().cost_usd;
   journal_.set_cost(so_far && !is_unknown ? std::optional(*so_far + call.cost_usd.value_or(0)) : std::nullopt);
-  if (doubtful_usd > 0 && !is_unknown) journal_.warn(doubt_about(doubtful_usd));
+  if (doubtful_usd > 0 && !is_unknown) journal_.warn(doubt_about_cost);
 }
 
 void ModelLine::act_on(const Exchange& exchange, const llm::Seat& seat, const std::string& role) {

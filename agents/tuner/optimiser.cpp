@@ -46,6 +46,7 @@ double expected_gain(Surrogate::Belief belief, double best) {
 std::vector<std::size_t> thinned(std::size_t size, std::size_t count) {
   count = std::min(count, size);
   std::vector<std::size_t> places;
+  places.reserve(count);
   for (std::size_t i = 0; i < count; ++i) places.push_back(i * size / count);
   return places;
 }

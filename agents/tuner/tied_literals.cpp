@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <ranges>
 
 #include "agents/tuner/knob_kinds.hpp"
 
@@ -13,7 +14,7 @@ using Spells = std::initializer_list<std::string_view>;
 /// Whether these tokens come just before the one given, in a function's body.
 bool follows(const Token& token, Spells texts) {
   const Token* at = &token;
-  return std::all_of(std::rbegin(texts), std::rend(texts), [&](std::string_view text) { return *--at == text; });
+  return std::ranges::all_of(std::views::reverse(texts), [&](std::string_view text) { return *--at == text; });
 }
 
 bool precedes(const Token& token, Spells texts) {

@@ -32,7 +32,7 @@ std::optional<int> count_in(const TomlValue& table, std::string_view key, int le
 /// Lets a complaint point at the value's line.
 void read_at(const TomlValue* value, const auto& read) {
   if (value == nullptr) return;
-  const std::string text = value->text();
+  const std::string& text = value->text();
   try {
     read(text);
   } catch (const InputError& error) {

@@ -156,7 +156,9 @@ std::string describe_problem(const Inference& inference, const std::string& file
 
 Path guesses_file_of(const Task& task) { return task.file.parent_path() / guesses_file_name; }
 
-bool is_inferred(const Task& task) { return task.file.filename() == inferred_file_name && fs::exists(guesses_file_of(task)); }
+bool is_inferred(const Task& task) {
+  return task.file.filename() == inferred_file_name && fs::exists(guesses_file_of(task));
+}
 
 std::string doubt_of(const Finding& finding, const Task& task) {
   constexpr double large_bytes = 1 << 20;

@@ -64,9 +64,6 @@ void ScoreFlags::check(const Options& options) const {
   };
   refuse_if((solutions.empty() ? 0 : 1) + (optimize ? 1 : 0) + (merge.empty() ? 0 : 1) > 1,
             "give one of --solutions, --optimize and --merge at most");
-  // Scores are labelled with this machine's device and compiler, which a cluster's workers need not have.
-  refuse_if(options.nats.has_value(),
-            "score does not take --nats: give each machine a --shard, and --merge the results");
   refuse_if(only_solved && solutions.empty(), "--only-solved needs --solutions");
   refuse_if((threshold || strict) && against.empty(), "--threshold and --strict need --against");
   const bool has_search_flags = recall || !options.output.empty() || options.names_model() || options.strategy ||

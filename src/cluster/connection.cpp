@@ -13,6 +13,9 @@
 namespace warpsmith::cluster {
 namespace {
 
+/// nats.c leaves it so where the server gave none.
+constexpr auto no_code = static_cast<jsErrCode>(0);
+
 std::vector<std::string> each_url(const std::string& urls) {
   std::vector<std::string> list;
   std::istringstream stream(urls);
@@ -211,7 +214,7 @@ class NatsConnection : public Connection {
     streams_.reset(streams);
 
     jsAccountInfo* account = nullptr;
-    jsErrCode code{};
+    jsErrCode code = no_code;
     const natsStatus asked = NATS(js_GetAccountInfo)(&account, streams, nullptr, &code);
     NATS(jsAccountInfo_Destroy)(account);
     if (asked == NATS_NO_RESPONDERS || code == JSNotEnabledErr || code == JSNotEnabledForAccountErr) {
@@ -259,7 +262,7 @@ class NatsConnection : public Connection {
   }
 
   void create(const Stream& stream) override {
-    jsErrCode code{};
+    jsErrCode code = no_code;
     jsStreamInfo* found = nullptr;
     const natsStatus asked = NATS(js_GetStreamInfo)(&found, streams(), stream.name.c_str(), nullptr, &code);
     NATS(jsStreamInfo_Destroy)(found);
@@ -283,7 +286,7 @@ class NatsConnection : public Connection {
   void create(const Queue& queue) override {
     create(queue.stream);
     const char* stream = queue.stream.name.c_str();
-    jsErrCode code{};
+    jsErrCode code = no_code;
     const auto look = [&] {
       jsConsumerInfo* found = nullptr;
       const natsStatus asked = NATS(js_GetConsumerInfo)(&found, streams(), stream, queue.name.c_str(), nullptr, &code);
@@ -299,7 +302,7 @@ class NatsConnection : public Connection {
     config.AckPolicy = js_AckExplicit;
     config.AckWait = nanoseconds(queue.lease);
     config.MaxWaiting = config.MaxAckPending = 20'000;  // The defaults would cap a cluster at some hundred slots.
-    jsErrCode refusal{};
+    jsErrCode refusal = no_code;
     const natsStatus status = NATS(js_AddConsumer)(nullptr, streams(), stream, &config, nullptr, &refusal);
     const std::string problem = last_error(status);
     // Another process may have been first.
@@ -312,7 +315,7 @@ class NatsConnection : public Connection {
     options.Stream = queue.stream.name.c_str();
     options.Consumer = queue.name.c_str();
     natsSubscription* handle = nullptr;
-    jsErrCode code{};
+    jsErrCode code = no_code;
     const natsStatus status = NATS(js_PullSubscribe)(&handle, streams(), queue.subjects.c_str(), queue.name.c_str(),
                                                      nullptr, &options, &code);
     check(status, code);
@@ -339,7 +342,7 @@ class NatsConnection : public Connection {
     jsOptions options;
     NATS(jsOptions_Init)(&options);
     options.Stream.Purge.Subject = subject.c_str();
-    jsErrCode code{};
+    jsErrCode code = no_code;
     const natsStatus status = NATS(js_PurgeStream)(streams(), stream.name.c_str(), &options, &code);
     check(status, code);
   }
@@ -367,19 +370,19 @@ class NatsConnection : public Connection {
     jsPubOptions options;
     NATS(jsPubOptions_Init)(&options);
     options.ExpectNoMessage = only_if_new;
-    jsErrCode code{};
+    jsErrCode code = no_code;
     const natsStatus status =
         NATS(js_Publish)(nullptr, streams(), subject.c_str(), bytes.data(), size_of(bytes), &options, &code);
     if (code != JSStreamWrongLastSequenceErr) check(status, code);
   }
 
-  void check(natsStatus status, jsErrCode code = {}) const {
+  void check(natsStatus status, jsErrCode code = no_code) const {
     if (status != NATS_OK) fail(status, code, last_error(status));
   }
 
   [[noreturn]] void fail(natsStatus status, jsErrCode code, const std::string& problem) const {
     const std::string message = fmt::format("NATS at {}: {}{}", address_, problem, servers_complaint());
-    const bool may_pass = code == jsErrCode{} || status == NATS_NOT_FOUND || code == JSStreamNotFoundErr ||
+    const bool may_pass = code == no_code || status == NATS_NOT_FOUND || code == JSStreamNotFoundErr ||
                           code == JSClusterNotAvailErr || code == JSClusterNotLeaderErr || code == JSStreamOfflineErr;
     if (may_pass) throw Outage(message);
     throw EnvironmentError(message + "\nhelp: check the server's disk, and the account's JetStream limits");

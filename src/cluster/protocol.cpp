@@ -54,7 +54,7 @@ std::string unique_token() {
   return fmt::format("{:08x}{:08x}{:08x}", random(), random(), random());
 }
 
-const std::string& checked_token(const std::string& text) {
+std::string checked_token(const std::string& text) {
   if (text.empty() || as_token(text) != text) throw InputError("a message holds a name that no warpsmith would give");
   return text;
 }

@@ -35,7 +35,7 @@ inline const std::string emulator_kind = "emulator";
 [[nodiscard]] std::string unique_token();
 
 /// Throws InputError for a text that would be more than one word of a subject.
-[[nodiscard]] const std::string& checked_token(const std::string& text);
+[[nodiscard]] std::string checked_token(const std::string& text);
 
 [[nodiscard]] Queue queue_of(const std::string& kind);
 

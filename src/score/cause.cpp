@@ -112,7 +112,7 @@ NamedValues shares_explained(const KernelCounts& before, const KernelCounts& aft
 }
 
 CounterShift root_of(const std::string& counter, const KernelCounts& before, const KernelCounts& after) {
-  const CounterShift shift = shift_of(counter, before.counters, after.counters);
+  CounterShift shift = shift_of(counter, before.counters, after.counters);
   const auto* root = std::ranges::find(roots, counter, &Root::effect);
   if (root == roots.end()) return shift;
   const CounterShift nearer = shift_of(root->counter, before.counters, after.counters);

@@ -164,7 +164,7 @@ double parse_threshold(const std::string& text) {
   const std::string_view given = trim(text);
   const char* end = given.data() + given.size();
   double percent = -1;
-  const std::string_view unit = trim({std::from_chars(given.data(), end, percent).ptr, end});
+  const std::string_view unit = trim({std::from_chars(given.data(), given.data() + given.size(), percent).ptr, end});
   if (std::isfinite(percent) && percent >= 0 && (unit == "%" || (unit.empty() && percent == 0))) return percent / 100;
   throw InputError(fmt::format(
       "cannot read --threshold {}\nhelp: write the slowdown to allow with its sign, such as 5% or 0%", text));

@@ -98,7 +98,7 @@ Table totals_table(const Scoreboard& board) {
 
 std::string headline(const Scoreboard& board) {
   const Totals totals = totals_of(board.tasks);
-  const std::string correct = fmt::format("{} of {} correct", totals.correct, totals.tasks);
+  std::string correct = fmt::format("{} of {} correct", totals.correct, totals.tasks);
   if (board.was_interrupted) return "Interrupted with " + correct;
   if (!board.gate) return correct;
   if (board.has_passed()) return "The gate passed, with " + correct;

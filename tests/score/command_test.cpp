@@ -144,7 +144,7 @@ TEST_F(ScoreCommand, PutsShardsTogetherAndKeepsABrokenTaskInTheCount) {
 
 TEST_F(ScoreCommand, ScoresWhatASearchFindsAsItScoresASolution) {
   add("mirror");
-  const Json searched = score({"--optimize", "--max-tunings", "1", "-o", "tuned", "--jobs", "1"}).at("tasks").at(0);
+  const Json searched = score({"--optimize", "--max-tunings", "3", "-o", "tuned", "--jobs", "1"}).at("tasks").at(0);
   EXPECT_GT(searched.at("speedup"), 1.5);
   EXPECT_EQ(searched.at("basis"), "modelled");
   EXPECT_EQ(read_file(file("kernels/mirror/kernel.cu")), mirror_kernel);

@@ -208,9 +208,9 @@ class Lives : public SearchListener {
     EXPECT_EQ(agents::charged_usd(calls), *run.result->cost_usd + static_cast<double>(cut) * worst_usd);
   }
 
- private:
   void progressed(const SearchProgress& /*progress*/) override { tick(); }
 
+ private:
   void tick() {
     if (--events_left_ != 0) return;
     std::thread([delay = delay_] {
