@@ -99,7 +99,7 @@ std::vector<Tool> make_tools() {
        .wait_seconds = 2,
        .may_call_model = true},
       {.name = "job_status",
-       .description = "Waits for a job. Gives its tool's result, or else `\"state\": \"running\"` and its progress.",
+       .description = R"(Waits for a job. Gives its tool's result, or else `"state": "running"` and its progress.)",
        .parameters = {job_parameter, wait_parameter},
        .wait_seconds = usual_wait_seconds,
        .is_read_only = true},

@@ -40,7 +40,8 @@ std::string StoredRun::basis() const {
 }
 
 const Candidate& StoredRun::untuned(const Candidate& candidate) const {
-  return candidate.origin == Origin::tuner && candidate.parent ? untuned(candidates.at(*candidate.parent)) : candidate;
+  const bool is_tuned = candidate.origin == Origin::tuner && candidate.parent;
+  return is_tuned ? untuned(candidates.at(*candidate.parent)) : candidates.at(candidate.number);
 }
 
 std::optional<Speedup> StoredRun::verified_speedup(const Candidate& candidate) const {

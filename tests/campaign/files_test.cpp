@@ -31,6 +31,7 @@ TEST(CampaignFile, EachTaskIsTakenOnEachDevice) {
       "\xEF\xBB\xBF"
       "Devices = ['emulator:h100', 'gpu']\r\ntasks = ['é b/task.toml', {task = 'x/y.cu', device = 'gpu:1'}]\r\n");
   std::vector<std::string> names;
+  names.reserve(plan.tasks.size());
   for (const PlannedTask& task : plan.tasks) names.push_back(task.name + " on " + task.device);
   EXPECT_THAT(names, ElementsAre("é b-emulator-h100 on emulator:h100", "é b-gpu on gpu", "y on gpu:1"));
 }

@@ -20,8 +20,8 @@ using testing::Not;
 /// Tasks are known by their names: a "wrong" one has a bad baseline, a "missing" one no file, and a "stuck" one never
 /// gains.
 class Campaign : public testing::Test, public Workshop {
- protected:
-  void SetUp() override {
+ public:
+  Campaign() {
     record = new_campaign(folder.path() / "night.toml");
     provider.worst_cost = 1;
     provider.answer = [this](const llm::Prompt& prompt, std::size_t turn, Stop) {

@@ -17,7 +17,7 @@ using testing::IsEmpty;
 using testing::Not;
 
 class Kb : public testing::Test {
- protected:
+ public:
   Kb() {
     store_fixture::Store store;
     Situation scaling = store_fixture::here;

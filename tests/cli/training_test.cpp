@@ -19,7 +19,7 @@ using testing::Not;
 using training::Dataset;
 
 class Episodes : public Search {
- protected:
+ public:
   void reset(int steps = 20) { episode.emplace(task, evaluator, timed(1), training::EpisodeRules{7, steps, 0.9}); }
 
   double reward(const std::string& text, bool is_reply = false) {
@@ -93,7 +93,7 @@ TEST_F(Episodes, EndsAtItsLastStepOrAtTheSpeedOfLight) {
 const std::string reasons = "The loads are narrow, so the kernel waits on memory. Load sixteen bytes a thread.";
 
 class Datasets : public Search {
- protected:
+ public:
   /// With a model of its own for each role.
   void run(const std::vector<std::string>& files, const std::string& plan = reasons) {
     settings.strategy = "refine";

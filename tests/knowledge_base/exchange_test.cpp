@@ -24,7 +24,7 @@ MergeCounts take_in(Store& store, const std::string& text) {
 }
 
 class Exchange : public testing::Test {
- protected:
+ public:
   Exchange() {
     best = ours.add({.situation = here,
                      .technique = "vector loads",

@@ -160,7 +160,7 @@ TEST_F(Lessons, TheRepairOfTheMostAlikeFindingComesFirst) {
 }
 
 class Steering : public Lessons {
- protected:
+ public:
   std::vector<std::string> ranking(std::uint64_t seed = 0) {
     std::vector<std::string> names;
     for (const RankedTechnique& one :

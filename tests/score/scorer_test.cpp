@@ -49,8 +49,8 @@ class Reader : public Evaluator {
 };
 
 class Scoring : public testing::Test {
- protected:
-  void SetUp() override {
+ public:
+  Scoring() {
     request.evaluator_for = [this](auto&, auto&, auto&, const PoolOptions& options) {
       ++judged;
       return std::make_unique<Reader>(options.also_timed);
@@ -173,7 +173,7 @@ TEST_F(Scoring, CachesNothingThatItCannotVouchFor) {
   EXPECT_EQ(judged_in_scoring(), 3);
   EXPECT_EQ(judged_in_scoring(), 2);
   for (const Path& entry : fs::directory_iterator(cache_folder() / "scores-1")) {
-    if (const std::string text = read_file(entry); contains(text, "\"kind\":\"\""))
+    if (const std::string text = read_file(entry); contains(text, R"("kind":"")"))
       write_file(entry, replace_all(text, "100.0", "200.0"));
   }
   EXPECT_EQ(judged_in_scoring(), 3);
