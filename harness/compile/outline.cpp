@@ -276,6 +276,13 @@ Names Outline::words(std::size_t first, std::size_t end) const {
   for (auto call = expansions_.lower_bound(first); call != expansions_.end() && call->first < end; ++call) {
     for (const Token& token : tokenize(call->second)) add_word(token.text, found);
   }
+  if (first >= end) return found;
+  // `#pragma unroll STEPS` may be a constant's only use.
+  for (auto directive = std::ranges::lower_bound(directives, code[first].offset, {}, &Directive::offset);
+       directive != directives.end() && directive->offset() < code[end - 1].offset; ++directive) {
+    if (directive->name() != "pragma" || directive->tokens.size() <= 3) continue;
+    for (const Token& token : directive->tokens.subspan(3)) add_word(token.text, found);
+  }
   return found;
 }
 

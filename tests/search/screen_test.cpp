@@ -51,6 +51,11 @@ class Screening : public testing::Test {
   Screen screen{task, "sm_90a", slice};
 };
 
+TEST_F(Screening, AConstantThatOnlyAPragmaUsesStays) {
+  const std::string text = used("constexpr int STEPS = 4;\n", "\n#pragma unroll STEPS\nfor (int i = 0; i < 2; ++i) {}");
+  EXPECT_EQ(left_of(text), text);
+}
+
 TEST_F(Screening, LeftoversAreRemovedWithoutAsking) {
   EXPECT_EQ(left_of(above(R"(// Not used in the end.
 template <int N> __device__ float inner() { return N; }  // Nor this.
