@@ -144,7 +144,11 @@ TEST_F(Judging, TheBaselinesFaultIsNotTheCandidates) {
   const ScratchTask scratch(quick_definition, when_replayed(3, "__trap();"));
   EXPECT_THAT([&] { judged({scale_kernel}, scratch); },
               testing::ThrowsMessage<InputError>(HasSubstr("the task's own source cannot be used")));
-  EXPECT_THAT(outcome(judged({when_replayed(3, "__trap();")}, scratch)), HasSubstr("launch_error"));
+}
+
+TEST_F(Judging, TheBaselinesFaultIsAVerdictOnItself) {
+  const std::string source = when_replayed(3, "__trap();");
+  EXPECT_THAT(outcome(judged({source}, ScratchTask(quick_definition, source))), HasSubstr("trapped"));
 }
 
 TEST_F(Judging, TheCardsCountersAreToldFromTheEmulators) {

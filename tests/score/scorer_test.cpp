@@ -71,7 +71,7 @@ class Scoring : public testing::Test {
     write_file(solutions / (name + ".cu"), solution);
   }
 
-  std::vector<TaskScore> score() {
+  [[nodiscard]] std::vector<TaskScore> score() const {
     std::vector<CorpusTask> corpus = find_corpus(tasks);
     if (fs::exists(solutions)) (void)match_solutions(corpus, solutions);
     return Scorer(request).score(corpus, {});
