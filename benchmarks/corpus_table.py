@@ -44,7 +44,7 @@ def speedup_text(task: Record | None) -> str:
         return ""
     if task["verdict"] != "correct":
         return f"`{task['finding']['kind']}`"
-    return "none" if task["speedup"] == 1 else f"{task['speedup']:.1f}×"  # noqa: RUF001
+    return "none" if task["speedup"] == 1 else f"{task['speedup']:.1f}×"
 
 
 def row(task: Record, solved: Record | None, tuned: Record | None, was_tuned: bool) -> dict[str, str]:

@@ -121,7 +121,7 @@ TEST_F(Optimize, CtrlCKeepsTheBestSoFarAndResumeGoesOn) {
   write_file(program_.folder() / "model.sh",
              "#!/bin/sh\nif [ \"$WARPSMITH_ROLE\" = verifier ]; then kill -INT $PPID; sleep 60; fi\ncat reply.md\n");
   chmod((program_.folder() / "model.sh").c_str(), 0700);
-  const Json result = program_.json(arguments("command/./model.sh", {"--max-candidates", "1000"}), 130);
+  const Json result = program_.json(arguments("command/./model.sh", {"--max-candidates", "1000", "--jobs", "1"}), 130);
   EXPECT_EQ(result.at("stopped_by"), "interrupted");
   EXPECT_EQ(result.at("had_finish"), false);
   EXPECT_EQ(output(), scale_kernel + users_main);
