@@ -43,6 +43,7 @@ TemplateFields evidence_of(const TaskOutcome& task, const KnowledgeBase& knowled
   std::ranges::copy(evaluation.warnings, std::back_inserter(warnings));
   std::ranges::copy(caveats_of(evaluation), std::back_inserter(warnings));
   std::vector<std::string> times;
+  times.reserve(evaluation.workloads.size());
   for (const WorkloadProfile& workload : evaluation.workloads) {
     times.push_back(fmt::format("{}: {} → {}, {}", describe_shape(workload), describe(workload.baseline_time),
                                 describe(workload.time), basis_of(workload.time)));
