@@ -116,7 +116,8 @@ void judge_drafts(Ledger& ledger, const std::vector<Candidate>& drafts, const st
 StopReason search(Ledger& ledger, ModelLine* line, TimeLimit deadline, const std::stop_token& stop) {
   const SearchRequest& request = ledger.request();
   Cutoff cutoff(deadline, stop);
-  ledger.judge_pending(cutoff.token());
+  // What time is left then belongs to Finish.
+  if (request.ends_with != StopReason::time) ledger.judge_pending(cutoff.token());
   if (request.ends_with) return *request.ends_with;
   judge_drafts(ledger, request.given, cutoff.token());
   StopReason reason = StopReason::candidates;
