@@ -168,7 +168,8 @@ std::vector<Tried> PlanBook::tried() const {
 std::vector<std::string> PlanBook::techniques_behind(int number) const {
   const std::scoped_lock lock(mutex_);
   std::vector<std::string> techniques;
-  for (std::optional<int> at = number; at; at = ledger_.kin(*at).parent) {
+  int steps = 0;
+  for (std::optional<int> at = number; at && steps++ <= most_ancestors; at = ledger_.kin(*at).parent) {
     if (const auto tried = techniques_.find(*at); tried != techniques_.end()) {
       std::ranges::copy(tried->second, std::back_inserter(techniques));
     }

@@ -54,10 +54,11 @@ Population population_of(const Ledger& ledger, const std::map<int, FamilyUse>& u
     Member& member = members[index];
     Kin kin = ledger.kin(family);
     member.plan_number = kin.plan_number;
-    while (kin.parent && !member.parent) {
+    for (int step = 0; kin.parent && !member.parent && step < most_ancestors; ++step) {
       kin = ledger.kin(*kin.parent);
       member.parent = index_of(kin.family);
     }
+    if (kin.parent && !member.parent) member.parent = index_of(0);
     const auto use = uses.find(family);
     if (use == uses.end()) continue;
     member.plans = use->second.plans;

@@ -8,6 +8,9 @@
 
 namespace warpsmith::agents {
 
+/// How far up a candidate's line anything looks, so that a step costs the same however long the line grows.
+constexpr int most_ancestors = 32;
+
 /// What the plans of a run have done with one family.
 struct FamilyUse {
   int plans = 0;
