@@ -6,6 +6,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "agents/llm/purse.hpp"
 #include "harness/base/folders.hpp"
 
 namespace warpsmith::campaign {
@@ -53,9 +54,7 @@ Json task_to_json(const TaskOutcome& outcome) {
 
 Outcome outcome_of(const Record& record, const KnowledgeBase& knowledge) {
   Outcome outcome{.record = record, .cost_usd = record.checks_usd};
-  const auto pay = [&](std::optional<double> usd) {
-    outcome.cost_usd = outcome.cost_usd && usd ? std::optional(*outcome.cost_usd + *usd) : std::nullopt;
-  };
+  const auto pay = [&](std::optional<double> usd) { outcome.cost_usd = llm::sum_of_costs(outcome.cost_usd, usd); };
   for (const TaskRecord& task : record.dropped) pay(standing_of(knowledge, task.run).cost_usd);
   for (const TaskRecord& task : record.tasks) {
     TaskOutcome& each = outcome.tasks.emplace_back(TaskOutcome{task, standing_of(knowledge, task.run)});

@@ -8,6 +8,7 @@
 #include <numeric>
 #include <thread>
 
+#include "agents/llm/retry.hpp"
 #include "harness/evaluation_text.hpp"
 #include "src/campaign/weighing.hpp"
 
@@ -22,14 +23,6 @@ constexpr int most_turns_in_vain = 2;
 
 /// The tuner's candidates are cheap and seldom gain, so its plateau is this many times as long as one of plans.
 constexpr int tunings_per_plan = 3;
-
-/// False if a stop request came first.
-bool sleep_for(Seconds time, const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
-  return !stop.stop_requested();
-}
 
 /// A task's part in the process. Only the lane that has taken it changes it.
 struct Entry {
@@ -131,7 +124,7 @@ class Runner {
   void halt(const std::string& reason, bool at_once) {
     {
       const std::scoped_lock lock(mutex_);
-      if (record_.stopped_by.empty() || (at_once && reason != "time")) record_.stopped_by = reason;
+      if (record_.stopped_by.empty() || at_once) record_.stopped_by = reason;
     }
     searching_.request_stop();
     if (at_once) all_.request_stop();
@@ -169,7 +162,7 @@ class Runner {
       } catch (const EnvironmentError&) {
         halt("error", true);
       }
-    } while (sleep_for(stop_poll, own));
+    } while (llm::pause(stop_poll, own));
   }
 
   /// What one lane throws ends them all.
@@ -374,7 +367,7 @@ class Runner {
     });
     if (is_hopeless) return halt("provider_failed", false);
     workshop_.tell(fmt::format("{}\nTrying again in {:.0f} s", problem, plan_.outage_wait.count()));
-    if (!sleep_for(plan_.outage_wait, searching_.get_token())) return;
+    if (!llm::pause(plan_.outage_wait, searching_.get_token())) return;
     std::vector<llm::Seat> fresh = workshop_.seats();
     const std::scoped_lock lock(mutex_);
     seats_ = std::move(fresh);

@@ -31,7 +31,6 @@ Standing standing_of(const KnowledgeBase& knowledge, const RunId& run) {
   Standing standing{.has_baseline = !candidates.empty() && candidates[0].speedup(),
                     .counts = count_candidates(candidates),
                     .drafts = agents::drafts_in(calls),
-                    .calls = static_cast<int>(calls.size()),
                     .cost_usd = agents::cost_of(calls),
                     .charged_usd = agents::charged_usd(calls),
                     .time = knowledge.run(run).time};

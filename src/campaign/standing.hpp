@@ -18,7 +18,6 @@ struct Standing {
   std::optional<double> share_of_light;  ///< Of the best.
   std::string basis;
   std::vector<std::string> kernels;  ///< The baseline's.
-  int calls = 0;
   std::optional<double> cost_usd = 0;
   double charged_usd = 0;  ///< As a ModelCall's.
   RunTime time;
