@@ -8,6 +8,7 @@
 #include "gpu_check/bare_device.hpp"
 #include "gpu_check/subjects.hpp"
 #include "harness/base/error.hpp"
+#include "harness/base/or_null.hpp"
 #include "harness/base/shared_library.hpp"
 #include "harness/compile/toolkit.hpp"
 #include "harness/evaluation_json.hpp"
@@ -107,7 +108,7 @@ Json probe_agreement(const Json& request) {
   return {{"outputs", {{"axes", axes_to_json(axes)}, {"tensors", outputs}}},
           {"counters",
            {{"emulator", HardwareCounters(model.counters.begin(), model.counters.end())},
-            {"card", counted ? Json(*counted) : Json()},
+            {"card", or_null(counted)},
             {"warnings", bench.gpu->take_warnings()}}},
           {"model",
            {{"shape", describe(axes)},

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/base/error.hpp"
+#include "harness/base/or_null.hpp"
 #include "harness/base/text.hpp"
 #include "knowledge_base/sketch.hpp"
 #include "knowledge_base/words.hpp"
@@ -203,7 +204,7 @@ Json trial_to_json(const Trial& trial) {
           {"made_at", trial.made_at},
           {"verdict", trial.verdict},
           {"won", trial.won},
-          {"gain", trial.gain ? Json(*trial.gain) : Json()},
+          {"gain", or_null(trial.gain)},
           {"signs", join(trial.situation.signs, " ")},
           {"symptom", trial.symptom},
           {"advice", trial.advice},

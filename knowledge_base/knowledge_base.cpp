@@ -6,6 +6,7 @@
 
 #include "harness/base/error.hpp"
 #include "harness/base/folders.hpp"
+#include "harness/base/or_null.hpp"
 #include "harness/evaluation_json.hpp"
 #include "knowledge_base/playbook.hpp"
 #include "knowledge_base/schema.hpp"
@@ -28,7 +29,7 @@ Json result_to_json(const RunResult& result) {
           {"basis", result.basis},
           {"had_finish", result.had_finish},
           {"stopped_by", name_of(result.stopped_by)},
-          {"cost_usd", result.cost_usd ? Json(*result.cost_usd) : Json()},
+          {"cost_usd", or_null(result.cost_usd)},
           {"warnings", result.warnings}};
 }
 

@@ -8,6 +8,7 @@
 #include "agents/llm/retry.hpp"
 #include "agents/llm/route.hpp"
 #include "agents/llm/wording.hpp"
+#include "harness/base/pause.hpp"
 #include "harness/base/secrets.hpp"
 #include "harness/base/text.hpp"
 

@@ -11,6 +11,7 @@
 #include "agents/llm/provider_kinds.hpp"
 #include "agents/llm/retry.hpp"
 #include "agents/llm/wording.hpp"
+#include "harness/base/pause.hpp"
 #include "harness/base/secrets.hpp"
 #include "harness/base/text.hpp"
 

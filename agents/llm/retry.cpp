@@ -1,8 +1,6 @@
 #include "agents/llm/retry.hpp"
 
 #include <algorithm>
-#include <condition_variable>
-#include <mutex>
 
 namespace warpsmith::llm {
 namespace {
@@ -48,13 +46,6 @@ bool RetryPolicy::misses_deadline(Seconds wait) const {
 Seconds RetryPolicy::note_failure() {
   if (!first_failure_) first_failure_ = Clock::now();
   return Clock::now() - *first_failure_;
-}
-
-bool pause(Seconds time, const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_until(lock, stop, deadline_after(time), [] { return false; });
-  return !stop.stop_requested();
 }
 
 }  // namespace warpsmith::llm

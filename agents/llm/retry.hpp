@@ -42,7 +42,4 @@ class RetryPolicy {
   std::optional<Clock::time_point> first_failure_;
 };
 
-/// Returns false, at once, on a stop request.
-[[nodiscard]] bool pause(Seconds time, const std::stop_token& stop);
-
 }  // namespace warpsmith::llm

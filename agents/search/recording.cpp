@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/base/json_fwd.hpp"
+#include "harness/base/or_null.hpp"
 #include "harness/base/text.hpp"
 
 namespace warpsmith::agents {
@@ -15,11 +16,6 @@ namespace {
 
 constexpr int recording_format = 1;
 constexpr std::string_view recording_kind = "warpsmith recording";
-
-template <class Value>
-Json or_null(const std::optional<Value>& value) {
-  return value ? Json(*value) : Json();
-}
 
 /// A candidate's number, of those that come before `end`.
 std::optional<int> number_below(const Json& value, std::size_t end) {

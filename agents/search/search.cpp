@@ -15,6 +15,7 @@
 #include "agents/search/usage.hpp"
 #include "harness/base/confinement.hpp"
 #include "harness/base/error.hpp"
+#include "harness/base/pause.hpp"
 #include "harness/base/text.hpp"
 
 namespace warpsmith {
@@ -33,10 +34,7 @@ class Cutoff {
  public:
   Cutoff(TimeLimit time, const std::stop_token& outer)
       : alarm_([this, time](const std::stop_token& own) {
-          std::mutex mutex;
-          std::unique_lock lock(mutex);
-          std::condition_variable_any().wait_until(lock, own, time.value_or(Clock::time_point::max()),
-                                                   [] { return false; });
+          pause_until(time.value_or(Clock::time_point::max()), own);
           trip();
         }),
         relay_(outer, [this] { trip(); }) {}

@@ -1,7 +1,6 @@
 #include "harness/gpu/gate.hpp"
 
-#include <condition_variable>
-#include <mutex>
+#include "harness/base/pause.hpp"
 
 namespace warpsmith::gpu {
 namespace {
@@ -34,10 +33,7 @@ void Gate::close(std::uint32_t ticket) {
 
 Gate::Hold::Hold(Gate& gate)
     : gate_(gate), ticket_(++gate.tickets_), watchdog_([this](const std::stop_token& stop) {
-        std::mutex mutex;
-        std::unique_lock lock(mutex);
-        std::condition_variable_any().wait_for(lock, stop, jam_after, [] { return false; });
-        if (stop.stop_requested()) return;
+        if (!pause(jam_after, stop)) return;
         ++gate_.jams_;
         gate_.admit(ticket_);
       }) {

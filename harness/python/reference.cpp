@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/base/finding.hpp"
+#include "harness/base/or_null.hpp"
 #include "harness/base/text.hpp"
 #include "harness/evaluation_text.hpp"
 #include "harness/python/bridge.hpp"
@@ -68,7 +69,7 @@ PythonReference::Question PythonReference::question(Processor& processor, const 
                      {"launcher", std::string(trim(task_.call.substr(0, task_.call.find_first_of("(<"))))},
                      {"in_float64", precision == Precision::fp64},
                      {"allows_tf32", task_.precision >= FloatFormat::tf32},
-                     {"gpu", gpu_ ? Json(*gpu_) : Json()},
+                     {"gpu", or_null(gpu_)},
                      {"axes", Json::object()},
                      {"scalars", Json::array()},
                      {"inputs", Json::array()},

@@ -8,6 +8,7 @@
 
 #include "agents/llm/purse.hpp"
 #include "harness/base/folders.hpp"
+#include "harness/base/or_null.hpp"
 
 namespace warpsmith::campaign {
 namespace {
@@ -29,23 +30,21 @@ std::vector<Projection> projections_of(const std::vector<TaskOutcome>& tasks) {
 
 Json task_to_json(const TaskOutcome& outcome) {
   const auto& [task, standing, result, device] = outcome;
-  const auto or_null = [](std::optional<double> number) { return number ? Json(*number) : Json(); };
-  const auto unless_empty = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
   const bool is_delivered = result && !task.output.empty();
   return {{"name", task.name},
-          {"run", unless_empty(task.run)},
+          {"run", null_if_empty(task.run)},
           {"device", {{"kind", device.kind}, {"name", device.name}}},
           {"weight", task.weight},
           {"share", or_null(task.share)},
           {"speedup", outcome.speedup()},
-          {"basis", unless_empty(standing.basis)},
+          {"basis", null_if_empty(standing.basis)},
           {"had_finish", result && result->had_finish},
           {"speed_of_light_share", or_null(standing.share_of_light)},
           {"candidates", standing.counts.proposals + standing.drafts},
           {"tunings", standing.counts.tunings},
           {"cost_usd", or_null(standing.cost_usd)},
-          {"stopped_by", unless_empty(task.stopped_by)},
-          {"problem", unless_empty(task.problem)},
+          {"stopped_by", null_if_empty(task.stopped_by)},
+          {"problem", null_if_empty(task.problem)},
           {"output", is_delivered ? Json(task.output) : Json()},
           {"report", is_delivered ? Json((data_folder() / "runs" / task.run / "report.html").string()) : Json()}};
 }
@@ -78,8 +77,8 @@ Json outcome_to_json(const Outcome& outcome) {
               {"file", record.file.string()},
               {"started", record.started_at},
               {"status", record.status},
-              {"stopped_by", record.stopped_by.empty() ? Json() : Json(record.stopped_by)},
-              {"cost_usd", outcome.cost_usd ? Json(*outcome.cost_usd) : Json()},
+              {"stopped_by", null_if_empty(record.stopped_by)},
+              {"cost_usd", or_null(outcome.cost_usd)},
               {"seconds", record.used_seconds},
               {"report", page_file(record.id).string()},
               {"warnings", record.warnings},

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "agents/llm/retry.hpp"
+#include "harness/base/pause.hpp"
 #include "harness/evaluation_text.hpp"
 #include "src/campaign/weighing.hpp"
 
@@ -162,7 +163,7 @@ class Runner {
       } catch (const EnvironmentError&) {
         halt("error", true);
       }
-    } while (llm::pause(stop_poll, own));
+    } while (pause(stop_poll, own));
   }
 
   /// What one lane throws ends them all.
@@ -367,7 +368,7 @@ class Runner {
     });
     if (is_hopeless) return halt("provider_failed", false);
     workshop_.tell(fmt::format("{}\nTrying again in {:.0f} s", problem, plan_.outage_wait.count()));
-    if (!llm::pause(plan_.outage_wait, searching_.get_token())) return;
+    if (!pause(plan_.outage_wait, searching_.get_token())) return;
     std::vector<llm::Seat> fresh = workshop_.seats();
     const std::scoped_lock lock(mutex_);
     seats_ = std::move(fresh);

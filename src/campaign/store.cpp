@@ -10,6 +10,7 @@
 #include "harness/base/error.hpp"
 #include "harness/base/folders.hpp"
 #include "harness/base/hash.hpp"
+#include "harness/base/or_null.hpp"
 #include "knowledge_base/run_claims.hpp"
 
 namespace warpsmith::campaign {
@@ -39,8 +40,6 @@ std::vector<std::string> stored_ids() {
   return ids;
 }
 
-Json number_or_null(std::optional<double> number) { return number ? Json(*number) : Json(); }
-
 std::optional<double> number_unless_null(const Json& value) {
   return value.is_null() ? std::nullopt : std::optional(value.get<double>());
 }
@@ -52,7 +51,7 @@ Json tasks_to_json(const std::vector<TaskRecord>& tasks) {
                     {"device", task.device},
                     {"run", task.run},
                     {"weight", task.weight},
-                    {"share", number_or_null(task.share)},
+                    {"share", or_null(task.share)},
                     {"stopped_by", task.stopped_by},
                     {"problem", task.problem},
                     {"output", task.output}});
@@ -147,7 +146,7 @@ void save(const Record& record) {
                                                                 {"stopped_by", record.stopped_by},
                                                                 {"used_seconds", record.used_seconds},
                                                                 {"checks_usd", record.checks_usd},
-                                                                {"max_cost_usd", number_or_null(record.max_cost_usd)},
+                                                                {"max_cost_usd", or_null(record.max_cost_usd)},
                                                                 {"done_by", record.done_by},
                                                                 {"done_by_time", record.done_by_time},
                                                                 {"tasks", tasks_to_json(record.tasks)},

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/base/error.hpp"
+#include "harness/base/or_null.hpp"
 #include "harness/base/text.hpp"
 #include "harness/task/task_file.hpp"
 #include "src/cli/bare_file.hpp"
@@ -50,7 +51,7 @@ Exit init(const Invocation& invocation, bool may_overwrite) {
        {"launcher", inference.launcher},
        {"launchers", inference.launchers},
        {"notes", inference.notes},
-       {"cost_usd", options.draft_cost_usd ? Json(*options.draft_cost_usd) : Json()},
+       {"cost_usd", or_null(options.draft_cost_usd)},
        {"definition", text}},
       fmt::format("{}\nWritten to {}. Next: warpsmith verify {}\n", text, file.string(), file.string()));
   return Exit::done;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "harness/base/or_null.hpp"
 #include "harness/base/text.hpp"
 #include "knowledge_base/exchange.hpp"
 
@@ -63,7 +64,7 @@ Json lesson_to_json(const Lesson& lesson) {
   object.update({{"tries", lesson.tries},
                  {"wins", lesson.wins},
                  {"failures", lesson.failures},
-                 {"mean_gain", lesson.mean_gain ? Json(*lesson.mean_gain) : Json()},
+                 {"mean_gain", or_null(lesson.mean_gain)},
                  {"worth", lesson.worth},
                  {"symptom", lesson.symptom},
                  {"advice", lesson.advice},

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "agents/search/usage.hpp"
+#include "harness/base/or_null.hpp"
 
 namespace warpsmith::cli {
 
@@ -11,7 +12,7 @@ void add_result(Json& object, const RunResult& result) {
   if (result.basis == "measured") object["speedup_ci"] = {result.speedup.low, result.speedup.high};
   object["basis"] = result.basis;
   object["had_finish"] = result.had_finish;
-  object["cost_usd"] = result.cost_usd ? Json(*result.cost_usd) : Json();
+  object["cost_usd"] = or_null(result.cost_usd);
   object["stopped_by"] = name_of(result.stopped_by);
   object["warnings"] = result.warnings;
 }
@@ -24,7 +25,6 @@ Json outcomes_to_json(const CandidateCounts& counts) {
 
 void add_usage(Json& object, std::span<const ModelCall> calls) {
   const agents::UsageTotal usage = agents::usage_of(calls);
-  const auto or_null = [](std::optional<std::int64_t> count) { return count ? Json(*count) : Json(); };
   object["calls"] = usage.calls;
   object["input_tokens"] = or_null(usage.input_tokens);
   object["output_tokens"] = or_null(usage.output_tokens);

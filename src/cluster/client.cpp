@@ -7,6 +7,7 @@
 #include <ranges>
 #include <sstream>
 
+#include "harness/base/pause.hpp"
 #include "harness/base/text.hpp"
 
 namespace warpsmith::cluster {
@@ -242,14 +243,14 @@ std::optional<std::string> Client::kind_named(const std::string& wanted, bool or
                       join(kinds, ", "), as_token(kinds[0])));
     }
     if (or_emulator && !workers.empty()) return emulator_kind;
-    if (!rest(beat_time() / 4, options_.interrupt)) return std::nullopt;
+    if (!pause(beat_time() / 4, options_.interrupt)) return std::nullopt;
   }
 }
 
 std::vector<Presence> Client::await_workers(const std::string& kind) {
   for (const auto since = Clock::now();; bear_with_absence(kind, kind, since)) {
     std::vector<Presence> workers = roster().workers(kind);
-    if (!workers.empty() || !rest(beat_time() / 4, options_.interrupt)) return workers;
+    if (!workers.empty() || !pause(beat_time() / 4, options_.interrupt)) return workers;
   }
 }
 

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <condition_variable>
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 #include <random>
@@ -28,12 +27,6 @@ const std::string& own_version() {
 Seconds lease_time() {
   static const char* const shortened = std::getenv("WARPSMITH_TEST_LEASE_SECONDS");
   return Seconds(shortened != nullptr ? std::strtod(shortened, nullptr) : 30);
-}
-
-bool rest(Seconds time, const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  return !std::condition_variable_any().wait_for(lock, stop, time, [&] { return stop.stop_requested(); });
 }
 
 std::string as_token(std::string_view name) {

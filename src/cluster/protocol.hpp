@@ -24,9 +24,6 @@ using Notify = std::function<void(const std::string& line)>;
 [[nodiscard]] Seconds lease_time();
 [[nodiscard]] inline Seconds beat_time() { return std::min(lease_time() / 4, Seconds(2)); }
 
-/// False after a stop request.
-bool rest(Seconds time, const std::stop_token& stop);
-
 /// The kind of every worker without a GPU. Any other kind is a GPU's name.
 inline const std::string emulator_kind = "emulator";
 

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "harness/base/pause.hpp"
 #include "src/cluster/parcel.hpp"
 
 namespace warpsmith::cluster {
@@ -44,7 +45,7 @@ bool Shift::claim() {
 
 void Shift::keep_lease(const std::stop_token& done) {
   Clock::time_point last_reached = Clock::now();
-  while (rest(beat_time(), done)) {
+  while (pause(beat_time(), done)) {
     lease_.renew();
     const Connection::Answer heard = report(News::holding);
     if (heard.status != AnswerStatus::nobody_listens) last_reached = Clock::now();
@@ -65,7 +66,7 @@ std::optional<Workbench::Reply> Shift::answer(Workbench& bench) const {
     } catch (const Outage&) {
       if (connection_.is_up() && connection_.reconnections() == reconnections) throw;
     }
-  } while (Clock::now() < deadline && rest(beat_time() / 2, cancel_.get_token()));
+  } while (Clock::now() < deadline && pause(beat_time() / 2, cancel_.get_token()));
   return std::nullopt;
 }
 
@@ -82,7 +83,7 @@ bool Shift::deliver(std::string reply) const {
     const Connection::Answer heard = report(News::result, encode(parcel.label()));
     if (heard.bytes == order::go_on) parcel.hand_over();
     if (heard.status == AnswerStatus::given) return true;
-  } while (Clock::now() < deadline && rest(beat_time() / 2, cancel_.get_token()));
+  } while (Clock::now() < deadline && pause(beat_time() / 2, cancel_.get_token()));
   return false;
 }
 
@@ -90,7 +91,7 @@ Shift::Ending Shift::work(Workbench& bench, const std::stop_token& leaving) {
   if (!claim()) return Ending::unwanted;
   const std::stop_callback on_leaving(leaving, [&] { cancel_.request_stop(); });
   // A scheduler signals all of our processes at once, and one that died of that says nothing of the job.
-  const auto goes_on = [&] { return rest(beat_time() / 4, cancel_.get_token()); };
+  const auto goes_on = [&] { return pause(beat_time() / 4, cancel_.get_token()); };
   try {
     const std::jthread keeper([&](const std::stop_token& done) { keep_lease(done); });
     std::optional<Workbench::Reply> reply = answer(bench);

@@ -8,6 +8,7 @@
 #include <future>
 #include <set>
 
+#include "harness/base/pause.hpp"
 #include "src/cluster/roster.hpp"
 #include "src/cluster/shift.hpp"
 
@@ -26,7 +27,7 @@ std::string name_of_process() {
 /// A scheduler may start the workers before the server. Null after a stop request.
 std::unique_ptr<Connection> connect_patiently(const WorkerOptions& options, const std::stop_token& stop) {
   const Clock::time_point start = Clock::now();
-  for (bool is_first = true; is_first || rest(beat_time(), stop); is_first = false) {
+  for (bool is_first = true; is_first || pause(beat_time(), stop); is_first = false) {
     try {
       return connect(options.urls, "warpsmith worker " + name_of_process());
     } catch (const Outage& outage) {
@@ -110,7 +111,7 @@ class Worker {
       } catch (const Outage& outage) {
         if (connection_.is_up() && !has_complained_.exchange(true)) options_.warn(outage.what());
         consumer.reset();
-        rest(beat_time(), stop);
+        pause(beat_time(), stop);
       }
     }
   }
@@ -128,7 +129,7 @@ class Worker {
     } else if (ending == Shift::Ending::failed) {
       options_.warn(shift.summary());
       bench.clear();
-      rest(beat_time(), stop);  // A broken machine is quick, and would otherwise take every job first.
+      pause(beat_time(), stop);  // A broken machine is quick, and would otherwise take every job first.
     }
   }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "harness/base/or_null.hpp"
 #include "harness/base/text.hpp"
 #include "harness/evaluation_json.hpp"
 #include "src/score/totals.hpp"
@@ -72,8 +73,6 @@ Json write(const WorkloadScore& workload, Detail detail) {
   return object;
 }
 
-Json number_or_null(const std::optional<double>& number) { return number ? Json(*number) : Json(); }
-
 void add_details(Json& object, const TaskScore& task, const Conditions& conditions) {
   object.update(
       {{"basis", conditions.basis()}, {"file", task.file}, {"weak", task.is_weak}, {"warnings", task.warnings}});
@@ -82,8 +81,7 @@ void add_details(Json& object, const TaskScore& task, const Conditions& conditio
     object["over_baseline"] = {{"ratio", raw->ratio}, {"low", raw->low}, {"high", raw->high}};
   if (task.over_saved) object["over_saved"] = *task.over_saved;
   if (const auto& search = task.search) {
-    object.update(
-        {{"run", search->run}, {"stopped_by", search->stopped_by}, {"cost_usd", number_or_null(search->cost_usd)}});
+    object.update({{"run", search->run}, {"stopped_by", search->stopped_by}, {"cost_usd", or_null(search->cost_usd)}});
   }
 }
 

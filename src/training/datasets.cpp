@@ -6,6 +6,7 @@
 
 #include "agents/search/learning.hpp"
 #include "agents/text_template.hpp"
+#include "harness/base/or_null.hpp"
 #include "harness/base/text.hpp"
 #include "harness/evaluation_text.hpp"
 #include "knowledge_base/words.hpp"
@@ -20,11 +21,6 @@ constexpr std::size_t most_words = 400;
 
 using Records = std::vector<std::pair<std::string, Json>>;  // Each after what tells it from a repeat.
 
-template <class Value>
-Json or_null(const std::optional<Value>& value) {
-  return value ? Json(*value) : Json();
-}
-
 Json labelled(const char* kind, const StoredRun& run, const std::string& model) {
   const RunRecord& record = run.record;
   const std::string basis = run.basis();
@@ -33,7 +29,7 @@ Json labelled(const char* kind, const StoredRun& run, const std::string& model) 
           {"run", record.id},
           {"task", record.task_name},
           {"model", model},
-          {"basis", basis.empty() ? Json() : Json(basis)},
+          {"basis", null_if_empty(basis)},
           {"device", record.device.name},
           {"architecture", record.device.architecture},
           {"version", record.version}};

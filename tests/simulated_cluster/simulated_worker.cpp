@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "harness/base/hash.hpp"
+#include "harness/base/pause.hpp"
 #include "src/cluster/worker.hpp"
 
 namespace warpsmith::cluster {
@@ -25,7 +26,7 @@ class SimulatedEvaluator : public Evaluator {
     note("start", job);
     if (is_broken_) throw EnvironmentError("the disk is full");
     if (job.source.starts_with("die")) kill(getpid(), SIGKILL);
-    const bool is_done = rest(Seconds(std::strtod(job.source.c_str(), nullptr)), stop);
+    const bool is_done = pause(Seconds(std::strtod(job.source.c_str(), nullptr)), stop);
     note(is_done ? "end" : "stop", job);
     if (!is_done) return std::nullopt;
     const Axes& axes = task_.workloads.at(0).axes;
