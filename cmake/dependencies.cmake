@@ -7,6 +7,9 @@ find_package(SQLite3 REQUIRED)
 find_package(CURL REQUIRED)
 pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+# These have only a header. Looking now gives a clearer error than the compiler's.
+find_path(dtl_folder dtl/dtl.hpp REQUIRED)
+find_path(mustache_folder kainjow/mustache.hpp REQUIRED)
 
 # Ubuntu 22.04 has no package of it.
 find_package(tomlplusplus QUIET)

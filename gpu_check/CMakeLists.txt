@@ -10,4 +10,6 @@ add_executable(warpsmith-gpu-check main.cpp)
 target_link_libraries(warpsmith-gpu-check PRIVATE gpu_check CLI11::CLI11)
 add_dependencies(warpsmith-gpu-check warpsmith)
 
-file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/test_kernels ${resource_root}/test_kernels SYMBOLIC)
+# Only scripts/bundle installs these.
+install(TARGETS warpsmith-gpu-check DESTINATION bin COMPONENT gpu-check EXCLUDE_FROM_ALL)
+warpsmith_ship(gpu_check/test_kernels COMPONENT gpu-check)

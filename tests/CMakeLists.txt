@@ -1,5 +1,3 @@
-find_package(GTest REQUIRED)
-
 warpsmith_headers(test plain <gmock/gmock.h>)
 target_link_libraries(test_headers PRIVATE GTest::gmock)
 

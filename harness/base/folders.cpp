@@ -30,9 +30,12 @@ Path own_executable() { return std::filesystem::read_symlink("/proc/self/exe"); 
 Path shipped_folder() {
   const Path beside = own_executable().parent_path();
   for (const Path& root : {beside, beside.parent_path()}) {
-    if (Path folder = root / "share/warpsmith"; std::filesystem::exists(folder)) return folder;
+    // Under ~/.local, the data folder has the same name.
+    if (Path folder = root / "share/warpsmith"; std::filesystem::exists(folder / "stand_in")) return folder;
   }
-  throw EnvironmentError("share/warpsmith is missing beside " + beside.string() + "; move it with the program");
+  throw EnvironmentError("the files shipped with warpsmith are not in " +
+                         (beside.parent_path() / "share/warpsmith").string() +
+                         "\nhelp: move the installed tree whole, and link to its bin/warpsmith rather than copy that");
 }
 
 Path resource(std::string_view name) {

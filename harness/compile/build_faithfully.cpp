@@ -30,7 +30,10 @@ bool blames_the_toolkit(std::string_view line) {
 [[noreturn]] void reject_with_log(const ProcessResult& result, const Path& folder, const BuildSettings& settings) {
   const std::string log = replace_all(result.errors + result.output, folder.string() + "/", "");
   if (std::ranges::any_of(split_lines(log), blames_the_toolkit)) {
-    throw EnvironmentError("nvcc cannot compile for this device here:\n" + log.substr(0, 2000));
+    throw EnvironmentError("nvcc cannot compile for this device here:\n" + log.substr(0, 2000) +
+                           fmt::format("\nhelp: set CUDA_HOME to a toolkit that knows the device. This one takes g++ "
+                                       "{0} at most, so if yours is newer, install g++-{0} beside it",
+                                       toolkit().newest_gcc));
   }
   check_for_refused_files(log, settings);
   std::vector<std::string> kept;

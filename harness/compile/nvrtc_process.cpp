@@ -24,12 +24,6 @@ constexpr const char* header_file = "start.pch";
 constexpr int first_version_with_precompiled_headers = 12080;
 constexpr int max_header_mib = 512;
 
-Path program() {
-  const Path file = own_executable().parent_path() / "warpsmith-nvrtc";
-  if (!fs::exists(file)) throw EnvironmentError(file.string() + " is missing; build or install warpsmith again");
-  return fs::canonical(file);
-}
-
 /// Those that this process has loaded, which include the ones that the program needs.
 std::vector<Path> shared_libraries() {
   std::vector<Path> libraries;
@@ -50,13 +44,22 @@ std::string request_for(const NvrtcInput& input) {
 
 ProcessResult run(const NvrtcInput& input, CompilerRun how) {
   write_file(how.folder / request_file, request_for(input));
-  how.arguments = {program()};
-  how.readable.push_back(program());
+  how.arguments = {nvrtc_program()};
+  how.readable.push_back(nvrtc_program());
   for (Path& library : shared_libraries()) how.readable.push_back(std::move(library));
   return run_compiler(how);
 }
 
 }  // namespace
+
+Path nvrtc_program() {
+  const Path beside = own_executable().parent_path();
+  const Path installed = beside.parent_path() / "libexec/warpsmith/warpsmith-nvrtc";
+  for (const Path& file : {beside / "warpsmith-nvrtc", installed}) {
+    if (fs::exists(file)) return fs::canonical(file);
+  }
+  throw EnvironmentError(installed.string() + " is missing; build or install warpsmith again");
+}
 
 NvrtcProcess::NvrtcProcess(NvrtcInput start, bool is_slow, const CompilerLimits& limits)
     : start_(std::move(start)), limits_(limits) {

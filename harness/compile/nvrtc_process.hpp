@@ -28,6 +28,9 @@ class NvrtcProcess {
   Path precompiled_;  ///< May be empty.
 };
 
+/// The file of warpsmith-nvrtc, which is that process. Throws EnvironmentError.
+[[nodiscard]] Path nvrtc_program();
+
 /// The other side: compiles the request in the working folder. Returns the exit status.
 [[nodiscard]] int serve_nvrtc_request();
 

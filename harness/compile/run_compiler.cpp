@@ -49,9 +49,11 @@ bool fix_addresses() { return personality(ADDR_NO_RANDOMIZE) >= 0; }
 Environment compiler_environment(const Path& folder) {
   Environment entries = keyless_environment();
   std::erase_if(entries, [](const std::string& entry) {
-    constexpr std::array passed{"PATH=", "LD_LIBRARY_PATH=", "CUDA_HOME=", "LC_ALL="};
+    constexpr std::array passed{"PATH=", "LD_LIBRARY_PATH=", "LC_ALL="};
     return std::ranges::none_of(passed, [&](const char* prefix) { return entry.starts_with(prefix); });
   });
+  // Confined, warpsmith-nvrtc could not search for it.
+  entries.push_back("CUDA_HOME=" + toolkit().roots.front().string());
   entries.push_back("TMPDIR=" + folder.string());
   return entries;
 }

@@ -2,37 +2,39 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdlib>
+#include <set>
+#include <sstream>
 
 #include "harness/base/error.hpp"
+#include "harness/base/folders.hpp"
 #include "harness/base/process.hpp"
+#include "harness/base/text.hpp"
 
 namespace warpsmith {
 namespace {
 
 namespace fs = std::filesystem;
 
-Path find_nvcc() {
-  if (const char* home = std::getenv("CUDA_HOME"); home != nullptr && *home != 0) {
-    if (const auto nvcc = find_program(Path(home) / "bin/nvcc")) return *nvcc;
-    throw EnvironmentError(std::string("CUDA_HOME is ") + home + ", which has no bin/nvcc; correct it or unset it");
-  }
-  for (const char* name : {WARPSMITH_BUILD_NVCC, "nvcc", "/usr/local/cuda/bin/nvcc"}) {
-    if (const auto nvcc = find_program(name)) return *nvcc;
-  }
-  throw EnvironmentError("no CUDA toolkit was found; install one (scripts/run does), or set CUDA_HOME");
+constexpr int oldest_cuda = 12060;
+
+std::string variable_or_empty(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
 }
 
-int version_in(const Path& header) {
-  constexpr std::string_view marker = "#define CUDART_VERSION";
-  const std::string text = read_file(header);
+/// 0 if the marker or the number is not there.
+int number_after(std::string_view marker, const std::string& text) {
   const std::size_t at = text.find(marker);
   return at == std::string::npos ? 0 : static_cast<int>(std::strtol(text.c_str() + at + marker.size(), nullptr, 10));
 }
 
-Toolkit locate() {
-  Toolkit found{.nvcc = find_nvcc()};
-  found.roots = {found.nvcc.parent_path().parent_path(), fs::canonical(found.nvcc).parent_path().parent_path()};
+/// Throws EnvironmentError with what it lacks.
+Toolkit toolkit_in(const Path& home) {
+  Toolkit found{.nvcc = home / "bin/nvcc"};
+  if (!find_program(found.nvcc)) throw EnvironmentError("has no bin/nvcc");
+  found.roots = {home, fs::canonical(found.nvcc).parent_path().parent_path()};
   // NVIDIA's installer and wheels have flat folders; conda-forge has only targets/; Debian uses the system's.
   for (const Path& root : found.roots) {
     for (const Path& base : {root / "targets/x86_64-linux", root / "targets/sbsa-linux", root}) {
@@ -45,19 +47,109 @@ Toolkit locate() {
       }
     }
   }
-  if (found.include_folders.empty()) {
-    throw EnvironmentError("the toolkit of " + found.nvcc.string() + " has no headers; set CUDA_HOME to a whole one");
+  if (found.include_folders.empty()) throw EnvironmentError("has no headers of the CUDA runtime");
+  const Path& headers = found.include_folders[0];
+  found.version = number_after("#define CUDART_VERSION", read_file(headers / "cuda_runtime_api.h"));
+  if (found.version < oldest_cuda) {
+    throw EnvironmentError(
+        fmt::format("is CUDA {}.{}, and 12.6 or later is needed", found.version / 1000, found.version % 1000 / 10));
   }
-  found.version = version_in(found.include_folders[0] / "cuda_runtime_api.h");
+  if (found.library("libnvrtc.so").empty()) throw EnvironmentError("has no NVRTC (libnvrtc.so)");
+  if (const Path rules = headers / "crt/host_config.h"; fs::exists(rules)) {
+    found.newest_gcc = number_after("#if __GNUC__ > ", read_file(rules));
+  }
   return found;
 }
 
-Path find_host_compiler() {
-  for (const char* name : {"g++", "/usr/bin/g++", "c++"}) {
-    // A confined ccache could not reach its cache.
-    if (const auto path = find_program(name); path && fs::canonical(*path).filename() != "ccache") return *path;
+/// The entries whose names start so, the last in the alphabet first: that is usually the newest.
+std::vector<Path> entries_starting(const Path& folder, std::string_view start) {
+  std::vector<Path> entries;
+  std::error_code unreadable;
+  for (const auto& entry : fs::directory_iterator(folder, unreadable)) {
+    if (entry.path().filename().string().starts_with(start)) entries.push_back(entry.path());
   }
-  throw EnvironmentError("no C++ compiler was found; install g++");
+  std::ranges::sort(entries, std::greater());
+  return entries;
+}
+
+/// Folders that may hold bin/nvcc, the best first. Only PATH and HOME count, since workers see few other variables.
+std::vector<Path> likely_toolkits() {
+  std::vector<Path> homes;
+  if (const Path note = shipped_folder() / "toolkit.txt"; fs::exists(note)) homes.emplace_back(trim(read_file(note)));
+  homes.push_back(shipped_folder().parent_path().parent_path() / "lib/warpsmith/cuda");
+
+  // An active environment of conda's or Python's is among these.
+  std::vector<Path> prefixes;
+  std::istringstream path(variable_or_empty("PATH"));
+  for (std::string folder; std::getline(path, folder, ':');) {
+    if (folder.starts_with('/')) prefixes.push_back((Path(folder) / "").parent_path().parent_path());
+  }
+  std::ranges::copy(prefixes, std::back_inserter(homes));
+  if (const Path user = variable_or_empty("HOME"); user.is_absolute()) {
+    homes.push_back(user / ".local/lib/warpsmith/cuda");
+    prefixes.push_back(user / ".local");
+  }
+  homes.insert(homes.end(), {"/usr/local/cuda", "/opt/cuda"});
+  std::ranges::move(entries_starting("/usr/local", "cuda-"), std::back_inserter(homes));
+  for (const Path& prefix : prefixes) {
+    for (const Path& python : entries_starting(prefix / "lib", "python3")) {
+      for (const char* wheels : {"site-packages/nvidia", "dist-packages/nvidia"}) {
+        std::ranges::move(entries_starting(python / wheels, "cu1"), std::back_inserter(homes));
+      }
+    }
+  }
+  return homes;
+}
+
+Toolkit locate() {
+  if (const Path home = variable_or_empty("CUDA_HOME"); !home.empty()) {
+    try {
+      return toolkit_in((fs::absolute(home) / "").parent_path());
+    } catch (const EnvironmentError& lack) {
+      throw EnvironmentError(
+          fmt::format("CUDA_HOME is {}, which {}\nhelp: correct it, or unset it", home.string(), lack.what()));
+    }
+  }
+  std::string passed_over;
+  std::set<Path> seen;
+  for (const Path& home : likely_toolkits()) {
+    if (!find_program(home / "bin/nvcc") || !seen.insert(fs::canonical(home / "bin/nvcc")).second) continue;
+    try {
+      return toolkit_in(home);
+    } catch (const EnvironmentError& lack) {
+      passed_over += fmt::format("\n  {} {}", home.string(), lack.what());
+    }
+  }
+  throw EnvironmentError(
+      fmt::format("no CUDA toolkit of 12.6 or later was found{}\nhelp: set CUDA_HOME to yours, or fetch NVIDIA's with "
+                  "pip, which needs no root and no GPU:\n  \"{}\"",
+                  passed_over, (shipped_folder() / "install-toolkit").string()));
+}
+
+/// A confined ccache could not reach its cache.
+std::optional<Path> find_real_compiler(const std::string& name) {
+  for (const std::string& place : {name, "/usr/bin/" + name}) {
+    if (auto path = find_program(place); path && fs::canonical(*path).filename() != "ccache") return path;
+  }
+  return std::nullopt;
+}
+
+/// Debian's g++ is a link to a name that ends in its version.
+Path accepted_by_nvcc(const Path& usual) {
+  constexpr int oldest_gcc = 9;
+  const int newest = toolkit().newest_gcc;
+  if (number_after("g++-", fs::canonical(usual).filename()) <= newest) return usual;
+  for (int version = newest; version >= oldest_gcc; --version) {
+    if (const auto older = find_real_compiler(fmt::format("g++-{}", version))) return *older;
+  }
+  return usual;  // It still builds launchers. If nvcc is needed, its refusal is shown.
+}
+
+Path find_host_compiler() {
+  for (const char* name : {"g++", "c++"}) {
+    if (const auto path = find_real_compiler(name)) return accepted_by_nvcc(*path);
+  }
+  throw EnvironmentError("no C++ compiler was found\nhelp: install g++, as with `sudo apt install g++`");
 }
 
 std::vector<Path> list_toolchain() {

@@ -12,17 +12,18 @@ struct Toolkit {
   std::vector<Path> roots;  ///< The folders that hold `bin`, by nvcc's name and by its real one.
   std::vector<Path> include_folders;
   std::vector<Path> library_folders;
-  int version = 0;  ///< As CUDART_VERSION: 13000 for 13.0.
+  int version = 0;     ///< As CUDART_VERSION: 13000 for 13.0.
+  int newest_gcc = 0;  ///< The last major version that nvcc accepts; 0 if unknown.
 
   /// The file of a library such as "libnvrtc.so", with or without a version. Empty if the toolkit lacks it.
   [[nodiscard]] Path library(const std::string& name) const;
 };
 
-/// From $CUDA_HOME, else the toolkit built against, else nvcc on PATH, else /usr/local/cuda.
+/// The one in $CUDA_HOME, else the first that is whole and new enough in the places that docs/install.md lists.
 /// Throws EnvironmentError with the remedy.
 [[nodiscard]] const Toolkit& toolkit();
 
-/// g++, or else c++. Throws EnvironmentError.
+/// g++, or an older g++-N if nvcc refuses that one, or else c++. Throws EnvironmentError.
 [[nodiscard]] const Path& host_compiler();
 
 /// What the compilers need to read: their programs, libraries and headers, and the system's.

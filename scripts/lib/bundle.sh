@@ -10,7 +10,7 @@ bundle_programs=(warpsmith warpsmith-nvrtc warpsmith-gpu-check)
 fingerprint() (
   cd "$1" || exit
   find CMakeLists.txt agents cmake configs gpu_check harness knowledge_base python src tasks \
-    scripts/{bundle,gpu-check,lib/bundle.sh} -type f ! -name '*.optimized.cu' ! -name '*.pyc' -print0 |
+    scripts/{bundle,gpu-check,install-toolkit,lib/bundle.sh} -type f ! -name '*.optimized.cu' ! -name '*.pyc' -print0 |
     LC_ALL=C sort -z | xargs -0 sha256sum | sha256sum | cut -d ' ' -f 1
 )
 

@@ -10,20 +10,14 @@ build=$root/build
 program_packages=(
   g++:g++ cmake:cmake ninja-build:ninja pkg-config:pkg-config
   libcli11-dev:CLI/CLI.hpp libcurl4-openssl-dev:curl/curl.h libdtl-dev:dtl/dtl.hpp libfmt-dev:fmt/core.h
-  libhwy-dev:hwy/highway.h libkainjow-mustache-dev:kainjow/mustache.hpp libseccomp-dev:seccomp.h
-  libsqlite3-dev:sqlite3.h libxxhash-dev:xxhash.h nlohmann-json3-dev:nlohmann/json.hpp
-  ca-certificates:/etc/ssl/certs
+  libkainjow-mustache-dev:kainjow/mustache.hpp libseccomp-dev:seccomp.h libsqlite3-dev:sqlite3.h
+  libxxhash-dev:xxhash.h nlohmann-json3-dev:nlohmann/json.hpp ca-certificates:/etc/ssl/certs
 )
 test_packages=(
   libcpp-httplib-dev:httplib.h libgmock-dev:gmock/gmock.h libgtest-dev:gtest/gtest.h openssl:openssl
   patchelf:patchelf
 )
 
-# CUDA 12's wheels have no nvcc, and 13.0 asks for the oldest driver of the rest.
-cuda_wheels=(
-  nvidia-cuda-cccl==13.0.85 nvidia-cuda-crt==13.0.88 nvidia-cuda-cupti==13.0.85 nvidia-cuda-nvcc==13.0.88
-  nvidia-cuda-nvrtc==13.0.88 nvidia-cuda-runtime==13.0.96 nvidia-nvml-dev==13.0.87 nvidia-nvvm==13.0.88
-)
 oldest_cuda=12060
 own_toolkit=$root/.deps/cuda
 
@@ -62,6 +56,17 @@ apt_get() {
   "${apt[@]}" "$@"
 }
 
+# unpack_package PACKAGE FOLDER: the files of a Debian package, without installing it. The folder appears whole.
+unpack_package() {
+  local partial=$2.partial
+  has apt-get || return
+  say "Unpacking $1 into $2"
+  rm -rf "$partial" "$2" && mkdir -p "$partial" || return
+  # It needs root only if the package lists are missing or old.
+  (cd "$partial" && { apt-get -qq download "$1" 2>/dev/null || { apt_get check && apt-get -qq download "$1"; }; }) &&
+    dpkg-deb --extract "$partial"/*.deb "$partial/files" && mv "$partial/files" "$2" && rm -r "$partial"
+}
+
 # install_packages PACKAGE:SIGN...
 install_packages() {
   local packages
@@ -73,11 +78,13 @@ install_packages() {
       "install these Debian packages, or your system's equivalents, as root; then run this again"
 }
 
+install_pip() { python3 -m pip --version &>/dev/null || install_packages python3-pip:/usr/bin/pip3; }
+
 # install_wheels FOLDER REQUIREMENT...: the folder appears whole or not at all.
 install_wheels() {
   local folder=$1
   shift
-  python3 -m pip --version &>/dev/null || install_packages python3-pip:/usr/bin/pip3
+  install_pip
   say "Installing $* into $folder"
   rm -rf "$folder.partial"
   PIP_ROOT_USER_ACTION=ignore PIP_REQUIRE_VIRTUALENV=0 PIP_USER=0 \
@@ -101,15 +108,10 @@ is_whole_toolkit() {
 }
 
 install_toolkit() {
-  local wheels=$root/.deps/cuda-wheels library
   say "Found no CUDA toolkit of 12.6 or later with NVRTC and CUPTI."
-  install_wheels "$wheels" "${cuda_wheels[@]}"
-  # A wheel cannot hold links, and nvcc and CMake look for these.
-  ln -s lib "$wheels/nvidia/cu13/lib64"
-  for library in "$wheels"/nvidia/cu13/lib/lib{cudart,cupti,nvrtc}.so.13; do
-    ln -sf "${library##*/}" "${library%.13}"
-  done
-  ln -sfn cuda-wheels/nvidia/cu13 "$own_toolkit"
+  install_pip
+  rm -rf "$own_toolkit"
+  "$root/scripts/install-toolkit" "$own_toolkit"
 }
 
 # cached NAME: prints the value in CMake's cache.
@@ -151,6 +153,7 @@ install_program_packages() {
 # configure -DNAME=VALUE...: runs CMake, unless the build folder has these settings already.
 configure() {
   local settings setting name tests=OFF options=() is_current=yes output
+  # A change of this setting is also what makes CMake look again, once the tests' packages are there.
   [[ -n $(missing "${test_packages[@]}") ]] || tests=ON
   settings=("-DCUDAToolkit_ROOT=$toolkit" "-DWARPSMITH_TESTS=$tests" "$@")
   [[ -e $build/CMakeCache.txt ]] || options+=(-G Ninja)

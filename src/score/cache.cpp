@@ -11,6 +11,7 @@
 #include "harness/base/hash.hpp"
 #include "harness/base/text.hpp"
 #include "harness/compile/include_scope.hpp"
+#include "harness/compile/nvrtc_process.hpp"
 #include "harness/compile/program_cache.hpp"
 #include "harness/compile/toolkit.hpp"
 #include "harness/evaluation_json.hpp"
@@ -26,7 +27,7 @@ constexpr std::size_t checksum_length = 32;
 
 /// By content and not by date, since a CI runner restores the cache beside a program that it has just installed.
 std::string hash_of_tools() {
-  std::set<Path> files{own_executable(), own_executable().parent_path() / "warpsmith-nvrtc", host_compiler()};
+  std::set<Path> files{own_executable(), nvrtc_program(), host_compiler()};
   for (const char* folder : {"stand_in", "preludes"}) {
     files.insert(fs::directory_iterator(shipped_folder() / folder), fs::directory_iterator());
   }

@@ -31,10 +31,13 @@ class SimulatedCluster {
     double time = 0;
   };
 
-  /// Debian's is not on a user's PATH.
+  /// Debian's is not on a user's PATH. scripts/test unpacks it under .deps in the checkout.
   static std::optional<Path> server_program() {
-    const std::optional<Path> found = find_program("nats-server");
-    return found ? found : find_program("/usr/sbin/nats-server");
+    const Path unpacked = std::filesystem::canonical(shipped_folder() / "tasks") / "../.deps/nats-server";
+    for (const Path& name : {Path("nats-server"), Path("/usr/sbin/nats-server"), unpacked / "usr/sbin/nats-server"}) {
+      if (std::optional<Path> found = find_program(name)) return found;
+    }
+    return std::nullopt;
   }
 
   [[nodiscard]] const Path& folder() const { return folder_.path(); }
