@@ -1,0 +1,28 @@
+import json
+import shutil
+import unittest
+
+from installed_tree import PREFIX, SCRATCH, run, warpsmith
+
+
+class InstalledFiles(unittest.TestCase):
+    def test_they_verify_a_shipped_task_from_another_folder(self) -> None:
+        result = warpsmith("verify", "transpose", "--set=rows=64", "--set=cols=64", "--json")
+        self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
+        answer = json.loads(result.stdout)
+        self.assertEqual(answer["verdict"], "correct")
+        # If the helper program could not start, nvcc would quietly take over.
+        self.assertEqual(answer["compiler"], "nvrtc")
+
+    def test_none_is_a_link_a_leftover_or_a_solution(self) -> None:
+        for path in PREFIX.rglob("*"):
+            self.assertFalse(path.is_symlink(), path)
+            self.assertNotRegex(path.name, r"^\.|__pycache__|\.optimized\.|^solutions$|^toolkit\.txt$")
+
+    def test_a_copy_of_the_program_alone_says_what_is_missing(self) -> None:
+        # The data folder is beside it, as under ~/.local.
+        for folder in ("bin", "share/warpsmith/runs"):
+            (SCRATCH / "alone" / folder).mkdir(parents=True)
+        result = run(shutil.copy(PREFIX / "bin/warpsmith", SCRATCH / "alone/bin"), "verify", "transpose")
+        self.assertEqual(result.returncode, 3)
+        self.assertIn("move the installed tree whole", result.stderr)
