@@ -14,6 +14,8 @@ namespace {
 
 namespace mustache = kainjow::mustache;
 
+constexpr std::size_t largest_template_bytes = 1 << 20;
+
 mustache::data to_data(const TemplateFields& fields) {
   mustache::data object;
   for (const TemplateField& field : fields) {
@@ -47,8 +49,15 @@ std::string valid_utf8(const std::string& text) {
 
 std::string fill_template(std::string_view name, const TemplateFields& fields) {
   const Path file = resource(name);
-  mustache::mustache form(plain_text(read_file(file)));
-  if (!form.is_valid()) throw InputError(file.string() + " is not a valid mustache template: " + form.error_message());
+  const std::string text = plain_text(read_file(file, largest_template_bytes));
+  if (text.find('\0') != std::string::npos) {
+    throw InputError(file.string() + " is not text\nhelp: save it as UTF-8");
+  }
+  mustache::mustache form(text);
+  if (!form.is_valid()) {
+    throw InputError(file.string() + " is not a valid mustache template: " + form.error_message() +
+                     "\nhelp: mend it, or remove it to use the shipped one");
+  }
   form.set_custom_escape(name.ends_with(".html") ? as_html : as_it_is);
   return form.render(to_data(fields));
 }

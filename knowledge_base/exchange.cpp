@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/base/error.hpp"
+#include "harness/base/json_bounds.hpp"
 #include "harness/base/or_null.hpp"
 #include "harness/base/text.hpp"
 #include "knowledge_base/sketch.hpp"
@@ -20,7 +21,7 @@ constexpr const char* export_mark = "warpsmith knowledge";
 constexpr std::size_t longest_label = 2000;
 constexpr double largest_figure = 1e9;
 
-/// Unlike `Json`, this never copies a value while it parses, so no depth of nesting exhausts the stack.
+/// Unlike `Json`, this finds a key without a search through all the others.
 using Parsed = nlohmann::json;
 
 /// A part of an export that knows its place, so that every complaint can name it.
@@ -107,6 +108,7 @@ class Entry {
 };
 
 Parsed parse_export(std::string_view text) {
+  if (const std::optional<std::string> excess = json_excess(text)) throw InputError("it " + *excess);
   try {
     return Parsed::parse(text);
   } catch (const Parsed::exception& error) {
@@ -235,6 +237,18 @@ Json winner_to_json(const Winner& winner) {
 
 Winner winner_from_text(std::string_view text) { return winner_in({parse_export(text), "winner"}); }
 
+Json knob_changes_to_json(std::span<const KnobChange> changes) {
+  Json list = Json::array();
+  for (const auto& [knob, from, to] : changes) list.push_back({{"knob", knob}, {"from", from}, {"to", to}});
+  return list;
+}
+
+std::vector<KnobChange> knob_changes_from_json(const Json& list) {
+  std::vector<KnobChange> changes;
+  for (const Json& change : list) changes.push_back({change.at("knob"), change.at("from"), change.at("to")});
+  return changes;
+}
+
 Json experience_to_json(const Experience& experience) {
   // Nothing in the order depends on the machine.
   std::map<std::string, std::map<std::string, const Trial*>> trials_by_lesson;
@@ -254,13 +268,13 @@ Json experience_to_json(const Experience& experience) {
   return root;
 }
 
-bool looks_like_an_export(std::string_view text) { return contains(text.substr(0, 100), export_mark); }
+bool looks_like_an_export(std::string_view text) { return contains(plain_text(text.substr(0, 400)), export_mark); }
 
-Experience read_experience(std::string_view text, const std::string& file_name) {
+Experience read_experience(std::string_view saved, const std::string& file_name) {
+  const std::string text = plain_text(saved);
   const auto refuse = [&](std::string_view problem, std::string_view help) {
     return InputError(fmt::format("{} {}\nhelp: {}; nothing was imported", file_name, problem, help));
   };
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) throw refuse("is UTF-16", "save it as UTF-8");
   if (!contains(text, export_mark) || text.starts_with("SQLite format")) {
     throw refuse("is not an export of a knowledge base", "make one with `warpsmith kb export FILE`");
   }

@@ -13,8 +13,8 @@ namespace warpsmith {
 
 [[nodiscard]] Json experience_to_json(const Experience& experience);
 
-/// Takes CRLF and a byte order mark. Throws InputError, which names the file and the place.
-[[nodiscard]] Experience read_experience(std::string_view text, const std::string& file_name);
+/// Takes whatever `plain_text` does. Throws InputError, which names the file and the place.
+[[nodiscard]] Experience read_experience(std::string_view saved, const std::string& file_name);
 
 /// By its start alone.
 [[nodiscard]] bool looks_like_an_export(std::string_view text);
@@ -24,5 +24,9 @@ namespace warpsmith {
 [[nodiscard]] Json trial_to_json(const Trial& trial);
 [[nodiscard]] Json winner_to_json(const Winner& winner);
 [[nodiscard]] Winner winner_from_text(std::string_view text);  ///< Throws InputError.
+
+// As the database and a recording hold them.
+[[nodiscard]] Json knob_changes_to_json(std::span<const KnobChange> changes);
+[[nodiscard]] std::vector<KnobChange> knob_changes_from_json(const Json& list);
 
 }  // namespace warpsmith

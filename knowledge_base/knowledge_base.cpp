@@ -8,6 +8,8 @@
 #include "harness/base/folders.hpp"
 #include "harness/base/or_null.hpp"
 #include "harness/evaluation_json.hpp"
+#include "knowledge_base/exchange.hpp"
+#include "knowledge_base/migration.hpp"
 #include "knowledge_base/playbook.hpp"
 #include "knowledge_base/schema.hpp"
 #include "knowledge_base/sql.hpp"
@@ -21,7 +23,13 @@ constexpr std::string_view select_candidates =
     "SELECT number, parent, origin, state, change, plan, source, note,"
     " (SELECT evaluation FROM evaluations WHERE run = ?1 AND candidate = number AND stage = 'search'),"
     " (SELECT evaluation FROM evaluations WHERE run = ?1 AND candidate = number AND stage = 'finish'),"
-    " plan_number FROM candidates WHERE run = ?1 ";
+    " plan_number, knob_changes FROM candidates WHERE run = ?1 ";
+
+/// As ModelCall::was_answered.
+constexpr std::string_view is_answered = "outcome NOT IN ('cut', 'failed')";
+
+/// Long enough for another process's import or checkpoint on a slow disk, since giving up ends a run.
+constexpr std::chrono::seconds patience_with_locks{30};
 
 Json result_to_json(const RunResult& result) {
   return {{"best", result.best},
@@ -53,7 +61,7 @@ std::optional<Value> read_json(Statement& row, Value (*convert)(const Json&)) {
   try {
     return convert(Json::parse(text));
   } catch (const Json::exception& error) {
-    throw EnvironmentError(fmt::format("the knowledge base holds a damaged record: {}", error.what()));
+    throw sql::BadValue(error.what());
   }
 }
 
@@ -91,7 +99,8 @@ Candidate read_candidate(Statement& row) {
           .note = row.text(),
           .evaluation = read_json(row, evaluation_from_json),
           .finish = read_json(row, evaluation_from_json),
-          .plan_number = row.integer()};
+          .plan_number = row.integer(),
+          .knob_changes = read_json(row, knob_changes_from_json).value_or(std::vector<KnobChange>())};
 }
 
 PlanRecord read_plan(Statement& row) {
@@ -122,6 +131,14 @@ ModelCall read_model_call(Statement& row) {
           .charged_usd = row.real()};
 }
 
+/// For `read_model_call`. The run is the first parameter.
+std::string calls_query(bool with_prompts, std::string_view condition) {
+  return fmt::format(
+      "SELECT role, model, about, {}, outcome, reply, input_tokens, output_tokens, cost_usd, plan_number,"
+      " cached_tokens, charged_usd FROM model_calls WHERE run = ? AND {} ORDER BY id",
+      with_prompts ? "system_prompt, user_prompt" : "'', ''", condition);
+}
+
 void save_evaluation(sql::Database& database, const RunId& run, int candidate, std::string_view stage,
                      const Evaluation& evaluation) {
   const double speedup = evaluation.speedup ? evaluation.speedup->ratio : 0;
@@ -134,9 +151,15 @@ void save_evaluation(sql::Database& database, const RunId& run, int candidate, s
 
 Path knowledge_base_file() { return data_folder() / "knowledge.sqlite"; }
 
-KnowledgeBase::KnowledgeBase(const Path& file) : database_(std::make_unique<sql::Database>(file)), claims_(file) {
-  migrate(*database_);
+KnowledgeBase::KnowledgeBase(const Path& file, sql::Access access)
+    : database_(std::make_unique<sql::Database>(file, access)), claims_(file) {
+  check_and_migrate(*database_, schema_migrations());
+  database_->set_patience(patience_with_locks);
 }
+
+KnowledgeBase::KnowledgeBase(const Path& file) : KnowledgeBase(file, sql::Access::write) {}
+
+KnowledgeBase KnowledgeBase::for_reading(const Path& file) { return {file, sql::Access::read}; }
 
 KnowledgeBase::~KnowledgeBase() = default;
 
@@ -145,6 +168,8 @@ const Playbook& KnowledgeBase::playbook() const {
   if (!playbook_) playbook_ = std::make_unique<Playbook>();
   return *playbook_;
 }
+
+void KnowledgeBase::transaction(const std::function<void()>& writes) { database_->transaction(writes); }
 
 RunId KnowledgeBase::start_run(const RunRecord& run) {
   RunId id;
@@ -183,7 +208,7 @@ void KnowledgeBase::end_run(const RunId& run, RunStatus status, const RunResult&
                      name_of(status), json_text(result_to_json(result)), run);
 }
 
-std::vector<RunRecord> KnowledgeBase::select_runs(std::string_view clause, const RunId& id) const {
+std::vector<RunRecord> KnowledgeBase::select_runs(const std::optional<RunId>& id) const {
   const auto read = [&](Statement& row) {
     RunRecord run = read_run(row);
     if (run.status == RunStatus::running && !claims_.is_taken(row.wide_integer())) run.status = RunStatus::killed;
@@ -194,26 +219,27 @@ std::vector<RunRecord> KnowledgeBase::select_runs(std::string_view clause, const
       "SELECT id, started_at, ended_at, version, command, task_name, task, task_definition, contract, source_file,"
       " seed, model, settings, device_kind, device_name, architecture, status, result, setup, used_seconds,"
       " baseline_seconds, serial FROM runs WHERE " +
-          std::string(clause),
+          std::string(id ? "id = ?" : "? IS NULL ORDER BY serial DESC"),
       id);
 }
 
 RunRecord KnowledgeBase::run(const RunId& id) const {
-  std::vector<RunRecord> found = select_runs("id = ?", id);
+  std::vector<RunRecord> found = select_runs(id);
   if (found.empty()) throw InputError(fmt::format("there is no run `{}`\nhelp: `warpsmith runs` lists them", id));
   return std::move(found.front());
 }
 
-std::vector<RunRecord> KnowledgeBase::runs() const { return select_runs("id != ? ORDER BY serial DESC", ""); }
+std::vector<RunRecord> KnowledgeBase::runs() const { return select_runs(std::nullopt); }
 
 void KnowledgeBase::save_candidate(const RunId& run, const Candidate& candidate) {
   database_->transaction([&] {
     database_->execute(
-        "INSERT INTO candidates VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        "INSERT INTO candidates VALUES (?, ?, ?, ?, ?, ?, ?, nullif(?, '[]'), ?, ?, ?)"
         " ON CONFLICT (run, number) DO UPDATE SET state = excluded.state, note = excluded.note,"
         " change = excluded.change, source = excluded.source",
-        run, candidate.number, candidate.parent, name_of(candidate.origin), name_of(candidate.state), candidate.change,
-        candidate.plan, candidate.source, candidate.note, candidate.plan_number);
+        run, candidate.number, candidate.parent, name_of(candidate.origin), name_of(candidate.state),
+        candidate.plan_number, candidate.change, json_text(knob_changes_to_json(candidate.knob_changes)),
+        candidate.plan, candidate.note, candidate.source);
     if (candidate.evaluation) save_evaluation(*database_, run, candidate.number, "search", *candidate.evaluation);
     if (candidate.finish) save_evaluation(*database_, run, candidate.number, "finish", *candidate.finish);
   });
@@ -243,8 +269,8 @@ std::vector<PlanRecord> KnowledgeBase::plans(const RunId& run) const {
 std::int64_t KnowledgeBase::add_model_call(const RunId& run, const ModelCall& call) {
   return database_->select_number(
       "INSERT INTO model_calls VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id", run, call.role,
-      call.model, call.about, call.outcome, call.input_tokens, call.output_tokens, call.cost_usd, call.system_prompt,
-      call.user_prompt, call.reply, call.plan_number, call.cached_tokens, call.charged_usd);
+      call.model, call.about, call.plan_number, call.outcome, call.input_tokens, call.cached_tokens, call.output_tokens,
+      call.cost_usd, call.charged_usd, call.reply, call.system_prompt, call.user_prompt);
 }
 
 void KnowledgeBase::update_model_call(std::int64_t id, const ModelCall& call) {
@@ -255,12 +281,28 @@ void KnowledgeBase::update_model_call(std::int64_t id, const ModelCall& call) {
       call.charged_usd, id);
 }
 
+CallTotals KnowledgeBase::call_totals(const RunId& run) const {
+  const auto read = [](Statement& row) {
+    return CallTotals{row.integer(), row.integer(), row.unless_null(&Statement::real), row.real(), row.integer() > 0};
+  };
+  const std::string query = fmt::format(
+      "SELECT count(*), sum({0} AND plan_number = 0), iif(max({0} AND cost_usd IS NULL), NULL, total(cost_usd)),"
+      " total(charged_usd), sum(outcome = 'cut' AND charged_usd > 0) FROM model_calls WHERE run = ?",
+      is_answered);
+  return database_->select(read, query, run).at(0);
+}
+
 std::vector<ModelCall> KnowledgeBase::model_calls(const RunId& run) const {
-  return database_->select(read_model_call,
-                           "SELECT role, model, about, system_prompt, user_prompt, outcome, reply, input_tokens,"
-                           " output_tokens, cost_usd, plan_number, cached_tokens, charged_usd"
-                           " FROM model_calls WHERE run = ? ORDER BY id",
-                           run);
+  return database_->select(read_model_call, calls_query(true, "1"), run);
+}
+
+std::vector<ModelCall> KnowledgeBase::answered_calls(const RunId& run, int plan_number) const {
+  return database_->select(read_model_call, calls_query(false, fmt::format("plan_number = ? AND {}", is_answered)), run,
+                           plan_number);
+}
+
+std::vector<ModelCall> KnowledgeBase::calls_with_outcome(const RunId& run, std::string_view outcome) const {
+  return database_->select(read_model_call, calls_query(false, "outcome = ?"), run, outcome);
 }
 
 }  // namespace warpsmith

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -14,7 +15,8 @@ namespace warpsmith {
 
 namespace sql {
 class Database;
-}
+enum class Access;
+}  // namespace sql
 class Playbook;  // playbook.hpp
 
 // experience.hpp
@@ -33,9 +35,16 @@ class KnowledgeBase {
  public:
   /// Makes the file or brings it up to date. One that is damaged, newer or another program's is left as it is.
   explicit KnowledgeBase(const Path& file = knowledge_base_file());
+
+  /// Stores nothing, and works in a read-only folder. A missing file reads as an empty one.
+  [[nodiscard]] static KnowledgeBase for_reading(const Path& file = knowledge_base_file());
+
   KnowledgeBase(const KnowledgeBase&) = delete;
   KnowledgeBase& operator=(const KnowledgeBase&) = delete;
   ~KnowledgeBase();
+
+  /// Stores all that `writes` does, or none of it, with one wait for the disk.
+  void transaction(const std::function<void()>& writes);
 
   /// Fills in the id, the time and the version.
   [[nodiscard]] RunId start_run(const RunRecord& run);
@@ -62,7 +71,12 @@ class KnowledgeBase {
   /// Gives the id by which its outcome, reply, tokens and cost can be brought up to date.
   std::int64_t add_model_call(const RunId& run, const ModelCall& call);
   void update_model_call(std::int64_t id, const ModelCall& call);
+  [[nodiscard]] CallTotals call_totals(const RunId& run) const;
+
+  // The oldest first. Prompts are most of a run's bytes, so only the first of these reads them.
   [[nodiscard]] std::vector<ModelCall> model_calls(const RunId& run) const;
+  [[nodiscard]] std::vector<ModelCall> answered_calls(const RunId& run, int plan_number) const;
+  [[nodiscard]] std::vector<ModelCall> calls_with_outcome(const RunId& run, std::string_view outcome) const;
 
   /// Counts it toward its lesson, which is made if it is new. A trial counts once, however often it is added.
   void add_trial(const Trial& trial);
@@ -100,7 +114,9 @@ class KnowledgeBase {
   [[nodiscard]] const Playbook& playbook() const;
 
  private:
-  [[nodiscard]] std::vector<RunRecord> select_runs(std::string_view clause, const RunId& id) const;
+  KnowledgeBase(const Path& file, sql::Access access);
+
+  [[nodiscard]] std::vector<RunRecord> select_runs(const std::optional<RunId>& id) const;  ///< All, if it is empty.
 
   std::unique_ptr<sql::Database> database_;
   RunClaims claims_;

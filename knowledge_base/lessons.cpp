@@ -20,7 +20,9 @@ using sql::Statement;
 
 /// A modelled gain under 20% is no win, but from here on its diff is worth quoting.
 constexpr double least_helpful_gain = 1.05;
-constexpr double near_equal = 0.85;
+
+/// Two diffs that are this alike are one change, whatever they were called.
+constexpr double same_change_likeness = 0.85;
 
 /// Each trial counts this much of the next, so five losses take two thirds off any record.
 constexpr double fading = 0.8;
@@ -153,7 +155,7 @@ class TrialWriter {
       for (const Neighbour& neighbour : select(read,
                                                "SELECT lessons.id, technique, diff_sketch FROM lessons"
                                                " JOIN trials ON trials.id = best_trial WHERE {here}")) {
-        if (similarity(neighbour.diff_sketch, diff_sketch) >= near_equal && adopts(neighbour, name))
+        if (similarity(neighbour.diff_sketch, diff_sketch) >= same_change_likeness && adopts(neighbour, name))
           return neighbour.id;
       }
     }

@@ -92,7 +92,7 @@ Winner read_winner(Statement& row) {
     winner.code = row.text();
     return winner;
   } catch (const InputError& error) {
-    throw EnvironmentError(fmt::format("the knowledge base holds a damaged winner: {}", error.what()));
+    throw sql::BadValue(error.what());
   }
 }
 
@@ -153,9 +153,9 @@ std::vector<Trial> KnowledgeBase::trials(const Selection& selection) const {
   const Where where(selection, &FieldColumns::of_trial);
   return database_->select(
       read_trial,
-      "SELECT kind, architecture, category, dtype, bottleneck, basis, signs, sketch, technique, symptom, run, "
-      "candidate,"
-      " won, gain, diff, verdict, advice, uid, task, made_at FROM trials JOIN lessons ON lessons.id = lesson WHERE " +
+      "SELECT kind, architecture, category, dtype, bottleneck, basis, signs, sketch, technique, symptom, run,"
+      " candidate, won, gain, diff, verdict, advice, uid, task, made_at"
+      " FROM trials JOIN lessons ON lessons.id = lesson WHERE " +
           where.clause + " ORDER BY lesson, made_at, trials.id",
       where.values);
 }

@@ -24,8 +24,8 @@ std::string function_names(const Task& task, const WorkloadProfile* profile) {
 }
 
 /// What a file's tokens show of its work.
-struct Habits {
-  explicit Habits(std::string_view code) : tokens(tokenize(code)) {
+struct CodePatterns {
+  explicit CodePatterns(std::string_view code) : tokens(tokenize(code)) {
     std::vector<std::size_t> open;
     for (std::size_t i = 1; i < tokens.size(); ++i) {
       if (tokens[i] == "[") open.push_back(i);
@@ -86,23 +86,23 @@ TensorSizes sizes_of(const Task& task) {
 }
 
 std::string kind_by_its_work(const Task& task, std::string_view code, const WorkloadProfile* profile) {
-  const Habits habits(code);
+  const CodePatterns patterns(code);
   const TensorSizes sizes = sizes_of(task);
   const bool has_no_maths = profile != nullptr && profile->bytes > 0 && profile->flops == 0;
   const bool is_indexed = sizes.integer_inputs > 0 && sizes.float_inputs > 0;
   const bool shrinks = sizes.largest_input > 8 * sizes.largest_output;
   if (profile != nullptr && profile->intensity() > intensity_of_products) {
-    if (habits.calls({"exp"})) return "attention";
-    return habits.calls({"sqrt"}) ? "scientific" : "gemm";
+    if (patterns.calls({"exp"})) return "attention";
+    return patterns.calls({"sqrt"}) ? "scientific" : "gemm";
   }
   if (is_indexed) return sizes.integer_inputs > 1 && !has_no_maths ? "sparse" : "lookup";
-  if (shrinks) return habits.calls({"atomic"}) && !sizes.has_float_output ? "histogram" : "reduction";
-  if (habits.reads_neighbours()) return "stencil";
+  if (shrinks) return patterns.calls({"atomic"}) && !sizes.has_float_output ? "histogram" : "reduction";
+  if (patterns.reads_neighbours()) return "stencil";
   if (has_no_maths) return "data movement";
-  const bool combines = habits.calls({"__syncthreads", "__shfl"}) ||
-                        std::ranges::count(habits.tokens, std::string_view("for"), &Token::text) > 1;
-  if (combines && habits.calls({"exp", "sqrt"})) return "normalization";
-  return habits.calls({"__syncthreads", "__shfl_up"}) ? "scan" : "elementwise";
+  const bool combines = patterns.calls({"__syncthreads", "__shfl"}) ||
+                        std::ranges::count(patterns.tokens, std::string_view("for"), &Token::text) > 1;
+  if (combines && patterns.calls({"exp", "sqrt"})) return "normalization";
+  return patterns.calls({"__syncthreads", "__shfl_up"}) ? "scan" : "elementwise";
 }
 
 }  // namespace

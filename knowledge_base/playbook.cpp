@@ -69,14 +69,28 @@ TomlValue read_playbook_file(const Path& path, const std::string& list) {
   return file;
 }
 
+/// A kind of the user's replaces the shipped one of its name. A new one goes first, since the first that fits counts.
 std::vector<OperatorKind> read_operators() {
-  const TomlValue file = read_playbook_file(resource("playbook/operators.toml"), "operators");
-  std::vector<std::string> names;
-  for (const TomlValue& table : file.at("operators").elements()) names.push_back(lower_case(table.at("name").text()));
+  constexpr std::string_view name = "playbook/operators.toml";
+  std::vector<TomlValue> tables = read_playbook_file(shipped_folder() / name, "operators").at("operators").elements();
+  const auto name_in = [](const TomlValue& table) { return lower_case(table.at("name").text()); };
+  if (const Path own = config_folder() / name; std::filesystem::exists(own)) {
+    const TomlValue file = read_playbook_file(own, "operators");
+    std::ptrdiff_t added = 0;
+    for (const TomlValue& table : file.at("operators").elements()) {
+      if (const auto same = std::ranges::find(tables, name_in(table), name_in); same != tables.end()) {
+        *same = table;
+      } else {
+        tables.insert(tables.begin() + added++, table);
+      }
+    }
+  }
+  std::vector<std::string> names(tables.size());
+  std::ranges::transform(tables, names.begin(), name_in);
   std::vector<OperatorKind> kinds;
-  for (const TomlValue& table : file.at("operators").elements()) {
+  for (const TomlValue& table : tables) {
     table.allow_only({"name", "words", "kin"});
-    kinds.push_back({names[kinds.size()], read_words(table, "words"), read_words(table, "kin", names)});
+    kinds.push_back({name_in(table), read_words(table, "words"), read_words(table, "kin", names)});
   }
   return kinds;
 }
@@ -88,7 +102,9 @@ std::vector<Path> technique_files() {
     std::set<Path> sorted;
     std::error_code no_such_folder;
     for (const auto& entry : std::filesystem::directory_iterator(root / "playbook/techniques", no_such_folder)) {
-      if (lower_case(entry.path().extension().string()) == ".toml") sorted.insert(entry.path());
+      // Editors and macOS leave hidden files of the same ending beside the user's own.
+      const std::string name = lower_case(entry.path().filename().string());
+      if (name.ends_with(".toml") && !name.starts_with('.')) sorted.insert(entry.path());
     }
     files.insert(files.end(), sorted.begin(), sorted.end());
   }
@@ -111,7 +127,12 @@ Playbook::Playbook() : operators_(read_operators()) {
     const TomlValue file = read_playbook_file(path, "techniques");
     for (const TomlValue& table : file.at("techniques").elements()) {
       Technique technique = read_technique(table, operator_names);
-      std::erase_if(techniques_, [&](const Technique& earlier) { return earlier.name == technique.name; });
+      const auto same = std::ranges::find(techniques_, lower_case(technique.name),
+                                          [](const Technique& earlier) { return lower_case(earlier.name); });
+      if (same != techniques_.end()) {
+        technique.name = same->name;  // Lessons are stored under it.
+        techniques_.erase(same);
+      }
       techniques_.push_back(std::move(technique));
     }
   }

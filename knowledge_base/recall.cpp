@@ -68,9 +68,9 @@ double share_of_signs(const std::vector<std::string>& wanted, const std::vector<
   return wanted.empty() ? 0 : static_cast<double>(shared) / static_cast<double>(wanted.size());
 }
 
-class Recollection {
+class LessonRanker {
  public:
-  Recollection(sql::Database& database, const Playbook& playbook, LessonKind kind, Situation situation)
+  LessonRanker(sql::Database& database, const Playbook& playbook, LessonKind kind, Situation situation)
       : database_(database), playbook_(playbook), kind_(kind), here_(std::move(situation)) {
     here_.category = playbook.operator_for(here_.category);
   }
@@ -167,7 +167,7 @@ std::vector<Lesson> KnowledgeBase::recall(const RunId& run, LessonKind kind, con
                                           const RecallOptions& options) {
   std::vector<Lesson> lessons;
   if (limit <= 0) return lessons;
-  std::vector<Prospect> ranked = Recollection(*database_, playbook(), kind, situation).ranked(run, options.techniques);
+  std::vector<Prospect> ranked = LessonRanker(*database_, playbook(), kind, situation).ranked(run, options.techniques);
   std::vector<std::int64_t> ids;
   bool explores = limit >= fewest_to_explore;
   for (std::span rest(ranked); !rest.empty() && std::ssize(lessons) < limit; rest = rest.subspan(1)) {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
+#include "knowledge_base/sql.hpp"
 
 namespace warpsmith {
 namespace {
@@ -47,6 +47,10 @@ std::optional<Speedup> Candidate::speedup() const {
   return origin == Origin::baseline ? Speedup{} : evaluation->speedup;
 }
 
+bool has_correct_baseline(std::span<const Candidate> candidates) {
+  return !candidates.empty() && candidates[0].speedup();
+}
+
 CandidateCounts count_candidates(std::span<const Candidate> candidates) {
   CandidateCounts counts;
   for (const Candidate& candidate : candidates) {
@@ -63,23 +67,27 @@ CandidateCounts count_candidates(std::span<const Candidate> candidates) {
 
 std::vector<std::string> changes_up_to(std::span<const Candidate> candidates, int number) {
   std::vector<std::string> changes;
+  std::optional<KnobChange> next;  // The following change, if that is of one knob alone.
   for (const Candidate* step = &candidates[number]; step->parent; step = &candidates[*step->parent]) {
     if (step->origin == Origin::repair) continue;
-    // "N 4 → 8" after "N 2 → 4" is one change.
-    const std::size_t arrow = step->change.find(" → ");
-    const bool is_one_move =
-        step->origin == Origin::tuner && arrow != std::string::npos && !contains(step->change, ",");
-    const std::string next = is_one_move ? step->change.substr(0, step->change.find(' ')) +
-                                               step->change.substr(step->change.rfind(' ')) + " → "
-                                         : "";
-    if (is_one_move && !changes.empty() && changes.back().starts_with(next) && !contains(changes.back(), ",")) {
-      changes.back() = step->change.substr(0, arrow) + " → " + changes.back().substr(next.size());
+    const KnobChange* own = step->knob_changes.size() == 1 ? step->knob_changes.data() : nullptr;
+    if (own != nullptr && next && next->knob == own->knob) {
+      next->from = own->from;
+      changes.back() = describe(std::span(&*next, 1));
     } else {
+      next = own != nullptr ? std::optional(*own) : std::nullopt;
       changes.push_back(step->change);
     }
   }
   std::ranges::reverse(changes);
   return changes;
+}
+
+std::string describe(std::span<const KnobChange> changes) {
+  std::vector<std::string> parts;
+  parts.reserve(changes.size());
+  for (const auto& [knob, from, to] : changes) parts.push_back(fmt::format("{} {} → {}", knob, from, to));
+  return join(parts, ", ");
 }
 
 std::string describe_outcome(const Evaluation& evaluation) {
@@ -134,7 +142,7 @@ template <class Enum>
 Enum stored_as(std::string_view name) {
   constexpr auto known = names(Enum{});
   const auto found = std::ranges::find(known, name);
-  if (found == known.end()) throw EnvironmentError(fmt::format("the knowledge base holds an unknown word `{}`", name));
+  if (found == known.end()) throw sql::BadValue(fmt::format("it holds the unknown word `{}`", name));
   return static_cast<Enum>(found - known.begin());
 }
 

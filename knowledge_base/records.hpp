@@ -97,6 +97,13 @@ enum class CandidateState {
   screened,  ///< Modelled as so slow that it was given no time on the GPU.
 };
 
+/// One number of a file that the tuner changed.
+struct KnobChange {
+  std::string knob;
+  std::string from;
+  std::string to;
+};
+
 struct Candidate {
   int number = 0;             ///< In its run. The baseline is 0.
   std::optional<int> parent;  ///< A repair's is the candidate that it mends.
@@ -107,8 +114,9 @@ struct Candidate {
   std::string source;  ///< The whole file.
   std::string note;    ///< Why it was not judged, or what the verifier made of it.
   std::optional<Evaluation> evaluation;
-  std::optional<Evaluation> finish;  ///< Only for a finalist.
-  int plan_number = 0;               ///< Of the PlanRecord that it carries out; 0 if there is none.
+  std::optional<Evaluation> finish;      ///< Only for a finalist.
+  int plan_number = 0;                   ///< Of the PlanRecord that it carries out; 0 if there is none.
+  std::vector<KnobChange> knob_changes;  ///< What `change` puts in words, if the tuner moved the file's own knobs.
 
   /// The search's figure; empty unless it is correct and was timed. 1 for the baseline.
   [[nodiscard]] std::optional<Speedup> speedup() const;
@@ -145,6 +153,15 @@ struct ModelCall {
   double charged_usd = 0;                     ///< Against a cost limit: the cost, or its worst where that is unknown.
 
   [[nodiscard]] bool was_answered() const { return outcome != "cut" && outcome != "failed"; }
+};
+
+/// Sums over a run's model calls.
+struct CallTotals {
+  int calls = 0;
+  int drafts = 0;                      ///< The answered ones that served no plan: tries at a first kernel.
+  std::optional<double> cost_usd = 0;  ///< Empty if that of an answered call is unknown.
+  double charged_usd = 0;
+  bool has_cut_call = false;  ///< One that was sent, may be billed, and was never answered.
 };
 
 /// Where a lesson was learned, or where lessons are wanted. The first five are its key.
@@ -224,10 +241,15 @@ struct CandidateCounts {
 };
 
 // These take all of a run's candidates, in order.
+[[nodiscard]] bool has_correct_baseline(std::span<const Candidate> candidates);
 [[nodiscard]] CandidateCounts count_candidates(std::span<const Candidate> candidates);
 
-/// The changes that lead from the baseline to a candidate, first to last. A repaired change appears once.
+/// The changes that lead from the baseline to a candidate, first to last. A repaired change appears once, and so
+/// do several steps in a row of one knob.
 [[nodiscard]] std::vector<std::string> changes_up_to(std::span<const Candidate> candidates, int number);
+
+/// "BLOCK 256 → 512, TILE 16 → 8".
+[[nodiscard]] std::string describe(std::span<const KnobChange> changes);
 
 /// "1.32× (modelled)" or "rejected: race, line 21".
 [[nodiscard]] std::string describe_outcome(const Evaluation& evaluation);
@@ -252,7 +274,7 @@ struct CandidateCounts {
 [[nodiscard]] std::string_view name_of(LessonKind kind);
 [[nodiscard]] std::string_view name_of(PlanState state);
 
-/// The reverse, for each of those. Throws EnvironmentError.
+/// The reverse, for each of those. Throws sql::BadValue, an EnvironmentError.
 template <class Enum>
 [[nodiscard]] Enum stored_as(std::string_view name);
 

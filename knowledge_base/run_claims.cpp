@@ -23,7 +23,9 @@ std::optional<Descriptor> RunClaims::take(std::int64_t serial) const {
   const ByteLock lock = lock_on(serial);
   if (file.number() >= 0 && fcntl(file.number(), F_OFD_SETLK, &lock) == 0) return file;
   if (file.number() >= 0 && errno == EAGAIN) return std::nullopt;
-  throw EnvironmentError(fmt::format("cannot lock {}: {}", file_.string(), std::strerror(errno)));
+  throw EnvironmentError(
+      fmt::format("cannot lock {}: {}\nhelp: make it and its folder writable, or set WARPSMITH_HOME to another folder",
+                  file_.string(), std::strerror(errno)));
 }
 
 bool RunClaims::is_taken(std::int64_t serial) const {

@@ -1,15 +1,12 @@
 #include "knowledge_base/schema.hpp"
 
-#include <fmt/core.h>
-
 #include <array>
 
 namespace warpsmith {
 namespace {
 
-constexpr std::int64_t application_id = 0x57525053;  // "WRPS"
-
-// A file's version is the number of these that it has had. A released one never changes: add another.
+// A released script never changes: add another. That goes for the JSON in a column too, and for how a key, a sketch or
+// a hash of code is made. tests/formats holds a file of each release.
 //
 // An evaluation is one JSON value, so that the harness can report more without a migration; the columns beside it are
 // copies, for queries. A lesson's figures are sums over its trials, kept with it so that recall reads one table. Its
@@ -50,11 +47,12 @@ CREATE TABLE candidates (
   parent INTEGER,
   origin TEXT NOT NULL,
   state TEXT NOT NULL,
-  change TEXT NOT NULL,
-  plan TEXT NOT NULL,
-  source TEXT NOT NULL,
-  note TEXT NOT NULL,
   plan_number INTEGER NOT NULL,
+  change TEXT NOT NULL,
+  knob_changes TEXT,
+  plan TEXT NOT NULL,
+  note TEXT NOT NULL,
+  source TEXT NOT NULL,
   PRIMARY KEY (run, number),
   FOREIGN KEY (run, parent) REFERENCES candidates
 );
@@ -89,18 +87,18 @@ CREATE TABLE model_calls (
   role TEXT NOT NULL,
   model TEXT NOT NULL,
   about INTEGER NOT NULL,
+  plan_number INTEGER NOT NULL,
   outcome TEXT NOT NULL,
   input_tokens INTEGER,
+  cached_tokens INTEGER,
   output_tokens INTEGER,
   cost_usd REAL,
-  system_prompt TEXT NOT NULL,
-  user_prompt TEXT NOT NULL,
+  charged_usd REAL NOT NULL,
   reply TEXT NOT NULL,
-  plan_number INTEGER NOT NULL,
-  cached_tokens INTEGER,
-  charged_usd REAL NOT NULL
+  system_prompt TEXT NOT NULL,
+  user_prompt TEXT NOT NULL
 );
-CREATE INDEX model_calls_by_run ON model_calls (run);
+CREATE INDEX model_calls_by_run ON model_calls (run, plan_number);
 CREATE TABLE lessons (
   id INTEGER PRIMARY KEY,
   kind TEXT NOT NULL,
@@ -184,33 +182,8 @@ CREATE TABLE recalls (
 );
 )"};
 
-std::size_t checked_version(sql::Database& database) {
-  // One statement, so that all three come from before or after another process's migration.
-  const std::int64_t version = database.select_number(
-      "SELECT iif(application_id = ? OR NOT EXISTS (SELECT 1 FROM sqlite_master), user_version, -1)"
-      " FROM pragma_application_id, pragma_user_version",
-      application_id);
-  if (version < 0) database.fail("is another program's database", "move it aside to start an empty one");
-  if (version > std::ssize(migrations)) {
-    database.fail(fmt::format("was written by a newer warpsmith: its format is {}, and this one reads up to {}",
-                              version, migrations.size()),
-                  "update warpsmith, or set WARPSMITH_HOME to another folder");
-  }
-  return static_cast<std::size_t>(version);
-}
-
 }  // namespace
 
-void migrate(sql::Database& database) {
-  const std::size_t version = checked_version(database);
-  database.use_write_ahead_log();
-  if (version == migrations.size()) return;
-  database.transaction([&] {
-    // Another process may have got here first.
-    for (std::size_t i = checked_version(database); i < migrations.size(); ++i) database.run_script(migrations.at(i));
-    database.run_script(
-        fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", application_id, migrations.size()));
-  });
-}
+std::span<const char* const> schema_migrations() { return migrations; }
 
 }  // namespace warpsmith

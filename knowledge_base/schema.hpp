@@ -1,10 +1,10 @@
 #pragma once
 
-#include "knowledge_base/sql.hpp"
+#include <span>
 
 namespace warpsmith {
 
-/// Brings the tables up to date. Writes nothing to a file that is newer or another program's.
-void migrate(sql::Database& database);
+/// The scripts that make the tables, in order. A file's format is the number of them that it has had.
+[[nodiscard]] std::span<const char* const> schema_migrations();
 
 }  // namespace warpsmith

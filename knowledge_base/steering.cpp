@@ -33,9 +33,7 @@ constexpr std::array features{Feature{"ldmatrix", 75},       Feature{"m16n8k8", 
                               Feature{"tcgen05", 100, 110}};
 
 bool lies_within(std::string_view architecture, int since, int until) {
-  architecture.remove_prefix(std::min(architecture.find_first_of("0123456789"), architecture.size()));
-  int capability = 0;
-  std::from_chars(architecture.data(), architecture.data() + architecture.size(), capability);
+  const int capability = compute_capability_of(architecture);
   return capability >= since && (until == 0 || capability <= until);
 }
 
@@ -43,25 +41,32 @@ bool overlap(const std::vector<std::string>& some, const std::vector<std::string
   return std::ranges::find_first_of(some, others) != some.end();
 }
 
-/// How loudly the profile and the kind of operator call for it.
-double call_for(const Technique& technique, const Patient& patient, const Playbook& playbook) {
+/// How well it suits the profile and the kind of operator.
+double relevance_of(const Technique& technique, const KernelTraits& traits, const Playbook& playbook) {
   double kinship = 0;
   for (const std::string& kind : technique.operators) {
-    for (const std::string& own : patient.operators) kinship = std::max(kinship, playbook.kinship(kind, own));
+    for (const std::string& own : traits.operators) kinship = std::max(kinship, playbook.kinship(kind, own));
   }
   double waste = 0;
-  for (const Hotspot& hotspot : patient.hotspots) {
+  for (const Hotspot& hotspot : traits.hotspots) {
     if (is_among(hotspot.kind, technique.hotspots)) waste = std::max(waste, 0.1 + reward_for(hotspot.gain));
   }
   const bool is_there_already =
-      std::ranges::any_of(technique.marks, [&](const std::string& mark) { return contains(patient.code, mark); });
+      std::ranges::any_of(technique.marks, [&](const std::string& mark) { return contains(traits.code, mark); });
   // The kind of operator says what its best code does; a hotspot says so more surely only where the kind agrees.
   const double fit = technique.operators.empty() ? 1 : 0.4 + 2.1 * kinship * kinship;
-  return technique.weight * fit * (1 + 4 * waste) * (is_among(patient.bound, technique.bounds) ? 1 : 0.5) *
+  return technique.weight * fit * (1 + 4 * waste) * (is_among(traits.bound, technique.bounds) ? 1 : 0.5) *
          (is_there_already ? 0.3 : 1);
 }
 
 }  // namespace
+
+int compute_capability_of(std::string_view architecture) {
+  architecture.remove_prefix(std::min(architecture.find_first_of("0123456789"), architecture.size()));
+  int capability = 0;
+  std::from_chars(architecture.data(), architecture.data() + architecture.size(), capability);
+  return capability;
+}
 
 std::vector<std::string> formats_of(const Task& task) {
   std::vector<std::string> formats;
@@ -75,9 +80,9 @@ std::vector<std::string> formats_of(const Task& task) {
   return formats;
 }
 
-bool is_possible(const Technique& technique, const Patient& patient) {
-  return lies_within(patient.architecture, technique.min_compute_capability, technique.max_compute_capability) &&
-         (technique.formats.empty() || overlap(technique.formats, patient.formats));
+bool is_possible(const Technique& technique, const KernelTraits& traits) {
+  return lies_within(traits.architecture, technique.min_compute_capability, technique.max_compute_capability) &&
+         (technique.formats.empty() || overlap(technique.formats, traits.formats));
 }
 
 bool can_run(std::string_view code, std::string_view architecture) {
@@ -90,24 +95,24 @@ double draw_reward(double mean, double tries, std::uint64_t seed) {
   return mean * std::exp(0.3 * Random(seed).bell() / std::sqrt(1 + tries));
 }
 
-std::vector<RankedTechnique> rank_techniques(const Playbook& playbook, const Patient& patient,
+std::vector<RankedTechnique> rank_techniques(const Playbook& playbook, const KernelTraits& traits,
                                              std::span<const TechniqueRecord> records, std::uint64_t seed) {
   std::vector<const Technique*> tried;
-  for (const std::string& words : patient.tried) {
+  for (const std::string& words : traits.tried) {
     std::ranges::copy(playbook.mentioned_in(words), std::back_inserter(tried));
   }
   std::vector<RankedTechnique> ranked;
   for (const Technique& technique : playbook.techniques()) {
-    if (!is_possible(technique, patient) || technique.weight == 0) continue;
-    if (technique.needs_measuring && patient.is_modelled) continue;
-    if (technique.only_those_operators && !overlap(technique.operators, patient.operators)) continue;
+    if (!is_possible(technique, traits) || technique.weight == 0) continue;
+    if (technique.needs_measuring && traits.is_modelled) continue;
+    if (technique.only_those_operators && !overlap(technique.operators, traits.operators)) continue;
     const auto found =
         std::ranges::find_if(records, [&](const TechniqueRecord& one) { return one.sums.technique == technique.name; });
     const TechniqueRecord record = found != records.end() ? *found : TechniqueRecord();
     const double mean = (record.recent_reward + prior_tries * prior_reward) / (record.recent_tries + prior_tries);
     const double reward = draw_reward(mean, record.recent_tries, derive_seed(seed, technique.name));
-    const double fatigue = std::pow(0.25, static_cast<double>(std::ranges::count(tried, &technique)));
-    ranked.push_back({&technique, record.sums, call_for(technique, patient, playbook) * reward * fatigue});
+    const double repeat_penalty = std::pow(0.25, static_cast<double>(std::ranges::count(tried, &technique)));
+    ranked.push_back({&technique, record.sums, relevance_of(technique, traits, playbook) * reward * repeat_penalty});
   }
   std::ranges::stable_sort(ranked, std::greater(), &RankedTechnique::score);
   return ranked;

@@ -10,8 +10,8 @@ void write_prompt(const Prompt& prompt, bool /*marks_cache*/, Document& request)
 }
 
 /// The counts are running totals, so a later one replaces an earlier one.
-void read_usage(const Document& event, const std::string& path, Draft& draft) {
-  Usage usage = draft.usage.value_or(Usage{});
+void read_usage(const Document& event, const std::string& path, PartialReply& reply) {
+  Usage usage = reply.usage.value_or(Usage{});
   const auto update = [&](std::int64_t& count, const char* field) {
     count = event.count(path + field).value_or(count);
   };
@@ -20,41 +20,41 @@ void read_usage(const Document& event, const std::string& path, Draft& draft) {
   update(usage.cache_write_tokens, "/cache_creation_input_tokens");
   update(usage.output_tokens, "/output_tokens");
   // No prompt is free: a server that does not count sends zeros.
-  if (usage.all_input_tokens() > 0) draft.usage = usage;
+  if (usage.all_input_tokens() > 0) reply.usage = usage;
 }
 
-void read_stop_reason(const Document& event, const std::string& prefix, Draft& draft) {
+void read_stop_reason(const Document& event, const std::string& prefix, PartialReply& reply) {
   const std::string reason = event.text(prefix + "stop_reason");
   if (reason.empty()) return;
   if (reason != "refusal") {
-    draft.outcome = reason == "end_turn" || reason == "stop_sequence" ? Outcome::done : Outcome::truncated;
+    reply.outcome = reason == "end_turn" || reason == "stop_sequence" ? Outcome::done : Outcome::truncated;
     return;
   }
   const std::string category = event.text(prefix + "stop_details/category");
-  draft.refuse(category.empty() ? reason : category, event.text(prefix + "stop_details/explanation"));
+  reply.refuse(category.empty() ? reason : category, event.text(prefix + "stop_details/explanation"));
 }
 
-void read_event(std::string_view type, const Document& event, Draft& draft) {
+void read_event(std::string_view type, const Document& event, PartialReply& reply) {
   if (type == "message_start") {
-    read_usage(event, "message/usage", draft);
+    read_usage(event, "message/usage", reply);
   } else if (type == "content_block_start" && event.text("content_block/type") == "text") {
-    draft.text += event.text("content_block/text");
+    reply.text += event.text("content_block/text");
   } else if (type == "content_block_delta" && event.text("delta/type") == "text_delta") {
-    draft.text += event.text("delta/text");
+    reply.text += event.text("delta/text");
   } else if (type == "message_delta") {
-    read_stop_reason(event, "delta/", draft);
-    read_usage(event, "usage", draft);
+    read_stop_reason(event, "delta/", reply);
+    read_usage(event, "usage", reply);
   } else if (type == "message_stop") {
-    draft.has_ended = true;
+    reply.has_ended = true;
   }
 }
 
-void read_whole(const Document& body, Draft& draft) {
+void read_whole(const Document& body, PartialReply& reply) {
   if (!body.has("content")) return;
-  draft.text = body.content("content");
-  draft.outcome = Outcome::done;
-  read_stop_reason(body, "", draft);
-  read_usage(body, "usage", draft);
+  reply.text = body.content("content");
+  reply.outcome = Outcome::done;
+  read_stop_reason(body, "", reply);
+  read_usage(body, "usage", reply);
 }
 
 }  // namespace

@@ -1,11 +1,14 @@
 #include "agents/llm/catalog.hpp"
 
+#include "agents/llm/provider_kinds.hpp"
 #include "agents/llm/wire_format.hpp"
 #include "harness/base/folders.hpp"
 #include "harness/base/text.hpp"
 
 namespace warpsmith::llm {
 namespace {
+
+constexpr std::string_view catalog_file = "configs/models.toml";
 
 void read(const TomlValue& value, std::string& text) { text = value.text(); }
 void read(const TomlValue& value, bool& flag) { flag = value.boolean(); }
@@ -56,6 +59,7 @@ void update_preset(const TomlValue& table, Preset& preset) {
   update("headers", preset.headers);
   update("reasoning", preset.reasoning);
   table.allow_only(keys);
+  preset.fallback = lower_case(preset.fallback);
   if (preset.wire == nullptr) read(table.at("wire"), preset.wire);
 }
 
@@ -64,11 +68,15 @@ void add_file(const Path& file, Catalog& catalog) {
   root.check_format(1);
   root.allow_only({"format", "providers", "prices"});
   if (const TomlValue* providers = root.find("providers")) {
-    for (const TomlValue& table : providers->entries()) update_preset(table, catalog.presets[lower_case(table.key())]);
+    for (const TomlValue& table : providers->entries()) {
+      const std::string name = lower_case(table.key());
+      if (find_local_provider(name) != nullptr) table.fail("`" + name + "` is built in", "give yours another name");
+      update_preset(table, catalog.presets[name]);
+    }
     for (const TomlValue& table : providers->entries()) {
       const TomlValue* fallback = table.find("fallback");
-      if (fallback != nullptr && !fallback->text().empty() && !catalog.presets.contains(fallback->text())) {
-        fallback->fail("unknown provider `" + fallback->text() + "`");
+      if (fallback != nullptr && !fallback->text().empty() && !catalog.presets.contains(lower_case(fallback->text()))) {
+        fallback->fail("unknown provider `" + fallback->text() + "`", "name one that has a table under [providers]");
       }
     }
   }
@@ -79,12 +87,15 @@ void add_file(const Path& file, Catalog& catalog) {
 
 }  // namespace
 
-Catalog Catalog::load() {
-  constexpr std::string_view name = "configs/models.toml";
+Catalog Catalog::shipped() {
   Catalog catalog;
-  const Path shipped = shipped_folder() / name;
-  add_file(shipped, catalog);
-  if (const Path own = resource(name); own != shipped) add_file(own, catalog);
+  add_file(shipped_folder() / catalog_file, catalog);
+  return catalog;
+}
+
+Catalog Catalog::load() {
+  Catalog catalog = shipped();
+  if (const Path own = config_folder() / catalog_file; std::filesystem::exists(own)) add_file(own, catalog);
   return catalog;
 }
 

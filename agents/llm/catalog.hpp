@@ -36,6 +36,7 @@ struct Catalog {
 
   /// Throws InputError.
   [[nodiscard]] static Catalog load();
+  [[nodiscard]] static Catalog shipped();
 
   [[nodiscard]] std::optional<Price> price_of(const std::string& provider, const std::string& model) const;
 };

@@ -19,38 +19,38 @@ void write_chat_prompt(const Prompt& prompt, bool marks_cache, Document& request
   request.set_flag("stream_options/include_usage", true);
 }
 
-void read_chat_usage(const Document& chunk, Draft& draft) {
-  if (const auto cost = chunk.amount("usage/cost")) draft.billed_usd = cost;
+void read_chat_usage(const Document& chunk, PartialReply& reply) {
+  if (const auto cost = chunk.amount("usage/cost")) reply.billed_usd = cost;
   if (const auto usage = read_inclusive_usage(chunk, "usage/", "prompt_tokens", "completion_tokens"))
-    draft.usage = usage;
+    reply.usage = usage;
 }
 
-void read_finish_reason(const std::string& reason, Draft& draft) {
+void read_finish_reason(const std::string& reason, PartialReply& reply) {
   if (reason == "error" || reason == "insufficient_system_resource") {
-    draft.fault = Fault{FaultKind::transient, "the reply ended with " + reason};
+    reply.fault = Fault{FaultKind::transient, "the reply ended with " + reason};
   } else if (reason.starts_with("content_filter") || reason == "refusal") {
-    draft.refuse(reason);
+    reply.refuse(reason);
   } else {
-    draft.outcome = reason == "length" || reason == "tool_calls" ? Outcome::truncated : Outcome::done;
+    reply.outcome = reason == "length" || reason == "tool_calls" ? Outcome::truncated : Outcome::done;
   }
 }
 
-void read_choice(const Document& chunk, const std::string& part, Draft& draft) {
-  draft.text += chunk.content("choices/0/" + part + "/content");
-  draft.refusal += chunk.text("choices/0/" + part + "/refusal");
+void read_choice(const Document& chunk, const std::string& part, PartialReply& reply) {
+  reply.text += chunk.content("choices/0/" + part + "/content");
+  reply.refusal += chunk.text("choices/0/" + part + "/refusal");
   const std::string reason = chunk.text("choices/0/finish_reason");
-  if (!reason.empty() && !draft.outcome) read_finish_reason(reason, draft);
-  read_chat_usage(chunk, draft);
+  if (!reason.empty() && !reply.outcome) read_finish_reason(reason, reply);
+  read_chat_usage(chunk, reply);
 }
 
-void read_chat_event(std::string_view /*type*/, const Document& chunk, Draft& draft) {
-  read_choice(chunk, "delta", draft);
+void read_chat_event(std::string_view /*type*/, const Document& chunk, PartialReply& reply) {
+  read_choice(chunk, "delta", reply);
 }
 
-void read_chat_whole(const Document& body, Draft& draft) {
+void read_chat_whole(const Document& body, PartialReply& reply) {
   if (!body.has("choices/0/message")) return;
-  read_choice(body, "message", draft);
-  if (!draft.outcome) read_finish_reason("stop", draft);
+  read_choice(body, "message", reply);
+  if (!reply.outcome) read_finish_reason("stop", reply);
 }
 
 }  // namespace

@@ -37,7 +37,7 @@ Environment environment_of(const Prompt& prompt) {
 
 class CommandProvider : public Provider {
  public:
-  explicit CommandProvider(const Order& order) : choice_(order.choice), arguments_(arguments_in(order.name)) {}
+  explicit CommandProvider(const ProviderSpec& spec) : choice_(spec.choice), arguments_(arguments_in(spec.name)) {}
 
   std::optional<Reply> ask(const Prompt& prompt, std::stop_token stop) override {
     if (stop.stop_requested()) return std::nullopt;
@@ -48,11 +48,11 @@ class CommandProvider : public Provider {
         {.input = prompt_text(prompt), .time_limit = time_limit, .max_output = limits.reply_bytes + 1, .stop = stop});
 
     if (result.status != 0 && stop.stop_requested()) return std::nullopt;
+    if (result.output.size() > limits.reply_bytes) fail(oversize_text("the reply", limits.reply_bytes), result);
     if (result.timed_out && limits.call) throw OneCallFailed(overdue_text(choice_));
     if (result.timed_out) fail(fmt::format("it took over {:g} s", time_limit.count()), result);
     if (result.status < 0) fail(fmt::format("it was ended by signal {}", -result.status), result);
     if (result.status > 0) fail(fmt::format("it exited with status {}", result.status), result);
-    if (result.output.size() > limits.reply_bytes) fail(oversize_text(limits.reply_bytes), result);
     return Reply{.text = code_without_keys(plain_text(result.output))};
   }
 
@@ -75,6 +75,8 @@ class CommandProvider : public Provider {
 
 }  // namespace
 
-std::unique_ptr<Provider> make_command_provider(const Order& order) { return std::make_unique<CommandProvider>(order); }
+std::unique_ptr<Provider> make_command_provider(const ProviderSpec& spec) {
+  return std::make_unique<CommandProvider>(spec);
+}
 
 }  // namespace warpsmith::llm

@@ -2,30 +2,28 @@
 
 #include <nlohmann/json.hpp>
 
+#include "agents/text_template.hpp"
+#include "harness/base/json_bounds.hpp"
+
 namespace warpsmith::llm {
 namespace {
 
 Json::json_pointer pointer(const std::string& path) { return Json::json_pointer("/" + path); }
 
-Json parse_or_discard(std::string_view text) {
-  // Copying a value recurses, so what lies deeper than any real reply goes is left out.
-  const auto is_shallow = [](int depth, Json::parse_event_t, Json&) { return depth < 32; };
-  return Json::parse(text, is_shallow, false);
-}
-
-std::string as_utf8(std::string_view text) {
-  const std::string quoted = json_text(Json(text));
-  return parse_or_discard(quoted).get<std::string>();
-}
+/// A real reply has about a hundred values. Reading an object takes the square of its number of keys.
+constexpr JsonBounds reply_bounds{.values = 5000};
 
 }  // namespace
 
 Document::Document() : root_(std::make_shared<Json>(Json::object())) {}
 
 std::optional<Document> Document::parse(std::string_view text) {
+  const std::size_t start = text.find_first_not_of("\xEF\xBB\xBF \t\r\n");
+  if (start == std::string_view::npos || (text[start] != '{' && text[start] != '[')) return std::nullopt;
+  if (const auto excess = json_excess(text, reply_bounds)) throw TooComplex("the reply's JSON " + *excess);
   Document document;
-  *document.root_ = parse_or_discard(text);
-  if (document.root_->is_discarded()) *document.root_ = parse_or_discard(as_utf8(text));
+  *document.root_ = Json::parse(text, nullptr, false);
+  if (document.root_->is_discarded()) *document.root_ = Json::parse(valid_utf8(std::string(text)), nullptr, false);
   return document.root_->is_structured() ? std::optional(document) : std::nullopt;
 }
 

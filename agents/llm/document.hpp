@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,9 +16,15 @@ namespace warpsmith::llm {
 /// is absent, null or of another type reads as empty and is never an error.
 class Document {
  public:
+  /// Nested deeper, or with more values, than any real reply.
+  class TooComplex : public std::runtime_error {
+   public:
+    using std::runtime_error::runtime_error;
+  };
+
   Document();
 
-  /// Empty unless the text is an object or an array.
+  /// Empty unless the text is an object or an array. Throws TooComplex.
   [[nodiscard]] static std::optional<Document> parse(std::string_view text);
 
   [[nodiscard]] bool has(const std::string& path) const;

@@ -21,7 +21,8 @@ std::vector<ServerEvent> EventStream::feed(std::string_view bytes) {
 }
 
 void EventStream::end_line(std::vector<ServerEvent>& complete) {
-  const std::string line = plain_text(std::exchange(line_, {}));
+  std::string line = std::exchange(line_, {});
+  if (line.starts_with("\xEF\xBB\xBF")) line.erase(0, 3);
   if (line.empty()) {
     if (!event_.data.empty()) complete.push_back(std::move(event_));
     event_ = {};

@@ -15,7 +15,8 @@ enum class FaultKind {
   transient,  ///< Overload, a server error, a stream that dropped or stalled.
   unreachable,
   bad_certificate,
-  rejected,  ///< Anything else that would only fail again.
+  too_large,  ///< The reply is past a limit of ours.
+  rejected,   ///< Anything else that would only fail again.
 };
 
 /// Why an attempt gave no reply.
@@ -25,6 +26,7 @@ struct Fault {
 };
 
 /// Classifies an error by its body first and its HTTP status second. `status` is 200 for one inside a stream.
+/// Throws Document::TooComplex.
 [[nodiscard]] Fault read_fault(int status, std::string_view body, bool has_retry_after = false);
 
 }  // namespace warpsmith::llm

@@ -9,6 +9,7 @@
 #include <ctime>
 #include <exception>
 
+#include "agents/llm/wording.hpp"
 #include "harness/base/process.hpp"
 #include "harness/base/text.hpp"
 
@@ -124,6 +125,13 @@ class Transfer {
   }
 
   bool take_header(std::string_view line) {
+    // Before 8.3, libcurl takes any number of headers.
+    constexpr std::size_t most_header_bytes = 256 << 10;
+    header_bytes_ += line.size();
+    if (header_bytes_ > most_header_bytes) {
+      response_.fault = {FaultKind::too_large, oversize_text("the reply's head", most_header_bytes)};
+      return false;
+    }
     long status = 0;
     curl_easy_getinfo(easy_.get(), CURLINFO_RESPONSE_CODE, &status);
     response_.status = static_cast<int>(status);
@@ -156,6 +164,7 @@ class Transfer {
   const BodySink& sink_;
   const Limits& limits_;
   HttpResponse response_;
+  std::size_t header_bytes_ = 0;
   std::exception_ptr thrown_;
   Clock::time_point last_heard_ = Clock::now();
   std::array<char, CURL_ERROR_SIZE> error_text_{};

@@ -29,7 +29,7 @@ struct HttpResponse {
   [[nodiscard]] std::string header(const std::string& name) const;
 
   /// How long the server asks to be left alone.
-  [[nodiscard]] std::optional<Limits::Seconds> retry_after() const;
+  [[nodiscard]] std::optional<Seconds> retry_after() const;
 };
 
 /// Takes the body as it comes. Returns whether it wants more.

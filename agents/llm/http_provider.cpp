@@ -37,6 +37,8 @@ std::string remedy(const FailedAttempt& failed, const Endpoint& endpoint) {
       return "check the model's name and the base URL, which often ends in /v1";
     case FaultKind::too_long:
       return "use a model with a longer context, or lower --max-output-tokens";
+    case FaultKind::too_large:
+      return "check that the base URL is a model's, and that its server keeps to --max-output-tokens";
     case FaultKind::unreachable:
       return "check the base URL, the proxy settings and that the server is running";
     case FaultKind::bad_certificate:
@@ -54,19 +56,19 @@ std::string remedy(const FailedAttempt& failed, const Endpoint& endpoint) {
 std::string problem_of(const Route::Attempt& attempt, const Endpoint& endpoint) {
   const HttpResponse& response = attempt.response;
   const std::string id = response.header(response.headers.contains("request-id") ? "request-id" : "x-request-id");
-  return endpoint.quoted(attempt.draft.fault.value().message) +
+  return endpoint.quoted(attempt.reply.fault.value().message) +
          (id.empty() ? "" : " (request " + endpoint.quoted(id) + ")");
 }
 
 bool lacks_path(const Route::Attempt& attempt) {
   const int status = attempt.response.status;
   return (status == 404 || status == 405 || status == 501) &&
-         !contains(lower_case(attempt.draft.fault.value().message), "model");
+         !contains(lower_case(attempt.reply.fault.value().message), "model");
 }
 
 /// Many servers count the room for the reply as part of the prompt, and then quote it.
 bool fits_with_shorter_reply(const Route::Attempt& attempt) {
-  const Fault& fault = attempt.draft.fault.value();
+  const Fault& fault = attempt.reply.fault.value();
   return fault.kind == FaultKind::too_long && attempt.output_limit / 2 >= least_output_limit &&
          contains(fault.message, std::to_string(attempt.output_limit));
 }
@@ -79,18 +81,18 @@ bool looks_cut(const Prompt& prompt, const Usage& usage) {
 
 class HttpProvider : public Provider {
  public:
-  explicit HttpProvider(const Order& order)
-      : choice_(order.choice),
-        usual_(order.catalog.presets.at(order.provider), choice_, order.name),
-        price_(order.catalog.price_of(order.provider, order.name)) {
+  explicit HttpProvider(const ProviderSpec& spec)
+      : choice_(spec.choice),
+        usual_(spec.catalog.presets.at(spec.provider), choice_, spec.name),
+        price_(spec.catalog.price_of(spec.provider, spec.name)) {
     if (usual_.may_be_gateway()) {
       // Only the format changes: the address and the key stay those that were meant.
       ModelChoice same = choice_;
       same.base_url = usual_.endpoint().base_url;
       same.api_key_env = usual_.endpoint().key_variable;
-      Preset preset = order.catalog.presets.at(usual_.preset().fallback);
+      Preset preset = spec.catalog.presets.at(usual_.preset().fallback);
       preset.key_env.clear();
-      fallback_.emplace(std::move(preset), same, order.name);
+      fallback_.emplace(std::move(preset), same, spec.name);
     }
   }
 
@@ -108,7 +110,7 @@ class HttpProvider : public Provider {
       const std::optional<double> cost_usd = cost_of(attempt, prompt);
       tab.settle(cost_usd);
       // A whole reply has been paid for, so it is returned even after a stop request.
-      if (!attempt.draft.fault) return reply_from(attempt.draft, prompt, cost_usd);
+      if (!attempt.reply.fault) return reply_from(attempt.reply, prompt, cost_usd);
       if (stop.stop_requested()) break;
 
       const std::string problem = problem_of(attempt, route.endpoint());
@@ -139,11 +141,11 @@ class HttpProvider : public Provider {
 
   /// Empty if unknown.
   std::optional<double> cost_of(const Route::Attempt& attempt, const Prompt& prompt) {
-    const Draft& draft = attempt.draft;
-    if (draft.fault && !attempt.may_be_billed()) return 0;
-    if (!draft.has_ended) return std::nullopt;  // Its counts are not the last.
-    std::optional<double> usd = draft.billed_usd;
-    if (!usd && price_ && draft.usage) usd = price_->cost_usd(*draft.usage, CalendarTime::clock::now());
+    const PartialReply& reply = attempt.reply;
+    if (reply.fault && !attempt.may_be_billed()) return 0;
+    if (!reply.has_ended) return std::nullopt;  // Its counts are not the last.
+    std::optional<double> usd = reply.billed_usd;
+    if (!usd && price_ && reply.usage) usd = price_->cost_usd(*reply.usage, CalendarTime::clock::now());
     if (usd && price_ && usd > worst_cost_usd(prompt)) {
       dearest_surprise_usd_ = *usd;
       tell(fmt::format("a call cost ${:.2f}, more than its price and limit allow; later calls reserve as much", *usd));
@@ -151,22 +153,22 @@ class HttpProvider : public Provider {
     return usd;
   }
 
-  Reply reply_from(const Draft& draft, const Prompt& prompt, std::optional<double> cost_usd) {
+  Reply reply_from(const PartialReply& reply, const Prompt& prompt, std::optional<double> cost_usd) {
     has_answered_ = true;
-    if (usual_.preset().cuts_prompts && draft.usage && looks_cut(prompt, *draft.usage)) {
+    if (usual_.preset().cuts_prompts && reply.usage && looks_cut(prompt, *reply.usage)) {
       tell(fmt::format("the server read only {} tokens, so it may have cut the prompt; give it a longer context",
-                       draft.usage->all_input_tokens()));
+                       reply.usage->all_input_tokens()));
     }
-    const std::string refusal = draft.refusal_category + (draft.refusal.empty() ? "" : ": " + draft.refusal);
-    const bool is_refusal = draft.outcome == Outcome::refused;
-    return {draft.outcome.value(), is_refusal ? usual_.endpoint().quoted(refusal) : code_without_keys(draft.text),
-            draft.usage, cost_usd};
+    const std::string refusal = reply.refusal_category + (reply.refusal.empty() ? "" : ": " + reply.refusal);
+    const bool is_refusal = reply.outcome == Outcome::refused;
+    return {reply.outcome.value(), is_refusal ? usual_.endpoint().quoted(refusal) : code_without_keys(reply.text),
+            reply.usage, cost_usd};
   }
 
   /// Throws if there is to be no further attempt.
   Seconds wait_after(const Route::Attempt& attempt, const Endpoint& endpoint, RetryPolicy& policy, int attempts) const {
-    const FailedAttempt failed{as_advised(attempt.draft.fault.value().kind, attempt.response),
-                               attempt.response.retry_after(), !attempt.draft.text.empty(), policy.note_failure()};
+    const FailedAttempt failed{as_advised(attempt.reply.fault.value().kind, attempt.response),
+                               attempt.response.retry_after(), !attempt.reply.text.empty(), policy.note_failure()};
     const std::optional<Seconds> wait = policy.wait_after(failed, has_answered_);
     const bool is_late = policy.misses_deadline(wait.value_or(Seconds{}));
     if (wait && !is_late) return *wait;
@@ -190,6 +192,6 @@ class HttpProvider : public Provider {
 
 }  // namespace
 
-std::unique_ptr<Provider> make_http_provider(const Order& order) { return std::make_unique<HttpProvider>(order); }
+std::unique_ptr<Provider> make_http_provider(const ProviderSpec& spec) { return std::make_unique<HttpProvider>(spec); }
 
 }  // namespace warpsmith::llm

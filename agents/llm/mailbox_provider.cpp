@@ -47,7 +47,11 @@ bool is_open_for_writing(const Path& path) {
 
 /// How long a reply must stay the same to count as complete, since it may be written in several goes.
 Seconds time_to_settle(std::string_view text) {
-  const auto fences = std::ranges::count_if(split_lines(text), [](auto line) { return trim(line).starts_with("```"); });
+  int fences = 0;
+  for (std::size_t start = 0, end = 0; start < text.size(); start = end + 1) {
+    end = std::min(text.find('\n', start), text.size());
+    fences += trim(text.substr(start, end - start)).starts_with("```") ? 1 : 0;
+  }
   return Seconds(fences % 2 == 0 ? 0.3 : 5);
 }
 
@@ -62,9 +66,9 @@ std::int64_t take_number(const Path& folder, const Descriptor& lock) {
 }
 
 /// A prompt in the folder. Unless it was answered, destruction withdraws it.
-class Letter {
+class OpenPrompt {
  public:
-  Letter(const Path& folder, const Prompt& prompt) {
+  OpenPrompt(const Path& folder, const Prompt& prompt) {
     std::error_code reported_below;
     fs::create_directories(folder, reported_below);
     // Threads and processes alike take turns to choose a number.
@@ -75,11 +79,11 @@ class Letter {
     stem_ = folder / fmt::format("{:04}-{}", take_number(folder, lock), prompt.role);
     write_file(prompt_file(), prompt_text(prompt));
   }
-  Letter(const Letter&) = delete;
-  Letter& operator=(const Letter&) = delete;
+  OpenPrompt(const OpenPrompt&) = delete;
+  OpenPrompt& operator=(const OpenPrompt&) = delete;
 
   /// The file keeps its number, so that a late reply cannot be taken for that of another prompt.
-  ~Letter() {
+  ~OpenPrompt() {
     std::error_code ignored;
     if (!is_answered_) fs::rename(prompt_file(), stem_ + ".withdrawn", ignored);
   }
@@ -95,8 +99,8 @@ class Letter {
 
 class MailboxProvider : public Provider {
  public:
-  explicit MailboxProvider(const Order& order)
-      : choice_(order.choice), folder_(fs::absolute(order.name).lexically_normal()) {
+  explicit MailboxProvider(const ProviderSpec& spec)
+      : choice_(spec.choice), folder_(fs::absolute(spec.name).lexically_normal()) {
     if (std::error_code absent; fs::exists(folder_, absent) && !fs::is_directory(folder_)) {
       throw InputError(
           fmt::format("{} is not a folder\nhelp: name a folder, new or old, after mailbox/", folder_.string()));
@@ -105,18 +109,18 @@ class MailboxProvider : public Provider {
 
   std::optional<Reply> ask(const Prompt& prompt, std::stop_token stop) override {
     if (stop.stop_requested()) return std::nullopt;
-    Letter letter(folder_, prompt);
-    choice_.notify(fmt::format("waiting for {} (the prompt is {})", letter.reply_file(),
-                               Path(letter.prompt_file()).filename().string()));
+    OpenPrompt open_prompt(folder_, prompt);
+    choice_.notify(fmt::format("waiting for {} (the prompt is {})", open_prompt.reply_file(),
+                               Path(open_prompt.prompt_file()).filename().string()));
     std::string seen;
     const auto began = Clock::now();
     auto last_change = began;
     while (pause(poll_interval, stop)) {
-      if (std::string text = look_at(letter.reply_file()); text.empty() || text != seen) {
+      if (std::string text = look_at(open_prompt.reply_file()); text.empty() || text != seen) {
         seen = std::move(text);
         last_change = Clock::now();
       } else if (Clock::now() - last_change >= time_to_settle(seen)) {
-        letter.mark_answered();
+        open_prompt.mark_answered();
         return Reply{.text = code_without_keys(plain_text(seen))};
       }
       if (choice_.limits.call && Clock::now() - began > *choice_.limits.call)
@@ -132,6 +136,9 @@ class MailboxProvider : public Provider {
   [[nodiscard]] std::string look_at(const Path& file) const {
     std::error_code absent;
     if (!fs::is_regular_file(file, absent) || is_open_for_writing(file)) return {};
+    if (const std::size_t most = choice_.limits.reply_bytes; fs::file_size(file, absent) > most && !absent) {
+      throw EnvironmentError(oversize_text(file.string(), most) + "\nhelp: write only the answer to the prompt there");
+    }
     try {
       return read_file(file, choice_.limits.reply_bytes);
     } catch (const InputError& error) {
@@ -146,6 +153,8 @@ class MailboxProvider : public Provider {
 
 }  // namespace
 
-std::unique_ptr<Provider> make_mailbox_provider(const Order& order) { return std::make_unique<MailboxProvider>(order); }
+std::unique_ptr<Provider> make_mailbox_provider(const ProviderSpec& spec) {
+  return std::make_unique<MailboxProvider>(spec);
+}
 
 }  // namespace warpsmith::llm

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "agents/llm/provider_kinds.hpp"
@@ -42,19 +43,49 @@ void check_price(const Seat& seat, bool has_limit) {
 
 std::string provider_of(const std::string& model) { return lower_case(trim(model.substr(0, model.find('/')))); }
 
+const LocalProvider* find_local_provider(std::string_view name) {
+  const auto* found = std::ranges::find(local_providers, name, &LocalProvider::name);
+  return found == local_providers.end() ? nullptr : found;
+}
+
+bool is_on_a_server(const std::string& model) { return find_local_provider(provider_of(model)) == nullptr; }
+
+bool needs_base_url(const std::string& model) {
+  const Catalog catalog = Catalog::load();
+  const auto preset = catalog.presets.find(provider_of(model));
+  return preset != catalog.presets.end() && preset->second.base_url.empty();
+}
+
+std::string_view needs_trust_to_name(const std::string& model) {
+  const LocalProvider* local = find_local_provider(provider_of(model));
+  return local != nullptr ? local->needs_trust_to_name : "";
+}
+
+std::string_view reason_not_to_test(const std::string& model) {
+  const LocalProvider* local = find_local_provider(provider_of(model));
+  return local != nullptr ? local->reason_not_to_test : "";
+}
+
+std::string list_providers() {
+  std::vector<std::string> forms;
+  try {
+    for (const auto& [name, preset] : Catalog::shipped().presets) forms.push_back(name + "/");
+  } catch (const std::runtime_error&) {
+    forms = {"one of configs/models.toml"};  // A broken installation must still give its help, and run `doctor`.
+  }
+  for (const LocalProvider& local : local_providers) forms.push_back(fmt::format("{}/{}", local.name, local.argument));
+  return join(forms, ", ");
+}
+
 std::unique_ptr<Provider> make_provider(const ModelChoice& choice) {
   const Catalog catalog = Catalog::load();
-  std::map<std::string, decltype(&make_http_provider)> makers{{"command", make_command_provider},
-                                                              {"mailbox", make_mailbox_provider}};
+  std::vector<std::string> known;
   for (const auto& [name, preset] : catalog.presets) {
-    makers.emplace(name, make_http_provider);
+    known.push_back(name);
     for (const std::string& variable : preset.key_env) keep_secret(variable);
   }
+  for (const LocalProvider& local : local_providers) known.emplace_back(local.name);
   keep_secret(choice.api_key_env);
-
-  std::vector<std::string> known;
-  known.reserve(makers.size());
-  for (const auto& [name, make] : makers) known.push_back(name);
 
   const std::size_t slash = choice.model.find('/');
   if (slash == std::string::npos || slash + 1 == choice.model.size()) {
@@ -62,14 +93,20 @@ std::unique_ptr<Provider> make_provider(const ModelChoice& choice) {
                                  choice.model, join(known, ", ")));
   }
   const std::string provider = provider_of(choice.model);
-  if (!makers.contains(provider)) {
+  if (std::ranges::count(known, provider) == 0) {
     throw InputError(fmt::format("unknown provider `{}`\nhelp: {}", provider, suggestion(provider, known)));
   }
   if (choice.max_output_tokens < 1) throw InputError("the limit on output tokens must be 1 or more");
 
+  const LocalProvider* local = find_local_provider(provider);
+  const auto make = local != nullptr ? local->make : make_http_provider;
+  if (make == nullptr) {
+    throw InputError(fmt::format("{}/ is only for `optimize`\nhelp: name another model here", provider));
+  }
+
   ModelChoice settled = choice;
   if (!settled.notify) settled.notify = [](const std::string&) {};
-  return makers.at(provider)({settled, catalog, provider, with_home_expanded(choice.model.substr(slash + 1))});
+  return make({settled, catalog, provider, with_home_expanded(choice.model.substr(slash + 1))});
 }
 
 }  // namespace warpsmith::llm

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -9,6 +8,7 @@
 #include <string>
 
 #include "harness/base/error.hpp"
+#include "harness/base/process.hpp"
 
 namespace warpsmith::llm {
 
@@ -84,13 +84,11 @@ struct Seat {
 void check_price(const Seat& seat, bool has_limit = false);
 
 struct Limits {
-  using Seconds = std::chrono::duration<double>;
-
   Seconds connect{5};
   Seconds idle{300};            ///< Without a byte from the server.
   Seconds total{1800};          ///< For one attempt, since keep-alives defeat the idle limit. A mailbox has none.
   std::optional<Seconds> call;  ///< For a whole call, with its retries and waits. It replaces `total`.
-  std::size_t reply_bytes = std::size_t{8} << 20;
+  std::size_t reply_bytes = std::size_t{8} << 20;  ///< Of its text, of a body that is no stream, or of one event.
 
   Seconds first_wait{0.5};  ///< Before the first retry; it doubles with each.
   Seconds longest_wait{60};
@@ -117,6 +115,22 @@ struct ModelChoice {
 
 /// What comes before the first slash, in lower case.
 [[nodiscard]] std::string provider_of(const std::string& model);
+
+/// Whether it is reached over HTTP, and so takes a base URL and a key.
+[[nodiscard]] bool is_on_a_server(const std::string& model);
+
+/// Whether its provider has no address unless it is given one.
+[[nodiscard]] bool needs_base_url(const std::string& model);
+
+/// What the model's name picks on this machine, such as "a program", if someone else's settings may not do that.
+/// Else empty.
+[[nodiscard]] std::string_view needs_trust_to_name(const std::string& model);
+
+/// Why a test call would be of no use, such as "is answered by you". Empty if one can be made.
+[[nodiscard]] std::string_view reason_not_to_test(const std::string& model);
+
+/// For a help text: "anthropic/, compatible/, ..., command/PROGRAM". The shipped providers only.
+[[nodiscard]] std::string list_providers();
 
 /// Without the password and the query that it may have.
 [[nodiscard]] std::string url_without_secrets(const std::string& url);

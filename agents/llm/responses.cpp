@@ -21,43 +21,43 @@ void write_responses_prompt(const Prompt& prompt, bool marks_cache, Document& re
   request.set_flag("store", false);  // Or the vendor keeps the user's code for a month.
 }
 
-void read_output(const Document& body, const std::string& at, Draft& draft) {
+void read_output(const Document& body, const std::string& at, PartialReply& reply) {
   for (const std::string& item : body.elements(at + "output")) {
     if (body.text(item + "/type") != "message") continue;
     for (const std::string& part : body.elements(item + "/content")) {
-      draft.text += body.text(part + "/text");
-      draft.refusal += body.text(part + "/refusal");
+      reply.text += body.text(part + "/text");
+      reply.refusal += body.text(part + "/refusal");
     }
   }
 }
 
 /// `at` is the path of the response object.
-void read_ending(std::string_view status, const Document& body, const std::string& at, Draft& draft) {
-  draft.has_ended = true;
-  draft.usage = read_inclusive_usage(body, at + "usage/", "input_tokens", "output_tokens");
-  draft.billed_usd = body.amount(at + "usage/cost");
-  if (draft.text.empty() && draft.refusal.empty()) read_output(body, at, draft);
+void read_ending(std::string_view status, const Document& body, const std::string& at, PartialReply& reply) {
+  reply.has_ended = true;
+  reply.usage = read_inclusive_usage(body, at + "usage/", "input_tokens", "output_tokens");
+  reply.billed_usd = body.amount(at + "usage/cost");
+  if (reply.text.empty() && reply.refusal.empty()) read_output(body, at, reply);
   if (body.text(at + "incomplete_details/reason") == "content_filter") {
-    draft.refuse("content_filter");
+    reply.refuse("content_filter");
   } else if (status == "failed") {
-    draft.fault = read_fault(200, body.has(at + "error") ? body.serialized(at + "error") : "the response failed");
+    reply.fault = read_fault(200, body.has(at + "error") ? body.serialized(at + "error") : "the response failed");
   } else {
-    draft.outcome = status == "completed" ? Outcome::done : Outcome::truncated;
+    reply.outcome = status == "completed" ? Outcome::done : Outcome::truncated;
   }
 }
 
-void read_responses_event(std::string_view type, const Document& event, Draft& draft) {
+void read_responses_event(std::string_view type, const Document& event, PartialReply& reply) {
   if (type == "response.output_text.delta") {
-    draft.text += event.text("delta");
+    reply.text += event.text("delta");
   } else if (type == "response.refusal.delta") {
-    draft.refusal += event.text("delta");
+    reply.refusal += event.text("delta");
   } else if (type == "response.completed" || type == "response.incomplete" || type == "response.failed") {
-    read_ending(type.substr(type.find('.') + 1), event, "response/", draft);
+    read_ending(type.substr(type.find('.') + 1), event, "response/", reply);
   }
 }
 
-void read_responses_whole(const Document& body, Draft& draft) {
-  if (body.has("output")) read_ending(body.has("status") ? body.text("status") : "completed", body, "", draft);
+void read_responses_whole(const Document& body, PartialReply& reply) {
+  if (body.has("output")) read_ending(body.has("status") ? body.text("status") : "completed", body, "", reply);
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "agents/llm/reply_reader.hpp"
+#include "agents/llm/response_reader.hpp"
 #include "harness/base/hash.hpp"
 #include "harness/base/text.hpp"
 
@@ -13,9 +13,9 @@ bool Route::Attempt::may_be_billed() const {
   if (response.status >= 300) return response.status == 504 || response.status == 524;
   if (!response.was_sent) return false;
   using enum FaultKind;
-  const FaultKind kind = draft.fault.value().kind;
+  const FaultKind kind = reply.fault.value().kind;
   const bool was_turned_away = kind == no_money || kind == bad_key || kind == too_long || kind == rate_limit;
-  return !was_turned_away || !draft.text.empty();
+  return !was_turned_away || !reply.text.empty();
 }
 
 Route::Route(Preset preset, const ModelChoice& choice, std::string model)
@@ -26,15 +26,15 @@ Route::Route(Preset preset, const ModelChoice& choice, std::string model)
 
 Route::Attempt Route::send(const Prompt& prompt, int output_limit, const Limits& limits,
                            const std::stop_token& stop) const {
-  ReplyReader reader(*preset_.wire, limits.reply_bytes);
+  ResponseReader reader(*preset_.wire, limits.reply_bytes);
   HttpResponse response = post({endpoint_.url, endpoint_.headers, request_body(prompt, output_limit)},
-                               std::bind_front(&ReplyReader::feed, &reader), limits, stop);
-  Draft draft = reader.finish(response);
-  const bool is_at_limit = draft.usage && draft.usage->output_tokens == output_limit;
-  if (preset_.wire->may_hide_truncation && draft.outcome == Outcome::done && is_at_limit) {
-    draft.outcome = Outcome::truncated;
+                               std::bind_front(&ResponseReader::feed, &reader), limits, stop);
+  PartialReply reply = reader.finish(response);
+  const bool is_at_limit = reply.usage && reply.usage->output_tokens == output_limit;
+  if (preset_.wire->may_hide_truncation && reply.outcome == Outcome::done && is_at_limit) {
+    reply.outcome = Outcome::truncated;
   }
-  return {std::move(response), std::move(draft), output_limit};
+  return {std::move(response), std::move(reply), output_limit};
 }
 
 std::string Route::request_body(const Prompt& prompt, int output_limit) const {

@@ -13,7 +13,7 @@ class Route {
  public:
   struct Attempt {
     HttpResponse response;
-    Draft draft;
+    PartialReply reply;
     int output_limit;
 
     /// For one that gave no reply: whether the model may have worked on it all the same.

@@ -4,7 +4,7 @@
 
 namespace warpsmith::llm {
 
-void Draft::refuse(std::string category, const std::string& explanation) {
+void PartialReply::refuse(std::string category, const std::string& explanation) {
   outcome = Outcome::refused;
   refusal_category = std::move(category);
   refusal += explanation;

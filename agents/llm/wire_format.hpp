@@ -12,7 +12,7 @@
 namespace warpsmith::llm {
 
 /// A reply as far as it has come.
-struct Draft {
+struct PartialReply {
   std::string text;
   std::string refusal;  ///< In the model's or the server's words.
   std::string refusal_category;
@@ -37,8 +37,8 @@ struct WireFormat {
   /// The system text comes first, which is all that the automatic caches need. `marks_cache`: the model is known to
   /// take a mark after it that is not a part of the format everywhere.
   void (*write_prompt)(const Prompt& prompt, bool marks_cache, Document& request);
-  void (*read_event)(std::string_view type, const Document& event, Draft& draft);
-  void (*read_whole)(const Document& body, Draft& draft);  ///< For a server that does not stream.
+  void (*read_event)(std::string_view type, const Document& event, PartialReply& reply);
+  void (*read_whole)(const Document& body, PartialReply& reply);  ///< For a server that does not stream.
 };
 
 extern const WireFormat chat_completions;

@@ -30,8 +30,10 @@ std::string overdue_text(const ModelChoice& choice) {
                      deadline_remedy);
 }
 
-std::string oversize_text(std::size_t max_bytes) {
-  return fmt::format("the reply is larger than the limit of {} KiB", max_bytes / 1024);
+std::string oversize_text(std::string_view what, std::size_t max_bytes) {
+  const std::size_t kib = max_bytes / 1024;
+  return fmt::format("{} is larger than the limit of {}", what,
+                     kib % 1024 == 0 ? fmt::format("{} MiB", kib / 1024) : fmt::format("{} KiB", kib));
 }
 
 }  // namespace warpsmith::llm

@@ -18,6 +18,7 @@ inline constexpr const char* deadline_remedy = "the call ran out of time; raise 
 /// For a call that has passed `Limits::call`.
 [[nodiscard]] std::string overdue_text(const ModelChoice& choice);
 
-[[nodiscard]] std::string oversize_text(std::size_t max_bytes);
+/// "the reply is larger than the limit of 8 MiB".
+[[nodiscard]] std::string oversize_text(std::string_view what, std::size_t max_bytes);
 
 }  // namespace warpsmith::llm

@@ -1,12 +1,11 @@
 #include "agents/roles/device_sheet.hpp"
 
-#include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "agents/text_template.hpp"
 #include "harness/base/text.hpp"
 #include "harness/measure/device_spec.hpp"
+#include "knowledge_base/steering.hpp"
 
 namespace warpsmith::agents {
 namespace {
@@ -30,13 +29,6 @@ constexpr std::array abilities{
     Ability{"fp4 and block-scaled tensor cores", 100, 999, false},
 };
 
-int capability_of(std::string_view architecture) {
-  architecture.remove_prefix(std::min(architecture.find('_') + 1, architecture.size()));
-  int capability = 0;
-  std::from_chars(architecture.data(), architecture.data() + architecture.size(), capability);
-  return capability;
-}
-
 /// The device's own description, else any of its architecture, which has the same limits for each SM.
 std::optional<DeviceSpec> nearest_spec(const DeviceName& device) {
   std::optional<DeviceSpec> nearest;
@@ -52,7 +44,7 @@ std::optional<DeviceSpec> nearest_spec(const DeviceName& device) {
 
 std::string device_sheet(const DeviceName& device) {
   const bool is_emulated = device.kind == "emulator";
-  const int capability = capability_of(device.architecture);
+  const int capability = compute_capability_of(device.architecture);
   std::vector<std::string> has;
   std::vector<std::string> lacks;
   for (const auto& [name, first, last, in_emulator] : abilities) {

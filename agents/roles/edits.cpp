@@ -19,6 +19,9 @@ using FileLines = std::vector<std::string>;
 /// As `patch` does, a hunk that fits nowhere is tried again with less context.
 constexpr int most_context_dropped = 2;
 
+/// Each edit reads the whole file.
+constexpr std::size_t most_edits = 200;
+
 bool is_blank(std::string_view line) { return trim(line).empty(); }
 
 std::string without_spaces(std::string_view line) {
@@ -185,6 +188,9 @@ std::vector<Edit> hunks_in(std::string_view diff) {
 }
 
 Edited apply_edits(std::string_view text, const std::vector<Edit>& edits) {
+  if (edits.size() > most_edits) {
+    return {.problem = fmt::format("it has over {} edits; write the whole file instead", most_edits)};
+  }
   const std::vector<std::string_view> original = split_lines(text);
   FileLines file(original.begin(), original.end());
   for (std::size_t i = 0; i < edits.size(); ++i) {

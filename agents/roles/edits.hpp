@@ -14,8 +14,9 @@ struct Edit {
   };
 
   std::vector<Line> lines;
-  int near_line =
-      0;  ///< Where it claims to start, from 1; 0 if it does not say. Models miscount, so it only breaks ties.
+
+  /// Where it claims to start, from 1; 0 if it does not say. Models miscount, so it only breaks ties.
+  int near_line = 0;
 };
 
 /// The SEARCH/REPLACE blocks anywhere in a text.

@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::size_t longest_name = 200;
 constexpr std::size_t longest_plan = 8000;
+constexpr std::size_t most_plans = 16;
 constexpr double largest_guess = 1000;
 
 /// Without the marks of headings, lists and emphasis.
@@ -58,7 +59,10 @@ std::vector<Plan> plans_in(std::string_view prose) {
   Plan opening;  // What stands before the first label belongs to every plan.
   std::vector<Plan> plans;
   for (const std::string_view line : split_lines(prose)) {
-    if (const auto name = after_label(line, "technique:")) plans.push_back({*name, opening.text});
+    if (const auto name = after_label(line, "technique:")) {
+      if (plans.size() == most_plans) break;
+      plans.push_back({*name, shortened(opening.text, 2 * longest_plan)});
+    }
     Plan& plan = plans.empty() ? opening : plans.back();
     plan.text.append(line).append("\n");
     if (const auto gain = after_label(line, "gain:"); gain && plan.expected_gain == 0)

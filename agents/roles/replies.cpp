@@ -52,11 +52,11 @@ bool starts_like_code(std::string_view text) {
 
 std::vector<Part> split_reply(std::string_view reply) {
   // Some local models write their reasoning, drafts and all, into the reply.
-  if (trim(reply).starts_with("<think>")) {
+  std::string text = plain_text(reply);
+  if (trim(text).starts_with("<think>")) {
     constexpr std::string_view end = "</think>";
-    reply = contains(reply, end) ? reply.substr(reply.find(end) + end.size()) : "";
+    text = contains(text, end) ? text.substr(text.find(end) + end.size()) : "";
   }
-  const std::string text = plain_text(reply);
   std::vector<Part> parts(1);
   std::string_view fence;
   for (const std::string_view line : split_lines(text)) {
@@ -101,9 +101,9 @@ std::vector<Edit> edits_in(std::string_view reply) {
 /// Whether `name(...)` is followed by a body somewhere.
 bool defines(const std::vector<Token>& tokens, std::string_view name) {
   for (auto at = tokens.begin(); at != tokens.end(); ++at) {
-    if (*at != name) continue;
-    const auto end = std::find_if(at, tokens.end(), [](const Token& token) { return token == ";" || token == "{"; });
-    if (end != tokens.end() && *end == "{" && at[1] == "(") return true;
+    if (*at != name || at + 1 == tokens.end() || at[1] != "(") continue;
+    at = std::find_if(at, tokens.end(), [](const Token& token) { return token == ";" || token == "{"; });
+    if (at == tokens.end() || *at == "{") return at != tokens.end();
   }
   return false;
 }

@@ -176,7 +176,7 @@ struct Adviser::State {
   const SearchRequest& request;
   const Playbook& playbook;
   Situation start;
-  Patient allowed;  ///< What holds for each of the task's files.
+  KernelTraits allowed;  ///< What holds for each of the task's files.
 };
 
 Adviser::Adviser(const Ledger& ledger) : state_(std::make_unique<State>(ledger)) {}
@@ -186,18 +186,18 @@ std::string Adviser::for_planner(const Version& parent, std::span<const std::str
   const State& state = *state_;
   const Situation situation = situation_of(state.ledger, parent);
   const WorkloadProfile* workload = parent.evaluation ? main_workload(*parent.evaluation) : nullptr;
-  Patient patient = state.allowed;
-  patient.bound = situation.bottleneck;
-  patient.code = parent.text;
-  patient.tried.assign(tried.begin(), tried.end());
-  if (workload != nullptr) patient.hotspots = workload->hotspots;
+  KernelTraits traits = state.allowed;
+  traits.bound = situation.bottleneck;
+  traits.code = parent.text;
+  traits.tried.assign(tried.begin(), tried.end());
+  if (workload != nullptr) traits.hotspots = workload->hotspots;
 
   const std::uint64_t seed = state.seed_for(parent, tried.size());
   std::vector<TechniqueRecord> records;
   if (state.learns_from_others()) records = state.request.knowledge.technique_records(state.ledger.run(), situation);
   std::vector<TemplateFields> explained;
   std::vector<std::string> named;
-  for (const RankedTechnique& ranked : rank_techniques(state.playbook, patient, records, seed)) {
+  for (const RankedTechnique& ranked : rank_techniques(state.playbook, traits, records, seed)) {
     if (explained.size() < techniques_explained) {
       explained.push_back(technique_row(*ranked.technique, ranked.record));
     } else if (named.size() < techniques_named) {

@@ -39,7 +39,6 @@ std::vector<Version> finalists_of(const Ledger& ledger) {
   return finalists;
 }
 
-/// The first finalist that holds up, or that there was no time to judge; else the baseline.
 int finish(Ledger& ledger, const std::stop_token& stop) {
   const SearchRequest& request = ledger.request();
   for (const Version& finalist : finalists_of(ledger)) {
@@ -89,8 +88,8 @@ SearchResult conclude(Ledger& ledger, int number, StopReason reason) {
   result.counts = count_candidates(candidates);
   const SearchRequest& request = ledger.request();
   if (request.recording == nullptr && !request.pauses) learn_from_result(ledger, result);
-  ledger.journal().save_time();
-  request.knowledge.end_run(ledger.run(), status_after(reason, request.pauses), result);
+  ledger.journal().store_with_time(
+      [&] { request.knowledge.end_run(ledger.run(), status_after(reason, request.pauses), result); });
   return result;
 }
 

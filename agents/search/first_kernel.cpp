@@ -21,9 +21,7 @@ class FirstKernelWriter {
         screen_(task_, device_.architecture, nothing_) {}
 
   [[nodiscard]] FirstKernel write(const std::stop_token& stop) {
-    std::vector<ModelCall> earlier = journal_.request().knowledge.model_calls(journal_.run());
-    std::erase_if(earlier, std::not_fn(&ModelCall::was_answered));
-    line_.reuse(earlier);
+    line_.reuse(journal_.request().knowledge.answered_calls(journal_.run(), 0));
     while (!result_.is_correct() && journal_.claim_proposal()) {
       const std::optional<llm::Reply> reply = line_.ask(prompts_.first_kernel(task_, attempt_), 0, stop);
       if (!reply) break;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "agents/search/usage.hpp"
 #include "harness/base/text.hpp"
 
 namespace warpsmith::agents {
@@ -41,7 +40,7 @@ Journal::Journal(const SearchRequest& request, const DeviceName& device)
     const RunTime time = request.knowledge.run(run_).time;
     earlier_seconds_ = time.used_seconds;
     baseline_seconds_ = time.baseline_seconds;
-    progress_.cost_usd = cost_of(request.knowledge.model_calls(run_));
+    progress_.cost_usd = request.knowledge.call_totals(run_).cost_usd;
     request.knowledge.reopen_run(run_record(request, device));
   }
   listener_.opened(run_);
@@ -49,10 +48,15 @@ Journal::Journal(const SearchRequest& request, const DeviceName& device)
 
 void Journal::set_baseline_time(Seconds time) {
   baseline_seconds_ = time.count();
-  save_time();
+  store_with_time([] {});
 }
 
-void Journal::save_time() { request_.knowledge.save_time(run_, {time_used().count(), baseline_seconds_}); }
+void Journal::store_with_time(const std::function<void()>& writes) {
+  request_.knowledge.transaction([&] {
+    writes();
+    request_.knowledge.save_time(run_, {time_used().count(), baseline_seconds_});
+  });
+}
 
 void Journal::tell(const std::function<void(SearchListener&)>& news) {
   const std::scoped_lock lock(mutex_);

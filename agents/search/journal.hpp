@@ -20,7 +20,9 @@ class Journal {
   [[nodiscard]] Seconds time_used() const { return Seconds(earlier_seconds_) + (Clock::now() - request_.started); }
   [[nodiscard]] Seconds baseline_time() const { return Seconds(baseline_seconds_); }
   void set_baseline_time(Seconds time);
-  void save_time();
+
+  /// Stores what `writes` does and the time used so far, in one transaction.
+  void store_with_time(const std::function<void()>& writes);
 
   /// The listener hears of one thing at a time.
   void tell(const std::function<void(SearchListener&)>& news);

@@ -94,7 +94,7 @@ Ledger::Ledger(const SearchRequest& request, Journal& journal, std::vector<Candi
     if (version.state != CandidateState::pending) {
       ++files_settled_;
     } else if (const std::optional<Finding> fault = screen_.pass(version.text).fault) {
-      faults_of_text_[version.number] = *fault;
+      screen_findings_[version.number] = *fault;
     }
   }
 }
@@ -109,8 +109,8 @@ void Ledger::judge_pending(const std::stop_token& stop) {
 
 int Ledger::hold(Version& version) {
   const int number = version.number;
-  version.family = version.origin == Origin::tuner ? kin_.at(version.parent.value_or(0)).family : number;
-  kin_.push_back({version.family, version.parent, version.plan_number, version.speedup().has_value()});
+  version.family = version.origin == Origin::tuner ? lineages_.at(version.parent.value_or(0)).family : number;
+  lineages_.push_back({version.family, version.parent, version.plan_number, version.speedup().has_value()});
   for (const int surplus : surplus_of(held_)) held_.erase(surplus);
   held_[number] = version;
   if (version.state == CandidateState::unusable) return number;
@@ -119,7 +119,7 @@ int Ledger::hold(Version& version) {
 
 Version Ledger::copy_of(int number) const {
   if (const auto found = held_.find(number); found != held_.end()) return found->second;
-  Version version{request_.knowledge.candidate(run(), number), "", kin_.at(number).family};
+  Version version{request_.knowledge.candidate(run(), number), "", lineages_.at(number).family};
   if (version.state != CandidateState::unusable) version.text = slice_of(version.source);
   return version;
 }
@@ -161,8 +161,8 @@ Version Ledger::enter(Candidate draft, Screen::Result screened) {
   if (has_file) version.source = slice_.splice(version.text);
 
   const std::scoped_lock lock(mutex_);
-  version.number = static_cast<int>(kin_.size());
-  if (screened.fault) faults_of_text_[version.number] = *screened.fault;
+  version.number = static_cast<int>(lineages_.size());
+  if (screened.fault) screen_findings_[version.number] = *screened.fault;
   if (const int first = hold(version); first != version.number) {
     version.state = CandidateState::repeated;
     version.note = repeat_note("code", copy_of(first));
@@ -179,11 +179,10 @@ Version Ledger::enter(Candidate draft, Screen::Result screened) {
   return version;
 }
 
-void Ledger::publish(const Version& version, bool leads) {
-  request_.knowledge.save_candidate(run(), version);
-  journal_.save_time();
-  faults_of_text_.erase(version.number);
-  journal_.tell([&](SearchListener& listener) { listener.settled(version, leads); });
+void Ledger::publish(const Version& version, bool is_new_best) {
+  journal_.store_with_time([&] { request_.knowledge.save_candidate(run(), version); });
+  screen_findings_.erase(version.number);
+  journal_.tell([&](SearchListener& listener) { listener.settled(version, is_new_best); });
   if (version.origin != Origin::tuner) ++files_settled_;
   changed_.notify_all();
 }
@@ -200,7 +199,7 @@ std::optional<Evaluation> Ledger::evaluate(const Version& version, const std::st
   Job job = search_job(request_, version.source);
   {
     const std::scoped_lock lock(mutex_);
-    if (const auto fault = faults_of_text_.find(version.number); fault != faults_of_text_.end()) {
+    if (const auto fault = screen_findings_.find(version.number); fault != screen_findings_.end()) {
       return Evaluation{.finding = fault->second, .device = device_, .checks = {"new_text"}};
     }
     for (const auto& [number, known] : held_) {
@@ -245,10 +244,10 @@ Version Ledger::settle(int number, const Evaluation& evaluation) {
   }
   version.state = CandidateState::judged;
   version.evaluation = evaluation;
-  kin_[number].is_correct = version.speedup().has_value();
-  const bool leads = is_best(version);
-  publish(version, leads);
-  if (leads) note_best(version);
+  lineages_[number].is_correct = version.speedup().has_value();
+  const bool is_new_best = is_best(version);
+  publish(version, is_new_best);
+  if (is_new_best) note_best(version);
   return version;
 }
 
@@ -295,9 +294,9 @@ Version Ledger::version(int number) const {
   return copy_of(number);
 }
 
-Kin Ledger::kin(int number) const {
+Lineage Ledger::lineage(int number) const {
   const std::scoped_lock lock(mutex_);
-  return kin_.at(number);
+  return lineages_.at(number);
 }
 
 std::vector<Candidate> Ledger::candidates() const { return request_.knowledge.candidates(run()); }

@@ -19,7 +19,7 @@ namespace warpsmith::agents {
 constexpr double tie_ratio = 1.005;
 
 /// What is remembered of every candidate, however long the run.
-struct Kin {
+struct Lineage {
   int family = 0;
   std::optional<int> parent;
   int plan_number = 0;
@@ -73,7 +73,7 @@ class Ledger {
   void set_note(int number, const std::string& note);
 
   [[nodiscard]] Version version(int number) const;
-  [[nodiscard]] Kin kin(int number) const;
+  [[nodiscard]] Lineage lineage(int number) const;
   [[nodiscard]] std::vector<Candidate> candidates() const;  ///< Reads them all from the knowledge base.
 
   /// Shows each of the working set in order, without a copy. `look` may not call the ledger.
@@ -108,7 +108,7 @@ class Ledger {
   void note_best(const Version& version);
 
   /// Stores a candidate whose outcome is known, and tells of it.
-  void publish(const Version& version, bool leads = false);
+  void publish(const Version& version, bool is_new_best = false);
 
   const SearchRequest& request_;
   Journal& journal_;
@@ -118,11 +118,11 @@ class Ledger {
 
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
-  std::map<int, Version> held_;  ///< See working_set.hpp.
-  std::vector<Kin> kin_;         ///< By number.
+  std::map<int, Version> held_;    ///< See working_set.hpp.
+  std::vector<Lineage> lineages_;  ///< By number.
   std::map<std::size_t, int> number_by_code_;
   std::map<std::size_t, int> number_by_program_;
-  std::map<int, Finding> faults_of_text_;
+  std::map<int, Finding> screen_findings_;
   int files_settled_ = 0;
   bool asking_ended_ = false;
   bool at_speed_of_light_ = false;

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "agents/search/usage.hpp"
 #include "harness/base/error.hpp"
 #include "harness/base/hash.hpp"
 
@@ -38,16 +37,15 @@ void check_prices(const SearchRequest& request) {
   for (const llm::Seat& seat : request.models) llm::check_price(seat, request.settings.max_cost_usd.has_value());
 }
 
-ModelLine::ModelLine(Journal& journal) : ModelLine(journal, journal.request().knowledge.model_calls(journal.run())) {}
+ModelLine::ModelLine(Journal& journal) : ModelLine(journal, journal.request().knowledge.call_totals(journal.run())) {}
 
-ModelLine::ModelLine(Journal& journal, const std::vector<ModelCall>& earlier)
+ModelLine::ModelLine(Journal& journal, const CallTotals& earlier)
     : journal_(journal),
-      purse_(journal.request().settings.max_cost_usd, charged_usd(earlier)),
+      purse_(journal.request().settings.max_cost_usd, earlier.charged_usd),
       seating_(journal.request().models, derive_seed(journal.request().seed, "seats")),
-      calls_(static_cast<int>(earlier.size())) {
-  for (const ModelCall& call : earlier) {
-    if (call.outcome == "cut" && call.charged_usd > 0) journal.warn(doubt_about_cost);
-    if (call.outcome != "refused") continue;
+      calls_(earlier.calls) {
+  if (earlier.has_cut_call) journal.warn(doubt_about_cost);
+  for (const ModelCall& call : journal.request().knowledge.calls_with_outcome(journal.run(), "refused")) {
     closed_by_ = StopReason::refused;
     journal.warn(refusal_by(call.model, call.reply));
   }
@@ -149,8 +147,7 @@ ModelLine::Exchange ModelLine::exchange(const llm::Seat& seat, const llm::Prompt
   if (result.reply) note_reply(*result.reply, call);
   if (result.reply ? result.reply->cost_usd.has_value() : tab.known_usd() > 0) call.cost_usd = tab.known_usd();
   call.charged_usd = tab.known_usd() + tab.doubtful_usd();
-  knowledge.update_model_call(id, call);
-  journal_.save_time();
+  journal_.store_with_time([&] { knowledge.update_model_call(id, call); });
   account_for(call, seat, tab.doubtful_usd());
   return result;
 }

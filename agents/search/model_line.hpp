@@ -11,8 +11,8 @@
 
 namespace warpsmith::agents {
 
-/// A run's one way to its models. It picks a seat for each call, stores the call, and keeps within the limits on cost
-/// and calls. It closes for good at those, at a refusal, or when no seat is left to write code.
+/// All of a run's calls go through this. It picks a model for each, stores the call, and keeps within the limits on
+/// cost and calls. It closes for good at those, at a refusal, or when no seat is left to write code.
 class ModelLine {
  public:
   /// The calls that the journal's run has stored count against the limits.
@@ -40,7 +40,7 @@ class ModelLine {
     std::string problem;
   };
 
-  ModelLine(Journal& journal, const std::vector<ModelCall>& earlier);
+  ModelLine(Journal& journal, const CallTotals& earlier);
 
   [[nodiscard]] std::optional<llm::Reply> take_stored(const llm::Prompt& prompt, int about);
   [[nodiscard]] const llm::Seat* choose(const llm::Prompt& prompt);

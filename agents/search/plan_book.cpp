@@ -10,7 +10,6 @@ namespace warpsmith::agents {
 namespace {
 
 constexpr std::size_t most_plans_shown = 20;
-constexpr double least_gain_off_a_plateau = 1.02;
 
 /// A second opinion costs one call, and ending too soon costs the gain.
 constexpr int satisfied_to_stop = 2;
@@ -46,14 +45,12 @@ void PlanBook::restore(const std::vector<PlanRecord>& stored) {
     if (plan.state == PlanState::ended)
       count_ended(best_by.at(plan.result.value_or(0)), true, Plan{plan.technique}.is_none());
   }
-  std::map<int, std::size_t> replies_seen;
-  for (ModelCall& call : ledger_.request().knowledge.model_calls(ledger_.run())) {
-    const auto step = open.find(call.plan_number);
-    if (step == open.end() || !call.was_answered()) continue;
-    const bool is_used = call.role == "coder" && replies_seen[call.plan_number]++ < step->second.written.size();
-    if (!is_used) step->second.calls.push_back(std::move(call));
-  }
   for (auto& [number, step] : open) {
+    std::size_t replies_seen = 0;
+    for (ModelCall& call : ledger_.request().knowledge.answered_calls(ledger_.run(), number)) {
+      const bool is_used = call.role == "coder" && replies_seen++ < step.written.size();
+      if (!is_used) step.calls.push_back(std::move(call));
+    }
     ledger_.journal().count_paid_proposals(step.proposals_paid() - static_cast<int>(step.written.size()));
     unfinished_.push_back(std::move(step));
   }
@@ -77,9 +74,9 @@ Population PlanBook::population() const {
 void PlanBook::remember(const PlanRecord& plan) {
   if (plan.number > plan_count_) {
     plan_count_ = plan.number;
-    FamilyUse& use = uses_[ledger_.kin(plan.parent).family];
+    FamilyUse& use = uses_[ledger_.lineage(plan.parent).family];
     ++use.plans;
-    if (plan.mate) use.mates.insert(ledger_.kin(*plan.mate).family);
+    if (plan.mate) use.mates.insert(ledger_.lineage(*plan.mate).family);
   }
   if (plan.state != PlanState::waiting) techniques_[plan.parent].insert(plan.technique);
   latest_[plan.number] = plan;
@@ -90,7 +87,7 @@ Step PlanBook::open_next() {
   const std::scoped_lock lock(mutex_);
   const Population now = population();
   std::set<int> families;
-  for (const Member& member : now.members) families.insert(ledger_.kin(member.number).family);
+  for (const Member& member : now.members) families.insert(ledger_.lineage(member.number).family);
   std::erase_if(waiting_, [&](const auto& entry) { return !families.contains(entry.first); });
   const Move move = strategy_(now, ledger_.request().settings, random_);
   const std::optional<int> mate = move.mate ? std::optional(now.members.at(*move.mate).number) : std::nullopt;
@@ -120,7 +117,8 @@ void PlanBook::close(PlanRecord& plan, bool saw_nothing) {
   save(plan);
   const std::scoped_lock lock(mutex_);
   const Member fastest = population().members.front();
-  count_ended(fastest.speedup, ledger_.kin(plan.parent).family == ledger_.kin(fastest.number).family, saw_nothing);
+  count_ended(fastest.speedup, ledger_.lineage(plan.parent).family == ledger_.lineage(fastest.number).family,
+              saw_nothing);
 }
 
 void PlanBook::count_ended(double best, bool is_on_the_fastest, bool saw_nothing) {
@@ -169,7 +167,7 @@ std::vector<std::string> PlanBook::techniques_behind(int number) const {
   const std::scoped_lock lock(mutex_);
   std::vector<std::string> techniques;
   int steps = 0;
-  for (std::optional<int> at = number; at && steps++ <= most_ancestors; at = ledger_.kin(*at).parent) {
+  for (std::optional<int> at = number; at && steps++ <= most_ancestors; at = ledger_.lineage(*at).parent) {
     if (const auto tried = techniques_.find(*at); tried != techniques_.end()) {
       std::ranges::copy(tried->second, std::back_inserter(techniques));
     }

@@ -44,7 +44,7 @@ Population population_of(const Ledger& ledger, const std::map<int, FamilyUse>& u
   for (auto& [family, member] : by_family) members.push_back(std::move(member));
   std::ranges::stable_sort(members, std::greater(), &Member::speedup);
   std::map<int, std::size_t> index_by_family;
-  for (std::size_t i = 0; i < members.size(); ++i) index_by_family[ledger.kin(members[i].number).family] = i;
+  for (std::size_t i = 0; i < members.size(); ++i) index_by_family[ledger.lineage(members[i].number).family] = i;
   const auto index_of = [&](int family) {
     const auto found = index_by_family.find(family);
     return found == index_by_family.end() ? std::nullopt : std::optional(found->second);
@@ -52,13 +52,13 @@ Population population_of(const Ledger& ledger, const std::map<int, FamilyUse>& u
 
   for (const auto& [family, index] : index_by_family) {
     Member& member = members[index];
-    Kin kin = ledger.kin(family);
-    member.plan_number = kin.plan_number;
-    for (int step = 0; kin.parent && !member.parent && step < most_ancestors; ++step) {
-      kin = ledger.kin(*kin.parent);
-      member.parent = index_of(kin.family);
+    Lineage lineage = ledger.lineage(family);
+    member.plan_number = lineage.plan_number;
+    for (int step = 0; lineage.parent && !member.parent && step < most_ancestors; ++step) {
+      lineage = ledger.lineage(*lineage.parent);
+      member.parent = index_of(lineage.family);
     }
-    if (kin.parent && !member.parent) member.parent = index_of(0);
+    if (lineage.parent && !member.parent) member.parent = index_of(0);
     const auto use = uses.find(family);
     if (use == uses.end()) continue;
     member.plans = use->second.plans;

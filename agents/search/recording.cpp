@@ -7,15 +7,17 @@
 #include <mutex>
 #include <nlohmann/json.hpp>
 
+#include "harness/base/json_bounds.hpp"
 #include "harness/base/json_fwd.hpp"
 #include "harness/base/or_null.hpp"
 #include "harness/base/text.hpp"
+#include "knowledge_base/exchange.hpp"
 
 namespace warpsmith::agents {
 namespace {
 
 constexpr int recording_format = 1;
-constexpr std::string_view recording_kind = "warpsmith recording";
+constexpr std::string_view recording_mark = "warpsmith recording";
 
 /// A candidate's number, of those that come before `end`.
 std::optional<int> number_below(const Json& value, std::size_t end) {
@@ -32,7 +34,8 @@ Recording::File read_recorded_file(const Json& object, std::size_t number) {
            .origin = stored_as<Origin>(object.at("origin").get<std::string>()),
            .change = object.at("change"),
            .source = object.at("source"),
-           .plan_number = object.at("plan")},
+           .plan_number = object.at("plan"),
+           .knob_changes = knob_changes_from_json(object.at("knob_changes"))},
           object.at("verdict")};
 }
 
@@ -86,10 +89,16 @@ Recording::Recording(const KnowledgeBase& knowledge, const RunId& run)
 
 Recording::Recording(const Path& file) {
   const std::string text = plain_text(read_file(file));
+  std::string_view help = "`optimize --record FILE` writes a recording";
   try {
+    if (const std::optional<std::string> excess = json_excess(text)) throw InputError("it " + *excess);
     const Json object = Json::parse(text);
-    if (object.value("kind", "") != recording_kind) throw InputError("it is some other JSON");
-    if (object.at("format") > recording_format) throw InputError("a newer warpsmith wrote it");
+    if (!object.is_object() || object.value("holds", "") != recording_mark) throw InputError("it is some other JSON");
+    if (const int format = object.at("format"); format > recording_format) {
+      help = "update warpsmith";
+      throw InputError(fmt::format("it was written by a newer warpsmith: its format is {}, and this one reads up to {}",
+                                   format, recording_format));
+    }
     seed_ = object.at("seed");
     for (const Json& one : object.at("candidates")) files_.push_back(read_recorded_file(one, files_.size()));
     if (files_.empty()) throw InputError("it has no baseline");
@@ -108,20 +117,20 @@ Recording::Recording(const Path& file) {
                         .plan_number = call.at("plan")});
     }
   } catch (const std::exception& error) {
-    throw InputError(fmt::format("{} cannot be replayed: {}\nhelp: `optimize --record FILE` writes a recording",
-                                 file.string(), error.what()));
+    throw InputError(fmt::format("{} cannot be replayed: {}\nhelp: {}", file.string(), error.what(), help));
   }
   player_ = std::make_shared<Player>(calls_);
 }
 
 void Recording::save(const Path& file) const {
-  Json object{{"format", recording_format},  {"kind", recording_kind}, {"seed", seed_},
-              {"candidates", Json::array()}, {"plans", Json::array()}, {"replies", Json::array()}};
+  Json object{{"format", recording_format},  {"holds", recording_mark}, {"seed", seed_},
+              {"candidates", Json::array()}, {"plans", Json::array()},  {"replies", Json::array()}};
   for (const auto& [candidate, verdict] : files_) {
     object["candidates"].push_back({{"parent", or_null(candidate.parent)},
                                     {"origin", name_of(candidate.origin)},
                                     {"plan", candidate.plan_number},
                                     {"change", candidate.change},
+                                    {"knob_changes", knob_changes_to_json(candidate.knob_changes)},
                                     {"verdict", verdict},
                                     {"source", candidate.source}});
   }

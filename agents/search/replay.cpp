@@ -41,8 +41,12 @@ class Replay {
     const std::optional<int> parent = is_in_a_reply ? std::nullopt : number_of(recorded.parent.value_or(0));
     if (!parent) return std::nullopt;
     // Screened as a model's file would be, since a recording may be someone else's.
-    const auto version = ledger_.judge_draft(
-        {.parent = parent, .origin = recorded.origin, .change = recorded.change, .source = recorded.source}, stop_);
+    const auto version = ledger_.judge_draft({.parent = parent,
+                                              .origin = recorded.origin,
+                                              .change = recorded.change,
+                                              .source = recorded.source,
+                                              .knob_changes = recorded.knob_changes},
+                                             stop_);
     return version ? std::optional(version->number) : std::nullopt;
   }
 

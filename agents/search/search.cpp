@@ -3,54 +3,31 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <future>
-#include <thread>
 
+#include "agents/search/cutoff.hpp"
 #include "agents/search/finish.hpp"
 #include "agents/search/first_kernel.hpp"
 #include "agents/search/replay.hpp"
 #include "agents/search/team.hpp"
 #include "agents/search/tuning.hpp"
-#include "agents/search/usage.hpp"
 #include "harness/base/confinement.hpp"
 #include "harness/base/error.hpp"
-#include "harness/base/pause.hpp"
-#include "harness/base/text.hpp"
 
 namespace warpsmith {
 namespace {
 
+using agents::Cutoff;
 using agents::Ledger;
 using agents::ModelLine;
+using agents::TimeLimit;
 using agents::Version;
-using TimeLimit = std::optional<Clock::time_point>;
 
 /// What building a finalist with nvcc adds to an evaluation, with room for a busy machine.
 constexpr Seconds faithful_build_time{10};
 
-/// A stop request that comes at a given time, or with an outer one.
-class Cutoff {
- public:
-  Cutoff(TimeLimit time, const std::stop_token& outer)
-      : alarm_([this, time](const std::stop_token& own) {
-          pause_until(time.value_or(Clock::time_point::max()), own);
-          trip();
-        }),
-        relay_(outer, [this] { trip(); }) {}
-
-  void trip() { source_.request_stop(); }
-  [[nodiscard]] bool tripped() const { return source_.stop_requested(); }
-  [[nodiscard]] std::stop_token token() const { return source_.get_token(); }
-
- private:
-  std::stop_source source_;
-  std::jthread alarm_;
-  std::stop_callback<std::function<void()>> relay_;
-};
-
 /// Runs `work` on a thread. If it throws, all other work is cut, and the future holds the error.
-std::future<void> start(Cutoff& cutoff, std::function<void(const std::stop_token&)> work) {
+std::future<void> start_thread(Cutoff& cutoff, std::function<void(const std::stop_token&)> work) {
   return std::async(std::launch::async, [&cutoff, work = std::move(work)] {
     try {
       work(cutoff.token());
@@ -61,12 +38,11 @@ std::future<void> start(Cutoff& cutoff, std::function<void(const std::stop_token
   });
 }
 
-/// When the search must end for Finish to fit. That judges the baseline and a finalist anew, and gets half of the time
-/// at most.
+/// When the search must end for Finish to fit.
 TimeLimit search_deadline(TimeLimit deadline, Seconds baseline_took) {
   if (!deadline) return std::nullopt;
   const Seconds left = *deadline - Clock::now();
-  return deadline_after(left - std::min(2 * baseline_took + faithful_build_time, left / 2));
+  return deadline_after(left - std::min(time_for_finish(baseline_took), left * largest_share_for_finish));
 }
 
 /// How many plans are under way at once. Each holds a model or the evaluator, never both.
@@ -87,9 +63,11 @@ std::optional<StopReason> search_with_model(Ledger& ledger, ModelLine& line, age
     return line.closed_by();
   }
   agents::Tuning tuning(ledger, forecaster);
-  std::future<void> tuner = start(cutoff, [&](const std::stop_token& stop) { tuning.work_in_stages(deadline, stop); });
+  std::future<void> tuner =
+      start_thread(cutoff, [&](const std::stop_token& stop) { tuning.work_in_stages(deadline, stop); });
   std::vector<std::future<void>> lanes(lanes_for(ledger.request()));
-  for (std::future<void>& lane : lanes) lane = start(cutoff, [&](const std::stop_token& stop) { team.work(stop); });
+  for (std::future<void>& lane : lanes)
+    lane = start_thread(cutoff, [&](const std::stop_token& stop) { team.work(stop); });
   for (std::future<void>& lane : lanes) lane.get();
   ledger.end_asking();
   tuner.get();
@@ -103,7 +81,7 @@ StopReason tune_only(Ledger& ledger, const std::stop_token& stop) {
   return tuning.stopped_by();
 }
 
-void judge_drafts(Ledger& ledger, const std::vector<Candidate>& drafts, const std::stop_token& stop) {
+void judge_given_files(Ledger& ledger, const std::vector<Candidate>& drafts, const std::stop_token& stop) {
   for (const Candidate& draft : drafts) {
     if (ledger.request().resumed.empty() || !ledger.has_seen(ledger.slice_of(draft.source)))
       ledger.judge_draft(draft, stop);
@@ -117,12 +95,12 @@ StopReason search(Ledger& ledger, ModelLine* line, TimeLimit deadline, const std
   // What time is left then belongs to Finish.
   if (request.ends_with != StopReason::time) ledger.judge_pending(cutoff.token());
   if (request.ends_with) return *request.ends_with;
-  judge_drafts(ledger, request.given, cutoff.token());
+  judge_given_files(ledger, request.given, cutoff.token());
   StopReason reason = StopReason::candidates;
   if (request.given.empty()) {
     agents::Adviser adviser(ledger);
     if (request.recording == nullptr && request.settings.configurations.empty()) {
-      judge_drafts(ledger, adviser.starting_points(), cutoff.token());
+      judge_given_files(ledger, adviser.starting_points(), cutoff.token());
     }
     if (line == nullptr) {
       reason = tune_only(ledger, cutoff.token());
@@ -133,12 +111,6 @@ StopReason search(Ledger& ledger, ModelLine* line, TimeLimit deadline, const std
   }
   if (ledger.at_speed_of_light()) return StopReason::speed_of_light;
   return cutoff.tripped() ? StopReason::time : reason;
-}
-
-/// Whether no model had a hand in it.
-bool is_only_tuned(std::span<const Candidate> candidates, const Candidate& candidate) {
-  if (candidate.origin != Origin::tuner || !candidate.parent) return candidate.origin == Origin::baseline;
-  return is_only_tuned(candidates, candidates[*candidate.parent]);
 }
 
 void add_counts(CandidateCounts& to, const CandidateCounts& more) {
@@ -155,9 +127,8 @@ TimeLimit deadline_of(const SearchRequest& request) {
   return limit ? TimeLimit(request.started + std::chrono::duration_cast<Clock::duration>(*limit)) : std::nullopt;
 }
 
-bool has_correct_baseline(std::span<const Candidate> stored) { return !stored.empty() && stored[0].speedup(); }
-
-/// The way of one run. It is stored from when it has a correct baseline, or is about to pay for one.
+/// One run, from its baseline to its result. It is stored from when it has a correct baseline, or is about to pay for
+/// one.
 class Run {
  public:
   Run(const SearchRequest& request, std::stop_token stop)
@@ -252,7 +223,7 @@ class Run {
     agents::Journal& journal = journal_.value();
     Ledger ledger(request_, journal, std::move(stored));
     if (request_.task.has_kernel) return search_and_finish(ledger);
-    const int drafts = agents::drafts_in(request_.knowledge.model_calls(journal.run()));
+    const int drafts = request_.knowledge.call_totals(journal.run()).drafts;
     journal.count_paid_proposals(drafts);
     journal.warn(agents::grounds_of_first_kernel(request_.task));
     SearchResult result = search_and_finish(ledger);
@@ -262,7 +233,7 @@ class Run {
   }
 
   [[nodiscard]] SearchResult search_and_finish(Ledger& ledger) {
-    const bool is_judged = ledger.kin(0).is_correct;
+    const bool is_judged = ledger.lineage(0).is_correct;
     const TimeLimit search_ends =
         request_.pauses ? deadline_ : search_deadline(deadline_, ledger.journal().baseline_time());
     has_baseline_ = true;
@@ -293,36 +264,7 @@ class Run {
 
 }  // namespace
 
-Task task_of(const KnowledgeBase& knowledge, const RunRecord& run, bool may_run_python) {
-  Task task = load_task(run.task);
-  if (plain_text(task.definition) != plain_text(run.task_definition)) {
-    throw InputError(fmt::format("{} has changed since {} began\nhelp: put it back, or begin a new run",
-                                 run.task.file.string(), run.id));
-  }
-  task.may_run_python = may_run_python;
-  const std::vector<Candidate> stored = knowledge.candidates(run.id);
-  if (has_correct_baseline(stored)) task.baseline.text = stored[0].source;
-  return task;
-}
-
-std::vector<Candidate> finalists_to_retime(std::span<const Candidate> candidates, int result, int limit) {
-  std::multimap<double, const Candidate*, std::greater<>> ranked;
-  for (const Candidate& candidate : candidates) {
-    const std::optional<Speedup> speedup = candidate.speedup();
-    if (!speedup || candidate.number == 0 || (candidate.finish && candidate.finish->finding)) continue;
-    ranked.emplace(candidate.number == result ? HUGE_VAL : speedup->ratio, &candidate);
-  }
-  std::vector<Candidate> drafts;
-  for (const auto& [rank, candidate] : ranked) {
-    if (std::ssize(drafts) == limit) break;
-    drafts.push_back({.parent = 0,
-                      .origin = is_only_tuned(candidates, *candidate) ? Origin::tuner : Origin::coder,
-                      .change = join(changes_up_to(candidates, candidate->number), "; "),
-                      .plan = candidate->plan,
-                      .source = candidate->source});
-  }
-  return drafts;
-}
+Seconds time_for_finish(Seconds baseline_took) { return 2 * baseline_took + faithful_build_time; }
 
 void check_request(const SearchRequest& request) {
   check(request.settings);
@@ -330,8 +272,8 @@ void check_request(const SearchRequest& request) {
     throw InputError(fmt::format("{} has no kernel yet\nhelp: write {}, or pass --model to have a model write it",
                                  request.task.name, request.task.baseline.path.string()));
   }
-  const auto is_a_models = [](const Candidate& candidate) { return candidate.origin != Origin::tuner; };
-  const bool runs_models_code = !request.models.empty() || std::ranges::any_of(request.given, is_a_models);
+  const auto is_by_a_model = [](const Candidate& candidate) { return candidate.origin != Origin::tuner; };
+  const bool runs_models_code = !request.models.empty() || std::ranges::any_of(request.given, is_by_a_model);
   if (const auto gap = runs_models_code && !request.allow_unconfined ? confinement_gap() : std::nullopt) {
     throw EnvironmentError("a model's code will not be run, since " + *gap +
                            "\nhelp: pass --allow-unconfined if you trust the model, or --model none to tune only");

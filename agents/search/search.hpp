@@ -104,6 +104,10 @@ struct SearchResult : RunResult {
   [[nodiscard]] bool found_faster() const { return best != 0; }
 };
 
+/// What to keep back from a time limit for Finish, which judges the baseline and a finalist anew.
+[[nodiscard]] Seconds time_for_finish(Seconds baseline_took);
+constexpr double largest_share_for_finish = 0.5;
+
 /// Throws what `run_search` would before it began: for bad settings, an unknown price, or no way to confine a model.
 void check_request(const SearchRequest& request);
 

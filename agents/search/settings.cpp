@@ -145,7 +145,10 @@ SearchSettings search_settings_from(const std::string& toml) {
   SearchSettings settings = default_search_settings();
   settings.max_time.reset();
   settings.max_cost_usd.reset();
-  read_search_settings(TomlValue::parse(toml, "the run's settings"), settings);
+  settings.hints.clear();
+  const TomlValue table = TomlValue::parse(toml, "the run's settings");
+  table.check_format(1);
+  read_search_settings(table, settings);
   return settings;
 }
 

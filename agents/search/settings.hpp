@@ -11,6 +11,9 @@
 
 namespace warpsmith {
 
+/// The best speed-up must grow by this ratio to end a plateau.
+constexpr double least_gain_off_a_plateau = 1.02;
+
 /// Start from `default_search_settings()`. configs/search.toml holds the defaults, and says what each means.
 struct SearchSettings {
   std::string strategy = "evolve";

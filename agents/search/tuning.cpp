@@ -31,7 +31,7 @@ Tuning::Tuning(Ledger& ledger, Forecaster& forecaster)
     : ledger_(ledger),
       forecaster_(forecaster),
       left_(std::max(ledger.request().settings.max_tunings - ledger.journal().progress().tunings, 0)),
-      visit_(std::max(ledger.request().settings.max_tunings / 10, 2)) {}
+      batch_(std::max(ledger.request().settings.max_tunings / 10, 2)) {}
 
 bool Tuning::may_go_on(const std::stop_token& stop) const {
   return left_ > 0 && !stop.stop_requested() && !ledger_.at_speed_of_light();
@@ -53,8 +53,8 @@ void Tuning::work(const std::stop_token& stop) {
     // A close runner-up may pass the leader once it is tuned, but most of what is left goes to the winner.
     const auto untuned = std::find_if(versions.begin() + 1, versions.end(),
                                       [&](const Version& version) { return !tuners_.contains(version.family); });
-    const bool can_spare = untuned != versions.end() && left_ > 3 * visit_;
-    tune((can_spare ? *untuned : versions.front()).family, can_spare ? visit_ : left_, any_number, stop);
+    const bool can_spare = untuned != versions.end() && left_ > 3 * batch_;
+    tune((can_spare ? *untuned : versions.front()).family, can_spare ? batch_ : left_, any_number, stop);
   }
 }
 
@@ -70,14 +70,14 @@ void Tuning::work_in_stages(std::optional<Clock::time_point> deadline, const std
     const int files = ledger_.files_settled();
     double progress = files / std::max<double>(request.settings.max_candidates, 1);
     if (last_call) progress = std::max(progress, Seconds(Clock::now() - start) / Seconds(*last_call - start));
-    // The others' part comes free as the run goes on. A first visit may borrow, and a further one must leave some.
-    const double spare = left_ - for_winner - (1 - std::min(progress, 1.0)) * (for_others - visit_);
+    // The others' part comes free as the run goes on. A first batch may borrow, and a further one must leave some.
+    const double spare = left_ - for_winner - (1 - std::min(progress, 1.0)) * (for_others - batch_);
     const std::vector<Version> versions = promising();
     auto next =
         std::ranges::find_if(versions, [&](const Version& version) { return !tuners_.contains(version.family); });
-    if (next == versions.end() && spare >= 2 * visit_) next = versions.begin();
-    if (next != versions.end() && left_ > for_winner && spare > -visit_ * (next == versions.begin() ? 1 : 0)) {
-      tune(next->family, std::min(visit_, left_ - for_winner), at_once, stop);
+    if (next == versions.end() && spare >= 2 * batch_) next = versions.begin();
+    if (next != versions.end() && left_ > for_winner && spare > -batch_ * (next == versions.begin() ? 1 : 0)) {
+      tune(next->family, std::min(batch_, left_ - for_winner), at_once, stop);
     } else {
       ledger_.await_files(files + 1, last_call, stop);
     }
@@ -148,8 +148,11 @@ void Tuning::tune(int family, int count, int at_once, const std::stop_token& sto
       return true;
     }
     --left_;
-    const Version added =
-        ledger_.add({.parent = proposal->parent, .origin = Origin::tuner, .change = proposal->change}, proposal->text);
+    const Version added = ledger_.add({.parent = proposal->parent,
+                                       .origin = Origin::tuner,
+                                       .change = proposal->change,
+                                       .knob_changes = proposal->knob_changes},
+                                      proposal->text);
     pending.push_back({std::move(*proposal), added.number});
     if (added.state == CandidateState::pending) {
       pending.back().evaluation = std::async(std::launch::async, &Ledger::evaluate, &ledger_, added, stop);

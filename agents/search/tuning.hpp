@@ -35,7 +35,7 @@ class Tuning {
   Ledger& ledger_;
   Forecaster& forecaster_;
   int left_;
-  int visit_;                                     ///< The tunings that a new candidate gets.
+  int batch_;                                     ///< The tunings that a new candidate gets.
   std::map<int, std::unique_ptr<Tuner>> tuners_;  ///< By family, as is the next.
   std::set<int> exhausted_;
 };

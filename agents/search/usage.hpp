@@ -18,13 +18,4 @@ struct UsageTotal {
 
 [[nodiscard]] UsageTotal usage_of(std::span<const ModelCall> calls);
 
-/// Empty if that of an answered call is unknown.
-[[nodiscard]] std::optional<double> cost_of(std::span<const ModelCall> calls);
-
-/// How many were tries at a first kernel.
-[[nodiscard]] int drafts_in(std::span<const ModelCall> calls);
-
-/// What counts against a limit on cost.
-[[nodiscard]] double charged_usd(std::span<const ModelCall> calls);
-
 }  // namespace warpsmith::agents

@@ -23,12 +23,12 @@ struct Leader {
 };
 
 /// The nearest correct ancestor of another family.
-std::optional<int> forebear_of(const Ledger& ledger, int number) {
-  const Kin own = ledger.kin(number);
+std::optional<int> ancestor_of(const Ledger& ledger, int number) {
+  const Lineage own = ledger.lineage(number);
   for (std::optional<int> at = own.parent; at;) {
-    const Kin kin = ledger.kin(*at);
-    if (kin.is_correct && kin.family != own.family) return at;
-    at = kin.parent;
+    const Lineage lineage = ledger.lineage(*at);
+    if (lineage.is_correct && lineage.family != own.family) return at;
+    at = lineage.parent;
   }
   return std::nullopt;
 }
@@ -56,12 +56,12 @@ std::vector<Version> variants_of(const Ledger& ledger, const Version& parent) {
   });
   std::ranges::reverse(slower);
   const auto lost = std::ranges::find_if(slower, [&](int number) {
-    const std::optional<int> forebear = forebear_of(ledger, number);
-    return forebear && ledger.kin(*forebear).family == parent.family;
+    const std::optional<int> ancestor = ancestor_of(ledger, number);
+    return ancestor && ledger.lineage(*ancestor).family == parent.family;
   });
 
   std::vector<std::optional<int>> numbers{fastest.number, lost == slower.end() ? std::nullopt : std::optional(*lost),
-                                          forebear_of(ledger, parent.number)};
+                                          ancestor_of(ledger, parent.number)};
   for (const Leader& leader : by_workload) numbers.insert(numbers.begin() + 1, leader.number);
   std::vector<Version> variants;
   for (const std::optional<int>& number : numbers) {

@@ -28,13 +28,19 @@ Move widen_beam(const Population& population, const SearchSettings& settings, Ra
   return {.parent = static_cast<std::size_t>(least_tried - members.begin()), .plans_wanted = 2};
 }
 
-constexpr std::array<std::pair<std::string_view, Strategy>, 5> strategies{{
-    {"evolve", evolve_on_islands},
-    {"refine", refine_fastest},
-    {"beam", widen_beam},
-    {"tree", search_tree},
-    {"sample", sample_anew},
-}};
+struct NamedStrategy {
+  std::string_view name;
+  Strategy pick;
+  std::string_view summary;  ///< Of the parent that it picks, for the help text.
+};
+
+constexpr std::array strategies{
+    NamedStrategy{"evolve", evolve_on_islands, "a draw from the fastest of each design"},
+    NamedStrategy{"refine", refine_fastest, "the fastest"},
+    NamedStrategy{"beam", widen_beam, "the least tried of the fastest few"},
+    NamedStrategy{"tree", search_tree, "by Monte Carlo tree search"},
+    NamedStrategy{"sample", sample_anew, "the baseline, with no plan"},
+};
 
 }  // namespace
 
@@ -42,13 +48,26 @@ std::size_t Population::baseline() const {
   return std::ranges::find_if(members, [](const Member& member) { return !member.parent; }) - members.begin();
 }
 
-Strategy strategy_named(std::string_view name) {
-  std::vector<std::string> known;
-  for (const auto& [own_name, strategy] : strategies) {
-    if (lower_case(name) == own_name) return strategy;
-    known.emplace_back(own_name);
+std::vector<std::string> strategy_names() {
+  std::vector<std::string> names(strategies.size());
+  std::ranges::transform(strategies, names.begin(), &NamedStrategy::name);
+  return names;
+}
+
+std::string describe_strategies() {
+  std::vector<std::string> parts;
+  parts.reserve(strategies.size());
+  for (const NamedStrategy& strategy : strategies) {
+    const bool is_default = strategy.name == SearchSettings().strategy;
+    parts.push_back(fmt::format("{} ({}{})", strategy.name, is_default ? "default: " : "", strategy.summary));
   }
-  throw InputError(fmt::format("unknown strategy `{}`; {}", name, suggestion(name, known)));
+  return join(parts, ", ");
+}
+
+Strategy strategy_named(std::string_view name) {
+  const auto* found = std::ranges::find(strategies, lower_case(name), &NamedStrategy::name);
+  if (found != strategies.end()) return found->pick;
+  throw InputError(fmt::format("unknown strategy `{}`; {}", name, suggestion(name, strategy_names())));
 }
 
 }  // namespace warpsmith::agents

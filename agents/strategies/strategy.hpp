@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <set>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -49,7 +50,12 @@ using Strategy = Move (*)(const Population&, const SearchSettings&, Random&);
 
 /// Throws InputError for an unknown name.
 [[nodiscard]] Strategy strategy_named(std::string_view name);
+[[nodiscard]] std::vector<std::string> strategy_names();
 
+/// For a help text: "evolve (default: ...), refine (the fastest), ...".
+[[nodiscard]] std::string describe_strategies();
+
+// Those that have a file of their own. The table is in strategy.cpp.
 Move evolve_on_islands(const Population& population, const SearchSettings& settings, Random& random);
 Move search_tree(const Population& population, const SearchSettings& settings, Random& random);
 

@@ -19,7 +19,7 @@ struct Knob {
   static constexpr std::int64_t full = -2;
 
   Kind kind;
-  std::string name;  ///< Without spaces or commas, and unique in its file.
+  std::string name;  ///< Unique in its file.
   std::int64_t value;
   std::vector<std::int64_t> values;  ///< Worth trying, in order, its own among them.
   double promise;                    ///< From 0 to 1: how likely it is that it is free to change, and matters.

@@ -1,7 +1,5 @@
 #include "agents/tuner/move_space.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 
@@ -108,14 +106,13 @@ MoveSpace::Move MoveSpace::move_between(std::size_t from, std::size_t to) const 
   return move;
 }
 
-std::string MoveSpace::change_text(std::size_t from, std::size_t to) const {
-  std::vector<std::string> changes;
+std::vector<KnobChange> MoveSpace::changes(std::size_t from, std::size_t to) const {
+  std::vector<KnobChange> changes;
   for (const auto& [axis, step] : move_between(from, to)) {
     const std::vector<std::int64_t>& values = knob(axis).values;
-    changes.push_back(fmt::format("{} {} → {}", knob(axis).name, value_text(values[point(from)[axis]]),
-                                  value_text(values[point(to)[axis]])));
+    changes.push_back({knob(axis).name, value_text(values[point(from)[axis]]), value_text(values[point(to)[axis]])});
   }
-  return join(changes, ", ");
+  return changes;
 }
 
 std::string MoveSpace::technique(std::size_t from, std::size_t to) const {

@@ -4,6 +4,7 @@
 
 #include "agents/tuner/knobs.hpp"
 #include "agents/tuner/space.hpp"
+#include "knowledge_base/records.hpp"
 
 namespace warpsmith::agents {
 
@@ -25,8 +26,8 @@ class MoveSpace : public Space {
   [[nodiscard]] std::vector<std::size_t> sample(std::size_t /*count*/, Random& /*random*/) const override { return {}; }
 
   [[nodiscard]] std::string source_at(std::size_t number) const;
-  [[nodiscard]] std::string change_text(std::size_t from, std::size_t to) const;  ///< "BLOCK 256 → 512".
-  [[nodiscard]] std::string technique(std::size_t from, std::size_t to) const;    ///< "raise BLOCK".
+  [[nodiscard]] std::vector<KnobChange> changes(std::size_t from, std::size_t to) const;
+  [[nodiscard]] std::string technique(std::size_t from, std::size_t to) const;  ///< "raise BLOCK".
 
   /// `gain` is over point 0, and counts only if the result is `won`, `tied` or `lost`.
   void record(std::size_t from, std::size_t to, Result result, double gain = 0);

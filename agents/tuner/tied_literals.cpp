@@ -9,15 +9,15 @@
 namespace warpsmith::agents {
 namespace {
 
-using Spells = std::initializer_list<std::string_view>;
+using TokenTexts = std::initializer_list<std::string_view>;
 
 /// Whether these tokens come just before the one given, in a function's body.
-bool follows(const Token& token, Spells texts) {
+bool follows(const Token& token, TokenTexts texts) {
   const Token* at = &token;
   return std::ranges::all_of(std::views::reverse(texts), [&](std::string_view text) { return *--at == text; });
 }
 
-bool precedes(const Token& token, Spells texts) {
+bool precedes(const Token& token, TokenTexts texts) {
   const Token* at = &token;
   return std::ranges::all_of(texts, [&](std::string_view text) { return *++at == text; });
 }

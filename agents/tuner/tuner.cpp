@@ -45,12 +45,14 @@ class KnobTuner : public Tuner {
     const std::size_t from = choice->from.value();
     const std::size_t to = choice->number;
     space_.record(from, to, MoveSpace::Result::awaited);
+    const std::vector<KnobChange> changes = space_.changes(from, to);
     return Proposal{space_.source_at(to),
-                    space_.change_text(from, to),
+                    describe(changes),
                     space_.technique(from, to),
                     correct_.at(from).candidate,
                     to,
-                    from};
+                    from,
+                    changes};
   }
 
   [[nodiscard]] bool may_look_ahead() const override { return optimiser_.may_look_ahead(); }

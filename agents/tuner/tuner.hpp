@@ -18,7 +18,8 @@ class Tuner {
     std::string technique;  ///< "raise BLOCK".
     int parent = 0;         ///< The candidate that `change` is made to.
     std::size_t point = 0;
-    std::size_t from = 0;  ///< The parent's point.
+    std::size_t from = 0;                  ///< The parent's point.
+    std::vector<KnobChange> knob_changes;  ///< As a Candidate's.
   };
 
   /// Given the texts of some variants, a modelled time for each: infinite if it cannot run, empty if unknown.

@@ -150,7 +150,7 @@ ProcessResult run_process(const Command& command, const RunOptions& options) {
   std::array<char, 65536> buffer;
   while (streams[0].fd >= 0 || streams[1].fd >= 0) {
     result.timed_out = Clock::now() > deadline;
-    if (result.timed_out || options.stop.stop_requested()) {
+    if (result.timed_out || options.stop.stop_requested() || result.output.size() >= options.max_output) {
       result.status = child.stop();
       return result;
     }

@@ -18,7 +18,6 @@ namespace {
 
 constexpr Seconds stop_poll{0.2};
 constexpr Seconds time_saved_every{30};
-constexpr Seconds faithful_build{10};
 constexpr int most_outages_in_a_row = 6;
 constexpr int most_turns_in_vain = 2;
 
@@ -132,18 +131,18 @@ class Runner {
     freed_.notify_all();
   }
 
-  /// Finish judges the baseline and a finalist anew. It gets half of the time at most.
+  /// For the Finish of each task that has, or may soon have, a finalist.
   [[nodiscard]] Seconds time_kept_back() {
     const std::scoped_lock lock(mutex_);
     Seconds total{};
     Seconds longest{};
     for (std::size_t i = 0; i < entries_.size(); ++i) {
       if (standings_[i].speedup == 1 && !entries_[i].is_taken) continue;
-      const Seconds own = 2 * Seconds(standings_[i].time.baseline_seconds) + faithful_build;
+      const Seconds own = time_for_finish(Seconds(standings_[i].time.baseline_seconds));
       total += own;
       longest = std::max(longest, own);
     }
-    return std::min(std::max(longest, total / options_.lanes), *time_allowed_ / 2);
+    return std::min(std::max(longest, total / options_.lanes), *time_allowed_ * largest_share_for_finish);
   }
 
   void watch(const std::stop_token& own) {
@@ -358,9 +357,8 @@ class Runner {
 
   /// Each lane meets the same outage, and waits by itself.
   void sit_out_outage(std::size_t task) {
-    const std::vector<ModelCall> calls = knowledge_.model_calls(record_.tasks[task].run);
-    const auto failed = std::ranges::find(calls.rbegin(), calls.rend(), "failed", &ModelCall::outcome);
-    const std::string problem = "The provider failed" + (failed == calls.rend() ? "" : ": " + failed->reply);
+    const std::vector<ModelCall> failed = knowledge_.calls_with_outcome(record_.tasks[task].run, "failed");
+    const std::string problem = "The provider failed" + (failed.empty() ? "" : ": " + failed.back().reply);
     bool is_hopeless = false;
     change([&] {
       is_hopeless = ++outages_ >= most_outages_in_a_row * std::min<int>(options_.lanes, entries_.size());
@@ -433,7 +431,7 @@ void run_campaign(const Plan& plan, Record& record, KnowledgeBase& knowledge, Wo
 double charged_usd(const Record& record, const KnowledgeBase& knowledge) {
   double usd = record.checks_usd;
   for (const std::vector<TaskRecord>* tasks : {&record.tasks, &record.dropped}) {
-    for (const TaskRecord& task : *tasks) usd += standing_of(knowledge, task.run).charged_usd;
+    for (const TaskRecord& task : *tasks) usd += knowledge.call_totals(task.run).charged_usd;
   }
   return usd;
 }

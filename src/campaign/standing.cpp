@@ -3,12 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "agents/search/usage.hpp"
+#include "agents/search/settings.hpp"
 
 namespace warpsmith::campaign {
 namespace {
-
-constexpr double least_gain = 1.02;
 
 std::optional<double> share_of_light_in(const Evaluation& evaluation) {
   double shares = 0;
@@ -27,12 +25,12 @@ double Standing::headroom() const { return std::max(1 - share_of_light.value_or(
 Standing standing_of(const KnowledgeBase& knowledge, const RunId& run) {
   if (run.empty()) return {};
   const std::vector<Candidate> candidates = knowledge.candidates(run);
-  const std::vector<ModelCall> calls = knowledge.model_calls(run);
-  Standing standing{.has_baseline = !candidates.empty() && candidates[0].speedup(),
+  const CallTotals calls = knowledge.call_totals(run);
+  Standing standing{.has_baseline = has_correct_baseline(candidates),
                     .counts = count_candidates(candidates),
-                    .drafts = agents::drafts_in(calls),
-                    .cost_usd = agents::cost_of(calls),
-                    .charged_usd = agents::charged_usd(calls),
+                    .drafts = calls.drafts,
+                    .cost_usd = calls.cost_usd,
+                    .charged_usd = calls.charged_usd,
                     .time = knowledge.run(run).time};
   if (!standing.has_baseline) return standing;
   const Evaluation& baseline = candidates[0].evaluation.value();
@@ -49,7 +47,7 @@ Standing standing_of(const KnowledgeBase& knowledge, const RunId& run) {
       continue;
     standing.speedup = speedup.ratio;
     standing.share_of_light = share_of_light_in(candidate.evaluation.value());
-    if (speedup.ratio < at_last_gain * least_gain) continue;
+    if (speedup.ratio < at_last_gain * least_gain_off_a_plateau) continue;
     at_last_gain = speedup.ratio;
     standing.since_gain = 0;
   }

@@ -165,7 +165,7 @@ campaign::Record campaign_named(const std::string& name, bool must_be_running) {
 }
 
 Exit show_campaign(const Invocation& invocation, const campaign::Record& record) {
-  const KnowledgeBase knowledge;
+  const KnowledgeBase knowledge = KnowledgeBase::for_reading();
   const campaign::Outcome outcome = campaign::outcome_of(record, knowledge);
   campaign::write_page(outcome, knowledge);
   invocation.console.result(campaign::outcome_to_json(outcome), describe_campaign(outcome));

@@ -101,8 +101,8 @@ double CampaignWorkshop::try_keys(const std::stop_token& stop) {
   const double before = settings_.purse->spent_usd();
   std::set<std::string> tried;
   for (const llm::ModelChoice& choice : settings_.models) {
-    // A program has no key, and may not take a test for what it is.
-    if (llm::provider_of(choice.model) != "command" && tried.insert(choice.model).second)
+    // Only a server has a key, and a program may not take a test for what it is.
+    if (llm::is_on_a_server(choice.model) && tried.insert(choice.model).second)
       tell(try_model(choice, settings_, stop));
   }
   return settings_.purse->spent_usd() - before;

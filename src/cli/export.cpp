@@ -46,8 +46,8 @@ Exportee result_of_run(const KnowledgeBase& knowledge, const RunRecord& run, con
 
 /// `name` is a run, or else a task.
 Exportee find_exportee(const std::string& name, const std::string& file, const Invocation& invocation) {
-  if (file.empty() && !std::filesystem::exists(name) && std::filesystem::exists(knowledge_base_file())) {
-    const KnowledgeBase knowledge;
+  if (file.empty() && !std::filesystem::exists(name)) {
+    const KnowledgeBase knowledge = KnowledgeBase::for_reading();
     const std::vector<RunRecord> runs = knowledge.runs();
     const auto run = std::ranges::find(runs, name, &RunRecord::id);
     if (run != runs.end()) return result_of_run(knowledge, *run, invocation.options);

@@ -147,8 +147,7 @@ class KbCommand {
       : flags_(flags),
         arguments_(flags.words.begin() + 1, flags.words.end()),
         console_(console),
-        // Looking must not create a knowledge base.
-        knowledge_(std::filesystem::exists(knowledge_base_file()) ? knowledge_base_file() : Path(":memory:")),
+        knowledge_(KnowledgeBase::for_reading()),
         selection_(selection_of(flags, knowledge_.playbook())),
         limit_(flags.limit.value_or(usual_limit)) {
     if (limit_ < 1) throw InputError("--limit must be at least 1");

@@ -33,17 +33,11 @@ std::string own_settings_file() { return (config_folder() / "config.toml").strin
   value.fail("a working folder's settings may not " + deed, "pass it as a flag, or put it in " + own_settings_file());
 }
 
-bool is_on_a_server(const std::string& model) {
-  const std::string provider = llm::provider_of(model);
-  return provider != "command" && provider != "mailbox" && provider != "replay";
-}
-
 std::vector<std::string> models_in(const TomlValue& value, bool is_trusted) {
   std::vector<std::string> models;
   for (const TomlValue& each : value.is_array() ? value.elements() : std::vector{value}) {
-    const std::string provider = llm::provider_of(each.text());
-    if (!is_trusted && provider == "command") refuse_untrusted(each, "name a program");
-    if (!is_trusted && provider == "replay") refuse_untrusted(each, "name a recording");
+    const std::string_view named = llm::needs_trust_to_name(each.text());
+    if (!is_trusted && !named.empty()) refuse_untrusted(each, fmt::format("name {}", named));
     models.push_back(each.text());
   }
   return models;
@@ -147,13 +141,12 @@ ModelSettings::Details ModelSettings::own_details(const std::string& model) cons
 
 std::vector<ModelSettings::Named> ModelSettings::takers(const Address& address, std::vector<Named> models,
                                                         const char* where) const {
-  std::erase_if(models, [&](const Named& each) { return address.is_empty() || !is_on_a_server(each.model); });
+  std::erase_if(models, [&](const Named& each) { return address.is_empty() || !llm::is_on_a_server(each.model); });
   const auto prefer = [&](const auto& is_likelier) {
     if (std::ranges::any_of(models, is_likelier)) std::erase_if(models, std::not_fn(is_likelier));
   };
   prefer([&](const Named& each) { return own_details(each.model).address.base_url.empty(); });
-  // The one provider that has no address unless it is given one.
-  if (!address.base_url.empty()) prefer([](const Named& each) { return llm::provider_of(each.model) == "compatible"; });
+  if (!address.base_url.empty()) prefer([](const Named& each) { return llm::needs_base_url(each.model); });
   for (const Named& each : models) {
     if (llm::provider_of(each.model) == llm::provider_of(models[0].model)) continue;
     throw InputError(
@@ -170,7 +163,7 @@ std::string ModelSettings::provider_of_configured_address() const {
   if (meant.empty()) meant = takers(in_files_.address, named_, "config.toml");
   if (meant.empty()) return {};
   std::string provider = llm::provider_of(meant[0].model);
-  if (meant[0].source == Source::working_folder && provider != "compatible") {
+  if (meant[0].source == Source::working_folder && !llm::needs_base_url(meant[0].model)) {
     throw InputError(fmt::format(
         "{} has a base URL or key variable beside no model, and a working folder's settings may not choose the "
         "provider that gets it\nhelp: pass --model, or move it under [models.\"{}\"]",
@@ -181,7 +174,8 @@ std::string ModelSettings::provider_of_configured_address() const {
 
 std::vector<ModelSettings::Named> ModelSettings::takers_of_flags() const {
   std::vector<Named> typed = named_;
-  std::erase_if(typed, [](const Named& each) { return each.source != Source::flag || !is_on_a_server(each.model); });
+  std::erase_if(typed,
+                [](const Named& each) { return each.source != Source::flag || !llm::is_on_a_server(each.model); });
   return takers(in_flags_.address, typed.empty() ? named_ : typed, "the flags");
 }
 

@@ -36,7 +36,9 @@ std::string try_model(llm::ModelChoice choice, const Settings& settings, const s
   choice.limits.call = choice.limits.call.value_or(Seconds(120));
   const llm::Seat seat{choice.model, llm::make_provider(choice), "", settings.purse};
   llm::check_price(seat);
-  if (llm::provider_of(choice.model) == "mailbox") return choice.model + " is answered by you, so no call was made";
+  if (const std::string_view reason = llm::reason_not_to_test(choice.model); !reason.empty()) {
+    return fmt::format("{} {}, so no call was made", choice.model, reason);
+  }
 
   llm::Tab tab({seat.purse.get()});
   const std::optional<llm::Reply> reply =

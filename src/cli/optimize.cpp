@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "agents/llm/purse.hpp"
-#include "agents/search/usage.hpp"
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
 #include "src/cli/campaign.hpp"
@@ -29,7 +28,7 @@ bool is_replay(const llm::ModelChoice& choice) { return llm::provider_of(choice.
 agents::Recording recording_named(const std::string& name) {
   std::error_code unreadable;
   const bool is_file = std::filesystem::exists(name, unreadable) || contains(name, "/") || name.ends_with(".json");
-  return is_file ? agents::Recording(Path(name)) : agents::Recording(KnowledgeBase(), name);
+  return is_file ? agents::Recording(Path(name)) : agents::Recording(KnowledgeBase::for_reading(), name);
 }
 
 /// The recording says what is tried, so only limits that are given as flags count.
@@ -87,7 +86,7 @@ void give_finalists(const KnowledgeBase& knowledge, const RunRecord& run, Start&
 }
 
 Exit retime(const Invocation& invocation) {
-  const KnowledgeBase knowledge;
+  const KnowledgeBase knowledge = KnowledgeBase::for_reading();
   const RunRecord run = knowledge.run(invocation.options.run);
   Start start = start_from(knowledge, run, invocation.options);
   start.settings = resolve_settings(invocation.options);
@@ -99,7 +98,7 @@ Exit retime(const Invocation& invocation) {
 
 Exit resume(const Invocation& typed) {
   if (const std::optional<Exit> status = resume_campaign(typed)) return *status;
-  const KnowledgeBase knowledge;
+  const KnowledgeBase knowledge = KnowledgeBase::for_reading();
   const RunRecord run = knowledge.run(typed.options.run);
   static_cast<void>(knowledge.claim_run(run.id));  // To say so first, if it is running.
   const RunSetup setup = read_setup(run);
@@ -112,7 +111,7 @@ Exit resume(const Invocation& typed) {
   const Invocation invocation{options, typed.console, typed.interrupt};
   Start start = start_from(knowledge, run, options);
   start.settings =
-      resolve_settings(options, run.settings, setup.drafting_usd + agents::charged_usd(knowledge.model_calls(run.id)));
+      resolve_settings(options, run.settings, setup.drafting_usd + knowledge.call_totals(run.id).charged_usd);
   options.draft_cost_usd = setup.drafting_usd;
   start.resumed = run.id;
   start.setup = setup;

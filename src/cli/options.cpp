@@ -1,5 +1,7 @@
 #include "src/cli/options.hpp"
 
+#include "agents/llm/provider.hpp"
+
 namespace warpsmith::cli {
 
 void declare_common(Flags& flags, Options& options) {
@@ -40,9 +42,9 @@ void declare_candidate(Flags& flags, Options& options) {
 }
 
 void declare_model(Flags& flags, Options& options) {
-  flags.repeatable("--model", options.models, "PROVIDER/NAME",
-                   "none (default), openai/, anthropic/, openrouter/, gemini/, deepseek/, ollama/, vllm/, llama.cpp/, "
-                   "compatible/, command/PROGRAM or mailbox/DIR. Repeat it to let a search pick among several");
+  static const std::string providers =
+      "none (default), " + llm::list_providers() + ". Repeat it to let a search pick among several";
+  flags.repeatable("--model", options.models, "PROVIDER/NAME", providers.c_str());
   flags.repeatable("--planner-model", options.planner_models, "PROVIDER/NAME", "For the planner alone");
   flags.repeatable("--coder-model", options.coder_models, "PROVIDER/NAME", "For the coder alone");
   flags.repeatable("--verifier-model", options.verifier_models, "PROVIDER/NAME", "For the verifier alone");

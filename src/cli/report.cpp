@@ -24,11 +24,7 @@ Exit draw_report(const Invocation& invocation, const std::string& format) {
   if (std::filesystem::is_directory(options.output)) {
     throw InputError("-o " + options.output + " is a folder; give the name of a file");
   }
-  // Looking must not create a knowledge base.
-  if (!std::filesystem::exists(knowledge_base_file())) {
-    throw InputError("there is no run `" + options.run + "`, nor any other yet\nhelp: `warpsmith optimize` makes one");
-  }
-  const KnowledgeBase knowledge;
+  const KnowledgeBase knowledge = KnowledgeBase::for_reading();
   Json object{{"format", 1}, {"run", options.run}};
   Path file = options.output;
   if (is_markdown) {

@@ -10,9 +10,7 @@ namespace warpsmith::cli {
 namespace {
 
 Exit runs(const Invocation& invocation) {
-  // Looking must not create a knowledge base.
-  const bool any = std::filesystem::exists(knowledge_base_file());
-  const std::vector<RunRecord> records = any ? KnowledgeBase().runs() : std::vector<RunRecord>();
+  const std::vector<RunRecord> records = KnowledgeBase::for_reading().runs();
 
   std::size_t width = 3;
   for (const RunRecord& record : records) width = std::max(width, record.id.size());

@@ -1,9 +1,14 @@
 #include "src/cli/search_flags.hpp"
 
+#include "agents/strategies/strategy.hpp"
+#include "harness/base/text.hpp"
+
 namespace warpsmith::cli {
 
 void declare_search(Flags& flags, Options& options) {
-  flags.option("--strategy", options.strategy, "NAME", "evolve (default), refine, beam, tree or sample");
+  static const std::string strategies = "Which file to build on next: " + agents::describe_strategies();
+  static const std::string names = join(agents::strategy_names(), "|");
+  flags.option("--strategy", options.strategy, names.c_str(), strategies.c_str());
   flags.repeatable("--hint", options.hints, "TEXT", "An idea of yours for the models to try, or a limit to keep");
   flags.flag("--fresh", options.fresh, "Use no lesson or result of an earlier run");
   flags.option("--max-candidates", options.max_candidates, "N", "Stop after this many of the coder's proposals");

@@ -38,7 +38,7 @@ Exit export_training_data(training::Dataset dataset, const std::string& name, bo
   if (std::filesystem::exists(file) && !may_replace) {
     throw InputError(file.string() + " exists\nhelp: pass --force to replace it, or -o to write elsewhere");
   }
-  const KnowledgeBase knowledge(std::filesystem::exists(knowledge_base_file()) ? knowledge_base_file() : ":memory:");
+  const KnowledgeBase knowledge = KnowledgeBase::for_reading();
   const std::vector<RunRecord> runs = runs_named(knowledge, options.task);
 
   std::string lines;

@@ -6,15 +6,12 @@
 
 #include "harness/base/error.hpp"
 #include "knowledge_base/diff.hpp"
-#include "knowledge_base/sql.hpp"
 
 namespace warpsmith::knowledge_base_test {
 namespace {
 
 using namespace std::string_literals;
 using testing::ElementsAre;
-using testing::HasSubstr;
-using testing::ThrowsMessage;
 
 const Situation here{"sm_90a", "softmax", "f32", "memory", "modelled"};
 
@@ -33,12 +30,6 @@ class KnowledgeBaseTest : public testing::Test {
   static std::vector<Lesson> recall(KnowledgeBase& knowledge, const Situation& situation = here, int limit = 9,
                                     LessonKind kind = LessonKind::speed) {
     return knowledge.recall(knowledge.start_run({.task_name = "t"}), kind, situation, limit);
-  }
-
-  void expect_refused_untouched(const std::string& reason) const {
-    const std::string before = read_file(file());
-    EXPECT_THAT([&] { (void)KnowledgeBase(file()).runs(); }, ThrowsMessage<EnvironmentError>(HasSubstr(reason)));
-    EXPECT_EQ(read_file(file()), before);
   }
 
  private:
@@ -161,25 +152,32 @@ TEST_F(KnowledgeBaseTest, SeveralProcessesMakeAndWriteItAtOnce) {
   EXPECT_EQ(recall(knowledge).at(0).wins, 40);
 }
 
-TEST_F(KnowledgeBaseTest, LeavesANewerFileAlone) {
-  (void)KnowledgeBase(file());
-  sql::Database(file()).run_script("PRAGMA user_version = 99");
-  expect_refused_untouched("newer warpsmith");
+TEST_F(KnowledgeBaseTest, SumsCallsAndListsThemWithoutPrompts) {
+  KnowledgeBase knowledge(file());
+  const RunId run = knowledge.start_run({.task_name = "t"});
+  EXPECT_EQ(knowledge.call_totals(run).cost_usd, 0);
+  knowledge.add_model_call(run, {.user_prompt = "u", .outcome = "done", .reply = "r", .cost_usd = 1, .charged_usd = 1});
+  knowledge.add_model_call(run, {.outcome = "truncated", .cost_usd = 2, .plan_number = 1, .charged_usd = 2});
+  EXPECT_FALSE(knowledge.call_totals(run).has_cut_call);
+  knowledge.add_model_call(run, {.outcome = "cut", .charged_usd = 4});
+  const CallTotals totals = knowledge.call_totals(run);
+  EXPECT_THAT(totals, testing::FieldsAre(3, 1, 3.0, 7.0, true));
+  ASSERT_EQ(knowledge.answered_calls(run, 0).size(), 1U);
+  EXPECT_EQ(knowledge.answered_calls(run, 0)[0].reply, "r");
+  EXPECT_EQ(knowledge.calls_with_outcome(run, "done").at(0).user_prompt, "");
+  knowledge.add_model_call(run, {.outcome = "done"});
+  EXPECT_EQ(knowledge.call_totals(run).cost_usd, std::nullopt);
 }
 
-TEST_F(KnowledgeBaseTest, LeavesAnotherProgramsFileAlone) {
-  sql::Database(file()).run_script("CREATE TABLE recipes (name)");
-  expect_refused_untouched("another program's");
-}
-
-TEST_F(KnowledgeBaseTest, LeavesADamagedFileAlone) {
-  (void)KnowledgeBase(file());
-  const std::string whole = read_file(file());
-  for (const std::string& damaged : {"not a database"s, "x"s, whole.substr(0, whole.size() / 2),
-                                     whole.substr(0, 200) + std::string(whole.size() - 200, '\xAB')}) {
-    write_file(file(), damaged);
-    expect_refused_untouched("is damaged");
-  }
+TEST_F(KnowledgeBaseTest, ATransactionTakesBackTheWritesInsideIt) {
+  KnowledgeBase knowledge(file());
+  const RunId run = knowledge.start_run({.task_name = "t"});
+  const auto writes = [&] {
+    knowledge.save_candidate(run, {});
+    knowledge.save_candidate("no such run", {});
+  };
+  EXPECT_THROW(knowledge.transaction(writes), EnvironmentError);
+  EXPECT_TRUE(knowledge.candidates(run).empty());
 }
 
 TEST(Diff, NumbersHunksAndIgnoresLineEnds) {

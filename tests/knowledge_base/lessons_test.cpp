@@ -164,7 +164,7 @@ class Steering : public Lessons {
   std::vector<std::string> ranking(std::uint64_t seed = 0) {
     std::vector<std::string> names;
     for (const RankedTechnique& one :
-         rank_techniques(knowledge.playbook(), patient, knowledge.technique_records("new", here), seed)) {
+         rank_techniques(knowledge.playbook(), traits, knowledge.technique_records("new", here), seed)) {
       names.push_back(one.technique->name);
     }
     return names;
@@ -180,12 +180,12 @@ class Steering : public Lessons {
     return sum / seeds;
   }
 
-  Patient patient{"sm_90a", {"f32"}, {"normalization"}, true, "memory"};
+  KernelTraits traits{"sm_90a", {"f32"}, {"normalization"}, true, "memory"};
 };
 
 TEST_F(Steering, FollowsTheProfile) {
   EXPECT_GT(mean_place("pad shared rows"), 8);
-  patient.hotspots = {{.kind = "bank_conflicts", .gain = 2}};
+  traits.hotspots = {{.kind = "bank_conflicts", .gain = 2}};
   EXPECT_LT(mean_place("pad shared rows"), 3);
 }
 
@@ -195,9 +195,9 @@ TEST_F(Steering, FollowsTheRecordAndMovesOnFromWhatTheRunHasTried) {
   for (int i = 0; i < 6; ++i) add_gain(name, 3);
   const double winning = mean_place(name);
   EXPECT_LT(winning, untried - 2);
-  patient.tried = {name};
+  traits.tried = {name};
   EXPECT_GT(mean_place(name), untried);
-  patient.tried.clear();
+  traits.tried.clear();
   for (int i = 0; i < 12; ++i) add_gain(name, 0.9);
   EXPECT_GT(mean_place(name), untried + 2);
 }
@@ -212,13 +212,13 @@ TEST_F(Steering, AJoinedStepCountsForEachOfItsTechniques) {
 }
 
 TEST_F(Steering, OffersOnlyWhatTheGpuAndTheTaskAllow) {
-  patient.operators = {"gemm"};
+  traits.operators = {"gemm"};
   EXPECT_THAT(ranking(), Not(Contains("tensor cores")));
-  patient.formats = {"f16"};
+  traits.formats = {"f16"};
   EXPECT_THAT(ranking(), testing::IsSupersetOf({"tensor cores", "wgmma", "asynchronous copies"}));
-  patient.architecture = "sm_120";
+  traits.architecture = "sm_120";
   EXPECT_THAT(ranking(), Not(Contains("wgmma")));
-  patient.architecture = "sm_75";
+  traits.architecture = "sm_75";
   EXPECT_THAT(ranking(), testing::AllOf(Contains("tensor cores"), Not(Contains("asynchronous copies"))));
 }
 

@@ -67,13 +67,15 @@ TEST(Playbook, TellsTheKindOfOperator) {
 TEST(Playbook, TakesAUsersTechniquesAndNamesTheirFaults) {
   const Path file = config_folder() / "playbook/techniques/ours.toml";
   const std::string table = "[[techniques]]\nsymptom = 's'\nmethod = 'our way'\nbackfires = 'b'\nname = ";
-  const std::string text = "format = 1\n" + table + "'vector loads'\n" + table + "'house trick'\n";
+  const std::string text = "format = 1\n" + table + "'Vector Loads'\n" + table + "'house trick'\n";
   const std::size_t shipped = Playbook().techniques().size();
 
   write_file(file, "\xEF\xBB\xBF" + replace_all(text, "\n", "\r\n"));
+  write_file(file.parent_path() / "._ours.toml", "\5\26 what macOS leaves");
   const Playbook playbook;
   EXPECT_EQ(playbook.techniques().size(), shipped + 1);
   EXPECT_EQ(playbook.mentioned_in("vector loads").at(0)->method, "our way");
+  EXPECT_EQ(playbook.name_for("VECTOR LOADS"), "vector loads");
 
   write_file(file, text + "hotspots = ['bank_conflict']\n");
   EXPECT_THAT([] { (void)Playbook(); }, testing::ThrowsMessage<InputError>(testing::AllOf(

@@ -250,11 +250,42 @@ TEST_F(Http, AStalledStreamAndAnEndlessOneBothTimeOut) {
 TEST_F(Http, AReplyPastTheSizeLimitIsAnError) {
   const std::string line(5000, 'x');
   for (const ScriptedResponse& response : {streamed_reply({}, replace_all(line, "x", "x\n")),
-                                           ScriptedResponse{.body = "data: " + line, .ending = Ending::stall}}) {
+                                           ScriptedResponse{.body = "data: " + line, .ending = Ending::stall},
+                                           json_response(200, R"({"choices":")" + line)}) {
     const ScriptedServer server(script({response}));
     ModelChoice chosen = choice("openai-chat/m", server);
     chosen.limits.reply_bytes = 4096;
     EXPECT_THAT(failure_of(chosen), HasSubstr("larger than the limit of 4 KiB"));
+  }
+}
+
+TEST_F(Http, AReplyThatWouldExhaustTheReaderIsRefusedAtOnce) {
+  const std::string deep = R"({"a":)" + std::string(1000, '[');
+  const std::string wide = "[" + replace_all(std::string(6000, 'x'), "x", "{},") + "{}]";
+  const std::vector<std::pair<ScriptedResponse, std::string>> cases{
+      {json_response(200, deep), "nested more than 64 deep"},
+      {json_response(500, deep), "nested more than 64 deep"},
+      {{.body = events({deep})}, "nested more than 64 deep"},
+      {json_response(200, wide), "more than 5000 values"},
+      {{.body = events(std::vector<std::string>(600, R"({"reasoning":")" + std::string(1000, 'x') + "\"}"))},
+       "stream is larger than the limit of 512 KiB"}};
+  for (const auto& [response, message] : cases) {
+    const ScriptedServer server(script({response}));
+    ModelChoice chosen = choice("openai-chat/m", server);
+    chosen.limits.reply_bytes = 32 << 10;
+    EXPECT_THAT(failure_of(chosen), HasSubstr(message));
+    EXPECT_EQ(server.requests().size(), 1U);
+  }
+}
+
+TEST_F(Http, AReplyMayHaveAByteOrderMarkBadBytesAndBracketsInItsText) {
+  const std::string brackets(100, '{');
+  const std::string part = R"({"content":"\")" + brackets + "caf\xE9" + R"("},"finish_reason":"stop"}]})";
+  const std::string mark = "\xEF\xBB\xBF";
+  for (const ScriptedResponse& response :
+       {json_response(200, mark + "{\r\n" + R"("choices":[{"message":)" + part + "\r\n"),
+        ScriptedResponse{.body = mark + R"(data: {"choices":[{"delta":)" + part + "\r\n\r\ndata: [DONE]\r\n\r\n"}}) {
+    EXPECT_THAT(reply_to("openai-chat/m", response).text, testing::StartsWith('"' + brackets + "caf"));
   }
 }
 

@@ -66,9 +66,13 @@ TEST_F(CommandModel, AFailureSaysHowTheProgramEnded) {
   ModelChoice choice = script("sleep 600");
   choice.limits.total = 0.05s;
   EXPECT_THAT(failure_of(choice), HasSubstr("took over 0.05 s"));
-  choice = script("head -c 5000 /dev/zero");
+  choice = script("yes");
   choice.limits.reply_bytes = 4096;
   EXPECT_THAT(failure_of(choice), HasSubstr("larger than the limit"));
+}
+
+TEST_F(CommandModel, MayPrintAsWindowsDoes) {
+  EXPECT_EQ(ask(script(R"(printf '\357\273\277one\r\ncaf\351\r\n')")).text, "one\ncaf\xE9\n");
 }
 
 /// A call in a thread of its own, which is stopped if the test ends first.

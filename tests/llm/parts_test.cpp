@@ -1,6 +1,7 @@
 #include "agents/llm/document.hpp"
 #include "agents/llm/endpoint.hpp"
 #include "agents/llm/event_stream.hpp"
+#include "agents/llm/provider_kinds.hpp"
 #include "agents/llm/retry.hpp"
 #include "tests/llm/support.hpp"
 
@@ -27,9 +28,7 @@ TEST(EventStream, GivesTheSameEventsWhereverTheBytesAreCut) {
 }
 
 TEST(Document, ReadsWhatIsMissingOrOfAnotherTypeAsEmpty) {
-  const std::string deep = std::string(100000, '[') + std::string(100000, ']');
-  const Document json =
-      Document::parse(R"({"deep":)" + deep + R"(,"list":[1],"text":"a","minus":-1,"huge":1e300})").value();
+  const Document json = Document::parse(R"({"list":[1],"text":"a","minus":-1,"huge":1e300})").value();
   EXPECT_EQ(json.text("text"), "a");
   EXPECT_EQ(json.count("list/0"), 1);
   for (const char* path : {"list", "list/1", "list/name", "text/0", "minus", "huge", "absent/0"}) {
@@ -102,12 +101,25 @@ TEST(Catalog, AMistakeInTheUsersFileIsPointedAt) {
       {"prices.x = { input = -1, output = 1 }", "`input` must be zero or more"},
       {"prices.x = { input = 1, output = 1, as_of = 'May' }", "`as_of` is not a date"},
       {"providers.x = { wire = 'chat', fallback = 'y' }", "unknown provider `y`"},
+      {"providers.Mailbox = { wire = 'chat' }", "`mailbox` is built in"},
       {"format = 2", "upgrade warpsmith"}};
   for (const auto& [text, message] : cases) {
     const OwnCatalog own(text);
     EXPECT_THAT([] { return Catalog::load(); },
                 testing::ThrowsMessage<InputError>(AllOf(HasSubstr(message), HasSubstr("models.toml:1"))));
   }
+}
+
+TEST(Catalog, EachProviderIsInTheHelpAndTheManual) {
+  const std::string manual = read_file(WARPSMITH_SOURCE_DIR "/docs/models.md");
+  std::vector<std::string> names;
+  for (const auto& [name, preset] : Catalog::shipped().presets) names.push_back(name);
+  for (const LocalProvider& local : local_providers) names.emplace_back(local.name);
+  for (const std::string& name : names) {
+    EXPECT_THAT(list_providers(), HasSubstr(name + "/"));
+    EXPECT_THAT(manual, HasSubstr("`" + name + "/"));
+  }
+  EXPECT_THAT(failure_of<InputError>({.model = "replay/run-1"}), HasSubstr("only for `optimize`"));
 }
 
 Endpoint endpoint(const std::string& provider, const std::string& base_url = "") {

@@ -144,5 +144,15 @@ TEST(Replies, SeveralPlansEachStandAlone) {
   EXPECT_THAT(plans[1].text, testing::AllOf(HasSubstr("DRAM is idle"), testing::Not(HasSubstr("Use tiles"))));
 }
 
+TEST(Replies, OneThatRepeatsItselfWithoutEndCostsLittle) {
+  const auto repeated = [](const std::string& text) { return replace_all(std::string(1000, 'x'), "x", text); };
+  EXPECT_EQ(plans_in(repeated("Technique: tiles\n")).size(), 16U);
+  EXPECT_THAT(reader.offer_in(repeated("@@\n-a\n+a\n"), "a\n", false).complaint, HasSubstr("over 200 edits"));
+}
+
+TEST(Replies, AByteOrderMarkDoesNotHideReasoning) {
+  EXPECT_EQ(reader.prose_in("\xEF\xBB\xBF<think>\r\nhm\r\n</think>\r\nTile it.\r\n"), "Tile it.");
+}
+
 }  // namespace
 }  // namespace warpsmith::agents::replies_test

@@ -8,7 +8,6 @@
 #include <csignal>
 #include <thread>
 
-#include "agents/search/usage.hpp"
 #include "harness/base/random.hpp"
 #include "tests/search/fixture.hpp"
 
@@ -205,7 +204,7 @@ class Lives : public SearchListener {
     EXPECT_NEAR(run.result->speedup.ratio, fastest, fastest * 0.005);
     EXPECT_GE(calls.size(), calls_sent());
     const auto cut = std::ranges::count(calls, "cut", &ModelCall::outcome);
-    EXPECT_EQ(agents::charged_usd(calls), *run.result->cost_usd + static_cast<double>(cut) * worst_usd);
+    EXPECT_EQ(knowledge.call_totals(run.id).charged_usd, *run.result->cost_usd + static_cast<double>(cut) * worst_usd);
   }
 
   void progressed(const SearchProgress& /*progress*/) override { tick(); }

@@ -339,10 +339,18 @@ TEST_F(Search, WithNoConstantsAndNoModelNothingIsTried) {
 
 TEST(Changes, StepsOfOneConstantAreShownAsOne) {
   std::vector<Candidate> line(1);
-  for (const char* change : {"N 2 → 4", "N 4 → 8", "N 8 → 16", "M 16 → 1"}) {
-    line.push_back({.parent = static_cast<int>(line.size()) - 1, .origin = Origin::tuner, .change = change});
+  for (const std::vector<KnobChange>& changes :
+       std::vector<std::vector<KnobChange>>{{{"N", "2", "4"}},
+                                            {{"N", "4", "8"}},
+                                            {{"N", "8", "16"}},
+                                            {{"M", "16", "1"}},
+                                            {{"M", "1", "2"}, {"N", "16", "8"}}}) {
+    line.push_back({.parent = static_cast<int>(line.size()) - 1,
+                    .origin = Origin::tuner,
+                    .change = describe(changes),
+                    .knob_changes = changes});
   }
-  EXPECT_THAT(changes_up_to(line, 4), ElementsAre("N 2 → 16", "M 16 → 1"));
+  EXPECT_THAT(changes_up_to(line, 5), ElementsAre("N 2 → 16", "M 16 → 1", "M 1 → 2, N 16 → 8"));
 }
 
 TEST_F(Search, TheModelsBestIsTunedToo) {

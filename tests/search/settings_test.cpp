@@ -2,7 +2,10 @@
 
 #include <gmock/gmock.h>
 
+#include "agents/strategies/strategy.hpp"
+#include "agents/text_template.hpp"
 #include "harness/base/error.hpp"
+#include "harness/base/folders.hpp"
 
 namespace warpsmith::settings_test {
 namespace {
@@ -29,6 +32,21 @@ TEST(Settings, AreReadBackAndChecked) {
   for (const char* bad : {"", "soon", "-5s", "5x", "1m30", "inf", "s"}) {
     EXPECT_THROW((void)parse_duration(bad), InputError) << bad;
   }
+}
+
+TEST(Settings, EachStrategyIsInTheHelpAndTheManual) {
+  const std::string manual = read_file(WARPSMITH_SOURCE_DIR "/docs/search.md");
+  for (const std::string& name : agents::strategy_names()) EXPECT_THAT(manual, HasSubstr("| `" + name + "` |"));
+  EXPECT_THAT(agents::describe_strategies(), HasSubstr(default_search_settings().strategy + " (default"));
+}
+
+TEST(Settings, AUsersPromptIsReadAsItWasSaved) {
+  const Path file = config_folder() / "prompts/ours.md";
+  const auto filled = [] { return fill_template("prompts/ours.md", {{"plan", "tile"}}); };
+  write_file(file, "\xEF\xBB\xBF{{#plan}}\r\nDo: {{plan}}\r\n{{/plan}}\r\n");
+  EXPECT_EQ(filled(), "Do: tile\n");
+  write_file(file, "{{#plan}}");
+  EXPECT_THAT(filled, ThrowsMessage<InputError>(testing::AllOf(HasSubstr("ours.md"), HasSubstr("help: "))));
 }
 
 }  // namespace

@@ -10,28 +10,30 @@
 namespace warpsmith::llm {
 
 /// Reads the body of one response: a stream of events, one JSON object or an error.
-class ReplyReader {
+class ResponseReader {
  public:
-  ReplyReader(const WireFormat& format, std::size_t max_bytes) : format_(format), max_bytes_(max_bytes) {}
+  ResponseReader(const WireFormat& format, std::size_t max_bytes) : format_(format), max_bytes_(max_bytes) {}
 
   /// Returns whether more is wanted.
   bool feed(int status, std::string_view bytes);
 
-  /// The draft has a fault, or else an outcome.
-  [[nodiscard]] Draft finish(const HttpResponse& response);
+  /// The reply has a fault, or else an outcome.
+  [[nodiscard]] PartialReply finish(const HttpResponse& response);
 
  private:
-  [[nodiscard]] bool is_settled() const { return draft_.has_ended || draft_.fault.has_value(); }
+  [[nodiscard]] bool is_settled() const { return reply_.has_ended || reply_.fault.has_value(); }
+  void catching_excess(const std::function<void()>& read);
   void read_events(std::string_view bytes);
   void read_event(const ServerEvent& event);
   void read_whole(const HttpResponse& response);
 
   const WireFormat& format_;
   std::size_t max_bytes_;
+  std::size_t received_bytes_ = 0;
   EventStream events_;
   bool is_stream_ = false;
   std::string body_;  ///< Kept until it proves to be a stream.
-  Draft draft_;
+  PartialReply reply_;
 };
 
 }  // namespace warpsmith::llm
