@@ -1,0 +1,5 @@
+#include "tile.cuh"
+
+float g_gain;
+
+__global__ void kernel() {}

@@ -1,0 +1,2 @@
+// Stands for the reference.
+void launch(Plan) {}

@@ -1,0 +1,2 @@
+// Stands for a rival.
+void launch(Plan) {}

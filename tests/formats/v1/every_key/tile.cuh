@@ -1,0 +1,3 @@
+struct Plan {};
+
+inline Plan repack(const void*, void*, int) { return {}; }
