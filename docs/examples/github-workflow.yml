@@ -9,6 +9,7 @@ on:
 
 permissions:
   contents: read
+  actions: read # The upload of annotations needs it in a private repository.
   security-events: write # For the annotations.
 
 env:
@@ -22,31 +23,37 @@ jobs:
     steps:
       - uses: actions/checkout@v4
 
-      # A commit of warpsmith brings one CUDA compiler, so pinning it keeps the saved times comparable.
-      - name: Restore warpsmith and its build
-        id: tool
+      - name: Restore warpsmith's package
+        id: package
         uses: actions/cache/restore@v4
         with:
-          path: ~/warpsmith
+          path: ~/warpsmith-package
           key: warpsmith-ubuntu-24.04-${{ vars.WARPSMITH_COMMIT }}
 
-      - name: Build warpsmith
+      - name: Build the package, once for each commit of warpsmith
+        if: steps.package.outputs.cache-hit != 'true'
         env:
           URL: ${{ vars.WARPSMITH_URL }}
           COMMIT: ${{ vars.WARPSMITH_COMMIT }}
         run: |
-          if [ ! -d ~/warpsmith ]; then
-            git clone "$URL" ~/warpsmith
-            git -C ~/warpsmith checkout --detach "$COMMIT"
-          fi
-          ~/warpsmith/scripts/run --version
+          git clone "$URL" ~/warpsmith
+          git -C ~/warpsmith checkout --detach "$COMMIT"
+          ~/warpsmith/scripts/package ~/warpsmith-package
 
-      - name: Keep the build, whatever the gate says
-        if: steps.tool.outputs.cache-hit != 'true'
+      - name: Keep the package, whatever the gate says
+        if: steps.package.outputs.cache-hit != 'true'
         uses: actions/cache/save@v4
         with:
-          path: ~/warpsmith
-          key: ${{ steps.tool.outputs.cache-primary-key }}
+          path: ~/warpsmith-package
+          key: ${{ steps.package.outputs.cache-primary-key }}
+
+      # A commit of warpsmith installs one version of CUDA, so pinning it keeps the saved times comparable.
+      - name: Install warpsmith and CUDA
+        run: |
+          sudo apt-get update
+          sudo apt-get install --yes ~/warpsmith-package/warpsmith_*.deb
+          /usr/share/warpsmith/install-toolkit "$RUNNER_TEMP/cuda"
+          echo "CUDA_HOME=$RUNNER_TEMP/cuda" >>"$GITHUB_ENV"
 
       - name: Restore the scores of what has not changed
         uses: actions/cache@v4
@@ -57,7 +64,7 @@ jobs:
 
       - name: Gate
         run: >-
-          ~/warpsmith/build/warpsmith score "$TASKS" --device emulator --against "$SAVED" --strict
+          warpsmith score "$TASKS" --device emulator --against "$SAVED" --strict
           --save score/scores.json --sarif score/score.sarif --markdown score/summary.md --html score/score.html
 
       - name: Summarise

@@ -10,6 +10,7 @@
 #include "harness/base/text.hpp"
 #include "harness/compile/tokens.hpp"
 #include "src/score/cause.hpp"
+#include "src/score/kept_source.hpp"
 
 namespace warpsmith::score {
 namespace {
@@ -41,6 +42,7 @@ class Comparison {
     if (saved == nullptr) return out_of_date("added", "It is not in the saved file, so its time is not compared.");
     if (saved->fault)
       return out_of_date("mended", fmt::format("It was saved with {}, and is correct now.", saved->fault->kind));
+    compare_results(*saved);
     for (const WorkloadScore& workload : saved->workloads) {
       if (workload.weight > 0) compare_workload(workload);
     }
@@ -82,6 +84,13 @@ class Comparison {
     }
     if (task_.is_weak)
       board_.remarks.push_back(remark_on_weakness(task_, saved.is_weak ? Level::warning : Level::error));
+  }
+
+  void compare_results(const TaskScore& saved) {
+    if (task_.source.empty() || task_.source == saved.source) return;
+    if (saved.source.empty())
+      return out_of_date("changed", "It has no reference, and no code is saved, so its results are not compared.");
+    if (std::optional<Remark> remark = remark_on_results(task_)) board_.remarks.push_back(std::move(*remark));
   }
 
   void compare_workload(const WorkloadScore& saved) {

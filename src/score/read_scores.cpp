@@ -90,6 +90,8 @@ TaskScore read_task_score(const Json& object) {
                  .workloads = read_list(object.at("workloads"), read_workload_score),
                  .warnings = object.value("warnings", std::vector<std::string>())};
   if (object.contains("finding")) task.fault = read_fault(object["finding"]);
+  if (object.contains("beside_saved")) task.beside_saved = read_fault(object["beside_saved"]);
+  for (const std::string& line : object.value("source", std::vector<std::string>())) task.source += line + '\n';
   if (const auto raw = object.find("over_baseline"); raw != object.end()) {
     task.over_baseline = Speedup{raw->at("ratio"), raw->at("low"), read_number(*raw, "high").value_or(HUGE_VAL)};
   }

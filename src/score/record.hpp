@@ -106,6 +106,11 @@ struct TaskScore {
   std::optional<SearchOutcome> search;
   std::optional<double> over_saved;  ///< The time over the saved one, in the workload that fared worst.
 
+  // Only for a task's own, correct kernel where it has no reference. See kept_source.hpp.
+  std::string source;
+  std::optional<Fault>
+      beside_saved;  ///< The verdict, `correct` too, with the saved source as the truth, if it differs.
+
   [[nodiscard]] std::string verdict() const;
 };
 

@@ -80,6 +80,7 @@ void add_details(Json& object, const TaskScore& task, const Conditions& conditio
   if (const auto& raw = task.over_baseline)
     object["over_baseline"] = {{"ratio", raw->ratio}, {"low", raw->low}, {"high", raw->high}};
   if (task.over_saved) object["over_saved"] = *task.over_saved;
+  if (task.beside_saved) object["beside_saved"] = write(*task.beside_saved, Detail::full);
   if (const auto& search = task.search) {
     object.update({{"run", search->run}, {"stopped_by", search->stopped_by}, {"cost_usd", or_null(search->cost_usd)}});
   }
@@ -101,6 +102,7 @@ Json write(const TaskScore& task, const Conditions& conditions, Detail detail) {
   for (const WorkloadScore& workload : task.workloads) {
     if (detail == Detail::full || workload.weight > 0) object["workloads"].push_back(write(workload, detail));
   }
+  if (!task.source.empty()) object["source"] = split_lines(task.source);
   return object;
 }
 
@@ -162,7 +164,7 @@ std::string laid_out(const Json& value, const std::string& indent, bool may_be_f
   std::vector<std::string> parts;
   for (const auto& [key, member] : value.items()) {
     parts.push_back((value.is_object() ? json_text(key) + ": " : "") +
-                    laid_out(member, indent + "  ", key != "counters"));
+                    laid_out(member, indent + "  ", key != "counters" && key != "source"));
   }
   const std::string inner =
       is_flat ? join(parts, ", ") : fmt::format("\n{0}  {1}\n{0}", indent, join(parts, ",\n  " + indent));

@@ -12,6 +12,7 @@
 #include "harness/task/relations.hpp"
 #include "harness/task/task_file.hpp"
 #include "src/score/conditions.hpp"
+#include "src/score/kept_source.hpp"
 #include "src/score/task_score.hpp"
 
 namespace warpsmith::score {
@@ -113,12 +114,35 @@ std::optional<TaskScore> Scorer::try_to_score(const CorpusTask& found, const Sou
       score.over_rival.reset();
     }
     add_evaluation(score, work.task, work.job, *evaluation);
+    if (score.fault || found.solution) return score;
+    score.source = source_to_keep(work.task);
+    if (!judge_beside_saved(work, source, score)) return std::nullopt;
   } catch (const NoSolution& error) {
     score.fault = fault_of_task(found, no_solution, error.what());
   } catch (const std::exception& error) {
     score.fault = fault_of_task(found, broken_task, error.what());
   }
   return score;
+}
+
+bool Scorer::judge_beside_saved(Work work, const Source& source, TaskScore& score) const {
+  const TaskScore* saved = request_.saved != nullptr ? request_.saved->find(score.path) : nullptr;
+  if (saved == nullptr || saved->source.empty() || score.source.empty() || score.source == saved->source) return true;
+  work.task.baseline.text = saved->source;
+  work.job = {score.source, work.job.file_name, work.job.seed, /*measure=*/false, work.job.faithful};
+  work.saved_shapes.clear();
+  try {
+    const std::optional<Evaluation> evaluation = source(work);
+    if (!evaluation) return false;
+    const Finding finding = evaluation->finding.value_or(Finding{Verdict::correct});
+    score.beside_saved = {.kind = std::string(name_of(finding.verdict)),
+                          .message = std::string(trim(finding.message)),
+                          .axes = finding.axes};
+  } catch (const InputError& error) {
+    // The task's file has changed too, so that the saved code no longer fits its call.
+    score.beside_saved = {broken_task, error.what()};
+  }
+  return true;
 }
 
 std::optional<Evaluation> Scorer::evaluate(const Work& work, int lane, int threads, const std::stop_token& stop) {
@@ -144,10 +168,11 @@ int Scorer::most_lanes() const {
 }
 
 std::vector<TaskScore> Scorer::score(const std::vector<CorpusTask>& tasks, const std::stop_token& stop) {
+  bool was_cached = false;
   const Source cached = [&](const Work& work) {
     const std::optional<std::string> key = cache_ ? cache_->key_of(work.task, work.job) : std::nullopt;
     std::optional<Evaluation> evaluation = key ? cache_->find(*key, work.saved_shapes) : std::nullopt;
-    from_cache_ += evaluation ? 1 : 0;
+    was_cached = evaluation.has_value();
     return evaluation;
   };
   // The cache comes first, so that the few tasks which have changed get all of the cores.
@@ -155,6 +180,7 @@ std::vector<TaskScore> Scorer::score(const std::vector<CorpusTask>& tasks, const
   std::vector<std::size_t> left;
   for (const CorpusTask& task : tasks) {
     std::optional<TaskScore> known = try_to_score(task, cached);
+    from_cache_ += std::exchange(was_cached, false) ? 1 : 0;
     if (!known) left.push_back(scores.size());
     scores.push_back(known ? std::move(*known) : unjudged(task));
   }

@@ -46,6 +46,10 @@ class Scorer {
 
   [[nodiscard]] std::optional<TaskScore> try_to_score(const CorpusTask& found, const Source& source) const;
   [[nodiscard]] Work prepare(const CorpusTask& found, TaskScore& score) const;
+
+  /// Sets `score.beside_saved` if the code is not as it was saved. False if `source` gives no evaluation.
+  [[nodiscard]] bool judge_beside_saved(Work work, const Source& source, TaskScore& score) const;
+
   [[nodiscard]] std::optional<Evaluation> evaluate(const Work& work, int lane, int threads,
                                                    const std::stop_token& stop);
   [[nodiscard]] int most_lanes() const;

@@ -99,6 +99,20 @@ TEST_F(ScoreCommand, APlantedWrongResultFailsTheGateByName) {
     EXPECT_THAT(read_file(file(report)), AllOf(HasSubstr("mirror"), HasSubstr("and should be"))) << report;
 }
 
+TEST_F(ScoreCommand, WithNoReferenceTheSavedCodeIsTheTruth) {
+  write_file(file("kernels/mirror/task.toml"), edited(mirror_definition, "reference = \"reference.cu\"", ""));
+  write_file(file("kernels/mirror/kernel.cu"),
+             "#include \"factor.h\"\n" + edited(mirror_kernel, "2 * tile", "FACTOR * tile"));
+  write_file(file("kernels/mirror/factor.h"), "#define FACTOR 2\n");
+  score({"--save", "scores.json"});
+  write_file(file("kernels/mirror/factor.h"), "#define FACTOR 2.001f\n");
+  const Json remarks = score({"--against", "scores.json", "--save", "accepted.json"}, 1).at("remarks");
+  ASSERT_EQ(remarks.size(), 1);
+  EXPECT_EQ(remarks[0].at("kind"), "results_changed");
+  EXPECT_EQ(score({"--against", "scores.json"}, 1).at("from_cache"), 1);
+  score({"--against", "accepted.json", "--strict"});
+}
+
 TEST_F(ScoreCommand, APlantedSlowdownOfAFifthFailsTheGateByKernelLineAndCounter) {
   // The tiles that it does again come from the cache, so 70% more of them take 20% more time.
   const Json remark = remark_after("step < tiles;", "step < tiles * 17 / 10;");
