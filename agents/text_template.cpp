@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <kainjow/mustache.hpp>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "harness/base/error.hpp"
@@ -29,6 +30,20 @@ mustache::data to_data(const TemplateFields& fields) {
   }
   return object;
 }
+
+/// Gives `{{> templates/head.html}}` the shipped file of that name, or the user's own.
+class PartsFromFiles : public mustache::context<std::string> {
+ public:
+  using context::context;
+
+  [[nodiscard]] const mustache::data* get_partial(const std::string& name) const override {
+    const mustache::partial text([name] { return plain_text(read_file(resource(name))); });
+    return &parts_.try_emplace(name, text).first->second;
+  }
+
+ private:
+  mutable std::map<std::string, mustache::data> parts_;
+};
 
 std::string as_html(const std::string& text) { return mustache::html_escape(valid_utf8(text)); }
 
@@ -59,7 +74,11 @@ std::string fill_template(std::string_view name, const TemplateFields& fields) {
                      "\nhelp: mend it, or remove it to use the shipped one");
   }
   form.set_custom_escape(name.ends_with(".html") ? as_html : as_it_is);
-  return form.render(to_data(fields));
+  const mustache::data data = to_data(fields);
+  PartsFromFiles context(&data);
+  std::string filled = form.render(context);
+  if (!form.is_valid()) throw InputError("a part of " + file.string() + " is not valid: " + form.error_message());
+  return filled;
 }
 
 }  // namespace warpsmith

@@ -92,8 +92,9 @@ std::string describe(std::span<const KnobChange> changes) {
 
 std::string describe_outcome(const Evaluation& evaluation) {
   if (const auto& finding = evaluation.finding) {
+    const std::string place = finding->line > 0 ? fmt::format(", line {}", finding->line) : "";
     return fmt::format("{}: {}{}", finding->verdict == Verdict::unsupported ? "not judged" : "rejected",
-                       name_of(finding->verdict), finding->line > 0 ? fmt::format(", line {}", finding->line) : "");
+                       name_of(finding->verdict), evaluation.lines.reworded(place));
   }
   if (!evaluation.speedup) return "correct";
   return fmt::format("{:.2f}× ({})", evaluation.speedup->ratio, basis_of(evaluation));

@@ -20,22 +20,23 @@ std::string why_it_stopped(const std::string& reason) {
   static const std::map<std::string, std::string> words{{"cost", "the money ran out"},
                                                         {"time", "the time ran out"},
                                                         {"stopped", "`campaign stop`"},
-                                                        {"done", "no task had more to gain"},
+                                                        {"done", "every task has stopped"},
                                                         {"plateau", "its last tries gained nothing"},
                                                         {"planner", "the planner saw no more to gain"},
                                                         {"speed_of_light", "it is at the speed of light"},
                                                         {"exhausted", "nothing was left to try"},
                                                         {"refused", "the model refused"},
                                                         {"provider_failed", "the provider stayed down"},
-                                                        {"candidates", "max_candidates"},
-                                                        {"tunings", "max_tunings"},
-                                                        {"calls", "max_calls"}};
+                                                        {"candidates", "max_candidates was reached"},
+                                                        {"tunings", "max_tunings was reached"},
+                                                        {"calls", "max_calls was reached"}};
   const auto found = words.find(reason);
   return found == words.end() ? reason : found->second;
 }
 
 TemplateFields evidence_of(const TaskOutcome& task, const KnowledgeBase& knowledge) {
   if (!task.result || !task.standing.has_baseline) return {};
+  const RunRecord run = knowledge.run(task.task.run);
   const std::vector<Candidate> candidates = knowledge.candidates(task.task.run);
   const Candidate& best = candidates.at(task.result->best);
   const Evaluation& evaluation = best.finish ? *best.finish : best.evaluation.value();
@@ -45,17 +46,19 @@ TemplateFields evidence_of(const TaskOutcome& task, const KnowledgeBase& knowled
   std::vector<std::string> times;
   times.reserve(evaluation.workloads.size());
   for (const WorkloadProfile& workload : evaluation.workloads) {
-    times.push_back(fmt::format("{}: {} → {}, {}", describe_shape(workload), describe(workload.baseline_time),
-                                describe(workload.time), basis_of(workload.time)));
+    const std::string after = best.number != 0 ? " → " + describe(workload.time) : "";
+    times.push_back(fmt::format("{}: {}{}, {}", describe_shape(workload), describe(workload.baseline_time), after,
+                                basis_of(workload.time)));
   }
   return {{"cautions", text_rows(warnings)},
           {"times", text_rows(times)},
           {"changes", join(changes_up_to(candidates, best.number), "; ")},
-          {"checked", fmt::format("{} cases against {}; error {}", evaluation.cases, describe_oracle(evaluation),
-                                  describe(evaluation.accuracy))},
-          {"checks", join(evaluation.checks, ", ")},
+          {"checked", fmt::format("{} cases against {}; the error is {}", evaluation.cases, describe_oracle(evaluation),
+                                  report::describe_error(evaluation.accuracy))},
+          {"checks", report::in_words(join(evaluation.checks, ", "))},
+          {"contract", run.contract},
           switch_field("has_diff", best.number != 0),
-          {"diff", report::diff_rows(candidates[0].source, best.source)}};
+          {"diff", report::diff_rows(candidates[0].source, best.source, run.source_file.filename().string())}};
 }
 
 TemplateFields task_fields(const TaskOutcome& outcome, const KnowledgeBase& knowledge, std::size_t place) {

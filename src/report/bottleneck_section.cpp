@@ -133,7 +133,10 @@ TemplateFields side_fields(const Side& side, std::string_view file_name) {
           {"shaded", shaded}};
 }
 
-void add_counter_rows(const NamedValues& before, const NamedValues& after, std::string_view source, Rows& rows) {
+enum class Counters { main, all };
+
+void add_counter_rows(const NamedValues& before, const NamedValues& after, std::string_view source, Counters wanted,
+                      Rows& rows) {
   NamedValues all = after;
   std::ranges::copy_if(before, std::back_inserter(all),
                        [&](const auto& old) { return !value_named(after, old.first); });
@@ -141,8 +144,8 @@ void add_counter_rows(const NamedValues& before, const NamedValues& after, std::
     const std::optional<double> old_value = value_named(before, name);
     const std::optional<double> new_value = value_named(after, name);
     if (old_value.value_or(0) == 0 && new_value.value_or(0) == 0) continue;
+    if (wanted == Counters::main && std::ranges::count(main_counters, name) == 0) continue;
     rows.push_back({{"counter", in_words(name)},
-                    switch_field("is_main", std::ranges::count(main_counters, name) > 0),
                     {"before", old_value ? short_number(*old_value) : ""},
                     {"after", new_value ? short_number(*new_value) : ""},
                     {"shift", old_value && new_value ? describe_shift(*old_value, *new_value) : ""},
@@ -150,7 +153,8 @@ void add_counter_rows(const NamedValues& before, const NamedValues& after, std::
   }
 }
 
-Rows counter_rows(const WorkloadProfile& before, const WorkloadProfile& after) {
+/// The fields of templates/counters.html.
+Rows counter_table(const WorkloadProfile& before, const WorkloadProfile& after, Counters wanted) {
   const auto source_of = [](const WorkloadProfile& workload) -> std::string {
     if (workload.counter_source == CounterSource::card) return "card";
     return workload.counter_source == CounterSource::emulator ? "emulator" : "emulator, sampled";
@@ -159,9 +163,9 @@ Rows counter_rows(const WorkloadProfile& before, const WorkloadProfile& after) {
   const std::string new_source = source_of(after);
   Rows rows;
   add_counter_rows(before.counters, after.counters,
-                   old_source == new_source ? new_source : old_source + " → " + new_source, rows);
-  add_counter_rows(before.card_counters, after.card_counters, "card", rows);
-  return rows;
+                   old_source == new_source ? new_source : old_source + " → " + new_source, wanted, rows);
+  add_counter_rows(before.card_counters, after.card_counters, "card", wanted, rows);
+  return Rows(1, {{"counters", rows}});
 }
 
 TemplateFields comparison_fields(const ReportedRun& run, const std::vector<Side>& sides) {
@@ -175,7 +179,8 @@ TemplateFields comparison_fields(const ReportedRun& run, const std::vector<Side>
           {"counted_from", roof.counted_from},
           {"ceiling", workload.intensity() > roof.ridge() ? roof.unit : roof.memory},
           {"sides", side_rows},
-          {"counters", counter_rows(sides.front().workload, workload)}};
+          {"main_counters", counter_table(sides.front().workload, workload, Counters::main)},
+          {"all_counters", counter_table(sides.front().workload, workload, Counters::all)}};
 }
 
 }  // namespace

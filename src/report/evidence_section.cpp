@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agents/roles/version.hpp"
 #include "harness/base/text.hpp"
 #include "harness/evaluation_text.hpp"
 #include "src/report/chart.hpp"
@@ -67,7 +68,7 @@ Rows timing_rows(const ReportedRun& run, const Evaluation& evaluation) {
                       {"time", describe(time)},
                       {"time_basis", basis_of(time)}});
     }
-    const double ratio = time_us(workload.baseline_time) / time_us(workload.time);
+    const double ratio = agents::workload_speedup(workload);
     const std::optional<Timing>& prepare = workload.prepare_time;
     rows.push_back({{"shape", describe_shape(workload)},
                     {"bars", bars},
@@ -82,8 +83,8 @@ Rows timing_rows(const ReportedRun& run, const Evaluation& evaluation) {
 }
 
 std::string accuracy_text(const Accuracy& accuracy) {
-  if (!(accuracy.error > 0)) return "none beyond the last bit";
-  return describe(accuracy) + ", in units of roundoff, in the case that came closest to its limit";
+  if (!(accuracy.error > 0)) return describe_error(accuracy);
+  return fmt::format("{}: in units of roundoff, {}", describe_error(accuracy), describe(accuracy));
 }
 
 }  // namespace
@@ -101,6 +102,7 @@ TemplateFields evidence_fields(const ReportedRun& run) {
           {"evidence_seed", std::to_string(evidence->seed)},
           switch_field("had_finish", run.result.had_finish),
           switch_field("emulated", evidence->device.kind == "emulator"),
+          {"headers", join(run.changed_headers(), ", ")},
           {"error", accuracy_text(evidence->accuracy)},
           {"timings", timing_rows(run, *evidence)}};
 }

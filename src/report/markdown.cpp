@@ -1,10 +1,9 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-
+#include "agents/roles/version.hpp"
 #include "harness/base/text.hpp"
 #include "harness/evaluation_text.hpp"
-#include "knowledge_base/diff.hpp"
+#include "src/report/file_diffs.hpp"
 #include "src/report/report.hpp"
 #include "src/report/sections.hpp"
 
@@ -26,38 +25,45 @@ Rows markdown_timing_rows(const Evaluation& evaluation) {
     rows.push_back({{"shape", as_markdown(describe_shape(workload))},
                     {"before", as_markdown(describe(workload.baseline_time))},
                     {"after", as_markdown(describe(workload.time))},
-                    {"ratio", fmt::format("{:.2f}×", time_us(workload.baseline_time) / time_us(workload.time))},
+                    {"ratio", fmt::format("{:.2f}×", agents::workload_speedup(workload))},
                     {"share", percent(workload.speed_of_light_share())},
                     {"time_basis", basis_of(workload.time)}});
   }
   return rows;
 }
 
+std::string markdown_diff(const ReportedRun& run) {
+  std::string text;
+  for (const auto& [header, hunks] : file_diffs(run.baseline().source, run.best().source))
+    text += fmt::format("--- {0}\n+++ {0}\n{1}", header.empty() ? run.file_name() : header, hunks);
+  return !text.empty() && text.size() <= most_diff_bytes ? fenced("diff", text) : "";
+}
+
 TemplateFields markdown_fields(const ReportedRun& run) {
   const Evaluation evidence = run.evidence().value_or(Evaluation());
-  const std::string diff = unified_diff(run.baseline().source, run.best().source);
-  return {
-      {"task", as_markdown(run.record.task_name)},
-      {"headline", run.headline()},
-      {"basis", run.basis()},
-      switch_field("faster", run.is_faster()),
-      {"device", as_markdown(run.record.device.name)},
-      switch_field("on_emulator", run.record.device.kind == "emulator"),
-      switch_field("any_timings", !evidence.workloads.empty()),
-      {"timings", markdown_timing_rows(evidence)},
-      {"changes", markdown_rows(changes_up_to(run.candidates, run.result.best))},
-      {"cases", run.evidence() ? std::to_string(evidence.cases) : ""},
-      {"oracle", describe_oracle(evidence)},
-      {"error",
-       evidence.accuracy.error > 0 ? percent(std::max(evidence.accuracy.error / evidence.accuracy.limit, 0.01)) : ""},
-      switch_field("had_finish", run.result.had_finish),
-      {"checks", as_markdown(in_words(join(evidence.checks, ", ")))},
-      {"warnings", markdown_rows(run.warnings())},
-      {"diff", !diff.empty() && diff.size() <= most_diff_bytes ? fenced("diff", diff) : ""},
-      {"tried", describe(count_candidates(run.candidates))},
-      {"command", fenced("sh", run.record.command)},
-      {"run", as_markdown(run.record.id)},
-      {"version", as_markdown(run.record.version)}};
+  return {{"task", as_markdown(run.record.task_name)},
+          {"headline", run.headline()},
+          {"basis", run.basis()},
+          switch_field("faster", run.is_faster()),
+          {"device", as_markdown(run.record.device.name)},
+          switch_field("on_emulator", run.record.device.kind == "emulator"),
+          switch_field("any_timings", !evidence.workloads.empty()),
+          {"timings", markdown_timing_rows(evidence)},
+          {"changes", markdown_rows(changes_up_to(run.candidates, run.result.best))},
+          {"cases", run.evidence() ? std::to_string(evidence.cases) : ""},
+          {"oracle", describe_oracle(evidence)},
+          {"error", describe_error(evidence.accuracy)},
+          {"author", run.is_model_written() ? as_markdown(run.record.model) : ""},
+          {"headers", as_markdown(join(run.changed_headers(), ", "))},
+          {"contract", run.is_faster() ? fenced("text", run.record.contract) : ""},
+          switch_field("had_finish", run.result.had_finish),
+          {"checks", as_markdown(in_words(join(evidence.checks, ", ")))},
+          {"warnings", markdown_rows(run.warnings())},
+          {"diff", markdown_diff(run)},
+          {"tried", describe(count_candidates(run.candidates))},
+          {"command", fenced("sh", run.record.command)},
+          {"run", as_markdown(run.record.id)},
+          {"version", as_markdown(run.record.version)}};
 }
 
 }  // namespace

@@ -5,12 +5,14 @@
 #include <algorithm>
 
 #include "harness/evaluation_text.hpp"
+#include "src/report/file_diffs.hpp"
 
 namespace warpsmith::report {
 namespace {
 
 RunResult result_so_far(const std::vector<Candidate>& candidates) {
-  RunResult result{.warnings = {"This run has not ended. The report shows the best so far, which has not had Finish."}};
+  RunResult result{.warnings = {"This run has not ended. The report shows the best so far, which has not had Finish, "
+                                "the last check with nvcc and new inputs."}};
   for (const Candidate& candidate : candidates) {
     if (candidate.evaluation && result.basis.empty()) result.basis = basis_of(*candidate.evaluation);
     const Speedup speedup = candidate.speedup().value_or(Speedup{});
@@ -50,6 +52,18 @@ std::string ReportedRun::basis() const {
   if (result.basis == "modelled") return "modelled; not run on a GPU";
   if (!is_faster()) return result.basis;
   return fmt::format("{}; 95% interval {:.2f}× to {:.2f}×", result.basis, result.speedup.low, result.speedup.high);
+}
+
+bool ReportedRun::is_model_written() const {
+  return std::ranges::any_of(ancestry(), [](const Candidate* step) { return step->origin == Origin::coder; });
+}
+
+std::vector<std::string> ReportedRun::changed_headers() const {
+  std::vector<std::string> headers;
+  for (const FileDiff& diff : file_diffs(baseline().source, best().source)) {
+    if (!diff.header.empty()) headers.push_back(diff.header);
+  }
+  return headers;
 }
 
 std::vector<std::string> ReportedRun::warnings() const {

@@ -24,6 +24,12 @@ struct ReportedRun {
   /// "modelled; not run on a GPU", or "measured" with the interval.
   [[nodiscard]] std::string basis() const;
 
+  /// Whether a model wrote any of the best file's changes in this run.
+  [[nodiscard]] bool is_model_written() const;
+
+  /// The editable headers that the best file changes.
+  [[nodiscard]] std::vector<std::string> changed_headers() const;
+
   [[nodiscard]] std::vector<std::string> warnings() const;
   [[nodiscard]] std::string file_name() const { return record.source_file.filename().string(); }
 

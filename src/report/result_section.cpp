@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "harness/base/text.hpp"
+#include "harness/compile/header_marks.hpp"
 #include "harness/evaluation_text.hpp"
 #include "src/report/sections.hpp"
 
@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::size_t most_effects = 4;
 
+/// The same one for every candidate, so that their profiles can be compared.
 const WorkloadProfile* weightiest(const Candidate& candidate) {
   if (!candidate.evaluation || candidate.evaluation->workloads.empty()) return nullptr;
   return &*std::ranges::max_element(candidate.evaluation->workloads, {}, &WorkloadProfile::weight);
@@ -71,12 +72,13 @@ Rows step_rows(const ReportedRun& run) {
   const WorkloadProfile* last_timed = nullptr;
   for (const Candidate* step : run.ancestry()) {
     const WorkloadProfile* timed = weightiest(*step);
-    if (step->parent) {
+    // A rejected file and its repair are one step.
+    if (step->parent && !(step->evaluation && step->evaluation->finding)) {
       rows.push_back(
           {{"number", std::to_string(step->number)},
            {"origin", name_of(step->origin)},
            {"change", step->change},
-           {"plan", step->origin == Origin::repair ? "" : step->plan},
+           {"plan", step->plan},
            {"outcome", describe_outcome(*step)},
            {"effects", timed != nullptr && last_timed != nullptr ? effects_between(*last_timed, *timed) : ""}});
     }
@@ -106,8 +108,8 @@ TemplateFields result_fields(const ReportedRun& run) {
           {"tried", describe(count_candidates(run.candidates))},
           {"warnings", text_rows(run.warnings())},
           {"steps", step_rows(run)},
-          {"diff", diff_rows(run.baseline().source, run.best().source)},
-          {"best_source", plain_text(run.best().source)}};
+          {"diff", diff_rows(run.baseline().source, run.best().source, run.file_name())},
+          {"best_source", without_header_marks(plain_text(run.best().source))}};
 }
 
 }  // namespace warpsmith::report

@@ -85,7 +85,7 @@ std::vector<Rows> diffs_to_show(const ReportedRun& run) {
     const Candidate& candidate = *order[i];
     Rows& diff = diffs.at(candidate.number);
     if (!candidate.parent || candidate.source.empty() || !diff.empty()) continue;
-    diff = diff_rows(run.candidates.at(*candidate.parent).source, candidate.source);
+    diff = diff_rows(run.candidates.at(*candidate.parent).source, candidate.source, run.file_name());
     lines += diff.size();
   }
   return diffs;

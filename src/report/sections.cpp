@@ -2,10 +2,21 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "harness/base/text.hpp"
-#include "knowledge_base/diff.hpp"
+#include "src/report/file_diffs.hpp"
 
 namespace warpsmith::report {
+namespace {
+
+const char* style_of(std::string_view diff_line) {
+  if (diff_line.starts_with('+')) return "add";
+  if (diff_line.starts_with('-')) return "cut";
+  return diff_line.starts_with('@') ? "hunk" : "same";
+}
+
+}  // namespace
 
 Rows text_rows(const std::vector<std::string>& texts) {
   Rows rows;
@@ -13,13 +24,18 @@ Rows text_rows(const std::vector<std::string>& texts) {
   return rows;
 }
 
-Rows diff_rows(std::string_view before, std::string_view after) {
+Rows diff_rows(std::string_view before, std::string_view after, std::string_view file_name) {
   Rows rows;
-  for (const std::string diff = unified_diff(before, after); const std::string_view line : split_lines(diff)) {
-    const char* kind = line[0] == '+' ? "add" : (line[0] == '-' ? "cut" : (line[0] == '@' ? "hunk" : "same"));
-    rows.push_back({{"kind", kind}, {"line", line}});
+  for (const auto& [header, hunks] : file_diffs(before, after)) {
+    rows.push_back({{"kind", "file"}, {"line", header.empty() ? file_name : header}});
+    for (const std::string_view line : split_lines(hunks)) rows.push_back({{"kind", style_of(line)}, {"line", line}});
   }
   return rows;
+}
+
+std::string describe_error(const Accuracy& accuracy) {
+  if (!(accuracy.error > 0)) return "none beyond the last bit";
+  return fmt::format("at most {:.0f}% of the limit", std::ceil(100 * accuracy.error / accuracy.limit));
 }
 
 std::string percent(double share) { return fmt::format("{:.0f}%", 100 * share); }

@@ -27,8 +27,13 @@ using Rows = std::vector<TemplateFields>;
 // What the sections share.
 
 [[nodiscard]] Rows text_rows(const std::vector<std::string>& texts);
-[[nodiscard]] Rows diff_rows(std::string_view before, std::string_view after);
 [[nodiscard]] std::string percent(double share);
+
+/// Each changed file's name, then its lines. `file_name` is what the .cu file is called.
+[[nodiscard]] Rows diff_rows(std::string_view before, std::string_view after, std::string_view file_name);
+
+/// "at most 3% of the limit".
+[[nodiscard]] std::string describe_error(const Accuracy& accuracy);
 
 /// "8× fewer" or "12% more"; empty if they are within 2% of each other.
 [[nodiscard]] std::string describe_shift(double before, double after);

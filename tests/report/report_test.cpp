@@ -7,6 +7,7 @@
 
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
+#include "harness/compile/header_marks.hpp"
 #include "src/report/chart.hpp"
 
 namespace warpsmith::report_test {
@@ -49,7 +50,12 @@ class Report : public testing::Test {
  public:
   /// A baseline, a rejected candidate and a faster one, with `words` wherever a user or a model has a say.
   void store(const std::string& words, const Timing& before = Modelled{100}, const Timing& after = Modelled{50}) {
-    run = knowledge.start_run({.command = words, .task_name = words, .task_definition = words, .model = words});
+    run = knowledge.start_run({.command = words,
+                               .task_name = words,
+                               .task_definition = words,
+                               .contract = "n: any multiple of 64",
+                               .source_file = "src/my.cu",
+                               .model = words});
     knowledge.save_candidate(run, {.source = "old line\n", .evaluation = timed(before, before, words)});
     knowledge.save_candidate(run, {1, 0, Origin::coder, CandidateState::judged, words, words, words, words,
                                    Evaluation{.finding = Finding{Verdict::race, words, 1}}});
@@ -129,9 +135,46 @@ TEST_F(Report, MarkdownIsShortAndItsTextStaysText) {
   EXPECT_THAT(text, HasSubstr("About 1.90× faster (modelled; not run on a GPU)\n"));
   EXPECT_THAT(text, HasSubstr("| \\~100 µs | \\~50.0 µs | 2.00× | 80% | modelled |\n"));
   EXPECT_THAT(text, HasSubstr("1. \\<b\\>\\[a\\](http:&#8288;//b) \\| @&#8288;team \\#&#8288;1 caf\uFFFD \\`\\`\\`\n"));
-  EXPECT_THAT(text, HasSubstr("````diff\n@@"));
+  EXPECT_THAT(text, HasSubstr("````diff\n--- my.cu\n+++ my.cu\n@@"));
   EXPECT_THAT(text, HasSubstr("````sh\n<b>"));
   EXPECT_LT(split_lines(text).size(), 50);
+}
+
+TEST_F(Report, TellsAReviewerWhoWroteTheResultAndWhatItMayAssume) {
+  store("tiling");
+  end(2, "modelled");
+  const std::string text = markdown_report(knowledge, run);
+  EXPECT_THAT(text, HasSubstr("**Changes**, written by the model tiling\n"));
+  EXPECT_THAT(text, HasSubstr("```text\nn: any multiple of 64\n```"));
+  EXPECT_EQ(occurrences(body(), "<li><b>tiling</b>"), 1) << "a rejected file and its repair are one step";
+}
+
+TEST_F(Report, ShowsHeadersAsFilesWithTheirOwnLines) {
+  const std::string source = "one\ntwo\n" + HeaderMark{HeaderMark::Kind::begin, "inc/k.cuh"}.text() + "\nslow\n" +
+                             HeaderMark{HeaderMark::Kind::end, "inc/k.cuh"}.text() + "\nlaunch 1\n";
+  const std::string faster = replace_all(replace_all(source, "slow", "fast"), "launch 1", "launch 2");
+  run = knowledge.start_run({.task_name = "gemm", .source_file = "src/my.cu"});
+  knowledge.save_candidate(run, {.source = source, .evaluation = timed(Modelled{100}, Modelled{100})});
+  knowledge.save_candidate(
+      run, {1, 0, Origin::tuner, CandidateState::judged, "", "", faster, "", timed(Modelled{50}, Modelled{100})});
+  knowledge.save_candidate(run, {2, 0, Origin::tuner, CandidateState::judged, "", "", source, "",
+                                 Evaluation{.finding = Finding{Verdict::race, "", 4}, .lines = LineMap(source)}});
+  end(1, "modelled");
+  const std::string text = markdown_report(knowledge, run);
+  EXPECT_THAT(text, HasSubstr("+++ my.cu\n@@ -1,4 +1,4 @@\n one\n two\n #include \"inc/k.cuh\"\n-launch 1\n+launch 2\n"
+                              "--- inc/k.cuh\n+++ inc/k.cuh\n@@ -1,1 +1,1 @@\n-slow\n+fast\n"));
+  EXPECT_THAT(text, HasSubstr("Other files that include inc/k.cuh were not checked"));
+  EXPECT_THAT(text, Not(HasSubstr("written by")));
+  const std::string html = body();
+  EXPECT_THAT(html, HasSubstr(R"("file">inc/k.cuh</span><span class="hunk">@@ -1,1 +1,1 @@)"));
+  EXPECT_THAT(html, HasSubstr("rejected: race, line 1 of inc/k.cuh"));
+}
+
+TEST_F(Report, HasTheHeadThatAllPagesShare) {
+  store("words");
+  EXPECT_THAT(page(), testing::StartsWith("<!DOCTYPE html>"));
+  EXPECT_THAT(page(), HasSubstr("default-src 'none'"));
+  EXPECT_THAT(page(), HasSubstr("color-scheme: light dark"));
 }
 
 TEST_F(Report, DrawsRunsThatAreUnendedEmptyOrFruitless) {
