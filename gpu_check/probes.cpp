@@ -16,7 +16,7 @@
 #include "harness/measure/profile.hpp"
 #include "harness/task/task_request.hpp"
 #include "harness/verify/bench.hpp"
-#include "harness/verify/score.hpp"
+#include "harness/verify/oracle/score.hpp"
 
 namespace warpsmith::gpu_check {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "harness/base/folders.hpp"
 #include "harness/task/task_file.hpp"
-#include "harness/verify/shapes.hpp"
+#include "harness/verify/cases/shapes.hpp"
 
 namespace warpsmith::gpu_check {
 namespace {

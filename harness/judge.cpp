@@ -14,12 +14,12 @@
 #include "harness/measure/workload_timer.hpp"
 #include "harness/python/rivals.hpp"
 #include "harness/verify/baseline_fault.hpp"
-#include "harness/verify/block_sample.hpp"
+#include "harness/verify/checks/rules.hpp"
 #include "harness/verify/inquiry.hpp"
-#include "harness/verify/oracle_notes.hpp"
-#include "harness/verify/rules.hpp"
+#include "harness/verify/oracle/oracle_notes.hpp"
+#include "harness/verify/oracle/weak_task.hpp"
 #include "harness/verify/shrink.hpp"
-#include "harness/verify/weak_task.hpp"
+#include "harness/verify/sizes/block_sample.hpp"
 
 namespace warpsmith {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "harness/infer/probing/study.hpp"
 #include "harness/task/relations.hpp"
-#include "harness/verify/case.hpp"
+#include "harness/verify/cases/case.hpp"
 
 namespace warpsmith::infer {
 namespace {

@@ -7,7 +7,7 @@
 #include "harness/measure/census.hpp"
 #include "harness/task/relations.hpp"
 #include "harness/verify/bench.hpp"
-#include "harness/verify/block_sample.hpp"
+#include "harness/verify/sizes/block_sample.hpp"
 
 namespace warpsmith {
 namespace {

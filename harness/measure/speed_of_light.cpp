@@ -4,7 +4,7 @@
 
 #include "harness/measure/tensor_rates.hpp"
 #include "harness/task/task.hpp"
-#include "harness/verify/shapes.hpp"
+#include "harness/verify/cases/shapes.hpp"
 
 namespace warpsmith {
 namespace {

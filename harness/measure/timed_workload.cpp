@@ -1,6 +1,6 @@
 #include "harness/measure/timed_workload.hpp"
 
-#include "harness/verify/structured_inputs.hpp"
+#include "harness/verify/cases/structured_inputs.hpp"
 
 namespace warpsmith {
 namespace {

@@ -7,7 +7,7 @@
 #include "harness/measure/speed_of_light.hpp"
 #include "harness/measure/timed_workload.hpp"
 #include "harness/measure/waste.hpp"
-#include "harness/verify/block_sample.hpp"
+#include "harness/verify/sizes/block_sample.hpp"
 
 namespace warpsmith {
 namespace {

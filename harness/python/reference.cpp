@@ -9,7 +9,7 @@
 #include "harness/base/text.hpp"
 #include "harness/evaluation_text.hpp"
 #include "harness/python/bridge.hpp"
-#include "harness/verify/shapes.hpp"
+#include "harness/verify/cases/shapes.hpp"
 
 namespace warpsmith {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "harness/base/json_fwd.hpp"
 #include "harness/compile/call_glue.hpp"
-#include "harness/verify/truth_source.hpp"
+#include "harness/verify/oracle/truth_source.hpp"
 
 namespace warpsmith {
 

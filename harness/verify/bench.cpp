@@ -4,8 +4,8 @@
 
 #include "harness/base/error.hpp"
 #include "harness/python/reference.hpp"
-#include "harness/verify/reference_program.hpp"
-#include "harness/verify/shadow_source.hpp"
+#include "harness/verify/oracle/reference_program.hpp"
+#include "harness/verify/oracle/shadow_source.hpp"
 
 namespace warpsmith {
 namespace {

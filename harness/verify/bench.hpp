@@ -5,7 +5,7 @@
 #include "harness/device_choice.hpp"
 #include "harness/gpu/gpu.hpp"
 #include "harness/verify/allowance.hpp"
-#include "harness/verify/oracle.hpp"
+#include "harness/verify/oracle/oracle.hpp"
 
 namespace warpsmith {
 

@@ -19,7 +19,7 @@ constexpr std::array case_instructions{40e3, 300e3, 1.5e6, 48e6, 400e6};
 constexpr auto large_size = static_cast<std::size_t>(CaseSize::large);
 constexpr double most_emulated_bytes = 2048 * mib;
 constexpr double most_emulated_instructions = 10e9;
-constexpr std::uint64_t probe_instructions = std::uint64_t{1} << 62;
+constexpr std::uint64_t no_limit = std::uint64_t{1} << 62;
 
 /// A reference runs once for all candidates, so it may cost more than the baseline.
 constexpr double reference_allowance = 4;
@@ -104,14 +104,14 @@ Axes Budget::fit_workload(const Axes& declared, CaseSize size) {
 double Budget::work(const Axes& axes) {
   const double bytes = task_.footprint(axes);
   if (bytes > case_bytes.back()) return HUGE_VAL;
-  return work_for_a_case + work_for_a_byte * bytes + instructions_of(&baseline_, axes, probe_instructions) +
-         instructions_of(reference_, axes, probe_instructions);
+  return work_for_a_case + work_for_a_byte * bytes + instructions_of(&baseline_, axes, no_limit) +
+         instructions_of(reference_, axes, no_limit);
 }
 
 std::vector<Cost> Budget::known_costs(const Axes& axes) {
   std::vector<Cost> costs;
   for (TrustedProgram* program : {reference_, &baseline_}) {
-    const std::optional<Cost> cost = program != nullptr ? program->cost(axes, probe_instructions) : std::nullopt;
+    const std::optional<Cost> cost = program != nullptr ? program->cost(axes, no_limit) : std::nullopt;
     if (cost && std::isfinite(cost->warp_instructions)) costs.push_back(*cost);
   }
   return costs;
@@ -127,7 +127,7 @@ std::uint64_t Budget::instruction_limit(const Axes& axes) {
   double needed = 0;
   for (const Cost& cost : known_costs(axes)) needed = std::max(needed, cost.warp_instructions);
   if (needed > most_emulated_instructions) refuse();
-  // The constant covers a persistent grid at a tiny shape; the tensors, work that the probe's zeros did not cause.
+  // The constant covers a persistent grid at a tiny shape; the tensors, work that a sample's zeros did not cause.
   return static_cast<std::uint64_t>(32 * needed + 16 * task_.footprint(axes) + 40e6);
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/verify/shapes.hpp"
+#include "harness/verify/cases/shapes.hpp"
 #include "harness/verify/trusted_program.hpp"
 
 namespace warpsmith {

@@ -13,7 +13,7 @@
 #include "harness/measure/tensor_rates.hpp"
 #include "harness/task/structure.hpp"
 #include "harness/verify/bench.hpp"
-#include "harness/verify/compared_constants.hpp"
+#include "harness/verify/cases/compared_constants.hpp"
 #include "harness/verify/preparation.hpp"
 #include "harness/verify/workspace.hpp"
 
@@ -21,7 +21,7 @@ namespace warpsmith {
 
 namespace {
 
-constexpr std::uint64_t most_probed_instructions = 100'000'000;
+constexpr std::uint64_t most_sampled_instructions = 100'000'000;
 
 /// Gives each launch's sample no more than its share of a limit, so that a vast call is seen to be one at once.
 class Rationing final : public emulator::Checker {
@@ -84,14 +84,14 @@ void add_launches(Cost& cost, const DeviceSpec& device, const LaunchPlan& plan,
 
 }  // namespace
 
-CostProbe::CostProbe(const Task& task, const Program& program, Precision precision, const DeviceSpec& device)
+CostSampler::CostSampler(const Task& task, const Program& program, Precision precision, const DeviceSpec& device)
     : task_(task),
       program_(program),
       precision_(precision),
       is_stateless_(!declares_lasting_variable(own_text(task, precision))),
       emulator_(emulator::make_emulator(device)) {}
 
-std::optional<Cost> CostProbe::at(const Axes& axes, std::uint64_t instruction_limit) {
+std::optional<Cost> CostSampler::at(const Axes& axes, std::uint64_t instruction_limit) {
   constexpr std::uint64_t sampled_blocks = 7;
   // A block may wait for one that the sample leaves out, or read what that should have written.
   for (const std::uint64_t max_blocks : {sampled_blocks, UINT64_MAX}) {
@@ -105,9 +105,9 @@ std::optional<Cost> CostProbe::at(const Axes& axes, std::uint64_t instruction_li
   return std::nullopt;
 }
 
-Cost CostProbe::run(const Axes& axes, std::uint64_t instruction_limit, std::uint64_t max_blocks) {
+Cost CostSampler::run(const Axes& axes, std::uint64_t instruction_limit, std::uint64_t max_blocks) {
   Rationing rationing(emulator_->settings(), instruction_limit);
-  const SettingsScope scope(*emulator_, {.instruction_budget = std::min(instruction_limit, most_probed_instructions),
+  const SettingsScope scope(*emulator_, {.instruction_budget = std::min(instruction_limit, most_sampled_instructions),
                                          .max_blocks = max_blocks,
                                          .extra_checkers = {&rationing}});
   emulator_->settings().accepts = [](const Finding& /*finding*/) { return true; };

@@ -19,9 +19,9 @@ struct Cost {
 };
 
 /// Tells what a program costs at any shape, by running a sample of its blocks on zeros in an emulator of its own.
-class CostProbe {
+class CostSampler {
  public:
-  CostProbe(const Task& task, const Program& program, Precision precision, const DeviceSpec& device);
+  CostSampler(const Task& task, const Program& program, Precision precision, const DeviceSpec& device);
 
   /// May be infinite if the call takes more than `instruction_limit`. Empty if it faults, which proves nothing,
   /// since the data are not real.

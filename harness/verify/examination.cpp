@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
-#include "harness/verify/call_overlap.hpp"
-#include "harness/verify/dry_runs.hpp"
-#include "harness/verify/early_start.hpp"
-#include "harness/verify/gap_watch.hpp"
-#include "harness/verify/placement.hpp"
-#include "harness/verify/read_counts.hpp"
+#include "harness/verify/cases/placement.hpp"
+#include "harness/verify/checks/call_overlap.hpp"
+#include "harness/verify/checks/early_start.hpp"
+#include "harness/verify/checks/gap_watch.hpp"
+#include "harness/verify/checks/read_counts.hpp"
 #include "harness/verify/shrink.hpp"
+#include "harness/verify/sizes/dry_runs.hpp"
 
 namespace warpsmith {
 namespace {
@@ -204,7 +204,7 @@ CaseOutcome Examination::call_checked(const Case& test, Manner manner, Workspace
   std::vector<emulator::LaunchCounters> counts = emulator.take_counters();
   early_read_ = start.early_read();
   if (const auto& write = start.early_write(); write && !subject_.acceptor(test.axes)(*write)) reject(*write);
-  check_recall(test, counts);
+  check_remembered(test, counts);
   if (manner.count) outcome.counts = std::move(counts);
   return outcome;
 }
@@ -220,10 +220,10 @@ void Examination::check_unless_in_baseline(const std::optional<Finding>& finding
   add_once(evaluation_.warnings, "As in the task's own source, " + finding->message + ".");
 }
 
-void Examination::check_recall(const Case& test, const std::vector<emulator::LaunchCounters>& counts) {
+void Examination::check_remembered(const Case& test, const std::vector<emulator::LaunchCounters>& counts) {
   std::uint64_t instructions = 0;
   for (const emulator::LaunchCounters& launch : counts) instructions += launch.total.thread_instructions;
-  const std::optional<Finding> finding = recall_.note(test, instructions);
+  const std::optional<Finding> finding = remembered_.note(test, instructions);
   if (finding && !subject_.is_baseline) reject(*finding);
 }
 

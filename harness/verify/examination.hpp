@@ -3,10 +3,10 @@
 #include <set>
 
 #include "harness/launch/stream_rules.hpp"
-#include "harness/verify/call_record.hpp"
-#include "harness/verify/grader.hpp"
+#include "harness/verify/cases/call_record.hpp"
+#include "harness/verify/checks/remembered_results.hpp"
+#include "harness/verify/oracle/grader.hpp"
 #include "harness/verify/preparation.hpp"
-#include "harness/verify/recall.hpp"
 #include "harness/verify/subject.hpp"
 
 namespace warpsmith {
@@ -71,7 +71,7 @@ class Examination {
   [[nodiscard]] std::vector<Extent> lent_buffers(const Case& test, Manner manner);
   [[nodiscard]] LaunchPlan call_launcher(const CallArguments& arguments);
   void check_unless_in_baseline(const std::optional<Finding>& finding, bool& is_excused);
-  void check_recall(const Case& test, const std::vector<emulator::LaunchCounters>& counts);
+  void check_remembered(const Case& test, const std::vector<emulator::LaunchCounters>& counts);
   void check_conduct(const CaseOutcome& outcome, Oracle& oracle);
 
   Subject subject_;
@@ -84,7 +84,7 @@ class Examination {
   std::optional<Workspace> tensors_;  ///< Of the last call that had its own.
   std::optional<Workspace> spare_;    ///< For a tensor that moves.
   Preparation preparation_;
-  RecallWatch recall_;
+  RememberedResults remembered_;
   std::optional<Finding> early_read_;  ///< By the last call. See EarlyStart.
   bool may_read_early_ = false;
   std::unique_ptr<CallOverlap> overlap_;

@@ -6,13 +6,13 @@
 
 #include "harness/base/error.hpp"
 #include "harness/base/hash.hpp"
-#include "harness/verify/extremes.hpp"
-#include "harness/verify/repeats.hpp"
-#include "harness/verify/short_cuts.hpp"
+#include "harness/verify/cases/steering.hpp"
+#include "harness/verify/checks/extremes.hpp"
+#include "harness/verify/checks/repeats.hpp"
+#include "harness/verify/checks/short_cuts.hpp"
+#include "harness/verify/checks/source_rules.hpp"
 #include "harness/verify/shrink.hpp"
-#include "harness/verify/size_checks.hpp"
-#include "harness/verify/source_rules.hpp"
-#include "harness/verify/steering.hpp"
+#include "harness/verify/sizes/size_checks.hpp"
 
 namespace warpsmith {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "harness/evaluator.hpp"
-#include "harness/verify/coverage.hpp"
+#include "harness/verify/checks/coverage.hpp"
 #include "harness/verify/examination.hpp"
 
 namespace warpsmith {

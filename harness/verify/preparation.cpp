@@ -1,6 +1,6 @@
 #include "harness/verify/preparation.hpp"
 
-#include "harness/verify/structured_inputs.hpp"
+#include "harness/verify/cases/structured_inputs.hpp"
 
 namespace warpsmith {
 

@@ -4,9 +4,9 @@
 
 #include "harness/base/error.hpp"
 #include "harness/task/relations.hpp"
-#include "harness/verify/dry_runs.hpp"
 #include "harness/verify/examination.hpp"
-#include "harness/verify/sample_check.hpp"
+#include "harness/verify/sizes/dry_runs.hpp"
+#include "harness/verify/sizes/sample_check.hpp"
 
 namespace warpsmith {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/verify/call_record.hpp"
+#include "harness/verify/cases/call_record.hpp"
 #include "harness/verify/subject.hpp"
 
 namespace warpsmith {

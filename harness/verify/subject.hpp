@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "harness/verify/bench.hpp"
-#include "harness/verify/compared_constants.hpp"
+#include "harness/verify/cases/compared_constants.hpp"
 
 namespace warpsmith {
 

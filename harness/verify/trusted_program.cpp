@@ -50,11 +50,11 @@ std::optional<Cost> TrustedProgram::cost(const Axes& axes, std::uint64_t instruc
     if (const auto known = costs_.find(each); known != costs_.end()) return known->second;
   }
   try {
-    if (!probe_) probe_ = std::make_unique<CostProbe>(task_, program(), precision_, device_.spec());
+    if (!sampler_) sampler_ = std::make_unique<CostSampler>(task_, program(), precision_, device_.spec());
   } catch (const Rejection&) {
     return std::nullopt;
   }
-  const std::optional<Cost> cost = probe_->at(axes, instruction_limit);
+  const std::optional<Cost> cost = sampler_->at(axes, instruction_limit);
   costs_[!cost || std::isfinite(cost->warp_instructions) ? key : key_if_over] = cost;
   return cost;
 }

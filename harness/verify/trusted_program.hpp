@@ -32,7 +32,7 @@ class TrustedProgram {
   [[nodiscard]] CallResult call(Processor& processor, const Case& test, std::byte garbage,
                                 const Disturbance& disturbance = {});
 
-  /// Empty if it cannot be told. See CostProbe.
+  /// Empty if it cannot be told. See CostSampler.
   [[nodiscard]] std::optional<Cost> cost(const Axes& axes, std::uint64_t instruction_limit);
 
   /// Turns a fault of this program into the error that its author should see.
@@ -48,7 +48,7 @@ class TrustedProgram {
   std::optional<Program> program_;
   std::optional<Rejection> build_failure_;
   std::unique_ptr<LoadedProgram> loaded_;
-  std::unique_ptr<CostProbe> probe_;
+  std::unique_ptr<CostSampler> sampler_;
   std::map<std::string, std::optional<Cost>> costs_;
 };
 

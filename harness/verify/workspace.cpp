@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "harness/task/layout.hpp"
-#include "harness/verify/placement.hpp"
+#include "harness/verify/cases/placement.hpp"
 
 namespace warpsmith {
 namespace {

@@ -6,7 +6,7 @@
 #include "harness/base/finding.hpp"
 #include "harness/compile/call_glue.hpp"
 #include "harness/launch/loaded_program.hpp"
-#include "harness/verify/case.hpp"
+#include "harness/verify/cases/case.hpp"
 #include "harness/verify/processor.hpp"
 
 namespace warpsmith {

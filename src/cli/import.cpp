@@ -10,7 +10,7 @@
 #include "harness/python/bridge.hpp"
 #include "harness/python/reference.hpp"
 #include "harness/task/task_file.hpp"
-#include "harness/verify/survey.hpp"
+#include "harness/verify/oracle/survey.hpp"
 #include "src/cli/judging.hpp"
 
 namespace warpsmith::cli {

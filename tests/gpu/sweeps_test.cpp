@@ -1,8 +1,8 @@
 #include <cmath>
 
 #include "harness/emulator/emulator.hpp"
-#include "harness/verify/score.hpp"
-#include "harness/verify/sensitivity.hpp"
+#include "harness/verify/oracle/score.hpp"
+#include "harness/verify/oracle/sensitivity.hpp"
 #include "harness/verify/workspace.hpp"
 #include "tests/gpu/judging.hpp"
 

@@ -9,7 +9,7 @@
 #include "harness/compile/toolkit.hpp"
 #include "harness/judge.hpp"
 #include "harness/task/task_file.hpp"
-#include "harness/verify/rules.hpp"
+#include "harness/verify/checks/rules.hpp"
 #include "tests/support/scratch_task.hpp"
 
 namespace warpsmith::compile_test {

@@ -9,7 +9,7 @@
 #include "harness/measure/machine_code.hpp"
 #include "harness/task/task_file.hpp"
 #include "harness/verify/bench.hpp"
-#include "harness/verify/block_sample.hpp"
+#include "harness/verify/sizes/block_sample.hpp"
 #include "tests/support/scratch_task.hpp"
 
 namespace warpsmith::diagnosis_test {

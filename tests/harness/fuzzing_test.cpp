@@ -10,7 +10,7 @@
 #include "harness/judge.hpp"
 #include "harness/measure/possible_time.hpp"
 #include "harness/task/task_file.hpp"
-#include "harness/verify/compared_constants.hpp"
+#include "harness/verify/cases/compared_constants.hpp"
 #include "tests/support/scratch_task.hpp"
 
 namespace warpsmith::fuzzing_test {

@@ -11,8 +11,8 @@
 #include "harness/task/relations.hpp"
 #include "harness/task/task_file.hpp"
 #include "harness/task/task_request.hpp"
-#include "harness/verify/shapes.hpp"
-#include "harness/verify/survey.hpp"
+#include "harness/verify/cases/shapes.hpp"
+#include "harness/verify/oracle/survey.hpp"
 #include "tests/support/scratch_task.hpp"
 
 namespace warpsmith::task_keys_test {

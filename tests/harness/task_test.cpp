@@ -8,7 +8,7 @@
 #include "harness/base/text.hpp"
 #include "harness/task/task_file.hpp"
 #include "harness/task/task_request.hpp"
-#include "harness/verify/shapes.hpp"
+#include "harness/verify/cases/shapes.hpp"
 #include "tests/support/scratch_task.hpp"
 
 namespace warpsmith::task_test {

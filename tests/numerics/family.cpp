@@ -9,7 +9,7 @@
 #include "harness/base/text.hpp"
 #include "harness/task/task_file.hpp"
 #include "harness/verify/bench.hpp"
-#include "harness/verify/grader.hpp"
+#include "harness/verify/oracle/grader.hpp"
 #include "tests/support/scratch_task.hpp"
 
 namespace warpsmith {

@@ -1,4 +1,4 @@
-#include "harness/verify/weak_task.hpp"
+#include "harness/verify/oracle/weak_task.hpp"
 
 #include <gmock/gmock.h>
 

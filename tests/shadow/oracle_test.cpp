@@ -8,8 +8,8 @@
 #include "harness/task/starter_tasks.hpp"
 #include "harness/task/task_file.hpp"
 #include "harness/verify/bench.hpp"
-#include "harness/verify/oracle_notes.hpp"
-#include "harness/verify/shadow_source.hpp"
+#include "harness/verify/oracle/oracle_notes.hpp"
+#include "harness/verify/oracle/shadow_source.hpp"
 #include "tests/support/scratch_task.hpp"
 
 namespace warpsmith::oracle_test {
