@@ -21,7 +21,13 @@ std::string printable(std::string text) {
 }
 
 std::string in_quotes(std::string_view text) {
-  return "\"" + replace_all(replace_all(replace_all(text, "\\", "\\\\"), "\"", "\\\""), "\n", "\\n") + "\"";
+  std::string quoted = "\"";
+  for (const unsigned char letter : text) {
+    if (letter == '"' || letter == '\\') quoted += '\\';
+    const bool is_control = letter < ' ' || letter == 0x7f;
+    quoted += letter == '\n' ? "\\n" : is_control ? fmt::format("\\u{:04X}", int{letter}) : std::string(1, letter);
+  }
+  return quoted + '"';
 }
 
 std::string list_of(const Texts& expressions) {
@@ -212,8 +218,8 @@ std::string note_of_default_sizes(const Findings& findings) {
   return defaults.empty() ? "" : fmt::format("Default sizes: {}. --set NAME=VALUE changes them.", describe(defaults));
 }
 
-std::vector<std::string> notes_of(const Findings& findings) {
-  Texts notes = findings.notes;
+std::vector<std::string> remarked_notes_of(const Findings& findings) {
+  Texts notes;
   for (std::size_t i = 0; i < findings.workload.size(); ++i) {
     const SizeStudy& size = findings.sizes[i];
     if (size.axis.least) continue;
@@ -231,6 +237,13 @@ std::vector<std::string> notes_of(const Findings& findings) {
         fmt::format("`{}` is assumed to be {}.", scalar.name,
                     is_fixed ? scalar_value(scalar) : fmt::format("from {} to {}", scalar.low, scalar.high)));
   }
+  std::ranges::transform(notes, notes.begin(), printable);
+  return notes;
+}
+
+std::vector<std::string> notes_of(const Findings& findings) {
+  Texts notes = findings.notes;
+  std::ranges::copy(remarked_notes_of(findings), std::back_inserter(notes));
   if (!findings.burden.empty()) notes.push_back("A verdict will take long in the emulator: " + findings.burden + ".");
   if (std::string note = note_of_default_sizes(findings); !note.empty()) notes.push_back(std::move(note));
   std::ranges::transform(notes, notes.begin(), printable);
@@ -254,7 +267,9 @@ std::string task_file_text(const Inference& inference, const Path& source, const
 
   std::string text =
       "# Worked out by warpsmith from the source and from probes. Check it: the search keeps only this contract.\n";
-  for (const std::string& note : inference.notes) text += "# " + note + "\n";
+  for (const std::string& note : inference.notes) {
+    if (std::ranges::count(inference.remarked_notes, note) == 0) text += "# " + replace_all(note, "\n", " ") + "\n";
+  }
   text += "format = 1\nsource = " +
           infer::in_quotes(from_folder(inference.includer.empty() ? source : inference.includer)) + "\n";
   if (!flags.empty()) text += "compile_flags = " + infer::list_of(flags) + "\n";

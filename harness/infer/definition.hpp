@@ -10,6 +10,9 @@ namespace warpsmith::infer {
 /// Empty if the user gave them all.
 [[nodiscard]] std::string note_of_default_sizes(const Findings& findings);
 
+/// What was assumed or narrowed of single sizes, tensors and scalars, whose lines in the definition say so too.
+[[nodiscard]] std::vector<std::string> remarked_notes_of(const Findings& findings);
+
 /// All that was assumed or narrowed, in sentences.
 [[nodiscard]] std::vector<std::string> notes_of(const Findings& findings);
 

@@ -260,15 +260,17 @@ class Inferrer {
       Study study(*sketched, file_, spec_);
       run_stages(study, asked_);
       return finished(std::move(result), study, view);
-    } catch (const CannotTell& problem) {
+    } catch (const UndrawableType& problem) {
       std::string text = problem.what();
       const bool has_guessed_instance = launcher.kind != Launcher::Kind::lifted &&
                                         launcher.template_arguments.empty() &&
                                         !launcher.function->template_parameters.empty();
-      if (has_guessed_instance && contains(text, "no values can be drawn"))
+      if (has_guessed_instance)
         add_first_help(
             text, fmt::format("`{0}` is a template; name an instance, as in --launcher '{0}<...>'", launcher.name()));
       return failed(std::move(result), Outcome::incomplete, text);
+    } catch (const CannotTell& problem) {
+      return failed(std::move(result), Outcome::incomplete, problem.what());
     } catch (const Rejection& rejection) {
       if (rejection.finding.verdict != Verdict::compile_error) {
         return failed(std::move(result), Outcome::unsupported,
@@ -307,6 +309,7 @@ class Inferrer {
   [[nodiscard]] Inference finished(Inference result, const Study& study, const SourceView& view) const {
     result.definition = definition_of(study, view);
     std::ranges::copy(notes_of(study), std::back_inserter(result.notes));
+    result.remarked_notes = remarked_notes_of(study);
     result.default_sizes = note_of_default_sizes(study);
     result.burden = study.burden;
     if (is_hip())
@@ -391,8 +394,8 @@ Inference infer_within(const Path& includer, const SourceView& fragment, Inferen
   Inference inference = Inferrer(request, part).infer();
   inference.includer = includer;
   inference.notes.insert(inference.notes.begin(),
-                         fmt::format("{} is a part of {}, which includes it, and is the task's source.", name,
-                                     includer.filename().string()));
+                         fmt::format("{0} is judged as a part of {1}, which includes it. So {1} is the task's source.",
+                                     name, includer.filename().string()));
   return inference;
 }
 

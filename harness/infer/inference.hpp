@@ -34,14 +34,15 @@ struct Inference {
   std::vector<std::string> launchers;     ///< As --launcher takes them.
   std::vector<std::string> descriptions;  ///< One line for each of those.
   std::string launcher;
-  std::vector<std::string> compile_flags;  ///< The request's, and the folders found to hold its headers.
-  std::vector<std::string> editable;       ///< Absolute paths.
-  std::string definition;                  ///< A task.toml less the keys that name files.
-  std::vector<std::string> notes;          ///< All that was assumed or narrowed.
-  std::string default_sizes;               ///< The one of those that names them, if any.
-  std::string burden;                      ///< Why even its smallest call is too much for the emulator, if it is.
-  std::string guesses;                     ///< A list of what was made up and may lead a sound kernel out of bounds.
-  Path includer;                           ///< The task's source, if the file is only a part of that one.
+  std::vector<std::string> compile_flags;   ///< The request's, and the folders found to hold its headers.
+  std::vector<std::string> editable;        ///< Absolute paths.
+  std::string definition;                   ///< A task.toml less the keys that name files.
+  std::vector<std::string> notes;           ///< All that was assumed or narrowed.
+  std::string default_sizes;                ///< The one of those that names them, if any.
+  std::string burden;                       ///< Why even its smallest call is too much for the emulator, if it is.
+  std::string guesses;                      ///< A list of what was made up and may lead a sound kernel out of bounds.
+  Path includer;                            ///< The task's source, if the file is only a part of that one.
+  std::vector<std::string> remarked_notes;  ///< Those of the notes that the definition has as remarks on its lines.
 };
 
 /// Marks each line of a definition that the user has to finish.

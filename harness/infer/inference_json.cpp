@@ -31,7 +31,8 @@ Json to_json(const Inference& inference) {
           {"default_sizes", inference.default_sizes},
           {"burden", inference.burden},
           {"guesses", inference.guesses},
-          {"includer", inference.includer.string()}};
+          {"includer", inference.includer.string()},
+          {"remarked_notes", inference.remarked_notes}};
 }
 
 Inference inference_from_json(const Json& object) {
@@ -47,7 +48,8 @@ Inference inference_from_json(const Json& object) {
           object.at("default_sizes"),
           object.at("burden"),
           object.at("guesses"),
-          object.at("includer").get<std::string>()};
+          object.at("includer").get<std::string>(),
+          object.at("remarked_notes")};
 }
 
 }  // namespace warpsmith

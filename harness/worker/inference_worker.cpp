@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "harness/base/error.hpp"
@@ -27,18 +28,30 @@ std::string hash_of_sources(const Path& asked, const Inference& inference) {
   return hash;
 }
 
+// An entry is the hash of the rest, then CBOR. A flipped bit in a task would change verdicts and still parse.
 std::optional<Inference> cached(const Path& entry, const Path& file) {
-  if (!std::filesystem::exists(entry)) return std::nullopt;
   try {
-    const Json kept = Json::from_cbor(read_file(entry));
+    const std::string bytes = read_file(entry);
+    const std::string_view body = std::string_view(bytes).substr(std::min(content_hash({}).size(), bytes.size()));
+    if (!bytes.starts_with(content_hash({body}))) return std::nullopt;
+    const Json kept = Json::from_cbor(body);
     Inference inference = inference_from_json(kept.at("inference"));
     if (kept.at("sources") == hash_of_sources(file, inference)) return inference;
     return std::nullopt;
-  } catch (const Json::exception&) {
-    return std::nullopt;
   } catch (const InputError&) {
-    return std::nullopt;  // The file that included it is gone.
+    return std::nullopt;  // There is no entry, or the file that included this one is gone.
   }
+}
+
+void cache_inference(const Path& entry, const Path& file, const Inference& inference) {
+  std::string body;
+  Json::to_cbor(Json{{"inference", to_json(inference)}, {"sources", hash_of_sources(file, inference)}}, body);
+  try {
+    write_file(entry, content_hash({body}) + body);
+  } catch (const EnvironmentError&) {
+    return;  // It is only worked out again next time.
+  }
+  drop_oldest(entry.parent_path());
 }
 
 }  // namespace
@@ -64,13 +77,8 @@ std::optional<Inference> infer_in_worker(const InferenceRequest& request, const 
   }
   throw_if_error(reply);
   Inference inference = inference_from_json(reply.at("inference"));
-  if (request.draft.empty() && inference.outcome == Inference::Outcome::done) {
-    reply["sources"] = hash_of_sources(request.file, inference);
-    std::string bytes;
-    Json::to_cbor(reply, bytes);
-    write_file(entry, bytes);
-    drop_oldest(entry.parent_path());
-  }
+  if (request.draft.empty() && inference.outcome == Inference::Outcome::done)
+    cache_inference(entry, request.file, inference);
   return inference;
 }
 

@@ -1,1 +1,2 @@
 warpsmith_tests(agents)
+add_dependencies(infer_tests warpsmith)

@@ -68,3 +68,10 @@ __global__ void any_kernel(const bool* flags, bool* found) {
   if (flags[blockIdx.x]) *found = true;
 }
 void any_set(const bool* flags, bool* found, int n) { any_kernel<<<n, 1>>>(flags, found); }
+
+// The grid's x goes by `m`, and the kernel's by `n`.
+__global__ void swapped_kernel(const float* x, float* y, int n) {
+  const int at = (blockIdx.y * 8 + threadIdx.y) * n + blockIdx.x * 8 + threadIdx.x;
+  y[at] = x[at];
+}
+void swapped(const float* x, float* y, int m, int n) { swapped_kernel<<<dim3(m / 8, n / 8), dim3(8, 8)>>>(x, y, n); }

@@ -46,12 +46,14 @@ TEST(Inference, NarrowsSizesAndValuesAndSaysWhy) {
   EXPECT_THAT(found.definition, has("multiple_of = 4", "range = [0.125, 2.0]"));
   EXPECT_THAT(found.notes,
               AllOf(Contains(has("multiples of 4", "touches element")), Contains(has("`x`", "not finite"))));
+  EXPECT_THAT(task_file_text(found, source, source.parent_path()), Not(HasSubstr("is kept to multiples")))
+      << "said twice";
   EXPECT_THAT(inferred("whole_blocks").definition, HasSubstr("multiple_of = 128"));
 }
 
 TEST(Inference, KeepsASizeThatIsAskedForThoughItFails) {
   EXPECT_THAT(inferred("roots", Outcome::done, {"n=1001"}).definition,
-              AllOf(Not(HasSubstr("multiple_of")), HasSubstr("n = 1001")));
+              AllOf(Not(HasSubstr("multiple_of")), has("n = 1001", "its max follows from --set")));
 }
 
 TEST(Inference, DoesNotBendATaskRoundABug) {
@@ -111,6 +113,12 @@ TEST(Guesses, ALaunchThatCoversOnlySomeShapesIsKeptToThem) {
   const Inference found = guessed("square");
   EXPECT_THAT(found.definition, HasSubstr(R"(rows = { min = "cols")"));
   EXPECT_THAT(found.notes, Contains(HasSubstr("the launch is too small")));
+}
+
+TEST(Guesses, ALaunchWithItsSidesSwappedIsKeptToSquares) {
+  const Inference found = guessed("swapped");
+  EXPECT_THAT(found.definition, has(R"(n = "m")", R"(x = { shape = ["m", "m"] })"));
+  EXPECT_THAT(found.notes, Contains(HasSubstr("the launch is wrong")));
 }
 
 TEST(Guesses, RowsOfAGuessedShapeDoNotOverlap) {

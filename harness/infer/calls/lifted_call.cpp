@@ -80,7 +80,7 @@ class Lifter {
                       "help: write a task.toml whose `call` launches `{0}`; docs/tasks.md shows how",
                       launch_.callee, host_.name, spelling_of(part)));
     }
-    if (launch_.arguments.size() > kernel_.parameters.size()) {
+    if (launch_.arguments.size() > kernel_.parameters.size() || std::ranges::any_of(launch_.arguments, &Code::empty)) {
       throw CannotTell(
           fmt::format("the parameters of `{}` do not match its launch\nhelp: write a task.toml whose `call` "
                       "launches it; docs/tasks.md shows how",

@@ -23,7 +23,7 @@ constexpr std::size_t most_names = 60;
                     : type.kind == Type::Kind::record  ? "points to structs whose fields are not all of one number type"
                     : type.kind == Type::Kind::nothing ? "is a `void*` that nothing casts"
                                                        : "has a type that is no number, pointer or plain struct";
-  throw CannotTell(
+  throw UndrawableType(
       fmt::format("`{}` {} (`{}{}`), so no values can be drawn for it\nhelp: write a task.toml whose `setup` builds it "
                   "from tensors; docs/tasks.md shows how",
                   name, why, type.spelling, std::string(type.pointers, '*')));

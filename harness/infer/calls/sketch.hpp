@@ -15,6 +15,12 @@ class CannotTell : public InputError {
   using InputError::InputError;
 };
 
+/// A parameter or a global has a type that no task can give values.
+class UndrawableType : public CannotTell {
+ public:
+  using CannotTell::CannotTell;
+};
+
 /// A whole number that the call takes.
 struct SizeSketch {
   std::string name;

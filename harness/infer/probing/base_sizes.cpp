@@ -12,6 +12,9 @@
 namespace warpsmith::infer {
 namespace {
 
+constexpr const char* setting_as_passed = "by its name it is a setting and no size; the value is the file's";
+constexpr const char* setting_guessed = "by its name it is a setting and no size; the value is a guess, or from --set";
+
 bool is_named_as_rounds(std::string_view name) {
   return is_named_like(name, {"repeat", "iter", "warmup", "nreps", "numsteps", "nsteps"});
 }
@@ -52,7 +55,7 @@ class BaseFinder {
     if (start != starts.end()) study_.base = *start;
     for (const std::size_t size : tuned_) {
       const bool is_own = study_.sizes[size].own == study_.base[size].value;
-      study_.fix(size, study_.base[size].value, is_own ? "no size; as the file passes it" : "no size; assumed");
+      study_.fix(size, study_.base[size].value, is_own ? setting_as_passed : setting_guessed);
     }
     for (const std::size_t size : study_.varying()) shrink(size);
     for (const std::size_t size : study_.varying()) rise_past_tiles(size);
@@ -107,11 +110,11 @@ class BaseFinder {
       } else if (is_named_as_rounds(size.name) || (has_window && is_named_like(size.name, {"stride", "dilation"}))) {
         const std::int64_t assumed = is_named_as_rounds(size.name) ? 1 : size.own.value_or(1);
         size.is_setting = true;
-        study_.fix(i, size.asked.value_or(assumed), "no size; assumed");
+        study_.fix(i, size.asked.value_or(assumed), setting_guessed);
       } else if (is_named_like(size.name, {"numsm", "smcount", "multiproc"}) || lower_case(size.name) == "sms") {
         constexpr std::int64_t of_a_large_gpu = 132;
         size.is_setting = true;
-        study_.fix(i, size.asked.value_or(of_a_large_gpu), "no size; assumed");
+        study_.fix(i, size.asked.value_or(of_a_large_gpu), setting_guessed);
       } else if (size.own == 0) {
         study_.fix(i, size.asked.value_or(0), "as the file passes it");
       } else {

@@ -12,10 +12,9 @@ struct Trial {
   Axes axes;
   std::vector<Filling> fillings;
   std::vector<double> scalars;
-  std::vector<std::int64_t>
-      host_elements;        ///< For each tensor, how much of it host code is given, if it is on the host.
-  bool is_sampled = false;  ///< Only a few blocks of each launch run.
-  bool is_strict = false;   ///< Races and values never written are faults too.
+  std::vector<std::int64_t> host_elements;  ///< By tensor: how much host code is given of one on the host.
+  bool is_sampled = false;                  ///< Only a few blocks of each launch run.
+  bool is_strict = false;                   ///< Races and values never written are faults too.
   bool keeps_values = false;
   std::uint64_t schedule = 0;
 };

@@ -16,6 +16,7 @@ class ShapeFinder {
 
   void find() {
     for (const std::size_t size : study_.varying()) list_values(size);
+    look_for_square();
     // Each round that fails fixes a size, and with none left every extent is a constant.
     do {
       choose_points();
@@ -114,6 +115,62 @@ class ShapeFinder {
       }
       add(study_.settled(axes), Study::usual_budget / 4);
     }
+  }
+
+  /// Whether the two sizes each lengthen another side of a grid.
+  bool span_a_grid(std::size_t one, std::size_t other) {
+    const auto sides_moved_by = [&](std::size_t size) {
+      const std::vector<LaunchShape>& before = study_.probe(study_.base).launches;
+      const std::vector<LaunchShape>& after = study_.probe(study_.with(size, 2 * study_.base[size].value)).launches;
+      if (before.empty() || after.empty()) return std::pair(false, false);
+      return std::pair(before[0].grid.x != after[0].grid.x, before[0].grid.y != after[0].grid.y);
+    };
+    const auto [x, y] = sides_moved_by(one);
+    return x != y && sides_moved_by(other) == std::pair(y, x);
+  }
+
+  /// A launch that mixes up the sides of its grid is right only for squares, which may be all that its program runs.
+  void look_for_square() {
+    for (const std::size_t lead : study_.varying()) {
+      for (const std::size_t size : study_.varying()) {
+        const auto is_free = [&](std::size_t i) {
+          return study_.sizes[i].varies && study_.sizes[i].axis.values.empty();
+        };
+        const SizeStudy& known = study_.sizes[size];
+        if (!is_free(lead) || !is_free(size) || known.asked || known.own != study_.sizes[lead].own) continue;
+        if (span_a_grid(lead, size) && lacks_a_formula() && tie_if_all_become_plain(size, lead)) return;
+      }
+    }
+  }
+
+  bool lacks_a_formula() {
+    choose_points();
+    guessed_.clear();
+    for (std::size_t i = 0; i < study_.tensors.size(); ++i) {
+      if (shapes_for(i, sightings_of(i)).empty() || !guessed_.empty()) return true;
+    }
+    return false;
+  }
+
+  bool tie_if_all_become_plain(std::size_t size, std::size_t lead) {
+    const Findings before = study_;
+    SizeStudy& tied = study_.sizes[size];
+    tied.axis.least = Expression{study_.sizes[lead].name};
+    tied.is_tied = true;
+    tied.varies = false;
+    tied.remarks = {"otherwise no formula fits what is touched"};
+    study_.base = study_.with(lead, std::max(study_.base[lead].value, study_.base[size].value));
+    choose_points();
+    for (std::size_t i = 0; i < study_.tensors.size(); ++i) {
+      if (study_.sizes[lead].varies && !plain_shapes(sightings_of(i)).empty()) continue;
+      study_.restore(before);
+      return false;
+    }
+    study_.notes.push_back(
+        fmt::format("`{}` is kept equal to `{}`, since only then do the tensors have plain shapes. If they "
+                    "can differ, the launch is wrong: see whether the sides of its grid are swapped.",
+                    tied.name, study_.sizes[lead].name));
+    return true;
   }
 
   Sightings sightings_of(std::size_t tensor) {

@@ -39,6 +39,11 @@ class WorkloadFinder {
     for (const std::size_t size : study_.varying()) set_most(size, largest[size].value);
     study_.workload = wanted;
     keep_given_sizes();
+    // Asking for a small workload must not narrow the contract in silence.
+    for (SizeStudy& size : study_.sizes) {
+      if (size.varies && size.asked && size.remarks.empty())
+        size.remarks = {"its max follows from --set, so raise it if larger sizes occur"};
+    }
   }
 
  private:

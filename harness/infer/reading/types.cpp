@@ -66,7 +66,9 @@ class TypeReader {
 
  private:
   [[nodiscard]] Type of_words(Code words, int depth) const {
-    const std::string_view name = words[find_outside_brackets(words, {"<"}) - 1].text;
+    const std::size_t arguments = find_outside_brackets(words, {"<"});
+    if (arguments == 0) return {};
+    const std::string_view name = words[arguments - 1].text;
     if (const auto bound = bindings_.find(name); bound != bindings_.end())
       return of_code(tokenize(bound->second), depth);
     if (view_.macros.contains(name)) return of_code(view_.macros.at(name), depth);
