@@ -30,7 +30,8 @@ DeviceChoice choose_device(const std::string& text) {
   }
   int index = 0;
   const char* end = detail.data() + detail.size();
-  const bool numbered = detail.empty() || (std::from_chars(detail.data(), end, index).ptr == end && index >= 0);
+  const auto [last, error] = std::from_chars(detail.data(), end, index);
+  const bool numbered = detail.empty() || (last == end && error == std::errc() && index >= 0);
   if (!(kind == "gpu" && numbered) && !(kind == "auto" && detail.empty())) {
     throw InputError(
         fmt::format("unknown device `{}`\nhelp: use auto, gpu, gpu:N, emulator or emulator:NAME, with one of: {}", text,

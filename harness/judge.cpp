@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <future>
 
 #include "harness/base/hash.hpp"
 #include "harness/base/text.hpp"
 #include "harness/compile/build.hpp"
+#include "harness/compile/editable.hpp"
 #include "harness/compile/fast_launcher.hpp"
 #include "harness/compile/toolchain_version.hpp"
 #include "harness/measure/possible_time.hpp"
@@ -58,6 +60,25 @@ void record_failure(const Task& task, const FailedCalls& failed, Evaluation& eva
                                                    ? ""
                                                    : ", which keeps something from earlier calls");
   }
+}
+
+/// Only the comparison with the oracle measures an error. Other checks find elements wrong that have none to give.
+void note_unmeasured_error(Evaluation& evaluation) {
+  Accuracy& accuracy = evaluation.accuracy;
+  if (evaluation.verdict() != Verdict::wrong_result || accuracy.error > accuracy.limit) return;
+  accuracy = {boundless_error, accuracy.limit};
+}
+
+/// Only the file and its editable headers have lines.
+void explain_missing_line(const Task& task, Finding& finding) {
+  constexpr std::array of_kernels{Verdict::memory_error, Verdict::race, Verdict::sync_error,
+                                  Verdict::uninitialized_read};
+  if (finding.line > 0 || std::ranges::count(of_kernels, finding.verdict) == 0) return;
+  std::vector<std::string> names;
+  for (const Path& header : kernel_headers(task)) names.push_back(header.filename());
+  if (names.empty()) return;
+  finding.message +=
+      fmt::format("\nhelp: to be told the line, list {} under `editable` in the task", join(names, ", "));
 }
 
 TrustedProgram& baseline_for(Bench& bench, const Job& job) {
@@ -125,6 +146,8 @@ Evaluation Judge::judge(const Job& job) {
   note_oracle(*bench_, evaluation);
   evaluation.accepted = bench_->allowance.accepted();
   if (evaluation.finding) {
+    note_unmeasured_error(evaluation);
+    if (job.source == bench_->task.baseline.text) explain_missing_line(bench_->task, *evaluation.finding);
     evaluation.workloads.clear();
     evaluation.speedup.reset();
   }
@@ -145,6 +168,7 @@ void Judge::pass_on_notices(Evaluation& evaluation) {
 void Judge::examine(const Job& job, Evaluation& evaluation) {
   Bench& bench = *bench_;
   if (job.sample_only) return model_unverified(bench, job, evaluation);
+  bench.require_emulable();
   evaluation.checks = {"source_rules"};
   evaluation.warnings = check_source(bench.task, bench.compiler, job.source);
   evaluation.checks.emplace_back("compile");

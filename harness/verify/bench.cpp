@@ -1,6 +1,7 @@
 #include "harness/verify/bench.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "harness/base/error.hpp"
 #include "harness/python/reference.hpp"
@@ -103,6 +104,17 @@ void Bench::require_allowed(const Axes& axes) const {
   const auto allowed = static_cast<double>(choice.max_memory_bytes.value_or(0));
   throw EnvironmentError(fmt::format("{}, and --max-memory allows {}\nhelp: raise it, or use smaller sizes with --set",
                                      need_text(axes, bytes_needed(axes)), size_text(allowed)));
+}
+
+void Bench::require_emulable() const {
+  if (gpu) return;
+  const Axes smallest = shape_near(task, 0);
+  budget.require_emulable_tensors(smallest);
+  const double installed = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+  if (bytes_needed(smallest) <= installed) return;
+  throw Rejection(Verdict::unsupported,
+                  fmt::format("{}, and this machine has {}\nhelp: let an axis go lower, or use a GPU",
+                              need_text(smallest, bytes_needed(smallest)), size_text(installed)));
 }
 
 Gpu::Turn Bench::reserve_gpu(const Axes& axes) const {

@@ -33,6 +33,9 @@ struct Bench {
   /// Whether the user's limit on memory admits this shape.
   [[nodiscard]] bool is_allowed(const Axes& axes) const;
 
+  /// Throws an `unsupported`, at once, if the emulator is to judge alone and cannot hold even the smallest shape.
+  void require_emulable() const;
+
   /// Readies a device for one call of trusted code at this shape, and drops the emulator's earlier counts.
   void prepare(const Device& target, const Axes& axes);
 

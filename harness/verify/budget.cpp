@@ -17,9 +17,6 @@ constexpr double mib = 1 << 20;
 constexpr std::array case_bytes{mib / 8, 1 * mib, 10 * mib, 72 * mib, 320 * mib};  // By CaseSize, as is the next.
 constexpr std::array case_instructions{40e3, 300e3, 1.5e6, 48e6, 400e6};
 constexpr auto large_size = static_cast<std::size_t>(CaseSize::large);
-constexpr double most_emulated_bytes = 2048 * mib;
-constexpr double most_emulated_instructions = 10e9;
-constexpr std::uint64_t no_limit = std::uint64_t{1} << 62;
 
 /// A reference runs once for all candidates, so it may cost more than the baseline.
 constexpr double reference_allowance = 4;
@@ -35,6 +32,14 @@ double instructions_of(TrustedProgram* program, const Axes& axes, double most) {
   const std::optional<Cost> cost =
       program != nullptr ? program->cost(axes, static_cast<std::uint64_t>(most)) : std::nullopt;
   return cost ? cost->warp_instructions : 0;
+}
+
+[[noreturn]] void refuse_to_emulate(const Axes& axes, const std::string& need) {
+  Rejection rejection(Verdict::unsupported, fmt::format("a shape that cannot be made smaller is too large to emulate: "
+                                                        "it takes {}\nhelp: let an axis go lower, or use a GPU",
+                                                        need));
+  rejection.finding.axes = axes;
+  throw Rejection(rejection);
 }
 
 }  // namespace
@@ -117,18 +122,28 @@ std::vector<Cost> Budget::known_costs(const Axes& axes) {
   return costs;
 }
 
-std::uint64_t Budget::instruction_limit(const Axes& axes) {
-  const auto refuse = [] {
-    throw Rejection(Verdict::unsupported,
-                    "the smallest shape that the task allows is too large to emulate; let an axis "
-                    "go lower, or use a GPU");
-  };
-  if (task_.footprint(axes) > most_emulated_bytes) refuse();
+double Budget::instructions_needed(const Axes& axes) {
   double needed = 0;
   for (const Cost& cost : known_costs(axes)) needed = std::max(needed, cost.warp_instructions);
-  if (needed > most_emulated_instructions) refuse();
+  return needed;
+}
+
+void Budget::require_emulable_tensors(const Axes& axes) const {
+  const double bytes = task_.footprint(axes);
+  if (bytes <= most_bytes) return;
+  refuse_to_emulate(axes,
+                    fmt::format("{:.3g} GiB of tensors, and the limit is {} GiB", bytes / 0x1p30, most_bytes / 0x1p30));
+}
+
+std::uint64_t Budget::instruction_limit(const Axes& axes) {
+  require_emulable_tensors(axes);
+  const double needed = instructions_needed(axes);
+  if (needed > most_instructions) {
+    refuse_to_emulate(axes, fmt::format("{:.0f} billion warp instructions, and the limit is {:.0f} billion",
+                                        needed / 1e9, most_instructions / 1e9));
+  }
   // The constant covers a persistent grid at a tiny shape; the tensors, work that a sample's zeros did not cause.
-  return static_cast<std::uint64_t>(32 * needed + 16 * task_.footprint(axes) + 40e6);
+  return static_cast<std::uint64_t>(timeout_factor * needed + 16 * task_.footprint(axes) + 40e6);
 }
 
 Demand Budget::demand(const Axes& axes) {

@@ -18,6 +18,15 @@ enum class CaseSize { tiny, small, large, workload, utmost };
 /// Sizes cases by what the task's own files cost, never by the candidate, so that all candidates meet the same ones.
 class Budget {
  public:
+  /// A file that takes this many times the instructions of the task's own files, and a margin, has a `timeout`.
+  static constexpr double timeout_factor = 32;
+
+  // The most that one call may take in the emulator: in warp instructions, and in tensors.
+  static constexpr double most_instructions = 10e9;
+  static constexpr double most_bytes = 0x1p31;
+
+  static constexpr std::uint64_t no_limit = std::uint64_t{1} << 62;
+
   /// `reference` may be null.
   Budget(const Task& task, TrustedProgram& baseline, TrustedProgram* reference)
       : task_(task), baseline_(baseline), reference_(reference) {}
@@ -38,8 +47,14 @@ class Budget {
   /// The workload's own shape, or one like it that is of this size.
   [[nodiscard]] Axes fit_workload(const Axes& declared, CaseSize size);
 
+  /// The warp instructions of the dearer of the task's own files; 0 if they cannot be told.
+  [[nodiscard]] double instructions_needed(const Axes& axes);
+
   /// Warp instructions beyond which a call at this shape is a `timeout`. `unsupported` if it is too large to emulate.
   [[nodiscard]] std::uint64_t instruction_limit(const Axes& axes);
+
+  /// Throws an `unsupported` if the tensors are too large to emulate. It neither builds nor allocates anything.
+  void require_emulable_tensors(const Axes& axes) const;
 
   [[nodiscard]] Demand demand(const Axes& axes);
 

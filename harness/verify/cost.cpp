@@ -13,15 +13,12 @@
 #include "harness/measure/tensor_rates.hpp"
 #include "harness/task/structure.hpp"
 #include "harness/verify/bench.hpp"
-#include "harness/verify/cases/compared_constants.hpp"
 #include "harness/verify/preparation.hpp"
 #include "harness/verify/workspace.hpp"
 
 namespace warpsmith {
 
 namespace {
-
-constexpr std::uint64_t most_sampled_instructions = 100'000'000;
 
 /// Gives each launch's sample no more than its share of a limit, so that a vast call is seen to be one at once.
 class Rationing final : public emulator::Checker {
@@ -55,10 +52,6 @@ bool may_wait_for_other_blocks(const std::string& ptx) {
   });
 }
 
-const std::string& own_text(const Task& task, Precision precision) {
-  return precision == Precision::fp64 && task.reference ? task.reference->text : task.baseline.text;
-}
-
 /// Other inputs stay zero, which is free. But zeros in these would leave every loop empty.
 bool steers_loops(const Tensor& tensor, const Axes& axes) {
   constexpr std::size_t most_lengths = 1 << 16;
@@ -84,19 +77,20 @@ void add_launches(Cost& cost, const DeviceSpec& device, const LaunchPlan& plan,
 
 }  // namespace
 
-CostSampler::CostSampler(const Task& task, const Program& program, Precision precision, const DeviceSpec& device)
+CostSampler::CostSampler(const Task& task, const Program& program, Precision precision, const DeviceSpec& device,
+                         bool may_keep_state)
     : task_(task),
       program_(program),
       precision_(precision),
-      is_stateless_(!declares_lasting_variable(own_text(task, precision))),
+      may_keep_state_(may_keep_state),
       emulator_(emulator::make_emulator(device)) {}
 
-std::optional<Cost> CostSampler::at(const Axes& axes, std::uint64_t instruction_limit) {
+std::optional<Cost> CostSampler::at(const Axes& axes, std::uint64_t instruction_limit, std::uint64_t most_run) {
   constexpr std::uint64_t sampled_blocks = 7;
   // A block may wait for one that the sample leaves out, or read what that should have written.
   for (const std::uint64_t max_blocks : {sampled_blocks, UINT64_MAX}) {
     try {
-      return run(axes, instruction_limit, max_blocks);
+      return run(axes, instruction_limit, most_run, max_blocks);
     } catch (const Rejection& rejection) {
       if (rejection.finding.verdict != Verdict::timeout) continue;
       if (max_blocks != sampled_blocks || !may_wait_for_other_blocks(program_.code.ptx)) return Cost{HUGE_VAL};
@@ -105,9 +99,10 @@ std::optional<Cost> CostSampler::at(const Axes& axes, std::uint64_t instruction_
   return std::nullopt;
 }
 
-Cost CostSampler::run(const Axes& axes, std::uint64_t instruction_limit, std::uint64_t max_blocks) {
+Cost CostSampler::run(const Axes& axes, std::uint64_t instruction_limit, std::uint64_t most_run,
+                      std::uint64_t max_blocks) {
   Rationing rationing(emulator_->settings(), instruction_limit);
-  const SettingsScope scope(*emulator_, {.instruction_budget = std::min(instruction_limit, most_sampled_instructions),
+  const SettingsScope scope(*emulator_, {.instruction_budget = std::min(instruction_limit, most_run),
                                          .max_blocks = max_blocks,
                                          .extra_checkers = {&rationing}});
   emulator_->settings().accepts = [](const Finding& /*finding*/) { return true; };
@@ -124,7 +119,7 @@ Cost CostSampler::run(const Axes& axes, std::uint64_t instruction_limit, std::ui
         cost = {cost.warp_instructions};
       });
   add_launches(cost, emulator_->spec(), plan, emulator_->take_counters());
-  if (is_stateless_) loaded_ = std::move(loaded);
+  if (!may_keep_state_) loaded_ = std::move(loaded);
   return cost;
 }
 

@@ -59,7 +59,7 @@ Examination::Examination(Subject subject, Device& device)
       bench_(subject_.bench),
       evaluation_(subject_.evaluation),
       device_(device),
-      loaded_(subject_.program, device),
+      loaded_(std::in_place, subject_.program, device),
       grader_(bench_.task, subject_.program, bench_.baseline, evaluation_),
       stream_rules_(bench_.task.code()),
       overlap_(std::make_unique<CallOverlap>()) {}
@@ -68,6 +68,12 @@ Examination::~Examination() = default;
 
 bool Examination::has_run(const Axes& axes) const {
   return std::ranges::any_of(calls_, [&](const Call& call) { return call.test.axes == axes && !call.is_idle; });
+}
+
+bool Examination::is_too_padded(const Axes& axes) {
+  constexpr std::uint64_t most_instructions = 400'000'000;
+  return leeway_ && bench_.task.footprint(axes) <= Budget::most_bytes &&
+         leeway_->instruction_limit(axes) > std::max(bench_.budget.instruction_limit(axes), most_instructions);
 }
 
 CaseOutcome Examination::run_case(const Case& test, ReadCounts* reads) {
@@ -94,7 +100,7 @@ void Examination::run(const Call& call) {
 
 CaseOutcome Examination::run(const Case& test, Manner manner) {
   try {
-    if (std::optional<CaseOutcome> outcome = attempt(test, manner)) {
+    if (std::optional<CaseOutcome> outcome = attempt_with_leeway(test, manner)) {
       if (evaluation_.printed.empty()) evaluation_.printed = printed_;
       return std::move(*outcome);
     }
@@ -118,6 +124,22 @@ std::vector<Extent> Examination::lent_buffers(const Case& test, Manner manner) {
   std::swap(buffers[one], buffers[other]);
   if (one == other) buffers[one] = spare_.emplace(Workspace::placed_for(bench_.task, test, device_)).buffers()[one];
   return buffers;
+}
+
+// Few files need leeway, so the samples that it takes are left until one has run out without it.
+std::optional<CaseOutcome> Examination::attempt_with_leeway(const Case& test, Manner manner) {
+  has_run_out_ = false;
+  try {
+    return attempt(test, manner);
+  } catch (const Rejection&) {
+    if (!has_run_out_ || leeway_) throw;
+    if (leeway_.emplace(subject_).instruction_limit(test.axes) == bench_.budget.instruction_limit(test.axes)) throw;
+  }
+  loaded_.emplace(subject_.program, device_);
+  preparation_ = {};
+  overlap_ = std::make_unique<CallOverlap>();
+  --evaluation_.cases;
+  return attempt(test, manner);
 }
 
 std::optional<CaseOutcome> Examination::attempt(const Case& test, Manner manner) {
@@ -154,6 +176,7 @@ emulator::Settings Examination::settings_for(const Case& test, Manner manner, co
     settings.choose_blocks = [](const LaunchShape& /*shape*/) { return std::vector<std::uint64_t>(); };
     return settings;
   }
+  if (leeway_) settings.instruction_budget = leeway_->instruction_limit(test.axes);
   settings.count = manner.count;
   settings.schedule = manner.count ? 0 : test.seed + test.redraw + 1;
   settings.check_races = true;
@@ -197,6 +220,7 @@ CaseOutcome Examination::call_checked(const Case& test, Manner manner, Workspace
     if (is_emulated() && !manner.is_large) emulator.settings().extra_checkers.push_back(overlap_.get());
     outcome.plan = call_launcher(arguments);
   } catch (const Rejection&) {
+    has_run_out_ = is_emulated() && emulator.settings().instruction_budget == 0;
     note_printed();
     throw;
   }
@@ -245,7 +269,7 @@ LaunchPlan Examination::call(const CallArguments& arguments) {
 
 LaunchPlan Examination::call_launcher(const CallArguments& arguments) {
   try {
-    return loaded_.call(arguments);
+    return loaded_->call(arguments);
   } catch (const OutOfGpuMemory& error) {
     // It might fit another card, and the next candidate may need less.
     throw Rejection(Verdict::unsupported, error.what());

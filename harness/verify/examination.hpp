@@ -8,6 +8,7 @@
 #include "harness/verify/oracle/grader.hpp"
 #include "harness/verify/preparation.hpp"
 #include "harness/verify/subject.hpp"
+#include "harness/verify/tile_leeway.hpp"
 
 namespace warpsmith {
 
@@ -54,6 +55,9 @@ class Examination {
   [[nodiscard]] const std::vector<Call>& calls() const { return calls_; }
   [[nodiscard]] bool has_run(const Axes& axes) const;
 
+  /// Whether the file is known to compute so much padding at this shape that running it whole would take minutes.
+  [[nodiscard]] bool is_too_padded(const Axes& axes);
+
  private:
   struct Manner {
     bool is_large = false;  ///< Its tensors stay on the GPU.
@@ -65,6 +69,7 @@ class Examination {
   };
 
   CaseOutcome run(const Case& test, Manner manner);
+  [[nodiscard]] std::optional<CaseOutcome> attempt_with_leeway(const Case& test, Manner manner);
   [[nodiscard]] std::optional<CaseOutcome> attempt(const Case& test, Manner manner);
   [[nodiscard]] CaseOutcome call_checked(const Case& test, Manner manner, Workspace& workspace, Processor& processor);
   [[nodiscard]] emulator::Settings settings_for(const Case& test, Manner manner, const CallArguments& arguments);
@@ -78,7 +83,7 @@ class Examination {
   Bench& bench_;
   Evaluation& evaluation_;
   Device& device_;
-  LoadedProgram loaded_;
+  std::optional<LoadedProgram> loaded_;
   Grader grader_;
   StreamRules stream_rules_;
   std::optional<Workspace> tensors_;  ///< Of the last call that had its own.
@@ -89,6 +94,8 @@ class Examination {
   bool may_read_early_ = false;
   std::unique_ptr<CallOverlap> overlap_;
   bool may_overlap_ = false;
+  std::optional<TileLeeway> leeway_;  ///< Once a call has run out of instructions.
+  bool has_run_out_ = false;          ///< The last call did.
   std::vector<Call> calls_;
   std::set<std::string> kernels_run_;
   std::string printed_;  ///< By the last call.

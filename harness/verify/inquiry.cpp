@@ -54,6 +54,19 @@ std::vector<Case> planned_cases(Bench& bench, std::uint64_t seed) {
   return cases;
 }
 
+/// Whether calls that another file failed may be judged as this one's own planned cases are. Samples, the ends of a
+/// range, patterns and pokes have wider limits. Idle calls and some kinds of value are fair only to certain files.
+bool holds_for_this_file(const CallRecord& record, const Task& task, const Grader& grader) {
+  std::vector kinds{Values::mixed};
+  for (const std::vector<Values>& more : {fuzzed_values(task), grader.further_values(), grader.range_values()}) {
+    kinds.insert(kinds.end(), more.begin(), more.end());
+  }
+  return record.depth == Depth::whole && std::ranges::all_of(record.calls, [&](const Call& call) {
+           return !call.is_idle && call.test.gains.empty() && call.test.pokes.empty() &&
+                  std::ranges::count(kinds, call.test.values) > 0;
+         });
+}
+
 }  // namespace
 
 Inquiry::Inquiry(Bench& bench, const Job& job, const Program& program, Evaluation& evaluation)
@@ -80,7 +93,7 @@ void Inquiry::note_launches(const CaseOutcome& outcome) {
   evaluation_.code_hash = content_hash({evaluation_.code_hash, outline_of(outcome.plan, false)});
 }
 
-void Inquiry::try_earlier_failures() {
+void Inquiry::try_earlier_failures(const Grader& grader) {
   if (std::exchange(has_tried_earlier_failures_, true)) return;
   double work = 0;
   for (const std::string& text : job_.first_calls) {
@@ -90,8 +103,7 @@ void Inquiry::try_earlier_failures() {
     } catch (const InputError&) {
       continue;
     }
-    // Idle calls are sound only for the file that they were chosen for, and samples have their own rules.
-    if (record.depth != Depth::whole || std::ranges::any_of(record.calls, &Call::is_idle)) continue;
+    if (!holds_for_this_file(record, bench_.task, grader)) continue;
     const double own = work_of(bench_.budget, record);
     if (work + own > work_for_earlier_failures) continue;
     work += own;
@@ -123,7 +135,7 @@ void Inquiry::examine_small_cases(Examination& examination) {
   for (const Case& test : planned) {
     if (!fits(examination, test.axes)) continue;
     note_launches(examination.run_case(test));
-    try_earlier_failures();
+    try_earlier_failures(examination.grader());
   }
   add_once(evaluation_.checks, "compared_constants");
   aimed_ = Steering(bench_.task, bench_.budget, subject_.source_constants, job_.seed).aimed_cases();
@@ -212,7 +224,8 @@ std::vector<CaseOutcome> Inquiry::run() {
   sizes.examine_named_blocks();
   sizes.examine_largest();
   if (!bench_.gpu) steer_toward_gaps(examination);
-  for (std::size_t i = 0; i < outcomes.size(); ++i) {
+  // A workload that is timed says so itself, by its `declared_axes`.
+  for (std::size_t i = 0; i < outcomes.size() && !job_.measure; ++i) {
     const Axes& declared = bench_.task.workloads[i].axes;
     if (examination.has_run(declared)) continue;
     add_once(evaluation_.warnings, fmt::format("The workload {} was scaled down to {}, to be checked in full.",

@@ -23,7 +23,7 @@ class Inquiry {
  private:
   void emulate_before_gpu();
   void examine_small_cases(Examination& examination);
-  void try_earlier_failures();
+  void try_earlier_failures(const Grader& grader);
   [[nodiscard]] std::vector<CaseOutcome> examine_workloads();
   void steer_toward_gaps(Examination& examination);
   [[nodiscard]] bool fits(const Examination& examination, const Axes& axes) const;

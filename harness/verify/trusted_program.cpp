@@ -9,6 +9,7 @@
 #include "harness/compile/build.hpp"
 #include "harness/evaluation_text.hpp"
 #include "harness/verify/baseline_fault.hpp"
+#include "harness/verify/cases/compared_constants.hpp"
 #include "harness/verify/preparation.hpp"
 
 namespace warpsmith {
@@ -50,7 +51,10 @@ std::optional<Cost> TrustedProgram::cost(const Axes& axes, std::uint64_t instruc
     if (const auto known = costs_.find(each); known != costs_.end()) return known->second;
   }
   try {
-    if (!sampler_) sampler_ = std::make_unique<CostSampler>(task_, program(), precision_, device_.spec());
+    if (!sampler_) {
+      sampler_ = std::make_unique<CostSampler>(task_, program(), precision_, device_.spec(),
+                                               declares_lasting_variable(file_.text));
+    }
   } catch (const Rejection&) {
     return std::nullopt;
   }

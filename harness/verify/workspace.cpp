@@ -8,13 +8,10 @@
 #include "harness/verify/cases/placement.hpp"
 
 namespace warpsmith {
-namespace {
 
-std::uint64_t filler_bits(std::byte filler, int width) {
-  return 0x0101010101010101 * std::to_integer<std::uint64_t>(filler) >> (64 - 8 * width);
+std::uint64_t garbage_bits(std::byte garbage, int width) {
+  return 0x0101010101010101 * std::to_integer<std::uint64_t>(garbage) >> (64 - 8 * width);
 }
-
-}  // namespace
 
 std::vector<Workspace::Place> Workspace::places_for(const Task& task, const Axes& axes, const Case* test) {
   std::vector<Place> places;
@@ -53,7 +50,7 @@ void Workspace::put(Processor& processor, std::size_t tensor, const Array& dense
     stored = processor.zeros(dtype_of(tensor), place.layout.places);
     place.filler = poison;
     processor.run(
-        sweep::Restride{place.layout, dense.elements, stored.elements, filler_bits(poison, dense.elements.width)},
+        sweep::Restride{place.layout, dense.elements, stored.elements, garbage_bits(poison, dense.elements.width)},
         stored.count);
   }
   processor.store(stored, device_, place.buffer->extent().address);
@@ -65,7 +62,7 @@ std::pair<Array, Score> Workspace::fetch(Processor& processor, std::size_t tenso
   const Array stored = processor.view(device_, place.buffer, dtype_of(tensor));
   if (place.layout.is_dense) return {stored, {}};
   const Array dense = processor.zeros(dtype_of(tensor), place.layout.count);
-  const std::uint64_t filler = filler_bits(place.filler, dense.elements.width);
+  const std::uint64_t filler = garbage_bits(place.filler, dense.elements.width);
   return {dense,
           processor.run(sweep::Restride{place.layout, dense.elements, stored.elements, filler, true}, stored.count)};
 }

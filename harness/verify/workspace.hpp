@@ -83,6 +83,9 @@ class Workspace {
   std::vector<Place> places_;
 };
 
+/// An element of `width` bytes that is all `garbage`.
+[[nodiscard]] std::uint64_t garbage_bits(std::byte garbage, int width);
+
 /// "y[3, 17]".
 [[nodiscard]] std::string element_name(const Tensor& tensor, const Axes& axes, std::size_t index);
 

@@ -105,9 +105,7 @@ std::string describe_result(const SearchResult& result, const Task& task, const 
                              describe_cost(result.cost_usd), replace_all(name_of(result.stopped_by), "_", " ")));
   for (const std::string& warning : result.warnings) field("Warning", warning);
   for (const std::string& caveat : caveats_of(evaluation)) field("Note", caveat);
-  for (const std::string& warning : evaluation.warnings) {
-    if (!contains(warning, "scaled down")) field("Note", warning);
-  }
+  for (const std::string& warning : evaluation.warnings) field("Note", warning);
   if (files.output != files.patch)
     field("Kernel", files.output.string() + (result.found_faster() ? "" : " (unchanged)"));
   if (!files.patch.empty()) {

@@ -10,6 +10,7 @@
 #include "harness/judge.hpp"
 #include "harness/measure/possible_time.hpp"
 #include "harness/task/task_file.hpp"
+#include "harness/verify/cases/call_record.hpp"
 #include "harness/verify/cases/compared_constants.hpp"
 #include "tests/support/scratch_task.hpp"
 
@@ -107,15 +108,16 @@ TEST(SourceHints, TellCountersAndHashesFromCachesAndTiles) {
 TEST(Fuzzing, AMadeUpInfinityInTheTasksOwnFilesIsNotHeldAgainstABetterFile) {
   const std::string bounded =
       edited(baseline, "factor * x[i] * w[i % cols]", "fmin(factor * x[i] * w[i % cols], float(1e30))");
-  Task task = task_with(one_row, 0, bounded);
-  task.reference->text = replace_all(bounded, "float", "double");
-  EXPECT_EQ(outcome(Judge(task, {}).evaluate({.source = baseline, .measure = false})), "correct");
-
   Judge judge(task_with(one_row, 0), {});
   const Evaluation guilty = judge.evaluate({.source = bounded, .measure = false});
   EXPECT_THAT(outcome(guilty), AllOf(StartsWith("wrong_result"), HasSubstr("x times 1.3e+30")));
   EXPECT_GT(guilty.accuracy.error, guilty.accuracy.limit);
   EXPECT_EQ(outcome(judge.evaluate({.source = bounded, .only_calls = guilty.failing_calls})), outcome(guilty));
+
+  Task task = task_with(one_row, 0, bounded);
+  task.reference->text = replace_all(bounded, "float", "double");
+  const Job better{.source = baseline, .measure = false, .first_calls = {guilty.failing_calls}};
+  EXPECT_EQ(outcome(Judge(task, {}).evaluate(better)), "correct") << "nor is it as another file's failure";
 }
 
 TEST(Fuzzing, RunsTheMaximaWholeWhereTheyAreLittleMoreThanALargeCase) {
@@ -277,11 +279,45 @@ TEST(Fuzzing, AFailureIsShrunkAndMetAgainByItsCallsAlone) {
       std::ignore = judge.evaluate({.source = source, .only_calls = edited(first.failing_calls, "3163", "3164")}),
       InputError);
 
-  const std::vector<std::string> earlier{"damaged", first.failing_calls};
+  const std::vector<std::string> earlier{"damaged", first.failing_calls.substr(0, 90),
+                                         edited(first.failing_calls, "[-1,", "[9,"), first.failing_calls};
   EXPECT_EQ(judge.evaluate({.source = source, .seed = 2, .first_calls = earlier}).cases, 2);
   const Evaluation informed = judge.evaluate({.source = baseline, .first_calls = earlier});
   EXPECT_EQ(outcome(informed), "correct");
   EXPECT_EQ(informed.cases, judge.evaluate({baseline}).cases);
+}
+
+// A block computes 256 rows however few there are. In mode 1 it never ends, and in mode 2 whole tiles are slow too.
+const std::string tiled =
+    R"cu(__global__ void tile(const float* x, const float* w, float* y, int rows, int cols, float factor, int mode) {
+  const int col = blockIdx.x * 256 + threadIdx.x;
+  const unsigned end = mode == 1 ? 1 : mode == 2 && rows > 1 ? 1 << 16 : 64;
+  for (int row = 0; row < 256; ++row) {
+#pragma unroll 1
+    for (unsigned step = 0; step != end; step += 2) asm volatile("");
+    if (row < rows && col < cols) y[row * cols + col] = factor * x[row * cols + col] * w[col];
+  }
+}
+)cu" +
+    signature + " { tile<<<(cols + 255) / 256, 256>>>(x, w, y, rows, cols, factor, mode); }";
+
+TEST(Fuzzing, LargeTilesGetLeewayAtThinShapesAndEndlessOrWastefulCodeDoesNot) {
+  const auto at_one_row = [](int mode) {
+    const Task task =
+        task_with({"{ min = 1, max = 256 }", "{ min = 1, max = 99000 }", "rows = 256\ncols = 2048\n"}, mode);
+    const Case thin{{{"rows", 1}, {"cols", 80000}}};
+    return outcome(
+        Judge(task, {}).evaluate({.source = tiled, .only_calls = record_to_text(task, {.calls = {{thin}}})}));
+  };
+  EXPECT_EQ(at_one_row(0), "correct");
+  EXPECT_THAT(at_one_row(1), AllOf(StartsWith("timeout"), HasSubstr("may never end")));
+  EXPECT_THAT(at_one_row(2), StartsWith("timeout"));
+}
+
+TEST(Fuzzing, TensorsTooLargeToEmulateAreRefusedBeforeAnythingIsBuilt) {
+  const Evaluation refused = judged(baseline, {"100000", "100000", "rows = 100000\ncols = 100000\n"});
+  EXPECT_THAT(outcome(refused), AllOf(StartsWith("unsupported with rows=100000"), HasSubstr("74.5 GiB of tensors")));
+  EXPECT_THAT(refused.checks, IsEmpty());
 }
 
 TEST(Allow, AcceptsOnlyWhatTheBaselineHasOnTheSamePlace) {

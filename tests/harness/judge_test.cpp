@@ -88,8 +88,9 @@ TEST(Judge, AKnownProgramIsCompiledAndNotRun) {
 }
 
 TEST(Judge, FindsWrongResults) {
-  EXPECT_THAT(outcome(judged_with("i < n", "i < n - 1")),
-              AllOf(HasSubstr("wrong_result"), HasSubstr("y[0] was never written")));
+  const Evaluation unwritten = judged_with("i < n", "i < n - 1");
+  EXPECT_THAT(outcome(unwritten), AllOf(HasSubstr("wrong_result"), HasSubstr("y[0] was never written")));
+  EXPECT_GT(unwritten.accuracy.error, unwritten.accuracy.limit);
   EXPECT_THAT(outcome(judged_with("y[i] =", "y[i] +=")), HasSubstr("uninitialized_read"));
   EXPECT_THAT(outcome(judged_with("x[i];", "x[i] * 1.0001f;")), HasSubstr("wrong_result"));
   EXPECT_THAT(outcome(judged_with("x[i];", "x[i == 4096 ? 0 : i];")), HasSubstr("y[4096] is"));
@@ -150,6 +151,14 @@ TEST(Judge, AnErrorInAHeaderIsTracedToTheUsersLine) {
   EXPECT_THAT(outcome(judged_with("  scale_kernel<<<", "  std::max(dim3(), dim3()); scale_kernel<<<",
                                   "#include <algorithm>\n")),
               HasSubstr("compile_error:8:"));
+}
+
+TEST(Judge, AFaultInAHeaderSaysHowToGetItsLine) {
+  const std::size_t launcher = scale_kernel.find("void scale(");
+  const ScratchTask scratch(scale_definition, "#include \"part.cuh\"\n" + scale_kernel.substr(launcher));
+  write_file(scratch.folder() / "part.cuh", edited(scale_kernel.substr(0, launcher), "i < n", "i <= n"));
+  EXPECT_THAT(outcome(own_source(scratch)),
+              AllOf(HasSubstr("memory_error:0:"), HasSubstr("list part.cuh under `editable`")));
 }
 
 TEST(Judge, ALauncherIsConfined) {

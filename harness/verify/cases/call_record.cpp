@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "harness/base/error.hpp"
 #include "harness/base/hash.hpp"
@@ -52,6 +53,17 @@ Json write(const Call& call) {
   return object;
 }
 
+bool fits_task(const Call& call, const Task& task) {
+  const Case& test = call.test;
+  if (!is_legal(task, test.axes) || call.times < 1 || call.times > most_times) return false;
+  const std::size_t tensors = task.tensors.size();
+  const auto is_in_a_tensor = [&](const Poke& poke) { return poke.tensor < tensors; };
+  const auto& [redrawn, from, to] = test.redrawn;
+  return (!call.exchanged || std::max(call.exchanged->first, call.exchanged->second) < tensors) &&
+         test.gains.size() <= tensors && std::ranges::all_of(test.pokes, is_in_a_tensor) &&
+         std::cmp_less(redrawn, tensors) && from >= 0 && from <= to && to <= 1;
+}
+
 Call read_call(const Task& task, const Json& object) {
   const std::optional<Values> values = values_named(object.at("values").get<std::string>());
   Call call{
@@ -68,16 +80,7 @@ Call read_call(const Task& task, const Json& object) {
     call.test.pokes.push_back({poke.at(0), poke.at(1), poke.at(2)});
   }
   if (object.contains("exchanged")) object.at("exchanged").get_to(call.exchanged.emplace());
-  const std::size_t tensors = task.tensors.size();
-  const bool names_tensors =
-      (!call.exchanged || std::max(call.exchanged->first, call.exchanged->second) < tensors) &&
-      call.test.gains.size() <= tensors &&
-      std::ranges::all_of(call.test.pokes, [&](const Poke& poke) { return poke.tensor < tensors; });
-  const auto& [tensor, from, to] = call.test.redrawn;
-  if (!values || !is_legal(task, call.test.axes) || call.times < 1 || call.times > most_times || from < 0 ||
-      to < from || to > 1 || !names_tensors) {
-    throw InputError("the saved calls do not fit the task");
-  }
+  if (!values || !fits_task(call, task)) throw InputError("the saved calls do not fit the task");
   return call;
 }
 

@@ -125,12 +125,14 @@ double draw_scalar(const Scalar& scalar, const Case& test) {
 
 }  // namespace
 
+bool has_narrow_exponents(std::optional<FloatFormat> format) {
+  return format >= FloatFormat::f16 && format != FloatFormat::bf16;
+}
+
 bool has_narrow_exponents(const Task& task) {
-  const auto is_narrow = [](std::optional<FloatFormat> format) {
-    return format >= FloatFormat::f16 && format != FloatFormat::bf16;
-  };
-  return is_narrow(task.precision) || is_narrow(task.accumulator) ||
-         std::ranges::any_of(task.tensors, [&](const Tensor& tensor) { return is_narrow(format_of(tensor.dtype)); });
+  const auto is_narrow = [](const Tensor& tensor) { return has_narrow_exponents(format_of(tensor.dtype)); };
+  return has_narrow_exponents(task.precision) || has_narrow_exponents(task.accumulator) ||
+         std::ranges::any_of(task.tensors, is_narrow);
 }
 
 bool takes_gain(const Tensor& tensor, const Axes& axes, double gain) {

@@ -16,7 +16,10 @@ namespace warpsmith {
 /// The kinds that every candidate of the task should meet, each at several shapes.
 [[nodiscard]] std::vector<Values> fuzzed_values(const Task& task);
 
-/// Whether a tensor or a permitted format has fp16's range, or less.
+/// Whether it has fp16's range, or less.
+[[nodiscard]] bool has_narrow_exponents(std::optional<FloatFormat> format);
+
+/// Whether a tensor or a permitted format does.
 [[nodiscard]] bool has_narrow_exponents(const Task& task);
 
 /// A vector's `mixed` values change their scale after this many.

@@ -48,12 +48,9 @@ class ExtremesPlan {
   }
 
   std::vector<Extreme> build() {
-    const auto is_short = [](std::optional<FloatFormat> format) {
-      return format >= FloatFormat::f16 && format != FloatFormat::bf16;
-    };
     if (!baseline_.computes()) {
       add_whole_range();
-    } else if (is_short(task_.precision) || is_short(task_.accumulator)) {
+    } else if (has_narrow_exponents(task_.precision) || has_narrow_exponents(task_.accumulator)) {
       return {};  // The task has given up the range itself.
     } else if (baseline_.has_curves) {
       add_for_curves();

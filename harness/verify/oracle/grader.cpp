@@ -60,11 +60,13 @@ std::string describe_changes(const Task& task, const Case& test) {
   if (test.gains.empty()) changes.clear();
   if (test.values == Values::settling && !test.planted.empty())
     changes.push_back(fmt::format("sums of {}", test.planted[0]));
-  if (!test.pokes.empty()) {
-    const Poke& poke = test.pokes.front();
+  // Shrinking may have left some beyond the end of their tensor.
+  std::vector<Poke> pokes = test.pokes;
+  std::erase_if(pokes, [&](const Poke& poke) { return poke.element >= task.tensors[poke.tensor].elements(test.axes); });
+  if (!pokes.empty()) {
     changes.push_back(fmt::format("{}{} far from the rest",
-                                  element_name(task.tensors[poke.tensor], test.axes, poke.element),
-                                  test.pokes.size() > 1 ? " and a few more" : ""));
+                                  element_name(task.tensors[pokes[0].tensor], test.axes, pokes[0].element),
+                                  pokes.size() > 1 ? " and a few more" : ""));
   }
   return changes.empty() ? "" : " (with " + join(changes, ", ") + ")";
 }
@@ -117,7 +119,6 @@ void Grader::look_at_small_values(Oracle& oracle, const Case& test, const Output
   const SmallValues found = oracle.judge_small_values(test, outputs, arithmetic_);
   looks_at_small_values_ = found.are_exact;
   if (!found.warning.empty() && !task_.precision && !task_.accumulator && gives_probabilities(task_, oracle, test)) {
-    evaluation_.accuracy.error = boundless_error;
     throw Rejection(Verdict::wrong_result, found.warning + " A probability counts however small it is");
   }
   if (!found.warning.empty() && std::ranges::count(evaluation_.warnings, found.warning) == 0) {

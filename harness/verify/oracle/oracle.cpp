@@ -32,10 +32,6 @@ std::byte garbage_for(const Case& test) { return test.seed % 2 == 0 ? poison : f
 
 std::byte oracle_garbage(const Case& test) { return garbage_for(test) == poison ? finite_garbage : poison; }
 
-std::uint64_t garbage_bits(std::byte garbage, int width) {
-  return 0x0101010101010101 * std::to_integer<std::uint64_t>(garbage) >> (64 - 8 * width);
-}
-
 Oracle::Oracle(const Task& task, TrustedProgram& baseline, TruthSource* source, Budget& budget,
                std::unique_ptr<Processor> processor, Prepare prepare, Oracle* host)
     : task_(task),

@@ -181,7 +181,4 @@ class Oracle {
 /// The other garbage, for the task's own programs, so that an element which nobody writes cannot match.
 [[nodiscard]] std::byte oracle_garbage(const Case& test);
 
-/// An element of `width` bytes that is all `garbage`.
-[[nodiscard]] std::uint64_t garbage_bits(std::byte garbage, int width);
-
 }  // namespace warpsmith

@@ -8,7 +8,6 @@
 #include "harness/base/hash.hpp"
 #include "harness/base/random.hpp"
 #include "harness/verify/cases/call_record.hpp"
-#include "harness/verify/oracle/grader.hpp"
 #include "harness/verify/sizes/block_sample.hpp"
 #include "harness/verify/sizes/sample_results.hpp"
 
@@ -79,7 +78,6 @@ class SampleCheck {
 
  private:
   [[noreturn]] void fail(const Finding& finding) const {
-    if (finding.verdict == Verdict::wrong_result) subject_.evaluation.accuracy.error = boundless_error;
     throw FailedCalls(finding, {.depth = Depth::sampled_blocks, .calls = {{test_}}});
   }
 

@@ -42,7 +42,7 @@ bool SizeChecks::can_run_whole(const Axes& axes, CaseSize most) {
   if (!bench_.is_allowed(axes)) return false;
   const auto holds = [&](const Workload& workload) { return is_within(axes, workload.axes); };
   if (bench_.gpu && std::ranges::any_of(bench_.task.workloads, holds)) return true;
-  if (work_left_ <= 0 || !bench_.budget.affords(axes, most)) return false;
+  if (work_left_ <= 0 || !bench_.budget.affords(axes, most) || examination_.is_too_padded(axes)) return false;
   work_left_ -= bench_.budget.work(axes);
   return true;
 }
@@ -71,15 +71,18 @@ void SizeChecks::run_beyond_workloads(const CallRecord& record) {
   }
 }
 
+void SizeChecks::sample(Case test) {
+  test.values = Values::normal;
+  run_beyond_workloads({.depth = Depth::sampled_blocks, .calls = {{std::move(test)}}});
+}
+
 void SizeChecks::examine(const Case& test, CaseSize most) {
   const bool is_small = bench_.budget.is_small(test.axes);
   if (is_small || can_run_whole(test.axes, most)) {
     examination_.run_case(test);
     if (!is_small && !examination_.is_emulated()) check_sample(subject_, case_at(test.axes, Values::normal));
   } else if (bench_.task.footprint(test.axes) <= memory_bytes(bench_, fullest_share)) {
-    Case sampled = test;
-    sampled.values = Values::normal;
-    run_beyond_workloads({.depth = Depth::sampled_blocks, .calls = {{sampled}}});
+    sample(test);
   }
 }
 
@@ -96,7 +99,12 @@ void SizeChecks::examine_large_cases(CaseSize size) {
   }
   for (const Case& test : cases) {
     const auto holds = [&](const Call& call) { return is_within(test.axes, call.test.axes); };
-    if (std::ranges::none_of(examination_.calls(), holds) && bench_.is_allowed(test.axes)) examination_.run_case(test);
+    if (std::ranges::any_of(examination_.calls(), holds) || !bench_.is_allowed(test.axes)) continue;
+    if (examination_.is_too_padded(test.axes)) {
+      sample(test);
+    } else {
+      examination_.run_case(test);
+    }
   }
 }
 
@@ -147,7 +155,7 @@ bool SizeChecks::is_singled_out(const Axes& declared) const {
 }
 
 bool SizeChecks::is_within_reach(const Axes& axes) const {
-  return bench_.is_allowed(axes) && bench_.budget.affords(axes, CaseSize::utmost);
+  return bench_.is_allowed(axes) && bench_.budget.affords(axes, CaseSize::utmost) && !examination_.is_too_padded(axes);
 }
 
 void SizeChecks::examine_declared(const Axes& declared, const emulator::ptx::Unit& unit, bool is_final) {
@@ -215,7 +223,7 @@ void SizeChecks::examine_largest() {
     const bool overflows = may_overflow(bench_.task, axes);
     if (examination_.has_run(axes) || !(std::exchange(is_first, false) || overflows)) continue;
     if (overflows) add_once(subject_.evaluation.checks, "index_overflow");
-    run_beyond_workloads({.depth = Depth::sampled_blocks, .calls = {{case_at(axes, Values::normal)}}});
+    sample(case_at(axes, Values::normal));
   }
 }
 

@@ -43,6 +43,7 @@ class SizeChecks {
   [[nodiscard]] bool is_singled_out(const Axes& declared) const;
   [[nodiscard]] bool has_new_kernel(const Route& route);
   void run_beyond_workloads(const CallRecord& record);
+  void sample(Case test);
 
   Examination& examination_;
   const Subject& subject_;
