@@ -47,7 +47,7 @@ std::string remedy(const FailedAttempt& failed, const Endpoint& endpoint) {
     case FaultKind::transient:
       return failed.retry_after
                  ? fmt::format("the server asks for a wait of {:.0f} s; try again then", failed.retry_after->count())
-                 : "the provider is busy or down; try again later, or raise --patience";
+                 : "the provider is busy or down; try again later, or raise --provider-wait";
     default:
       return "check the base URL, and the settings against what this model accepts";
   }

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "agents/decimal_comma.hpp"
 #include "agents/strategies/strategy.hpp"
 #include "harness/base/error.hpp"
 #include "harness/base/folders.hpp"
@@ -42,10 +43,11 @@ constexpr std::array count_settings{CountSetting{"max_candidates", &SearchSettin
 
 std::optional<double> seconds_in(std::string_view unit) {
   if (unit == "ms") return 1e-3;
-  if (unit == "s" || unit == "sec") return 1;
-  if (unit == "m" || unit == "min") return 60;
-  if (unit == "h") return 3600;
-  if (unit == "d") return 86400;
+  if (unit.size() > 2 && unit.ends_with('s')) unit.remove_suffix(1);
+  if (unit == "s" || unit == "sec" || unit == "second") return 1;
+  if (unit == "m" || unit == "min" || unit == "minute") return 60;
+  if (unit == "h" || unit == "hr" || unit == "hour") return 3600;
+  if (unit == "d" || unit == "day") return 86400;
   return std::nullopt;
 }
 
@@ -153,7 +155,7 @@ SearchSettings search_settings_from(const std::string& toml) {
 }
 
 Seconds parse_duration(std::string_view text) {
-  const std::string squeezed = replace_all(lower_case(trim(text)), " ", "");
+  const std::string squeezed = replace_all(lower_case(agents::with_decimal_point(trim(text))), " ", "");
   std::string_view rest = squeezed;
   Seconds total{};
   do {
@@ -169,6 +171,7 @@ Seconds parse_duration(std::string_view text) {
     }
     total += Seconds(amount * *scale);
   } while (!rest.empty());
+  if (total >= longest_time) throw InputError(fmt::format("`{}` is too long; a time must be under 30 years", text));
   return total;
 }
 

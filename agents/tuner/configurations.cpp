@@ -16,6 +16,7 @@ namespace warpsmith::agents {
 namespace {
 
 constexpr std::size_t most_configurations = 200'000;
+constexpr std::size_t most_columns = 1000;
 constexpr std::size_t largest_table_bytes = 64 << 20;
 
 void add_name(ConfigurationTable& table, const std::string& name, const std::string& place) {
@@ -37,6 +38,19 @@ void check_values(std::span<const std::string> values, const std::string& place)
       throw InputError(fmt::format("{}: the value `{}` has a backslash, a line end or a comment", place, value));
     }
   }
+}
+
+/// A spreadsheet that parts cells by semicolons writes 0.5 as "0,5".
+void use_decimal_point(std::string& cell) {
+  const bool is_number =
+      cell.find_first_not_of("-0123456789,") == std::string::npos && std::ranges::count(cell, ',') == 1;
+  if (is_number) std::ranges::replace(cell, ',', '.');
+}
+
+bool holds_no_cell(std::string_view line) {
+  // Excel writes and reads a first line such as "sep=;".
+  return line.find_first_not_of(" \t,;\"") == std::string_view::npos || trim(line).starts_with('#') ||
+         (line.size() == 5 && lower_case(line).starts_with("sep="));
 }
 
 /// Stretches of a source, by their offsets, with their lengths and what takes their place.
@@ -78,18 +92,27 @@ ConfigurationTable read_configurations(const Path& file) {
   const std::string text = plain_text(read_file(file, largest_table_bytes));
   ConfigurationTable table;
   int number = 0;
+  char separator = ',';
   for (const std::string_view line : split_lines(text)) {
     const std::string place = fmt::format("{}:{}", file.string(), ++number);
-    if (trim(line).empty() || line.starts_with('#')) continue;
-    std::vector<std::string> cells = cells_of(line, place);
+    if (holds_no_cell(line)) continue;
+    if (table.names.empty()) separator = separator_of(line);
+    std::vector<std::string> cells = cells_of(line, place, separator);
+    // A spreadsheet writes the empty columns to the right too.
+    while (cells.size() > table.names.size() && cells.back().empty()) cells.pop_back();
     if (table.names.empty()) {
+      if (cells.size() > most_columns) throw InputError(fmt::format("{}: it has over {} names", place, most_columns));
       for (const std::string& name : cells) add_name(table, name, place);
       continue;
     }
     if (cells.size() != table.names.size()) {
       throw InputError(fmt::format("{}: it has {} values for {} names", place, cells.size(), table.names.size()));
     }
+    if (table.rows.size() == most_configurations) {
+      throw InputError(fmt::format("{}: the list has over {} configurations", place, most_configurations));
+    }
     check_values(cells, place);
+    if (separator == ';') std::ranges::for_each(cells, use_decimal_point);
     table.rows.push_back(std::move(cells));
   }
   if (table.rows.empty()) {

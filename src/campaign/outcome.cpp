@@ -7,8 +7,8 @@
 #include <nlohmann/json.hpp>
 
 #include "agents/llm/purse.hpp"
-#include "harness/base/folders.hpp"
 #include "harness/base/or_null.hpp"
+#include "src/files/data_layout.hpp"
 
 namespace warpsmith::campaign {
 namespace {
@@ -33,7 +33,7 @@ Json task_to_json(const TaskOutcome& outcome) {
   const bool is_delivered = result && !task.output.empty();
   return {{"name", task.name},
           {"run", null_if_empty(task.run)},
-          {"device", {{"kind", device.kind}, {"name", device.name}}},
+          {"device", {{"kind", device.kind}, {"name", device.name}, {"architecture", device.architecture}}},
           {"weight", task.weight},
           {"share", or_null(task.share)},
           {"speedup", outcome.speedup()},
@@ -46,7 +46,7 @@ Json task_to_json(const TaskOutcome& outcome) {
           {"stopped_by", null_if_empty(task.stopped_by)},
           {"problem", null_if_empty(task.problem)},
           {"output", is_delivered ? Json(task.output) : Json()},
-          {"report", is_delivered ? Json((data_folder() / "runs" / task.run / "report.html").string()) : Json()}};
+          {"report", is_delivered ? Json(run_report_file(task.run).string()) : Json()}};
 }
 
 }  // namespace
@@ -95,22 +95,26 @@ Json outcome_to_json(const Outcome& outcome) {
 std::string headline_of(const Outcome& outcome) {
   const auto faster = std::ranges::count_if(outcome.tasks, [](const TaskOutcome& task) { return task.speedup() > 1; });
   const auto failed = std::ranges::count_if(outcome.tasks, &TaskOutcome::has_failed);
+  if (outcome.record.status == status::checked) {
+    return fmt::format("{} of {} ready to be searched", std::ssize(outcome.tasks) - failed, outcome.tasks.size());
+  }
   return fmt::format("{} of {} task{} faster{}{}", faster, outcome.tasks.size(), outcome.tasks.size() == 1 ? "" : "s",
-                     outcome.record.status == "finished" ? "" : " so far",
+                     outcome.record.status == status::finished ? "" : " so far",
                      failed > 0 ? fmt::format(", {} failed", failed) : "");
 }
 
 std::string describe_spending(const Outcome& outcome) {
   const Record& record = outcome.record;
   const auto seconds = static_cast<int>(record.used_seconds);
-  const std::string time =
-      seconds < 120 ? fmt::format("{} s", seconds) : fmt::format("{} h {:02} min", seconds / 3600, seconds / 60 % 60);
+  std::string time = seconds < 120 ? fmt::format("{} s", seconds) : fmt::format("{} min", seconds / 60 % 60);
+  if (seconds >= 3600) time = fmt::format("{} h {}", seconds / 3600, time);
   return fmt::format("{}{} in {}", outcome.cost_usd ? describe_dollars(outcome.cost_usd) : "an unknown cost",
                      record.max_cost_usd ? " of " + describe_dollars(record.max_cost_usd) : "", time);
 }
 
 std::string describe_gain(const TaskOutcome& task) {
-  if (task.speedup() == 1) return task.has_failed() ? "failed" : (task.standing.has_baseline ? "no gain" : "not begun");
+  const bool was_searched = task.result || task.standing.counts.proposals + task.standing.counts.tunings > 0;
+  if (task.speedup() == 1) return task.has_failed() ? "failed" : (was_searched ? "no gain" : "not begun");
   return fmt::format("{:.2f}× {}{}", task.speedup(), task.standing.basis,
                      task.result && task.result->had_finish ? "" : ", no Finish");
 }

@@ -97,23 +97,22 @@ void write_page(const Outcome& outcome, const KnowledgeBase& knowledge) {
   const bool is_profiled =
       std::ranges::any_of(record.tasks, [](const TaskRecord& task) { return task.share.has_value(); });
   write_file(page_file(record.id),
-             fill_template("templates/campaign.html",
-                           {{"style_sheet", read_file(resource("templates/report.css"))},
-                            {"campaign", record.id},
-                            {"headline", headline_of(outcome)},
-                            {"file", record.file.string()},
-                            {"started", record.started_at},
-                            {"status", record.status},
-                            switch_field("can_resume", record.status != "finished" && record.status != "running"),
-                            {"ended_by", why_it_stopped(record.stopped_by)},
-                            {"spent", describe_spending(outcome)},
-                            {"warnings", text_rows(record.warnings)},
-                            {"projections", projections},
-                            {"weight_head", is_profiled ? "Share of profile" : "Weight"},
-                            {"tasks", tasks},
-                            switch_field("any_others", !others.empty()),
-                            {"others", others},
-                            {"definition", record.text}}));
+             fill_template("templates/campaign.html", {{"style_sheet", read_file(resource("templates/report.css"))},
+                                                       {"campaign", record.id},
+                                                       {"headline", headline_of(outcome)},
+                                                       {"file", record.file.string()},
+                                                       {"started", record.started_at},
+                                                       {"status", record.status},
+                                                       switch_field("can_resume", record.can_resume()),
+                                                       {"ended_by", why_it_stopped(record.stopped_by)},
+                                                       {"spent", describe_spending(outcome)},
+                                                       {"warnings", text_rows(record.warnings)},
+                                                       {"projections", projections},
+                                                       {"weight_head", is_profiled ? "Share of profile" : "Weight"},
+                                                       {"tasks", tasks},
+                                                       switch_field("any_others", !others.empty()),
+                                                       {"others", others},
+                                                       {"definition", record.text}}));
 }
 
 }  // namespace warpsmith::campaign

@@ -52,7 +52,4 @@ struct Plan {
 /// "07:00", the next after `now`, or "2027-01-04 07:00", in local time. Throws InputError.
 [[nodiscard]] WallTime time_of_day(const std::string& text, WallTime now);
 
-/// One text, or a list of them. Empty if the key is absent.
-[[nodiscard]] std::vector<std::string> texts_in(const TomlValue& table, std::string_view key);
-
 }  // namespace warpsmith::campaign

@@ -11,6 +11,8 @@
 #include "agents/llm/retry.hpp"
 #include "harness/base/pause.hpp"
 #include "harness/evaluation_text.hpp"
+#include "src/campaign/timekeeper.hpp"
+#include "src/campaign/turns.hpp"
 #include "src/campaign/weighing.hpp"
 
 namespace warpsmith::campaign {
@@ -19,16 +21,13 @@ namespace {
 constexpr Seconds stop_poll{0.2};
 constexpr Seconds time_saved_every{30};
 constexpr int most_outages_in_a_row = 6;
-constexpr int most_turns_in_vain = 2;
-
-/// The tuner's candidates are cheap and seldom gain, so its plateau is this many times as long as one of plans.
-constexpr int tunings_per_plan = 3;
+constexpr int most_empty_turns = 2;
 
 /// A task's part in the process. Only the lane that has taken it changes it.
 struct Entry {
   std::optional<Workshop::Loaded> loaded;  ///< Empty if it cannot be read.
   bool is_taken = false;
-  int turns_in_vain = 0;  ///< In a row, that made no candidate.
+  int empty_turns = 0;  ///< In a row, that made no candidate.
 };
 
 /// A lane keeps its evaluator for as long as it stays with one task.
@@ -56,7 +55,8 @@ class Runner {
         options_(options),
         entries_(plan.tasks.size()),
         standings_(plan.tasks.size()),
-        seats_(workshop.seats()) {}
+        seats_(workshop.seats()),
+        rules_(plan, !seats_.empty()) {}
 
   void run(const std::stop_token& interrupt) {
     const KernelShares profile = plan_.weights.empty() ? KernelShares() : read_kernel_shares(plan_.weights);
@@ -67,58 +67,45 @@ class Runner {
     for_each_task([this](std::size_t task, Lane& /*lane*/) { load(task); });
     if (may_go_on()) for_each_task([this](std::size_t task, Lane& lane) { judge_baseline(task, lane); });
     change([&] { weigh(plan_, profile, standings_, record_); });
-    if (!may_go_on()) return close(all_.stop_requested() ? "interrupted" : "failed");
+    if (!may_go_on()) return close(all_.stop_requested() ? status::interrupted : status::failed);
     if (!seats_.empty() && !searching_.stop_requested()) {
       const double usd = workshop_.try_keys(searching_.get_token());
       change([&] { record_.checks_usd += usd; });
     }
-    if (options_.only_check) return close("checked");
+    if (options_.only_check) return close(status::checked);
 
     change([&] { record_.has_begun = true; });
     workshop_.tell(fmt::format("{}: all is checked, and the search begins", record_.id));
     in_lanes([this](Lane& lane) { take_turns(lane); });
     halt("done", false);
     for_each_task([this](std::size_t task, Lane& lane) { finish(task, lane); });
-    close(all_.stop_requested() ? "interrupted" : "finished");
+    close(all_.stop_requested() ? status::interrupted : status::finished);
   }
 
  private:
   void change(const std::function<void()>& edit) {
     const std::scoped_lock lock(mutex_);
     edit();
-    record_.used_seconds = earlier_seconds_ + Seconds(Clock::now() - started_).count();
+    record_.used_seconds = time_.used_seconds();
     save(record_);
   }
 
   void open() {
-    const WallTime now = std::chrono::system_clock::now();
-    // "07:00" stays the morning that it first meant.
-    if (record_.done_by != plan_.done_by && !plan_.done_by.empty()) {
-      record_.done_by_time = std::chrono::system_clock::to_time_t(time_of_day(plan_.done_by, now));
-    }
-    record_.done_by = plan_.done_by;
-    if (!plan_.done_by.empty()) time_allowed_ = std::chrono::system_clock::from_time_t(record_.done_by_time) - now;
-    if (plan_.search.max_time) {
-      time_allowed_ =
-          std::min(time_allowed_.value_or(Seconds::max()), *plan_.search.max_time - Seconds(earlier_seconds_));
-    }
     request_stop(record_.id, StopRequest::none);
     change([&] {
-      record_.status = "running";
+      record_.status = status::running;
       record_.stopped_by.clear();
       record_.warnings.clear();
       record_.max_cost_usd = plan_.search.max_cost_usd;
       enrol(plan_, record_);
-      if (is_late())
+      if (time_.began_late())
         record_.warnings.emplace_back("Its time was up when it was run again, so it only gave Finish to what it had.");
     });
   }
 
-  void close(const std::string& status) {
-    change([&] { record_.status = status; });
+  void close(const char* ending) {
+    change([&] { record_.status = ending; });
   }
-
-  [[nodiscard]] bool is_late() const { return time_allowed_ && time_allowed_->count() <= 0; }
 
   /// Ends the turns, and with `at_once` Finish too.
   void halt(const std::string& reason, bool at_once) {
@@ -142,7 +129,7 @@ class Runner {
       total += own;
       longest = std::max(longest, own);
     }
-    return std::min(std::max(longest, total / options_.lanes), *time_allowed_ * largest_share_for_finish);
+    return std::max(longest, total / options_.lanes);
   }
 
   void watch(const std::stop_token& own) {
@@ -150,11 +137,8 @@ class Runner {
     do {
       if (const StopRequest request = requested_stop(record_.id); request != StopRequest::none)
         halt("stopped", request == StopRequest::now);
-      if (time_allowed_) {
-        const Seconds left = *time_allowed_ - (Clock::now() - started_);
-        if (is_late() || left <= time_kept_back()) halt("time", false);
-        if (!is_late() && left.count() <= 0) finishing_.request_stop();
-      }
+      if (time_.must_end_turns(time_kept_back())) halt("time", false);
+      if (time_.must_end_finish()) finishing_.request_stop();
       if (Clock::now() - saved < time_saved_every) continue;
       saved = Clock::now();
       try {
@@ -182,7 +166,7 @@ class Runner {
     for (std::future<void>& each : lanes) each.get();
   }
 
-  /// The weightiest first, in case the time runs out.
+  /// The largest weighted gain first, in case the time runs out.
   void for_each_task(const std::function<void(std::size_t, Lane&)>& work) {
     std::vector<std::size_t> order(entries_.size());
     std::iota(order.begin(), order.end(), 0);
@@ -290,12 +274,9 @@ class Runner {
     std::unique_lock lock(mutex_);
     while (!searching_.stop_requested()) {
       std::optional<std::size_t> best;
-      const auto claim = [&](std::size_t i) {
-        return claim_of(standings_[i], record_.tasks[i].weight, plan_.min_candidates, plan_.turn_candidates,
-                        !seats_.empty());
-      };
+      const auto priority = [&](std::size_t i) { return rules_.priority_of(standings_[i], record_.tasks[i].weight); };
       for (std::size_t i = 0; i < entries_.size(); ++i) {
-        if (!entries_[i].is_taken && record_.tasks[i].stopped_by.empty() && (!best || claim(i) > claim(*best)))
+        if (!entries_[i].is_taken && record_.tasks[i].stopped_by.empty() && (!best || priority(i) > priority(*best)))
           best = i;
       }
       if (best) entries_[*best].is_taken = true;
@@ -322,15 +303,8 @@ class Runner {
   /// Gives why the task can have no further turn now, if it cannot.
   [[nodiscard]] std::optional<StopReason> take_turn(std::size_t task, Lane& lane) {
     const Standing before = standings_[task];
-    const SearchSettings& limits = plan_.search;
-    bool has_model = false;
     const std::optional<SearchResult> result = search(task, lane, searching_.get_token(), [&](SearchRequest& request) {
-      has_model = !request.models.empty();
-      const int had = has_model ? before.counts.proposals : before.counts.tunings;
-      const int turn = had < plan_.min_candidates ? std::min(plan_.min_candidates - had, plan_.turn_candidates)
-                                                  : plan_.turn_candidates;
-      request.settings.max_candidates = std::min(before.counts.proposals + before.drafts + turn, limits.max_candidates);
-      request.settings.max_tunings = std::min(before.counts.tunings + turn, limits.max_tunings);
+      rules_.limit_to_one_turn(before, request.settings);
     });
     if (!result) return StopReason::error;
     const Standing& now = standings_[task];
@@ -341,18 +315,16 @@ class Runner {
     change([&] { outages_ = 0; });
     if (reason == StopReason::interrupted) return std::nullopt;
     if (reason != StopReason::candidates && reason != StopReason::tunings) return reason;
-    if (!now.has_baseline && now.drafts >= std::max(plan_.min_candidates, limits.plateau)) {
+    if (rules_.lacks_first_kernel(now)) {
       fail(task, "the model wrote no correct first kernel");
       return StopReason::error;
     }
-    if (has_model ? now.counts.proposals >= limits.max_candidates : now.counts.tunings >= limits.max_tunings)
-      return reason;
-    if (!has_model && limits.plateau > 0 && now.since_gain >= tunings_per_plan * limits.plateau)
-      return StopReason::plateau;
+    if (rules_.is_at_limit(now)) return reason;
+    if (rules_.is_at_plateau_of_tunings(now)) return StopReason::plateau;
     const auto made = [](const Standing& each) { return each.counts.proposals + each.counts.tunings + each.drafts; };
-    int& in_vain = entries_[task].turns_in_vain;
-    in_vain = made(now) > made(before) ? 0 : in_vain + 1;
-    return in_vain >= most_turns_in_vain ? std::optional(StopReason::exhausted) : std::nullopt;
+    int& empty = entries_[task].empty_turns;
+    empty = made(now) > made(before) ? 0 : empty + 1;
+    return empty >= most_empty_turns ? std::optional(StopReason::exhausted) : std::nullopt;
   }
 
   /// Each lane meets the same outage, and waits by itself.
@@ -397,9 +369,7 @@ class Runner {
   KnowledgeBase& knowledge_;
   Workshop& workshop_;
   const RunnerOptions options_;
-  const Clock::time_point started_ = Clock::now();
-  const double earlier_seconds_ = record_.used_seconds;
-  std::optional<Seconds> time_allowed_;  ///< For this process.
+  const Timekeeper time_{plan_, record_};
 
   std::stop_source searching_;
   std::stop_source finishing_;
@@ -410,6 +380,7 @@ class Runner {
   std::vector<Entry> entries_;
   std::vector<Standing> standings_;
   std::vector<llm::Seat> seats_;
+  const TurnRules rules_;
   int outages_ = 0;
 };
 
@@ -421,7 +392,7 @@ void run_campaign(const Plan& plan, Record& record, KnowledgeBase& knowledge, Wo
     Runner(plan, record, knowledge, workshop, options).run(interrupt);
   } catch (const std::runtime_error& error) {
     if (record.tasks.empty()) throw;
-    record.status = interrupt.stop_requested() ? "interrupted" : "failed";
+    record.status = interrupt.stop_requested() ? status::interrupted : status::failed;
     record.warnings.emplace_back(error.what());
     save(record);
     throw;

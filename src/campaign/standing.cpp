@@ -54,11 +54,4 @@ Standing standing_of(const KnowledgeBase& knowledge, const RunId& run) {
   return standing;
 }
 
-Claim claim_of(const Standing& standing, double weight, int minimum, int turn, bool has_model) {
-  const int had = has_model ? standing.counts.proposals : standing.counts.tunings;
-  // With a model, a turn holds as many of the tuner's candidates as of the coder's.
-  const int idle_turns = standing.since_gain / (has_model ? 2 * turn : turn);
-  return {std::max(minimum - had, 0), std::ldexp(weight * standing.headroom(), -idle_turns)};
-}
-
 }  // namespace warpsmith::campaign

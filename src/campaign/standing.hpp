@@ -29,16 +29,4 @@ struct Standing {
 /// `run` may be empty.
 [[nodiscard]] Standing standing_of(const KnowledgeBase& knowledge, const RunId& run);
 
-/// Who gets the next turn is the greatest of these.
-struct Claim {
-  int short_of_minimum = 0;
-  double worth = 0;
-
-  auto operator<=>(const Claim&) const = default;
-};
-
-/// Until each task has had `minimum` candidates, the one with fewest goes first. Then it is weight times headroom,
-/// halved for each `turn` candidates that have gained nothing.
-[[nodiscard]] Claim claim_of(const Standing& standing, double weight, int minimum, int turn, bool has_model);
-
 }  // namespace warpsmith::campaign

@@ -8,17 +8,20 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/base/error.hpp"
-#include "harness/base/folders.hpp"
 #include "harness/base/hash.hpp"
 #include "harness/base/or_null.hpp"
 #include "knowledge_base/run_claims.hpp"
+#include "src/files/data_layout.hpp"
+#include "src/files/json_file.hpp"
 
 namespace warpsmith::campaign {
 namespace {
 
 namespace fs = std::filesystem;
 
-Path campaigns_folder() { return data_folder() / "campaigns"; }
+constexpr JsonFormat record_format{.holds = "a campaign's record",
+                                   .remedy = "move its folder away; its runs stay in `warpsmith runs`",
+                                   .is_state = true};
 
 RunClaims claims_on(const Path& file) { return RunClaims(campaigns_folder() / ("." + content_hash({file.string()}))); }
 
@@ -27,17 +30,6 @@ int serial_of(const std::string& id) {
   if (const std::size_t mark = id.rfind("-c"); mark != std::string::npos)
     std::from_chars(&id[mark + 2], id.data() + id.size(), serial);
   return serial;
-}
-
-/// The newest first.
-std::vector<std::string> stored_ids() {
-  std::vector<std::string> ids;
-  std::error_code absent;
-  for (const auto& entry : fs::directory_iterator(campaigns_folder(), absent)) {
-    if (entry.is_directory()) ids.push_back(entry.path().filename());
-  }
-  std::ranges::sort(ids, std::greater(), serial_of);
-  return ids;
 }
 
 std::optional<double> number_unless_null(const Json& value) {
@@ -72,52 +64,49 @@ std::vector<TaskRecord> tasks_from_json(const Json& list) {
 std::optional<Record> load(const std::string& id) {
   const Path file = folder_of(id) / "campaign.json";
   if (!fs::exists(file)) return std::nullopt;
-  try {
-    const Json stored = Json::parse(read_file(file));
-    if (stored.at("format") != 1)
-      throw EnvironmentError(file.string() + " was written by a newer warpsmith\nhelp: use that version");
-    Record record{id,
-                  stored.at("file").get<std::string>(),
-                  stored.at("text"),
-                  stored.at("started"),
-                  stored.at("status"),
-                  stored.at("stopped_by"),
-                  stored.at("used_seconds"),
-                  stored.at("checks_usd"),
-                  number_unless_null(stored.at("max_cost_usd")),
-                  stored.at("done_by"),
-                  stored.at("done_by_time"),
-                  tasks_from_json(stored.at("tasks")),
-                  tasks_from_json(stored.at("dropped")),
-                  stored.at("other_kernels"),
-                  stored.at("warnings"),
-                  stored.at("has_begun")};
-    if (record.status == "running" && !claims_on(record.file).is_taken(0)) record.status = "killed";
-    return record;
-  } catch (const Json::exception& error) {
-    throw EnvironmentError(
-        fmt::format("{} is damaged: {}\nhelp: move its folder away; its runs stay in `warpsmith runs`", file.string(),
-                    error.what()));
-  }
+  Record record;
+  read_json_file(file, record_format, [&](const Json& stored) {
+    record = {id,
+              stored.at("file").get<std::string>(),
+              stored.at("text"),
+              stored.at("started"),
+              stored.at("status"),
+              stored.at("stopped_by"),
+              stored.at("used_seconds"),
+              stored.at("checks_usd"),
+              number_unless_null(stored.at("max_cost_usd")),
+              stored.at("done_by"),
+              stored.at("done_by_time"),
+              tasks_from_json(stored.at("tasks")),
+              tasks_from_json(stored.at("dropped")),
+              stored.at("other_kernels"),
+              stored.at("warnings"),
+              stored.at("has_begun")};
+  });
+  if (record.status == status::running && !claims_on(record.file).is_taken(0)) record.status = status::killed;
+  return record;
 }
 
 }  // namespace
 
 Path folder_of(const std::string& id) { return campaigns_folder() / id; }
 
-std::vector<Record> stored_campaigns() {
-  std::vector<Record> records;
-  for (const std::string& id : stored_ids()) {
-    if (std::optional<Record> record = load(id)) records.push_back(std::move(*record));
+std::vector<std::string> stored_campaign_ids() {
+  std::vector<std::string> ids;
+  std::error_code absent;
+  for (const auto& entry : fs::directory_iterator(campaigns_folder(), absent)) {
+    if (entry.is_directory()) ids.push_back(entry.path().filename());
   }
-  return records;
+  std::ranges::sort(ids, std::greater(), serial_of);
+  return ids;
 }
 
 std::optional<Record> find_campaign(const std::string& id_or_file) {
-  if (std::ranges::count(stored_ids(), id_or_file) > 0) return load(id_or_file);
+  if (std::ranges::count(stored_campaign_ids(), id_or_file) > 0) return load(id_or_file);
+  if (id_or_file.empty()) return std::nullopt;
   std::error_code unreadable;
   const Path file = fs::weakly_canonical(fs::absolute(id_or_file), unreadable);
-  for (const std::string& id : stored_ids()) {
+  for (const std::string& id : stored_campaign_ids()) {
     if (!id.starts_with(file.stem().string() + "-c")) continue;
     if (std::optional<Record> record = load(id); record && record->file == file) return record;
   }
@@ -130,7 +119,7 @@ Record new_campaign(const Path& file) {
   std::tm parts{};
   record.started_at.resize(
       std::strftime(record.started_at.data(), record.started_at.size(), "%FT%TZ", gmtime_r(&now, &parts)));
-  const std::vector<std::string> ids = stored_ids();
+  const std::vector<std::string> ids = stored_campaign_ids();
   for (int serial = ids.empty() ? 1 : serial_of(ids[0]) + 1;; ++serial) {
     record.id = fmt::format("{}-c{}", file.stem().string(), serial);
     if (fs::create_directories(folder_of(record.id))) return record;
@@ -138,7 +127,7 @@ Record new_campaign(const Path& file) {
 }
 
 void save(const Record& record) {
-  write_file(folder_of(record.id) / "campaign.json", json_text({{"format", 1},
+  write_file(folder_of(record.id) / "campaign.json", json_text({{"format", record_format.version},
                                                                 {"file", record.file.string()},
                                                                 {"text", record.text},
                                                                 {"started", record.started_at},
@@ -157,8 +146,8 @@ void save(const Record& record) {
 }
 
 Descriptor claim_campaign(const Path& file) {
-  std::error_code reported_below;
-  fs::create_directories(campaigns_folder(), reported_below);
+  require_writable_data(campaigns_folder());
+  fs::create_directories(campaigns_folder());
   std::optional<Descriptor> claim = claims_on(file).take(0);
   if (!claim) {
     throw EnvironmentError(
@@ -170,6 +159,7 @@ Descriptor claim_campaign(const Path& file) {
 }
 
 void request_stop(const std::string& id, StopRequest request) {
+  require_writable_data(folder_of(id));
   for (const char* name : {"stop", "stop-now"}) fs::remove(folder_of(id) / name);
   if (request != StopRequest::none) write_file(folder_of(id) / (request == StopRequest::now ? "stop-now" : "stop"), "");
 }

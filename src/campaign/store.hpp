@@ -21,13 +21,22 @@ struct TaskRecord {
   bool is_bad_input = false;    ///< Whether it failed because its files cannot be read. Not stored.
 };
 
+namespace status {
+inline constexpr const char* running = "running";
+inline constexpr const char* checked = "checked";  ///< By --check, which searches nothing.
+inline constexpr const char* finished = "finished";
+inline constexpr const char* interrupted = "interrupted";
+inline constexpr const char* failed = "failed";
+inline constexpr const char* killed = "killed";  ///< Never stored: it says `running`, and no process has it.
+}  // namespace status
+
 /// All that is spent and found is in its runs, so this stays true whenever a process dies.
 struct Record {
   std::string id;  ///< Its file's name and a serial number: "nightly-c3".
   Path file;
   std::string text;  ///< Of the file, when it was last run.
   std::string started_at;
-  std::string status = "running";  ///< Or "checked", "finished", "interrupted", "failed", "killed".
+  std::string status = status::running;
   std::string stopped_by;
   double used_seconds = 0;
   double checks_usd = 0;  ///< What trying the keys cost.
@@ -39,14 +48,17 @@ struct Record {
   NamedValues other_kernels;        ///< The profile's largest that no task covers, with their shares.
   std::vector<std::string> warnings;
   bool has_begun = false;  ///< Whether it has got past its checks.
+
+  [[nodiscard]] bool can_resume() const { return status != status::finished && status != status::running; }
 };
 
 [[nodiscard]] Path folder_of(const std::string& id);
 
-/// The newest first. One that is stored as running, and that no process has, is "killed". Throws EnvironmentError.
-[[nodiscard]] std::vector<Record> stored_campaigns();
+/// The newest first.
+[[nodiscard]] std::vector<std::string> stored_campaign_ids();
 
-/// By its id, or the latest of a file. Empty if there is none.
+/// By its id, or the latest of a file. Empty if there is none. Throws EnvironmentError for a record that is
+/// damaged, or of a newer format.
 [[nodiscard]] std::optional<Record> find_campaign(const std::string& id_or_file);
 
 /// Has an id and a folder, and is not saved yet.

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "src/campaign/kernel_shares.hpp"
 #include "src/campaign/plan.hpp"
 #include "src/campaign/standing.hpp"
 #include "src/campaign/store.hpp"
-#include "src/campaign/weights.hpp"
 
 namespace warpsmith::campaign {
 

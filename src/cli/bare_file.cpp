@@ -19,6 +19,8 @@
 #include "harness/worker/inference_worker.hpp"
 #include "src/cli/models.hpp"
 #include "src/cli/wait_notice.hpp"
+#include "src/files/data_layout.hpp"
+#include "src/files/typed_values.hpp"
 
 namespace warpsmith::cli {
 namespace {
@@ -28,8 +30,6 @@ using Outcome = Inference::Outcome;
 
 constexpr std::string_view inferred_file_name = "inferred.toml";
 constexpr std::string_view guesses_file_name = "guesses.txt";
-
-Path folder_of_inferred_tasks() { return data_folder() / "inferred"; }
 
 Inference run_inference(const InferenceRequest& request, const Invocation& invocation) {
   invocation.console.status("probing " + invocation.options.task);
@@ -113,12 +113,12 @@ bool is_bare_file(const Options& options) {
 std::vector<std::string> compile_flags_for(const Path& source, bool looks_for_project, const Invocation& invocation) {
   const Options& options = invocation.options;
   ProjectFlags project;
-  if (options.compile_commands != "none" && (looks_for_project || !options.compile_commands.empty()))
+  if (lower_case(options.compile_commands) != "none" && (looks_for_project || !options.compile_commands.empty()))
     project = project_flags(source, options.compile_commands);
   if (!project.announcement.empty()) invocation.console.progress(project.announcement);
   const Path here = fs::current_path();
   for (const std::string& folder : options.include_folders)
-    project.flags.push_back(checked_compile_flag("-I" + folder, here));
+    project.flags.push_back(checked_compile_flag("-I" + expand_home(folder), here));
   for (const std::string& macro : options.macros) project.flags.push_back(checked_compile_flag("-D" + macro, here));
   return std::move(project.flags);
 }
@@ -128,7 +128,7 @@ Inference infer_bare_file(const Invocation& invocation, Drafting drafting) {
   const Settings settings = resolve_settings(options);
   InferenceRequest request{fs::absolute(options.task), compile_flags_for(options.task, true, invocation),
                            options.launcher, options.sizes};
-  if (lower_case(settings.device).starts_with("emulator")) request.emulated = choose_device(settings.device).emulated;
+  if (settings.device.starts_with("emulator")) request.emulated = choose_device(settings.device).emulated;
   Inference inference = run_inference(request, invocation);
   if (inference.outcome == Outcome::ambiguous) {
     request.launcher = ask_for_launcher(inference, invocation);
@@ -171,7 +171,7 @@ std::string doubt_of(const Finding& finding, const Task& task) {
 }
 
 Path keep_inferred_task(const Inference& inference, const Path& source) {
-  const Path all = folder_of_inferred_tasks();
+  const Path all = inferred_tasks_folder();
   // A task has its folder's name.
   const Path folder = all / content_hash({task_file_text(inference, source, all)}).substr(0, 12) / source.stem();
   write_file(folder / inferred_file_name, task_file_text(inference, source, folder));

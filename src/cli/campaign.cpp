@@ -4,23 +4,25 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
-#include <thread>
 
 #include "agents/llm/purse.hpp"
+#include "agents/text_template.hpp"
 #include "harness/base/error.hpp"
+#include "harness/base/pause.hpp"
 #include "harness/base/secrets.hpp"
 #include "harness/base/text.hpp"
 #include "src/campaign/outcome.hpp"
 #include "src/cli/campaign_workshop.hpp"
 #include "src/cli/evaluators.hpp"
 #include "src/cli/models.hpp"
-#include "src/cli/search_run.hpp"
 #include "src/cluster/client.hpp"
+#include "src/files/data_layout.hpp"
+#include "src/files/destinations.hpp"
 
 namespace warpsmith::cli {
 namespace {
 
-constexpr std::size_t largest_campaign_bytes = 4 << 20;
+constexpr std::size_t largest_campaign_bytes = 1 << 20;
 
 struct CampaignFlags {
   std::string action;
@@ -32,26 +34,29 @@ struct CampaignFlags {
 
 std::string describe_campaign(const campaign::Outcome& outcome) {
   const campaign::Record& record = outcome.record;
-  std::string text = fmt::format("{}: {}; {}{}; {}\n\n", record.id, campaign::headline_of(outcome), record.status,
-                                 record.stopped_by.empty() ? "" : " (" + record.stopped_by + ")",
-                                 campaign::describe_spending(outcome));
-  std::size_t width = 4;
-  for (const campaign::TaskOutcome& each : outcome.tasks) width = std::max(width, each.task.name.size());
-  const auto row = [&](std::string_view name, std::string_view gain, std::string_view tried, std::string_view cost,
-                       std::string_view why) {
-    return fmt::format("  {}  {}  {:>5}  {:>7}  {}\n", column(name, width), column(gain, 26), tried, cost, why);
-  };
-  text += row("TASK", "GAIN", "TRIED", "COST", "STOPPED BY");
+  std::string text = fmt::format(
+      "{}: {}; {}{}; {}\n\n", record.id, campaign::headline_of(outcome), record.status,
+      record.stopped_by.empty() || record.stopped_by == "done" ? "" : " (stopped by: " + record.stopped_by + ")",
+      campaign::describe_spending(outcome));
+  Table table{{"TASK", "GAIN", "TRIED", "COST", "STOPPED BY"}};
+  std::string problems;
   for (const campaign::TaskOutcome& each : outcome.tasks) {
     const CandidateCounts& counts = each.standing.counts;
-    text += row(each.task.name, campaign::describe_gain(each), std::to_string(counts.proposals + counts.tunings),
-                campaign::describe_dollars(each.standing.cost_usd), each.task.stopped_by);
-    for (const std::string_view line : split_lines(each.task.problem)) text += fmt::format("      {}\n", line);
+    table.push_back({each.task.name, campaign::describe_gain(each), std::to_string(counts.proposals + counts.tunings),
+                     campaign::describe_dollars(each.standing.cost_usd), each.task.stopped_by});
+    if (each.has_failed()) problems += fmt::format("{}: {}\n\n", each.task.name, trim(each.task.problem));
   }
-  text += "\n";
+  const std::string body = aligned(table) + "\n" + problems;
+  for (const std::string_view line : split_lines(body)) text += fmt::format("{}{}\n", line.empty() ? "" : "  ", line);
   for (const campaign::Projection& projection : outcome.projections) text += "  " + describe(projection) + "\n";
   for (const std::string& warning : record.warnings) text += "  Note  " + warning + "\n";
-  if (record.status != "finished" && record.status != "running") text += "  Next  warpsmith resume " + record.id + "\n";
+  if (record.can_resume()) {
+    text += "  Next  warpsmith " + (record.has_begun ? "resume " + record.id : "campaign run " + record.file.string()) +
+            "\n";
+  }
+  for (const campaign::TaskOutcome& each : outcome.tasks) {
+    if (each.result && each.speedup() > 1 && !each.task.output.empty()) text += "  File  " + each.task.output + "\n";
+  }
   return text + "  Page  " + campaign::page_file(record.id).string() + "\n";
 }
 
@@ -71,11 +76,21 @@ void run_closing_command(const std::string& command, const campaign::Outcome& ou
   if (result.status != 0) invocation.console.warn(fmt::format("`on_finish` ended with status {}", result.status));
 }
 
+/// The summary is still worth printing if the page cannot be written.
+void redraw_page(const campaign::Outcome& outcome, const KnowledgeBase& knowledge, Console& console) {
+  try {
+    campaign::write_page(outcome, knowledge);
+  } catch (const EnvironmentError& error) {
+    console.warn(std::string("the page is not up to date: ") + error.what());
+  }
+}
+
 Exit exit_of(const campaign::Outcome& outcome) {
-  if (outcome.record.status == "interrupted") return Exit::interrupted;
+  if (outcome.record.status == campaign::status::interrupted) return Exit::interrupted;
   if (outcome.record.stopped_by == "provider_failed") return Exit::cannot_judge;
   const auto is_unreadable = [](const campaign::TaskOutcome& each) { return each.task.is_bad_input; };
-  if (outcome.record.status == "failed" && std::ranges::any_of(outcome.tasks, is_unreadable)) return Exit::bad_input;
+  if (outcome.record.status == campaign::status::failed && std::ranges::any_of(outcome.tasks, is_unreadable))
+    return Exit::bad_input;
   return std::ranges::any_of(outcome.tasks, &campaign::TaskOutcome::has_failed) ? Exit::failed : Exit::done;
 }
 
@@ -88,14 +103,25 @@ int lanes_of(const campaign::Plan& plan, const Settings& settings) {
   return std::min(lanes, static_cast<int>(plan.tasks.size()));
 }
 
+/// A flag beats the file, but it cannot stand for several devices.
+void require_one_device_if_typed(const campaign::Plan& plan, const Options& options) {
+  const auto is_elsewhere = [&](const campaign::PlannedTask& task) { return task.device != plan.tasks[0].device; };
+  if (options.device && std::ranges::any_of(plan.tasks, is_elsewhere)) {
+    throw InputError("the campaign's file names several devices\nhelp: leave out --device, or edit the file");
+  }
+}
+
 /// The caller has claimed the file. `earlier` is the campaign to go on with, if there is one.
 Exit carry_out(const Invocation& typed, const Path& file, std::optional<campaign::Record> earlier, bool only_check) {
   const std::string text =
-      earlier && !std::filesystem::exists(file) ? earlier->text : read_file(file, largest_campaign_bytes);
+      earlier && !std::filesystem::exists(file) ? earlier->text : plain_text(read_file(file, largest_campaign_bytes));
   go_to_folder(file.parent_path());
   Options options = typed.options;
   campaign::Plan plan =
       campaign::read_plan(text, file.string(), resolve_settings(Options()).search, campaign_flag_keys());
+  require_one_device_if_typed(plan, options);
+  require_writable_folder(plan.output, "`output`");
+  require_writable_data(runs_folder());
   options = options_of_campaign(plan.file, options);
   attach_cluster(options, typed.console, typed.interrupt);
   options.max_cost = plan.search.max_cost_usd;
@@ -117,19 +143,19 @@ Exit carry_out(const Invocation& typed, const Path& file, std::optional<campaign
   CampaignWorkshop workshop(plan, record.id, invocation, settings, knowledge);
   const auto wrap_up = [&] {
     campaign::Outcome outcome = campaign::outcome_of(record, knowledge);
-    campaign::write_page(outcome, knowledge);
-    if (!plan.on_finish.empty() && !only_check && record.status != "interrupted")
+    redraw_page(outcome, knowledge, typed.console);
+    if (!plan.on_finish.empty() && !only_check && record.status != campaign::status::interrupted)
       run_closing_command(plan.on_finish, outcome, invocation);
     return outcome;
   };
   try {
     campaign::run_campaign(plan, record, knowledge, workshop, {lanes, only_check}, typed.interrupt);
   } catch (const std::runtime_error&) {
-    if (record.status == "failed") static_cast<void>(wrap_up());
+    if (record.status == campaign::status::failed) static_cast<void>(wrap_up());
     throw;
   }
   const campaign::Outcome outcome = wrap_up();
-  if (record.status == "failed")
+  if (record.status == campaign::status::failed)
     typed.console.warn("no search was begun; mend the tasks that failed, or set `skip_broken = true`");
   typed.console.result(campaign::outcome_to_json(outcome), describe_campaign(outcome));
   return exit_of(outcome);
@@ -139,69 +165,86 @@ Exit start_campaign(const Invocation& invocation, const CampaignFlags& flags) {
   if (flags.name.empty()) throw InputError("name the campaign's file: warpsmith campaign run FILE");
   static_cast<void>(read_file(flags.name, largest_campaign_bytes));
   const Path file = std::filesystem::canonical(flags.name);
+  // Its record could not hold the path, so it would not be found again, and would get a second budget.
+  if (valid_utf8(file) != file) throw InputError(file.string() + " has a path that is not UTF-8\nhelp: rename it");
   const Descriptor claim = campaign::claim_campaign(file);
-  std::optional<campaign::Record> earlier = campaign::find_campaign(file);
+  std::optional<campaign::Record> earlier = flags.anew ? std::nullopt : campaign::find_campaign(file);
   // Run again after a crash, it must not get a second budget. One that has searched nothing has only stale baselines.
-  if (earlier && (flags.anew || earlier->status == "finished" || !earlier->has_begun)) earlier.reset();
+  if (earlier && (earlier->status == campaign::status::finished || !earlier->has_begun)) earlier.reset();
   return carry_out(invocation, file, std::move(earlier), flags.only_check);
 }
 
-campaign::Record campaign_named(const std::string& name, bool must_be_running) {
-  if (!name.empty()) {
-    if (std::optional<campaign::Record> found = campaign::find_campaign(name)) return std::move(*found);
-  }
-  std::vector<campaign::Record> all = campaign::stored_campaigns();
-  std::vector<std::string> ids;
+campaign::Record campaign_named(const std::string& name) {
+  if (std::optional<campaign::Record> found = campaign::find_campaign(name)) return std::move(*found);
+  const std::vector<std::string> ids = campaign::stored_campaign_ids();
+  if (ids.empty()) throw InputError("there is no campaign yet\nhelp: warpsmith campaign run FILE");
+  throw InputError(fmt::format("there is no campaign `{}`\nhelp: {}", name, suggestion(name, ids)));
+}
+
+/// The one that is running, or else the latest. An old record that cannot be read is only worth a warning.
+campaign::Record current_campaign(bool must_be_only_one, Console& console) {
+  std::optional<campaign::Record> chosen;
   std::vector<std::string> running;
-  for (const campaign::Record& record : all) {
-    ids.push_back(record.id);
-    if (record.status == "running") running.push_back(record.id);
+  for (const std::string& id : campaign::stored_campaign_ids()) {
+    try {
+      std::optional<campaign::Record> record = campaign::find_campaign(id);
+      const bool is_running = record && record->status == campaign::status::running;
+      if (is_running) running.push_back(id);
+      if (!chosen || (is_running && running.size() == 1)) chosen = std::move(record);
+    } catch (const EnvironmentError& error) {
+      if (!chosen) throw;
+      console.warn(error.what());
+    }
   }
-  if (all.empty()) throw InputError("there is no campaign yet\nhelp: warpsmith campaign run FILE");
-  if (!name.empty()) throw InputError(fmt::format("there is no campaign `{}`; {}", name, suggestion(name, ids)));
-  if (must_be_running && running.size() > 1)
+  if (!chosen) throw InputError("there is no campaign yet\nhelp: warpsmith campaign run FILE");
+  if (must_be_only_one && running.size() > 1)
     throw InputError("several are running; name one of " + join(running, ", "));
-  return running.empty() ? all.front() : *std::ranges::find(all, running.front(), &campaign::Record::id);
+  return std::move(*chosen);
 }
 
 Exit show_campaign(const Invocation& invocation, const campaign::Record& record) {
   const KnowledgeBase knowledge = KnowledgeBase::for_reading();
   const campaign::Outcome outcome = campaign::outcome_of(record, knowledge);
-  campaign::write_page(outcome, knowledge);
+  redraw_page(outcome, knowledge, invocation.console);
   invocation.console.result(campaign::outcome_to_json(outcome), describe_campaign(outcome));
   return Exit::done;
 }
 
-Exit stop_campaign(const Invocation& invocation, const CampaignFlags& flags) {
-  campaign::Record record = campaign_named(flags.name, true);
-  if (record.status == "running") {
-    campaign::request_stop(record.id, flags.now ? campaign::StopRequest::now : campaign::StopRequest::after_finish);
+Exit stop_campaign(const Invocation& invocation, campaign::Record record, bool now) {
+  if (record.status == campaign::status::running) {
+    campaign::request_stop(record.id, now ? campaign::StopRequest::now : campaign::StopRequest::after_finish);
     invocation.console.progress(fmt::format("waiting for {} to {}; Ctrl-C ends only the wait", record.id,
-                                            flags.now ? "stop" : "give Finish to what it has found"));
+                                            now ? "stop" : "judge its best files a last time"));
+  } else {
+    invocation.console.progress(record.id + " is not running, so there is nothing to stop");
   }
-  while (record.status == "running" && !invocation.interrupt.stop_requested()) {
-    std::this_thread::sleep_for(Seconds(0.2));
-    record = campaign_named(record.id, false);
+  while (record.status == campaign::status::running && pause(Seconds(0.2), invocation.interrupt)) {
+    record = campaign_named(record.id);
   }
   return show_campaign(invocation, record);
 }
 
+Exit act_on_campaign(const Invocation& invocation, const CampaignFlags& flags) {
+  const bool stops = flags.action == "stop";
+  if (flags.now && !stops) throw InputError("--now goes only with `campaign stop`");
+  if (flags.action == "run") return start_campaign(invocation, flags);
+  if (flags.only_check || flags.anew) throw InputError("--check and --new go only with `campaign run`");
+  const campaign::Record record =
+      flags.name.empty() ? current_campaign(stops, invocation.console) : campaign_named(flags.name);
+  return stops ? stop_campaign(invocation, record, flags.now) : show_campaign(invocation, record);
+}
+
 Action declare_campaign(Flags& flags, Options& options) {
   const auto own = std::make_shared<CampaignFlags>();
-  flags.argument("ACTION", own->action, "run, status or stop");
+  flags.action(own->action, {"run", "status", "stop"});
   flags.optional_argument("FILE", own->name,
                           "The campaign's file; for status and stop, also its name (default: the latest)");
   flags.flag("--check", own->only_check, "run: check the file, the keys and every baseline, and end there");
   flags.flag("--new", own->anew, "run: begin again, though this file's last campaign did not finish");
-  flags.flag("--now", own->now, "stop: at once, and leave Finish to `resume`");
+  flags.flag("--now", own->now, "stop: at once; `resume` delivers the results later");
   declare_allow_unconfined(flags, options);
-  return [own](const Invocation& invocation) {
-    const std::string action = lower_case(own->action);
-    if (action == "run") return start_campaign(invocation, *own);
-    if (action == "status") return show_campaign(invocation, campaign_named(own->name, false));
-    if (action == "stop") return stop_campaign(invocation, *own);
-    throw InputError(fmt::format("campaign {}: {}", own->action, suggestion(action, {"run", "status", "stop"})));
-  };
+  declare_judging(flags, options);
+  return [own](const Invocation& invocation) { return act_on_campaign(invocation, *own); };
 }
 
 constexpr const char* campaign_examples = R"(
@@ -219,9 +262,7 @@ std::optional<Exit> resume_campaign(const Invocation& invocation) {
   const Options& options = invocation.options;
   const std::optional<campaign::Record> found = campaign::find_campaign(options.run);
   if (!found) return std::nullopt;
-  if (options.names_model() || options.base_url || options.max_cost || options.max_time || options.max_candidates ||
-      options.max_calls || options.max_tunings || options.plateau || options.strategy || !options.hints.empty() ||
-      !options.output.empty()) {
+  if (!options.given.models.empty() || !options.given.search.empty() || !options.output.empty()) {
     throw InputError("a campaign's models and limits are in its file\nhelp: edit " + found->file.string() +
                      ", then resume it");
   }

@@ -3,43 +3,58 @@
 #include <set>
 
 #include "agents/llm/purse.hpp"
-#include "harness/base/folders.hpp"
 #include "src/cli/judging.hpp"
 #include "src/cli/models.hpp"
 #include "src/cli/search_run.hpp"
+#include "src/files/destinations.hpp"
+#include "src/files/settings_file.hpp"
+#include "src/files/typed_values.hpp"
 
 namespace warpsmith::cli {
 
 std::vector<std::string> campaign_flag_keys() {
-  return {"model",       "models",           "planner_model",     "coder_model",   "verifier_model", "base_url",
-          "api_key_env", "reasoning_effort", "max_output_tokens", "max_call_time", "patience",       "jobs",
-          "seed",        "max_memory",       "require",           "nats"};
+  return {"model",
+          "planner_model",
+          "coder_model",
+          "verifier_model",
+          "base_url",
+          "api_key_env",
+          "reasoning_effort",
+          "max_output_tokens",
+          "max_call_time",
+          "provider_wait",
+          "jobs",
+          "seed",
+          "max_memory",
+          "require",
+          "nats",
+          "nats_wait"};
 }
 
 Options options_of_campaign(const TomlValue& file, Options typed) {
-  if (const TomlValue* models = file.find("models");
-      models != nullptr && (models->is_table() || file.find("model") != nullptr)) {
-    models->fail("give the models as one list", "a table for each model belongs in your config.toml");
-  }
-  typed.models = campaign::texts_in(file, file.find("models") != nullptr ? "models" : "model");
-  typed.planner_models = campaign::texts_in(file, "planner_model");
-  typed.coder_models = campaign::texts_in(file, "coder_model");
-  typed.verifier_models = campaign::texts_in(file, "verifier_model");
-  for (const auto& [key, flag] : {std::pair{"base_url", &typed.base_url},
-                                  {"api_key_env", &typed.api_key_env},
-                                  {"reasoning_effort", &typed.reasoning_effort},
-                                  {"max_call_time", &typed.max_call_time},
-                                  {"patience", &typed.patience},
-                                  {"max_memory", &typed.max_memory},
-                                  {"require", &typed.require},
-                                  {"nats", &typed.nats}}) {
-    if (const TomlValue* value = file.find(key); value != nullptr && !*flag) *flag = value->text();
-  }
-  for (const auto& [key, flag] : {std::pair{"jobs", &typed.jobs}, {"max_output_tokens", &typed.max_output_tokens}}) {
-    if (const TomlValue* value = file.find(key); value != nullptr && !*flag)
-      *flag = std::clamp<std::int64_t>(value->integer(), 0, INT32_MAX);
-  }
-  if (const TomlValue* seed = file.find("seed"); seed != nullptr && !typed.seed) typed.seed = seed->integer();
+  typed.models = texts_in(file, "model");
+  typed.planner_models = texts_in(file, "planner_model");
+  typed.coder_models = texts_in(file, "coder_model");
+  typed.verifier_models = texts_in(file, "verifier_model");
+  // Each is tried here, where a complaint can still point at its line.
+  const auto take = [&](const char* key, std::optional<std::string>& flag, const auto& parse) {
+    read_text_at(file, key, [&](const std::string& text) {
+      static_cast<void>(parse(text));
+      if (!flag) flag = text;
+    });
+  };
+  take("max_call_time", typed.max_call_time, parse_duration);
+  take("provider_wait", typed.provider_wait, parse_duration);
+  take("nats_wait", typed.nats_wait, parse_duration);
+  take("max_memory", typed.max_memory, parse_memory_size);
+  take("require", typed.require, parse_requirement);
+  take("base_url", typed.base_url, std::identity());
+  take("api_key_env", typed.api_key_env, std::identity());
+  take("reasoning_effort", typed.reasoning_effort, std::identity());
+  take("nats", typed.nats, std::identity());
+  typed.max_output_tokens = count_in(file, "max_output_tokens", 1, INT32_MAX);
+  if (!typed.jobs) typed.jobs = count_in(file, "jobs", 1, most_jobs);
+  if (!typed.seed) typed.seed = seed_in(file);
   return typed;
 }
 
@@ -67,7 +82,7 @@ campaign::Workshop::Loaded CampaignWorkshop::load(std::size_t task, const RunId&
   const Invocation invocation{options, invocation_.console, invocation_.interrupt};
   Place& place = places_[task];
   place.settings = settings_;
-  if (!planned.device.empty()) place.settings.device = planned.device;
+  if (!planned.device.empty() && !invocation_.options.device) place.settings.device = planned.device;
   Loaded loaded;
   if (run.empty()) {
     loaded.request = requested_task(invocation);
@@ -82,12 +97,10 @@ campaign::Workshop::Loaded CampaignWorkshop::load(std::size_t task, const RunId&
   place.device = announce_device(place.settings, invocation.console);
   place.may_run_rivals = may_run_rivals(loaded.task, place.device, invocation);
   const char* kind = loaded.task.editable.empty() ? ".cu" : ".patch";
-  place.writer.emplace(loaded.task,
-                       plan_.output.empty() ? Path() : std::filesystem::absolute(plan_.output / (planned.name + kind)));
-  if (!plan_.output.empty() && std::filesystem::weakly_canonical(plan_.output / (planned.name + kind)) ==
-                                   std::filesystem::weakly_canonical(loaded.task.baseline.path)) {
-    throw InputError("its result would overwrite it\nhelp: give `output` another folder");
-  }
+  const Path output = plan_.output.empty() ? Path() : std::filesystem::absolute(plan_.output / (planned.name + kind));
+  require_writable_file(output, "`output`");
+  require_not_an_input(output, loaded.task, "`output`");
+  place.writer.emplace(loaded.task, output);
   return loaded;
 }
 

@@ -76,39 +76,6 @@ Action printing(const char* key, const std::string& text) { return printing(key,
 
 }  // namespace
 
-void Flags::argument(const char* name, std::string& to, const char* help) {
-  command_.add_option(name, to, help)->required()->type_name("");
-}
-
-void Flags::optional_argument(const char* name, std::string& to, const char* help) { option(name, to, "", help); }
-
-void Flags::arguments(const char* name, std::vector<std::string>& to, const char* help) {
-  command_.add_option(name, to, help)->required()->type_name("");
-}
-
-void Flags::flag(const char* name, bool& to, const char* help) { command_.add_flag(name, to, help); }
-
-void Flags::option(const char* name, std::string& to, const char* type, const char* help) {
-  command_.add_option(name, to, help)->type_name(type);
-}
-
-void Flags::repeatable(const char* name, std::vector<std::string>& to, const char* type, const char* help) {
-  command_.add_option(name, to, help)->type_name(type)->allow_extra_args(false);
-}
-
-template <class T>
-void Flags::option(const char* name, std::optional<T>& to, const char* type, const char* help) {
-  const auto store = [&to](const T& value) { to = value; };
-  command_.add_option_function<T>(name, store, help)
-      ->type_name(type)
-      ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
-}
-
-template void Flags::option(const char*, std::optional<std::string>&, const char*, const char*);
-template void Flags::option(const char*, std::optional<int>&, const char*, const char*);
-template void Flags::option(const char*, std::optional<std::uint64_t>&, const char*, const char*);
-template void Flags::option(const char*, std::optional<double>&, const char*, const char*);
-
 Action parse_command_line(const std::vector<std::string>& arguments, Options& options) {
   options.command_line = "warpsmith";
   for (const std::string& argument : arguments) options.command_line += " " + quoted(argument);

@@ -84,20 +84,18 @@ Exit compare(const Invocation& invocation) {
   }
 
   const std::unique_ptr<Evaluator> pool = make_evaluator(settings, request, task, device);
-  std::vector<std::future<std::optional<Evaluation>>> pending;
+  std::vector<std::future<Evaluation>> pending;
   pending.reserve(files.size());
   for (const Compared& file : files) {
-    pending.push_back(std::async(std::launch::async, [&] { return pool->evaluate(file.job, invocation.interrupt); }));
+    pending.push_back(std::async(std::launch::async, [&] { return evaluate(*pool, file.job, invocation.interrupt); }));
   }
   Exit status = Exit::done;
   Json list = Json::array();
   for (std::size_t i = 0; i < files.size(); ++i) {
     auto& [job, evaluation] = files[i];
     invocation.console.status("judging " + job.file_name);
-    std::optional<Evaluation> result = pending[i].get();
-    if (!result) return report_interrupt(invocation.console);
-    evaluation = std::move(*result);
-    if (evaluation.finding) evaluation.finding->replay = save_case(request, task, device.text(), job, evaluation);
+    evaluation = pending[i].get();
+    save_case(evaluation, request, task, device, job);
     // A kernel that failed matters more than one that could not be judged.
     if (evaluation.finding && status != Exit::failed) status = exit_for(evaluation.verdict());
     list.push_back(
@@ -114,7 +112,7 @@ Example:
 
 Action declare_compare(Flags& flags, Options& options) {
   declare_task(flags, options);
-  flags.arguments("FILES", options.files, "The .cu files");
+  flags.arguments("CANDIDATES", options.files, "The .cu files, each timed against the task's own source");
   declare_nvcc(flags, options);
   return compare;
 }

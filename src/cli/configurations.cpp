@@ -27,6 +27,17 @@ std::set<std::string> words_of_code(const Task& task, const SourceFile& file) {
   return words;
 }
 
+/// The code's own spelling of a name that it has in just one other letter case.
+std::string spelled_as_in(const std::set<std::string>& words, const std::string& name) {
+  if (words.contains(name)) return name;
+  std::vector<std::string> alike;
+  std::ranges::copy_if(words, std::back_inserter(alike),
+                       [&](const std::string& word) { return lower_case(word) == lower_case(name); });
+  // A name in lower case is more likely a variable's than a macro's.
+  std::erase(alike, lower_case(name));
+  return alike.size() == 1 ? alike[0] : name;
+}
+
 }  // namespace
 
 void ConfigurationFlags::declare(Flags& flags) {
@@ -40,8 +51,14 @@ Configurations load_configurations(const ConfigurationFlags& flags, const Task& 
   if (!flags.list.empty()) listed = agents::read_configurations(flags.list);
   const std::size_t listed_columns = listed.names.size();
   Configurations result{agents::crossed_with(std::move(listed), flags.spaces)};
-  const std::vector<std::string>& names = result.table.names;
   const std::set<std::string> words = words_of_code(task, file);
+  std::vector<std::string> names = result.table.names;
+  for (std::string& name : names) {
+    const std::string own = spelled_as_in(words, name);
+    if (std::ranges::count(names, own) > 0) continue;
+    console.progress(fmt::format("`{}` is taken to mean `{}`", name, own));
+    name = own;
+  }
   std::vector<std::string> unused;
   for (std::size_t i = 0; i < names.size(); ++i) {
     if (std::ranges::count(task.axes, names[i], &Axis::name) > 0) {

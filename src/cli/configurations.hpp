@@ -31,7 +31,7 @@ struct UnverifiedProfile {
   std::string csv;
   bool unverified = false;
 
-  void declare(Flags& flags);
+  void declare(Flags& command);
   [[nodiscard]] bool is_asked() const { return unverified || configurations.are_given() || !csv.empty(); }
   [[nodiscard]] Exit run(const Invocation& invocation) const;
 };

@@ -1,21 +1,32 @@
 #include "src/cli/console.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
+#include <cstring>
 #include <nlohmann/json.hpp>
+
+#include "harness/base/error.hpp"
+#include "src/files/json_file.hpp"
 
 namespace warpsmith::cli {
 namespace {
 
 constexpr std::string_view erase_line = "\r\x1b[K";
 
-void put(std::FILE* stream, std::string_view text) {
-  std::fwrite(text.data(), 1, text.size(), stream);
-  std::fflush(stream);
+bool put(std::FILE* stream, std::string_view text) {
+  return std::fwrite(text.data(), 1, text.size(), stream) == text.size() && std::fflush(stream) == 0;
+}
+
+/// The number of a closed stream would go to the next file that is opened, and our output into that file.
+void fill_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0) return;
+  }
 }
 
 /// Text from a model or a source file must not steer the terminal.
@@ -37,7 +48,7 @@ std::size_t terminal_width() {
 
 }  // namespace
 
-Console::Console(bool json) : json_(json), live_(is_terminal()) {}
+Console::Console(bool json) : json_(json), live_(is_terminal()) { fill_closed_streams(); }
 
 void Console::set_quiet(bool quiet) {
   quiet_ = quiet;
@@ -66,23 +77,19 @@ void Console::status(std::string line) {
 
 void Console::warn(std::string_view message) { write_above_status(fmt::format("warning: {}\n", message)); }
 
-void Console::result(const Json& object, std::string_view text) {
+bool Console::print_once(const Json& object, std::string_view text) {
   status("");
-  put(stdout, json_ ? json_text(object, 2) + "\n" : harmless(text));
+  return has_printed_.exchange(true) || put(stdout, json_ ? json_text(object, 2) + "\n" : harmless(text));
+}
+
+void Console::result(const Json& object, std::string_view text) {
+  if (print_once(object, text) || errno == EPIPE) return;
+  throw EnvironmentError(std::string("cannot write to standard output: ") + std::strerror(errno));
 }
 
 void Console::error(std::string_view message) {
-  result({{"format", 1}, {"error", {{"message", message}}}}, "");
+  static_cast<void>(print_once(error_object(message), ""));
   write_above_status(fmt::format("error: {}\n", message));
-}
-
-std::string column(std::string_view text, std::size_t width) {
-  const auto starts_character = [](char byte) { return (byte & 0xc0) != 0x80; };
-  const auto length = static_cast<std::size_t>(std::ranges::count_if(text, starts_character));
-  if (length <= width) return std::string(text) + std::string(width - length, ' ');
-  std::size_t end = 0;
-  for (std::size_t kept = 0; !starts_character(text[end]) || ++kept < width;) ++end;
-  return std::string(text.substr(0, end)) + "…";
 }
 
 }  // namespace warpsmith::cli

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <string>
 #include <string_view>
 
 #include "harness/base/json_fwd.hpp"
+#include "src/files/text_table.hpp"
 
 namespace warpsmith::cli {
 
@@ -23,20 +25,22 @@ class Console {
   void status(std::string line);
 
   void warn(std::string_view message);
+
+  /// Only the first result or error of a command is printed on standard output. Throws EnvironmentError if that cannot
+  /// be written, unless its reader has just left, as `head` does.
   void result(const Json& object, std::string_view text);
   void error(std::string_view message);
 
  private:
+  [[nodiscard]] bool print_once(const Json& object, std::string_view text);
   void write_above_status(std::string_view text);
 
   bool json_;
   bool quiet_ = false;
   bool live_;
+  std::atomic<bool> has_printed_ = false;
   std::mutex mutex_;
   std::string status_;
 };
-
-/// The text, padded or cut to `width` characters.
-[[nodiscard]] std::string column(std::string_view text, std::size_t width);
 
 }  // namespace warpsmith::cli

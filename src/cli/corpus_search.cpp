@@ -6,7 +6,10 @@
 
 #include "agents/llm/purse.hpp"
 #include "src/cli/models.hpp"
+#include "src/cli/result_files.hpp"
 #include "src/cli/run_setup.hpp"
+#include "src/files/data_layout.hpp"
+#include "src/files/destinations.hpp"
 #include "src/report/report.hpp"
 
 namespace warpsmith::cli {
@@ -20,6 +23,15 @@ Options options_of_one(Options options, const SearchSettings& limits) {
   return options;
 }
 
+/// What is wrong with a task shows when it is scored. Only what is wrong with the settings ends the command.
+std::optional<Task> task_unless_broken(const TaskRequest& request) {
+  try {
+    return load_task(request);
+  } catch (const std::exception&) {
+    return std::nullopt;
+  }
+}
+
 }  // namespace
 
 CorpusSearch::CorpusSearch(const Invocation& invocation, Settings settings, DeviceChoice device, Path output)
@@ -28,6 +40,22 @@ CorpusSearch::CorpusSearch(const Invocation& invocation, Settings settings, Devi
       device_(std::move(device)),
       output_(std::move(output)),
       models_(seat_models(settings_, invocation.console)) {}
+
+void CorpusSearch::require_room_for(const std::vector<score::CorpusTask>& tasks) const {
+  if (output_.empty()) return;
+  std::vector<Path> replaced;
+  for (const score::CorpusTask& task : tasks) {
+    const Path file = output_ / (task.path + ".cu");
+    require_writable_file(file, "-o");
+    if (std::filesystem::exists(file)) replaced.push_back(file);
+  }
+  if (replaced.empty()) return;
+  for (const score::CorpusTask& found : tasks) {
+    const std::optional<Task> task = task_unless_broken({.file = found.file});
+    if (!task) continue;
+    for (const Path& file : replaced) require_not_an_input(file, *task, "-o");
+  }
+}
 
 SearchSettings CorpusSearch::share_of_limits(int tasks_left) const {
   SearchSettings share = settings_.search;
@@ -49,25 +77,20 @@ CorpusSearch::Found CorpusSearch::keep(const score::CorpusTask& found, const Sea
   kept.outcome = {result.run, std::string(name_of(result.stopped_by)), result.cost_usd};
   has_provider_failed_ |= result.stopped_by == StopReason::provider_failed;
   if (!result.baseline || result.baseline_rejected()) return kept;
-  const Path folder = data_folder() / "runs" / result.run;
-  write_report(knowledge_, result.run, folder / "report.html");
+  const Path folder = run_folder(result.run);
+  write_report(knowledge_, result.run, run_report_file(result.run));
   write_file(folder / "best.cu", result.source);
   if (!output_.empty()) write_file(output_ / (found.path + ".cu"), result.source);
   if (result.found_faster() || !result.first_kernel.empty()) kept.solution = folder / "best.cu";
   return kept;
 }
 
-// What is wrong with a task shows when it is scored. Only what is wrong with the settings ends the command.
 CorpusSearch::Found CorpusSearch::search(const score::CorpusTask& found, const SearchSettings& limits) {
   const Options& options = invocation_.options;
   const TaskRequest file{.file = found.file, .run_python = options.run_python};
-  Task task;
-  try {
-    task = load_task(file);
-  } catch (const std::exception&) {
-    return {};
-  }
-  if (!task.has_kernel && models_.empty()) return {};
+  const std::optional<Task> loaded = task_unless_broken(file);
+  if (!loaded || (!loaded->has_kernel && models_.empty())) return {};
+  const Task& task = *loaded;
   const auto evaluator_for = [&](const Task& own) { return make_evaluator(settings_, file, own, device_); };
   const std::unique_ptr<Evaluator> pool = evaluator_for(task);
   const SearchRequest request{.task = task,
@@ -91,6 +114,7 @@ CorpusSearch::Found CorpusSearch::search(const score::CorpusTask& found, const S
 }
 
 std::vector<score::TaskScore> CorpusSearch::search(const std::vector<score::CorpusTask>& tasks, score::Scorer& scorer) {
+  require_room_for(tasks);
   std::vector<score::TaskScore> scores;
   for (score::CorpusTask task : tasks) {
     if (invocation_.interrupt.stop_requested()) {

@@ -25,6 +25,7 @@ class CorpusSearch {
     std::vector<std::string> warnings;
   };
 
+  void require_room_for(const std::vector<score::CorpusTask>& tasks) const;
   [[nodiscard]] SearchSettings share_of_limits(int tasks_left) const;
   [[nodiscard]] Found search(const score::CorpusTask& found, const SearchSettings& limits);
   [[nodiscard]] Found keep(const score::CorpusTask& found, const SearchResult& result);

@@ -230,6 +230,7 @@ Examples:
   warpsmith doctor --model anthropic/claude-sonnet-5-6     also makes one small call, with none of your code)";
 
 Action declare_doctor(Flags& flags, Options& options) {
+  declare_judging(flags, options);
   declare_model(flags, options);
   return doctor;
 }

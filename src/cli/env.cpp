@@ -14,6 +14,8 @@
 #include "harness/task/task_file.hpp"
 #include "knowledge_base/words.hpp"
 #include "src/cli/judging.hpp"
+#include "src/files/json_file.hpp"
+#include "src/files/typed_values.hpp"
 #include "src/training/episode.hpp"
 
 namespace warpsmith::cli {
@@ -50,8 +52,8 @@ class TrainerLine {
 };
 
 /// A task with its workers, which keep the oracle's results from one episode to the next.
-struct TrainingGround {
-  TrainingGround(const Invocation& invocation, const Settings& settings, const DeviceChoice& device)
+struct OpenTask {
+  OpenTask(const Invocation& invocation, const Settings& settings, const DeviceChoice& device)
       : name(invocation.options.task),
         request(requested_task(invocation)),
         task(load_task(request)),
@@ -99,7 +101,7 @@ class TrainingSession {
     } catch (const Interrupted&) {
       return std::nullopt;
     } catch (const std::exception& error) {
-      return Json{{"format", 1}, {"error", {{"message", error.what()}}}};
+      return error_object(error.what());
     }
   }
 
@@ -112,13 +114,13 @@ class TrainingSession {
                                  .speed_of_light_share = settings_.search.speed_of_light_share};
     rules.max_steps = static_cast<int>(std::min<std::uint64_t>(line.count("max_steps", rules.max_steps, 1), INT_MAX));
     Options options = invocation_.options;
-    if (line.has("task") || options.task.empty()) options.task = line.text("task");
-    if (!ground_ || ground_->name != options.task) {
-      ground_.emplace(Invocation{options, invocation_.console, invocation_.interrupt}, settings_, device_);
+    if (line.has("task") || options.task.empty()) options.task = expand_home(line.text("task"));
+    if (!task_ || task_->name != options.task) {
+      task_.emplace(Invocation{options, invocation_.console, invocation_.interrupt}, settings_, device_);
     }
-    const std::optional<Evaluation>& baseline = ground_->baseline_for(rules.seed, invocation_.interrupt);
+    const std::optional<Evaluation>& baseline = task_->baseline_for(rules.seed, invocation_.interrupt);
     if (!baseline) return std::nullopt;
-    return episode_.emplace(ground_->task, *ground_->evaluator, *baseline, rules).start();
+    return episode_.emplace(task_->task, *task_->evaluator, *baseline, rules).start();
   }
 
   std::optional<Json> step(const TrainerLine& line) {
@@ -132,7 +134,7 @@ class TrainingSession {
   const Invocation& invocation_;
   Settings settings_;
   DeviceChoice device_;
-  std::optional<TrainingGround> ground_;
+  std::optional<OpenTask> task_;
   std::optional<training::Episode> episode_;
 };
 
@@ -160,8 +162,8 @@ A step's reward is log2 of its verified gain over the episode's best so far, or 
 Action declare_env(Flags& flags, Options& options) {
   flags.optional_argument("TASK", options.task, "The task of a reset that names none");
   declare_file_flags(flags, options);
-  flags.flag("--allow-unconfined", options.allow_unconfined,
-             "Build and run a policy's code even where this machine cannot confine it");
+  declare_judging(flags, options);
+  declare_allow_unconfined(flags, options);
   return serve_episodes;
 }
 

@@ -10,8 +10,8 @@ namespace warpsmith::cli {
 /// Gives the options their `cluster`, if they name a server and have none yet. It connects on first use.
 void attach_cluster(Options& options, Console& console, const std::stop_token& interrupt);
 
-/// --nats-wait.
-[[nodiscard]] Seconds cluster_patience(const Options& options);
+/// --nats-wait, or its default.
+[[nodiscard]] Seconds cluster_wait(const Options& options);
 
 /// As `choose_device`, but among a cluster's workers if the settings have one. There it waits for a first worker.
 [[nodiscard]] DeviceChoice find_device(const Settings& settings, const std::string& device);

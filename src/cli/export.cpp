@@ -14,6 +14,7 @@
 #include "src/cli/judging.hpp"
 #include "src/cli/saved_case.hpp"
 #include "src/cli/training_export.hpp"
+#include "src/files/destinations.hpp"
 
 namespace warpsmith::cli {
 namespace {
@@ -22,30 +23,28 @@ struct ExportFlags {
   std::string format = "torch";
   std::string backward;
   std::string backward_file;
-  bool force = false;
 };
 
-/// A file that is to be exported, and its task.
-struct Exportee {
+struct FileToExport {
   TaskRequest request;
   Task task;
   SourceFile file;
 };
 
-Exportee result_of_run(const KnowledgeBase& knowledge, const RunRecord& run, const Options& options) {
+FileToExport result_of_run(const KnowledgeBase& knowledge, const RunRecord& run, const Options& options) {
   if (!run.result || run.status == RunStatus::failed) throw InputError(run.id + " has no result to export");
-  Exportee exportee{run.task};
-  exportee.request.run_python = options.run_python;
-  exportee.task = load_task(exportee.request);
+  FileToExport chosen{run.task};
+  chosen.request.run_python = options.run_python;
+  chosen.task = load_task(chosen.request);
   const std::vector<Candidate> candidates = knowledge.candidates(run.id);
   // The user may have merged the result since.
-  exportee.task.baseline.text = candidates.at(0).source;
-  exportee.file = {run.id + ".cu", candidates.at(run.result->best).source};
-  return exportee;
+  chosen.task.baseline.text = candidates.at(0).source;
+  chosen.file = {run.id + ".cu", candidates.at(run.result->best).source};
+  return chosen;
 }
 
 /// `name` is a run, or else a task.
-Exportee find_exportee(const std::string& name, const std::string& file, const Invocation& invocation) {
+FileToExport find_file_to_export(const std::string& name, const std::string& file, const Invocation& invocation) {
   if (file.empty() && !std::filesystem::exists(name)) {
     const KnowledgeBase knowledge = KnowledgeBase::for_reading();
     const std::vector<RunRecord> runs = knowledge.runs();
@@ -54,34 +53,32 @@ Exportee find_exportee(const std::string& name, const std::string& file, const I
   }
   Options options = invocation.options;
   options.task = name;
-  Exportee exportee{requested_task({options, invocation.console, invocation.interrupt})};
-  exportee.task = load_task(exportee.request);
-  if (file.empty() && !exportee.task.has_kernel) {
+  FileToExport chosen{requested_task({options, invocation.console, invocation.interrupt})};
+  chosen.task = load_task(chosen.request);
+  if (file.empty() && !chosen.task.has_kernel) {
     throw InputError(name + " has no kernel yet\nhelp: name a .cu file after it, or export the run that wrote one");
   }
-  exportee.file = exportee.task.baseline;
-  if (!file.empty()) exportee.file = {file, as_candidate(exportee.task, read_source(file).text)};
-  return exportee;
+  chosen.file = chosen.task.baseline;
+  if (!file.empty()) chosen.file = {file, as_candidate(chosen.task, read_source(file).text)};
+  return chosen;
 }
 
 /// Judges it as its user will build it, and adds it to `kernels` if it is correct.
-Exit add_verified(const Exportee& exportee, const Invocation& invocation, Json& kernels, Json& verdicts) {
-  const auto& [request, task, file] = exportee;
+Exit add_verified(const FileToExport& chosen, const Invocation& invocation, Json& kernels, Json& verdicts) {
+  const auto& [request, task, file] = chosen;
   const Settings settings = resolve_settings(invocation.options);
   const DeviceChoice device = announce_device(settings, invocation.console);
   const Job job{.source = file.text, .file_name = file.path, .seed = settings.seed, .measure = false, .faithful = true};
   invocation.console.status("judging " + job.file_name);
-  std::optional<Evaluation> evaluation =
-      make_evaluator(settings, request, task, device)->evaluate(job, invocation.interrupt);
-  if (!evaluation) return report_interrupt(invocation.console);
-  if (evaluation->finding) {
+  Evaluation evaluation = evaluate(*make_evaluator(settings, request, task, device), job, invocation.interrupt);
+  if (evaluation.finding) {
     invocation.console.warn("only a correct file is exported");
-    evaluation->finding->replay = save_case(request, task, device.text(), job, *evaluation);
-    return report_finding(*evaluation, task, job, invocation.console);
+    save_case(evaluation, request, task, device, job);
+    return report_finding(evaluation, task, job, invocation.console);
   }
-  for (const std::string& warning : evaluation->warnings) invocation.console.warn(warning);
-  kernels.push_back(exported_kernel(task, file.text, *evaluation));
-  verdicts.push_back(evaluation_to_json(*evaluation));
+  for (const std::string& warning : evaluation.warnings) invocation.console.warn(warning);
+  kernels.push_back(exported_kernel(task, file.text, evaluation));
+  verdicts.push_back(evaluation_to_json(evaluation));
   return Exit::done;
 }
 
@@ -92,6 +89,7 @@ std::vector<std::string> write_exported(const Json& files, bool force) {
     if (!force && std::filesystem::exists(path) && read_file(path) != text.get<std::string>()) {
       throw InputError(path + " exists\nhelp: pass --force to replace it, or name another place with -o");
     }
+    require_writable_file(path, "-o");
     paths.push_back(path);
   }
   for (const std::string& path : paths) write_file(path, files[path].get<std::string>());
@@ -102,18 +100,23 @@ Exit export_kernel(const ExportFlags& flags, const Invocation& invocation) {
   const Options& options = invocation.options;
   if (flags.backward.empty() && !flags.backward_file.empty()) throw InputError("--backward-file needs --backward TASK");
   if (!flags.backward.empty() && flags.format != "torch") throw InputError("--backward goes only with --to torch");
-  std::vector<Exportee> exportees{find_exportee(options.task, options.file, invocation)};
-  if (!flags.backward.empty()) exportees.push_back(find_exportee(flags.backward, flags.backward_file, invocation));
-  for (const Exportee& exportee : exportees) require_exportable(exportee.task);
+  if (flags.format == "torch" || options.output.empty()) {
+    require_writable_folder(options.output.empty() ? "." : options.output, "-o");
+  } else {
+    require_writable_file(options.output, "-o");
+  }
+  std::vector<FileToExport> files{find_file_to_export(options.task, options.file, invocation)};
+  if (!flags.backward.empty()) files.push_back(find_file_to_export(flags.backward, flags.backward_file, invocation));
+  for (const FileToExport& chosen : files) require_exportable(chosen.task);
 
   Json kernels = Json::array();
   Json verdicts = Json::array();
-  for (const Exportee& exportee : exportees) {
-    if (const Exit exit = add_verified(exportee, invocation, kernels, verdicts); exit != Exit::done) return exit;
+  for (const FileToExport& chosen : files) {
+    if (const Exit exit = add_verified(chosen, invocation, kernels, verdicts); exit != Exit::done) return exit;
   }
   const Json reply =
       ask_python({{"to", "export"}, {"format", flags.format}, {"output", options.output}, {"kernels", kernels}});
-  const std::vector<std::string> paths = write_exported(reply.at("files"), flags.force);
+  const std::vector<std::string> paths = write_exported(reply.at("files"), options.force);
   std::string text;
   for (const Json& kernel : kernels) text += kernel.at("evidence").get<std::string>() + "\n";
   for (const std::string& path : paths) text += "  wrote " + path + "\n";
@@ -130,7 +133,7 @@ Exit export_kernel(const ExportFlags& flags, const Invocation& invocation) {
 
 template <training::Dataset Kind>
 Exit export_runs(const ExportFlags& flags, const Invocation& invocation) {
-  return export_training_data(Kind, flags.format, flags.force, invocation);
+  return export_training_data(Kind, flags.format, invocation);
 }
 
 struct ExportFormat {
@@ -145,14 +148,18 @@ constexpr std::array export_formats{ExportFormat{"torch", export_kernel},
                                     ExportFormat{"preferences", export_runs<training::Dataset::preferences>},
                                     ExportFormat{"traces", export_runs<training::Dataset::traces>}};
 
+std::vector<std::string> export_format_names() {
+  std::vector<std::string> names;
+  std::ranges::transform(export_formats, std::back_inserter(names), &ExportFormat::name);
+  return names;
+}
+
 Exit export_as_asked(ExportFlags flags, const Invocation& invocation) {
   flags.format = lower_case(flags.format);
-  std::vector<std::string> names;
-  for (const ExportFormat& format : export_formats) {
-    if (flags.format == format.name) return format.write(flags, invocation);
-    names.emplace_back(format.name);
-  }
-  throw InputError(fmt::format("--to {}: there is no such format; {}", flags.format, suggestion(flags.format, names)));
+  const auto* format = std::ranges::find(export_formats, flags.format, &ExportFormat::name);
+  if (format != export_formats.end()) return format->write(flags, invocation);
+  throw InputError(fmt::format("--to {}: there is no such format; {}", flags.format,
+                               suggestion(flags.format, export_format_names())));
 }
 
 constexpr const char* export_examples = R"(
@@ -168,13 +175,13 @@ Action declare_export(Flags& flags, Options& options) {
   const auto own = std::make_shared<ExportFlags>();
   declare_task(flags, options);
   flags.optional_argument("CANDIDATE", options.file, "A .cu file (default: the task's own source)");
-  flags.option("--to", own->format, "FORMAT",
-               "torch (default), kernelbench or sol; trajectories, preferences or traces");
+  flags.option("--to", own->format, join(export_format_names(), "|"),
+               "The first three wrap a file (default: torch); the rest are training data");
   flags.option("-o,--output", options.output, "PATH",
                "A folder for torch, else a file (default: named after the task or the data)");
   flags.option("--backward", own->backward, "TASK", "A task or run that computes the gradients");
   flags.option("--backward-file", own->backward_file, "FILE.cu", "A file for that task (default: its own source)");
-  flags.flag("--force", own->force, "Replace files that are there");
+  declare_force(flags, options, "Replace files that are there");
   return [own](const Invocation& invocation) { return export_as_asked(*own, invocation); };
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
 #include "harness/emulator/emulator.hpp"
 #include "harness/measure/device_spec.hpp"
@@ -11,7 +12,8 @@
 #include "harness/python/reference.hpp"
 #include "harness/task/task_file.hpp"
 #include "harness/verify/oracle/survey.hpp"
-#include "src/cli/judging.hpp"
+#include "src/cli/commands.hpp"
+#include "src/files/destinations.hpp"
 
 namespace warpsmith::cli {
 namespace {
@@ -20,7 +22,6 @@ struct ImportFlags {
   std::string path;
   std::string workloads;
   std::vector<std::string> ranges;
-  bool force = false;
 };
 
 /// Runs the reference as a verdict would, at a small shape, and says what came out.
@@ -54,13 +55,14 @@ void try_reference(Task task, Json& entry) {
 void import_one(const ImportFlags& flags, const Invocation& invocation, Json& entry) {
   const Options& options = invocation.options;
   const Path folder = entry.at("task").get<std::string>();
-  if (std::filesystem::exists(folder / "task.toml") && !flags.force) {
-    throw InputError((folder / "task.toml").string() + " exists\nhelp: pass --force to replace it, or -o FOLDER");
+  if (std::filesystem::exists(folder / "task.toml") && !options.force) {
+    throw InputError((folder / "task.toml").string() + " exists\nhelp: pass --force to replace it, or -o DIR");
   }
+  require_writable_folder(folder, "-o");
   const Json reply = ask_python({{"to", "import"},
                                  {"file", entry.at("source")},
                                  {"folder", folder.string()},
-                                 {"force", flags.force},
+                                 {"force", options.force},
                                  {"run_python", options.run_python},
                                  {"workloads", flags.workloads},
                                  {"sizes", options.sizes},
@@ -75,7 +77,7 @@ void import_one(const ImportFlags& flags, const Invocation& invocation, Json& en
 std::string describe_import(const Json& entry) {
   const auto indented = [](const Json& text) { return "    " + replace_all(text.get<std::string>(), "\n", "\n    "); };
   if (entry.contains("error"))
-    return "FAILED " + entry["source"].get<std::string>() + "\n" + indented(entry["error"]) + "\n";
+    return "FAILED " + entry["source"].get<std::string>() + "\n" + indented(entry["error"]["message"]) + "\n";
   std::string text = "wrote " + entry["task"].get<std::string>() + "\n";
   for (const Json& note : entry["notes"]) text += indented(note) + "\n";
   return text;
@@ -107,13 +109,13 @@ Exit import_tasks(const ImportFlags& flags, const Invocation& invocation) {
           interrupt)
           .at("found");
   for (Json& entry : entries) {
-    if (interrupt.stop_requested()) return report_interrupt(console);
+    if (interrupt.stop_requested()) throw Interrupted();
     console.status("importing " + entry["source"].get<std::string>());
     try {
       import_one(flags, invocation, entry);
     } catch (const InputError& error) {
       if (entries.size() == 1) throw;
-      entry["error"] = error.what();
+      entry["error"] = {{"message", error.what()}};
     }
   }
   return report_imports(entries, console);
@@ -131,17 +133,18 @@ Action declare_import(Flags& flags, Options& options) {
   const auto own = std::make_shared<ImportFlags>();
   flags.argument("PATH", own->path,
                  "A KernelBench problem, a SOL-ExecBench or flashinfer-bench definition, or a folder");
-  flags.option("-o,--output", options.output, "FOLDER", "The task's folder, or for many the one to hold theirs");
+  flags.option("-o,--output", options.output, "DIR", "The task's folder, or for many the one to hold theirs");
   flags.option("--workloads", own->workloads, "FILE.jsonl", "A definition's workloads, if they are not in their place");
   flags.repeatable("--set", options.sizes, "AXIS=VALUE", "Change that size in every workload");
   flags.repeatable("--range", own->ranges, "NAME=LOW:HIGH", "The values that an input may hold");
-  flags.flag("--force", own->force, "Replace a task that is there");
+  declare_force(flags, options, "Replace a task that is there");
+  flags.flag("--run-python", options.run_python, "Run the problem's Python, which has no sandbox");
   return [own](const Invocation& invocation) {
     try {
       return import_tasks(*own, invocation);
     } catch (const EnvironmentError&) {
       if (!invocation.interrupt.stop_requested()) throw;
-      return report_interrupt(invocation.console);
+      throw Interrupted();
     }
   };
 }

@@ -9,6 +9,7 @@
 #include "harness/base/text.hpp"
 #include "harness/task/task_file.hpp"
 #include "src/cli/bare_file.hpp"
+#include "src/files/destinations.hpp"
 
 namespace warpsmith::cli {
 namespace {
@@ -24,14 +25,19 @@ std::string lines_to_fill_in(const std::string& text, const Path& file) {
   return lines;
 }
 
-Exit init(const Invocation& invocation, bool may_overwrite) {
+Exit init(const Invocation& invocation) {
   const Options& options = invocation.options;
   const Path source = read_source(options.task).path;
   Path file = options.output.empty() ? source.parent_path() / "task.toml" : Path(options.output);
-  if (file.extension() != ".toml") file /= "task.toml";
-  if (std::filesystem::exists(file) && !may_overwrite) {
+  if (lower_case(file.extension().string()) != ".toml") file /= "task.toml";
+  if (std::filesystem::exists(file) && !options.force) {
     throw InputError(file.string() + " exists\nhelp: pass --force to write over it, or -o to write elsewhere");
   }
+  if (const std::string obstacle = obstacle_to_writing_in(std::filesystem::absolute(file).parent_path());
+      options.output.empty() && !obstacle.empty()) {
+    throw InputError(obstacle + "\nhelp: name another folder for the task with -o");
+  }
+  require_writable_file(file, "-o");
   const Inference inference = infer_bare_file(invocation, Drafting::always);
   if (inference.outcome == Inference::Outcome::broken && !inference.problem.empty()) {
     invocation.console.error(fmt::format("{} does not build: {}", options.task, inference.problem));
@@ -64,13 +70,12 @@ Examples:
   warpsmith init kernels.cu --launcher 'gemm<half, 128>' -I include -o tasks/gemm)";
 
 Action declare_init(Flags& flags, Options& options) {
-  const auto may_overwrite = std::make_shared<bool>();
   flags.argument("FILE", options.task, "A .cu file with a launcher, a launch or a kernel");
   declare_file_flags(flags, options);
   flags.option("-o,--output", options.output, "PATH", "The task file or its folder (default: task.toml beside FILE)");
-  flags.flag("-f,--force", *may_overwrite, "Write over a task file that exists");
+  declare_force(flags, options, "Replace a task file that is there");
   declare_model(flags, options);
-  return [may_overwrite](const Invocation& invocation) { return init(invocation, *may_overwrite); };
+  return init;
 }
 
 }  // namespace

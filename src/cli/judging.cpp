@@ -8,7 +8,6 @@
 #include "harness/base/text.hpp"
 #include "harness/compile/editable.hpp"
 #include "harness/evaluation_json.hpp"
-#include "harness/evaluation_text.hpp"
 #include "harness/task/task_file.hpp"
 #include "src/cli/bare_file.hpp"
 #include "src/cli/saved_case.hpp"
@@ -74,7 +73,7 @@ TaskRequest requested_task(const Invocation& invocation) {
 }
 
 DeviceChoice announce_device(const Settings& settings, Console& console) {
-  const bool any_will_do = lower_case(settings.device) == "auto";
+  const bool any_will_do = settings.device == "auto";
   DeviceChoice device;
   try {
     device = find_device(settings, settings.require_measured && any_will_do ? "gpu" : settings.device);
@@ -101,7 +100,7 @@ bool may_run_rivals(const Task& task, const DeviceChoice& device, const Invocati
   return false;
 }
 
-std::optional<Judged> judge_candidate(const Invocation& invocation, Job asked) {
+Judged judge_candidate(const Invocation& invocation, Job asked) {
   const auto& [options, console, interrupt] = invocation;
   const Settings settings = resolve_settings(options);
   const TaskRequest request = requested_task(invocation);
@@ -124,74 +123,21 @@ std::optional<Judged> judge_candidate(const Invocation& invocation, Job asked) {
   console.status("judging " + job.file_name);
   const std::jthread notice =
       notice_of_wait(console, "judging " + job.file_name, "Smaller sizes, with --set, take less.");
-  std::optional<Evaluation> evaluation = make_evaluator(settings, request, task, device)->evaluate(job, interrupt);
-  if (!evaluation) return std::nullopt;
-  if (!evaluation->weakness.empty()) evaluation->warnings.push_back(evaluation->weakness);
-  if (evaluation->finding) evaluation->finding->replay = save_case(request, task, device.text(), job, *evaluation);
-  return Judged{std::move(task), std::move(job), std::move(*evaluation)};
+  Evaluation evaluation = evaluate(*make_evaluator(settings, request, task, device), job, interrupt);
+  if (!evaluation.weakness.empty()) evaluation.warnings.push_back(evaluation.weakness);
+  save_case(evaluation, request, task, device, job);
+  return {std::move(task), std::move(job), std::move(evaluation)};
+}
+
+Evaluation evaluate(Evaluator& evaluator, const Job& job, const std::stop_token& interrupt) {
+  std::optional<Evaluation> evaluation = evaluator.evaluate(job, interrupt);
+  if (!evaluation) throw Interrupted();
+  return std::move(*evaluation);
 }
 
 Exit exit_for(Verdict verdict) {
   if (verdict == Verdict::correct) return Exit::done;
   return verdict == Verdict::unsupported ? Exit::cannot_judge : Exit::failed;
-}
-
-std::string describe_checks(const Evaluation& evaluation, std::string_view indent) {
-  constexpr std::size_t width = 88;
-  std::string checks;
-  for (const std::string& name : evaluation.checks) {
-    const bool is_full = checks.size() - (checks.rfind('\n') + 1) + name.size() > width;
-    if (!checks.empty()) checks.append(is_full ? ",\n" : ", ").append(is_full ? indent : "");
-    checks += replace_all(name, "_", " ");
-  }
-  const auto& [error, limit, baseline_error] = evaluation.accuracy;
-  const std::string beside = baseline_error && *baseline_error != error
-                                 ? fmt::format("; the baseline's {:.0f}%", std::ceil(100 * *baseline_error / limit))
-                                 : "";
-  return fmt::format("{} cases against {} ({})\n{}{}", evaluation.cases, describe_oracle(evaluation),
-                     error > 0
-                         ? fmt::format("error at most {:.0f}% of the limit{}", std::ceil(100 * error / limit), beside)
-                         : "no error beyond the last bit",
-                     indent, checks);
-}
-
-std::string describe_device(const DeviceName& device) {
-  return (device.kind == "gpu" ? "" : "an emulated ") + device.name;
-}
-
-std::string describe_printed(const Evaluation& evaluation) {
-  constexpr std::size_t most_lines = 10;
-  const std::vector<std::string_view> lines = split_lines(trim(evaluation.printed));
-  std::string text = evaluation.printed.empty() ? "" : "  its kernels printed:\n";
-  for (std::size_t i = 0; i < std::min(lines.size(), most_lines); ++i) {
-    std::string line(lines[i]);
-    // A kernel does not get to steer the terminal.
-    std::ranges::replace_if(
-        line, [](unsigned char c) { return c < ' ' && c != '\t'; }, '?');
-    text += "    " + line + "\n";
-  }
-  return text + (lines.size() > most_lines ? "    ...\n" : "");
-}
-
-std::string describe_correct(const Evaluation& evaluation, const Job& job) {
-  std::string text = fmt::format("correct: {} on {}, seed {}\n  {}\n", job.file_name,
-                                 describe_device(evaluation.device), job.seed, describe_checks(evaluation, "  "));
-  for (const std::vector<std::string>& lines : {caveats_of(evaluation), evaluation.warnings}) {
-    for (const std::string& line : lines) text += "  " + line + "\n";
-  }
-  return text + describe_printed(evaluation);
-}
-
-std::string describe_failure(const Evaluation& evaluation, const Job& job) {
-  const Finding& finding = evaluation.finding.value();
-  std::string text = fmt::format("{}: {}", name_of(finding.verdict), describe(finding, job.file_name, job.source));
-  for (const std::string& caveat : caveats_of(evaluation)) text += "  " + caveat + "\n";
-  return text + describe_printed(evaluation) + fmt::format("  again: warpsmith replay {}\n", finding.replay);
-}
-
-Exit report_interrupt(Console& console) {
-  console.error("interrupted");
-  return Exit::interrupted;
 }
 
 Exit report_finding(const Evaluation& found, const Task& task, const Job& job, Console& console) {

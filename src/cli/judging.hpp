@@ -2,6 +2,7 @@
 
 #include "src/cli/commands.hpp"
 #include "src/cli/evaluators.hpp"
+#include "src/cli/verdict_view.hpp"
 
 namespace warpsmith::cli {
 
@@ -23,27 +24,12 @@ struct Judged {
 };
 
 /// Judges CANDIDATE, or the task's own source, and saves a failing case. `asked` says what to do beyond the verdict.
-/// Empty after an interrupt.
-[[nodiscard]] std::optional<Judged> judge_candidate(const Invocation& invocation, Job asked);
+/// Throws Interrupted, as does the next.
+[[nodiscard]] Judged judge_candidate(const Invocation& invocation, Job asked);
+
+[[nodiscard]] Evaluation evaluate(Evaluator& evaluator, const Job& job, const std::stop_token& interrupt);
 
 [[nodiscard]] Exit exit_for(Verdict verdict);
-
-/// "53 cases against the fp64 reference (largest error 3.1, limit 45)", then the checks on a line of their own.
-[[nodiscard]] std::string describe_checks(const Evaluation& evaluation, std::string_view indent);
-
-/// "NVIDIA H100" or "an emulated NVIDIA H100".
-[[nodiscard]] std::string describe_device(const DeviceName& device);
-
-/// What the kernels printed, indented under a heading; empty if nothing.
-[[nodiscard]] std::string describe_printed(const Evaluation& evaluation);
-
-/// "correct: ...", with the checks, the warnings and what the kernels printed.
-[[nodiscard]] std::string describe_correct(const Evaluation& evaluation, const Job& job);
-
-/// "race: ...", with the place, and how to replay it.
-[[nodiscard]] std::string describe_failure(const Evaluation& evaluation, const Job& job);
-
-Exit report_interrupt(Console& console);
 
 /// Prints an evaluation that has a finding, with help if the file is the task's own source.
 Exit report_finding(const Evaluation& found, const Task& task, const Job& job, Console& console);

@@ -8,7 +8,6 @@
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
 #include "harness/compile/tokens.hpp"
-#include "harness/task/dtype.hpp"
 #include "harness/task/task_file.hpp"
 #include "knowledge_base/exchange.hpp"
 #include "knowledge_base/knowledge_base.hpp"
@@ -16,93 +15,20 @@
 #include "knowledge_base/sketch.hpp"
 #include "knowledge_base/words.hpp"
 #include "src/cli/commands.hpp"
+#include "src/cli/kb_filters.hpp"
 #include "src/cli/kb_view.hpp"
+#include "src/files/destinations.hpp"
 
 namespace warpsmith::cli {
 namespace {
 
-using KbField = Selection::Field;
-
-struct KbFilter {
-  const char* flag;
-  KbField field;
-  const char* help;
-  bool excludes = false;
-};
-
-constexpr std::array kb_filters{
-    KbFilter{"--task", KbField::task, "Only what was learned on this task"},
-    KbFilter{"--run", KbField::run, "Only what was learned in this run"},
-    KbFilter{"--category", KbField::category, "Only this kind of operator"},
-    KbFilter{"--except-task", KbField::task, "Leave out this task", true},
-    KbFilter{"--except-run", KbField::run, "Leave out this run", true},
-    KbFilter{"--except-category", KbField::category, "Leave out this kind of operator", true},
-    KbFilter{"--technique", KbField::technique, "Only this technique"},
-    KbFilter{"--architecture", KbField::architecture, "Only this architecture, such as sm_90a"},
-    KbFilter{"--dtype", KbField::dtype, "Only this dtype"},
-    KbFilter{"--bottleneck", KbField::bottleneck, "memory, compute or latency; for a repair, a verdict"},
-    KbFilter{"--basis", KbField::basis, "measured or modelled"},
-    KbFilter{"--kind", KbField::kind, "speed, repair, tuning, winner or technique"}};
-
 struct KbFlags {
-  std::vector<std::string> words;  ///< The action, then its arguments.
-  std::array<std::vector<std::string>, kb_filters.size()> filters;
+  std::string action;
+  std::vector<std::string> words;
+  KbFilters filters;
   std::optional<int> limit;
-  std::string output;
   bool no_code = false;
-  bool force = false;
 };
-
-void require_among(const std::string& value, const char* flag, const std::vector<std::string>& known) {
-  if (!is_among(value, known)) throw InputError(fmt::format("{} {}: {}", flag, value, suggestion(value, known)));
-}
-
-/// As it is stored.
-std::string stored_value(const KbFilter& filter, const std::string& typed, const Playbook& playbook) {
-  if (filter.field == KbField::task || filter.field == KbField::run) return typed;
-  if (filter.field == KbField::category) return playbook.operator_for(typed);
-  if (filter.field == KbField::technique) return playbook.name_for(typed);
-  const std::string value = replace_all(lower_case(typed), "modeled", "modelled");
-  if (filter.field == KbField::basis) require_among(value, filter.flag, {"measured", "modelled"});
-  if (filter.field == KbField::kind)
-    require_among(value, filter.flag, {"speed", "repair", "tuning", "winner", "technique"});
-  const std::optional<DType> dtype = filter.field == KbField::dtype ? dtype_named(value) : std::nullopt;
-  return dtype ? std::string(info(*dtype).name) : value;
-}
-
-Selection selection_of(const KbFlags& flags, const Playbook& playbook) {
-  Selection selection;
-  for (std::size_t i = 0; i < kb_filters.size(); ++i) {
-    const KbFilter& filter = kb_filters.at(i);
-    std::vector<std::string> values;
-    for (const std::string& typed : flags.filters.at(i)) {
-      values.push_back(stored_value(filter, typed, playbook));
-      if (filter.field == KbField::architecture) values.push_back(values.back() + "a");
-    }
-    if (!values.empty()) selection.conditions.push_back({filter.field, std::move(values), filter.excludes});
-  }
-  return selection;
-}
-
-/// The playbook belongs to no task, run or basis.
-bool is_selected(const Technique& technique, const Selection::Condition& condition) {
-  const auto any_of = [&](const std::vector<std::string>& own) {
-    return std::ranges::find_first_of(own, condition.values) != own.end();
-  };
-  if (condition.excludes) return true;
-  switch (condition.field) {
-    case KbField::kind:
-      return any_of({"technique"});
-    case KbField::technique:
-      return any_of({technique.name});
-    case KbField::category:
-      return any_of(technique.operators);
-    case KbField::bottleneck:
-      return any_of(technique.bounds);
-    default:
-      return false;
-  }
-}
 
 bool speaks_of(const Technique& technique, std::string_view word) {
   const std::string text = join({technique.name, join(technique.aliases, " "), technique.symptom, technique.method,
@@ -143,12 +69,13 @@ void add_further(std::vector<Lesson>& lessons, std::vector<Lesson> more) {
 /// One `kb` command.
 class KbCommand {
  public:
-  KbCommand(const KbFlags& flags, Console& console)
+  KbCommand(const KbFlags& flags, const Invocation& invocation)
       : flags_(flags),
-        arguments_(flags.words.begin() + 1, flags.words.end()),
-        console_(console),
+        options_(invocation.options),
+        arguments_(flags.words),
+        console_(invocation.console),
         knowledge_(KnowledgeBase::for_reading()),
-        selection_(selection_of(flags, knowledge_.playbook())),
+        selection_(flags.filters.selection(knowledge_.playbook())),
         limit_(flags.limit.value_or(usual_limit)) {
     if (limit_ < 1) throw InputError("--limit must be at least 1");
   }
@@ -200,15 +127,16 @@ class KbCommand {
   }
 
   void export_file() {
-    if (arguments_.size() + (flags_.output.empty() ? 0 : 1) > 1) throw InputError("`kb export` writes one file");
+    if (arguments_.size() + (options_.output.empty() ? 0 : 1) > 1) throw InputError("`kb export` writes one file");
     warn_of_unknown_names();
     Experience experience{knowledge_.trials(selection_), knowledge_.winners(selection_, -1)};
     if (flags_.no_code) experience.leave_out_code();
     const Json object = experience_to_json(experience);
     const std::string text = json_text(object, 1) + "\n";
-    const std::string file = arguments_.empty() ? flags_.output : arguments_.front();
+    const std::string file = arguments_.empty() ? options_.output : arguments_.front();
     if (file.empty() || file == "-") return console_.result(object, text);
-    if (!flags_.force && std::filesystem::exists(file)) {
+    require_place_for_report(file, "kb export");
+    if (!options_.force && std::filesystem::is_regular_file(file)) {
       if (const std::string old = read_file(file); !old.empty() && !looks_like_an_export(old)) {
         throw InputError(file +
                          " exists, and is not an export\nhelp: name another file, or pass --force to replace it");
@@ -218,7 +146,7 @@ class KbCommand {
     const std::size_t lessons = object.at("lessons").size();
     console_.result(
         {{"format", 1},
-         {"output", file},
+         {"output", std::filesystem::absolute(file).string()},
          {"lessons", lessons},
          {"trials", experience.trials.size()},
          {"winners", experience.winners.size()},
@@ -255,7 +183,7 @@ class KbCommand {
 
   [[nodiscard]] std::string required_phrase(std::string_view what) const {
     std::string phrase(trim(join(arguments_, " ")));
-    if (phrase.empty()) throw InputError(fmt::format("`kb {}` needs {}", flags_.words.front(), what));
+    if (phrase.empty()) throw InputError(fmt::format("`kb {}` needs {}", flags_.action, what));
     return phrase;
   }
 
@@ -325,7 +253,8 @@ class KbCommand {
   }
 
   const KbFlags& flags_;
-  std::vector<std::string> arguments_;
+  const Options& options_;
+  const std::vector<std::string>& arguments_;
   Console& console_;
   KnowledgeBase knowledge_;
   Selection selection_;
@@ -341,16 +270,10 @@ constexpr std::array kb_actions{KbAction{"list", &KbCommand::list}, KbAction{"sh
                                 KbAction{"search", &KbCommand::search}, KbAction{"export", &KbCommand::export_file},
                                 KbAction{"import", &KbCommand::import_files}};
 
-Exit run_kb(const KbFlags& flags, Console& console) {
-  std::vector<std::string> names;
-  for (const KbAction& action : kb_actions) {
-    if (flags.words.front() != names.emplace_back(action.name)) continue;
-    KbCommand command(flags, console);
-    (command.*action.run)();
-    return Exit::done;
-  }
-  throw InputError(
-      fmt::format("there is no `kb {}`\nhelp: {}", flags.words.front(), suggestion(flags.words.front(), names)));
+Exit run_kb(const KbFlags& flags, const Invocation& invocation) {
+  KbCommand command(flags, invocation);
+  (command.*std::ranges::find(kb_actions, flags.action, &KbAction::name)->run)();
+  return Exit::done;
 }
 
 constexpr const char* kb_examples = R"(
@@ -366,17 +289,18 @@ Examples:
 
 A filter may be repeated, and then means any of its values.)";
 
-Action declare_kb(Flags& flags, Options& /*options*/) {
+Action declare_kb(Flags& flags, Options& options) {
   const auto own = std::make_shared<KbFlags>();
-  flags.arguments("ACTION", own->words, "list, show NAME, search WORDS|FILE.cu, export [FILE] or import FILE...");
-  for (std::size_t i = 0; i < kb_filters.size(); ++i) {
-    flags.repeatable(kb_filters.at(i).flag, own->filters.at(i), "NAME", kb_filters.at(i).help);
-  }
+  std::vector<std::string> actions;
+  std::ranges::transform(kb_actions, std::back_inserter(actions), &KbAction::name);
+  flags.action(own->action, actions);
+  flags.optional_arguments("WORDS", own->words, "What to show or search for, or the files to export or import");
+  own->filters.declare(flags);
   flags.option("--limit", own->limit, "N", "List at most this many lessons, and winners (default 50)");
-  flags.option("-o,--output", own->output, "FILE", "Where to export (default: standard output)");
+  flags.option("-o,--output", options.output, "FILE", "Where to export (default: standard output)");
   flags.flag("--no-code", own->no_code, "Export or import figures only: no diffs, winners, advice or symptoms");
-  flags.flag("--force", own->force, "Export over a file that is not an earlier export");
-  return [own](const Invocation& invocation) { return run_kb(*own, invocation.console); };
+  declare_force(flags, options, "Export over a file that is not an earlier export");
+  return [own](const Invocation& invocation) { return run_kb(*own, invocation); };
 }
 
 }  // namespace

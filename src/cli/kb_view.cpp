@@ -12,27 +12,14 @@
 namespace warpsmith::cli {
 namespace {
 
-using KbRow = std::vector<std::string>;
-
-/// The first row holds the headings. Empty if there is no other.
-std::string kb_table(const std::vector<KbRow>& rows) {
+/// Empty if it has only its headings.
+std::string kb_table(const Table& table) {
   constexpr std::size_t widest = 40;
-  if (rows.size() < 2) return {};
-  std::vector<std::size_t> widths(rows.front().size() - 1);
-  for (const KbRow& row : rows) {
-    for (std::size_t i = 0; i < widths.size(); ++i) widths[i] = std::clamp(row[i].size(), widths[i], widest);
-  }
-  std::string text;
-  for (const KbRow& row : rows) {
-    std::string line;
-    for (std::size_t i = 0; i < widths.size(); ++i) line += column(row[i], widths[i]) + "  ";
-    text += replace_all(line + row.back(), "\n", " ") + "\n";
-  }
-  return text + "\n";
+  return table.size() < 2 ? "" : aligned(table, widest) + "\n";
 }
 
 std::string lessons_table(const std::vector<Lesson>& lessons) {
-  std::vector<KbRow> rows{{"LESSON", "TECHNIQUE", "OPERATOR", "DTYPE", "BOTTLENECK", "GPU", "RECORD"}};
+  Table rows{{"LESSON", "TECHNIQUE", "OPERATOR", "DTYPE", "BOTTLENECK", "GPU", "RECORD"}};
   for (const Lesson& lesson : lessons) {
     const Situation& at = lesson.situation;
     rows.push_back({std::to_string(lesson.id), (lesson.kind == LessonKind::tuning ? "tuner: " : "") + lesson.technique,
@@ -96,9 +83,9 @@ Json kb_json_list(const std::vector<Item>& items, Convert convert) {
 }  // namespace
 
 void print_tables(const KbListing& listing, const std::string& remark, Console& console) {
-  std::vector<KbRow> techniques{{"TECHNIQUE", "SYMPTOM"}};
+  Table techniques{{"TECHNIQUE", "SYMPTOM"}};
   for (const Technique* technique : listing.techniques) techniques.push_back({technique->name, technique->symptom});
-  std::vector<KbRow> winners{{"WINNER", "OPERATOR", "DTYPE", "GPU", "RESULT"}};
+  Table winners{{"WINNER", "OPERATOR", "DTYPE", "GPU", "RESULT"}};
   for (const Winner& winner : listing.winners) {
     const Situation& at = winner.situation;
     winners.push_back({winner.run, at.category, at.dtype, at.architecture, describe_figures(winner)});
@@ -107,7 +94,7 @@ void print_tables(const KbListing& listing, const std::string& remark, Console& 
                   {"lessons", kb_json_list(listing.lessons, lesson_to_json)},
                   {"winners", kb_json_list(listing.winners, winner_to_json)},
                   {"techniques", kb_json_list(listing.techniques, technique_to_json)},
-                  {"cut", listing.is_cut}},
+                  {"truncated", listing.is_cut}},
                  kb_table(techniques) + lessons_table(listing.lessons) + kb_table(winners) + remark + "\n");
 }
 

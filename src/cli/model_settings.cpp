@@ -9,6 +9,8 @@
 #include "harness/base/folders.hpp"
 #include "harness/base/secrets.hpp"
 #include "harness/base/text.hpp"
+#include "src/files/settings_file.hpp"
+#include "src/files/typed_values.hpp"
 
 namespace warpsmith::cli {
 namespace {
@@ -43,26 +45,24 @@ std::vector<std::string> models_in(const TomlValue& value, bool is_trusted) {
   return models;
 }
 
-Seconds checked_wait(Seconds time, const std::string& name, bool may_be_zero) {
-  // More would overflow the clock.
-  if (time.count() < 1e9 && (time.count() > 0 || (may_be_zero && time.count() == 0))) return time;
-  throw InputError(fmt::format("{} must be {} and under 30 years", name, may_be_zero ? "zero or more" : "above zero"));
+Seconds call_time(const std::string& text, const std::string& name) {
+  const Seconds time = parse_duration(text);
+  if (time.count() == 0) throw InputError(name + " must be above zero");
+  return time;
 }
 
-Seconds read_wait(const TomlValue& value, bool may_be_zero) {
-  const std::string text = value.is_text() ? value.text() : fmt::format("{:f}", value.number());
-  try {
-    return checked_wait(parse_duration(text), value.key(), may_be_zero);
-  } catch (const InputError& error) {
-    value.fail(error.what());
-  }
+/// What follows the provider may be a path.
+std::string model_spelling(std::string_view typed) {
+  const std::string model(trim(typed));
+  const std::size_t name = model.find('/') + 1;
+  return model.substr(0, name) + expand_home(model.substr(name));
 }
 
 }  // namespace
 
 std::vector<std::string> ModelSettings::keys() {
   std::vector<std::string> keys = detail_keys;
-  keys.insert(keys.end(), {"models", "max_call_time", "patience"});
+  keys.insert(keys.end(), {"models", "max_call_time", "provider_wait"});
   for (const RoleKey& each : role_keys) keys.emplace_back(each.key);
   return keys;
 }
@@ -82,10 +82,7 @@ void ModelSettings::Details::read(const TomlValue& table, Source source) {
   }
   keep_secret(address.api_key_env);
   if (const TomlValue* effort = table.find("reasoning_effort")) reasoning_effort = effort->text();
-  if (const TomlValue* limit = table.find("max_output_tokens")) {
-    if (limit->integer() < 1) limit->fail("max_output_tokens must be at least 1");
-    max_output_tokens = static_cast<int>(std::min<std::int64_t>(limit->integer(), INT32_MAX));
-  }
+  if (const std::optional<int> limit = count_in(table, "max_output_tokens", 1, INT32_MAX)) max_output_tokens = limit;
 }
 
 void ModelSettings::read(const TomlValue& file, Source source) {
@@ -105,8 +102,8 @@ void ModelSettings::read(const TomlValue& file, Source source) {
       by_model_[lower_case(table.key())].read(table, source);
     }
   }
-  if (const TomlValue* time = file.find("max_call_time")) limits_.call = read_wait(*time, false);
-  if (const TomlValue* time = file.find("patience")) limits_.patience = read_wait(*time, true);
+  read_text_at(file, "max_call_time", [&](const auto& time) { limits_.call = call_time(time, "max_call_time"); });
+  read_text_at(file, "provider_wait", [&](const auto& time) { limits_.patience = parse_duration(time); });
 }
 
 void ModelSettings::take(const Options& options) {
@@ -117,16 +114,16 @@ void ModelSettings::take(const Options& options) {
                options.reasoning_effort,
                options.max_output_tokens};
   keep_secret(in_flags_.address.api_key_env);
-  if (options.max_output_tokens.value_or(1) < 1) throw InputError("max_output_tokens must be at least 1");
-  if (options.max_call_time)
-    limits_.call = checked_wait(parse_duration(*options.max_call_time), "--max-call-time", false);
-  if (options.patience) limits_.patience = checked_wait(parse_duration(*options.patience), "--patience", true);
+  if (options.max_output_tokens.value_or(1) < 1) throw InputError("--max-output-tokens must be at least 1");
+  if (options.max_call_time) limits_.call = call_time(*options.max_call_time, "--max-call-time");
+  if (options.provider_wait) limits_.patience = parse_duration(*options.provider_wait);
 }
 
 void ModelSettings::name(const std::string& role, const std::vector<std::string>& models, Source source) {
   // Whoever names a local model expects no role to be left with a hosted one.
   std::erase_if(named_, [&](const Named& earlier) { return role.empty() || earlier.role == role; });
-  for (const std::string& model : models) {
+  for (const std::string& typed : models) {
+    const std::string model = model_spelling(typed);
     const bool is_none = lower_case(model) == "none";
     if (is_none && models.size() > 1) throw InputError("`none` cannot be one of several models");
     const auto is_same = [&](const Named& earlier) { return earlier.model == model && earlier.role == role; };
@@ -139,8 +136,8 @@ ModelSettings::Details ModelSettings::own_details(const std::string& model) cons
   return found == by_model_.end() ? Details() : found->second;
 }
 
-std::vector<ModelSettings::Named> ModelSettings::takers(const Address& address, std::vector<Named> models,
-                                                        const char* where) const {
+std::vector<ModelSettings::Named> ModelSettings::models_for_address(const Address& address, std::vector<Named> models,
+                                                                    const char* where) const {
   std::erase_if(models, [&](const Named& each) { return address.is_empty() || !llm::is_on_a_server(each.model); });
   const auto prefer = [&](const auto& is_likelier) {
     if (std::ranges::any_of(models, is_likelier)) std::erase_if(models, std::not_fn(is_likelier));
@@ -159,8 +156,8 @@ std::vector<ModelSettings::Named> ModelSettings::takers(const Address& address, 
 }
 
 std::string ModelSettings::provider_of_configured_address() const {
-  std::vector<Named> meant = takers(in_files_.address, configured_, "config.toml");
-  if (meant.empty()) meant = takers(in_files_.address, named_, "config.toml");
+  std::vector<Named> meant = models_for_address(in_files_.address, configured_, "config.toml");
+  if (meant.empty()) meant = models_for_address(in_files_.address, named_, "config.toml");
   if (meant.empty()) return {};
   std::string provider = llm::provider_of(meant[0].model);
   if (meant[0].source == Source::working_folder && !llm::needs_base_url(meant[0].model)) {
@@ -172,16 +169,16 @@ std::string ModelSettings::provider_of_configured_address() const {
   return provider;
 }
 
-std::vector<ModelSettings::Named> ModelSettings::takers_of_flags() const {
+std::vector<ModelSettings::Named> ModelSettings::models_for_flagged_address() const {
   std::vector<Named> typed = named_;
   std::erase_if(typed,
                 [](const Named& each) { return each.source != Source::flag || !llm::is_on_a_server(each.model); });
-  return takers(in_flags_.address, typed.empty() ? named_ : typed, "the flags");
+  return models_for_address(in_flags_.address, typed.empty() ? named_ : typed, "the flags");
 }
 
 std::vector<llm::ModelChoice> ModelSettings::choices() const {
   const std::string configured_provider = provider_of_configured_address();
-  const std::vector<Named> flagged = takers_of_flags();
+  const std::vector<Named> flagged = models_for_flagged_address();
   std::vector<llm::ModelChoice> choices;
   for (const Named& each : named_) {
     const Details own = own_details(each.model);
@@ -195,7 +192,7 @@ std::vector<llm::ModelChoice> ModelSettings::choices() const {
     choice.limits = limits_;
     choice.role = each.role;
     for (const Details* details : {&in_files_, &own, &in_flags_}) {
-      choice.reasoning_effort = details->reasoning_effort.value_or(choice.reasoning_effort);
+      choice.reasoning_effort = lower_case(details->reasoning_effort.value_or(choice.reasoning_effort));
       choice.max_output_tokens = details->max_output_tokens.value_or(choice.max_output_tokens);
     }
     choices.push_back(std::move(choice));

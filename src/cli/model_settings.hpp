@@ -52,9 +52,10 @@ class ModelSettings {
   [[nodiscard]] Details own_details(const std::string& model) const;
 
   /// Those of `models` that an address is meant for, which are all of one provider.
-  [[nodiscard]] std::vector<Named> takers(const Address& address, std::vector<Named> models, const char* where) const;
+  [[nodiscard]] std::vector<Named> models_for_address(const Address& address, std::vector<Named> models,
+                                                      const char* where) const;
   [[nodiscard]] std::string provider_of_configured_address() const;
-  [[nodiscard]] std::vector<Named> takers_of_flags() const;
+  [[nodiscard]] std::vector<Named> models_for_flagged_address() const;
 
   std::vector<Named> named_;
   std::vector<Named> configured_;  ///< By the user's own file, even if they were replaced since.

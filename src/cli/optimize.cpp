@@ -11,12 +11,14 @@
 #include "src/cli/run_setup.hpp"
 #include "src/cli/search_flags.hpp"
 #include "src/cli/search_run.hpp"
+#include "src/files/data_layout.hpp"
+#include "src/files/destinations.hpp"
 
 namespace warpsmith::cli {
 namespace {
 
 /// The flags that only `optimize` has.
-struct SearchFlags {
+struct OptimizeFlags {
   ConfigurationFlags listed;
   std::optional<int> parallel_calls;
   std::string record_to;
@@ -32,7 +34,7 @@ agents::Recording recording_named(const std::string& name) {
 }
 
 /// The recording says what is tried, so only limits that are given as flags count.
-void prepare_replay(const Options& options, Start& start) {
+void prepare_replay(const Options& options, RunStart& start) {
   Settings& settings = start.settings;
   if (settings.models.size() > 1) throw InputError("a replay answers for every role, so name no other model beside it");
   const std::string& model = settings.models.front().model;
@@ -46,14 +48,23 @@ void prepare_replay(const Options& options, Start& start) {
   settings.search.speed_of_light_share = HUGE_VAL;
 }
 
-void list_configurations(const Invocation& invocation, Start& start) {
+void list_configurations(const Invocation& invocation, RunStart& start) {
   if (!start.setup.listed.are_given()) return;
   start.settings.search.configurations =
       load_configurations(start.setup.listed, start.task, start.task.baseline, invocation.console).settings;
 }
 
-Exit optimize(const Invocation& invocation, const SearchFlags& flags) {
-  Start start{
+/// Before a task is worked out, which may already cost money.
+void require_room_for_results(const Options& options, const Path& recording = {}) {
+  require_writable_file(options.output, "-o");
+  require_place_for_report(recording, "--record");
+  if (is_same_file(options.output, recording)) throw InputError("-o and --record name the same file");
+  require_writable_data(runs_folder());
+}
+
+Exit optimize(const Invocation& invocation, const OptimizeFlags& flags) {
+  require_room_for_results(invocation.options, flags.record_to);
+  RunStart start{
       .settings = resolve_settings(invocation.options), .request = requested_task(invocation), .time = Clock::now()};
   start.task = load_task(start.request);
   start.setup.record_to = flags.record_to;
@@ -70,13 +81,13 @@ Exit optimize(const Invocation& invocation, const SearchFlags& flags) {
 }
 
 /// The settings are the caller's to fill in.
-Start start_from(const KnowledgeBase& knowledge, const RunRecord& run, const Options& options) {
-  Start start{.request = run.task, .task = task_of(knowledge, run, options.run_python), .time = Clock::now()};
+RunStart start_from(const KnowledgeBase& knowledge, const RunRecord& run, const Options& options) {
+  RunStart start{.request = run.task, .task = task_of(knowledge, run, options.run_python), .time = Clock::now()};
   start.request.run_python = options.run_python;
   return start;
 }
 
-void give_finalists(const KnowledgeBase& knowledge, const RunRecord& run, Start& start) {
+void give_finalists(const KnowledgeBase& knowledge, const RunRecord& run, RunStart& start) {
   start.given = finalists_to_retime(knowledge.candidates(run.id), run.result ? run.result->best : 0,
                                     start.settings.search.finalists);
   if (start.given.empty()) throw InputError(run.id + " has no correct candidate to time");
@@ -88,9 +99,10 @@ void give_finalists(const KnowledgeBase& knowledge, const RunRecord& run, Start&
 Exit retime(const Invocation& invocation) {
   const KnowledgeBase knowledge = KnowledgeBase::for_reading();
   const RunRecord run = knowledge.run(invocation.options.run);
-  Start start = start_from(knowledge, run, invocation.options);
+  RunStart start = start_from(knowledge, run, invocation.options);
   start.settings = resolve_settings(invocation.options);
   give_finalists(knowledge, run, start);
+  require_room_for_results(invocation.options);
   // A settings file that names the emulator is meant for searches.
   if (!invocation.options.device && !start.settings.device.starts_with("gpu")) start.settings.device = "auto";
   return make_run(invocation, start);
@@ -107,9 +119,11 @@ Exit resume(const Invocation& typed) {
                      setup.campaign + "`");
   }
   Options options = options_to_resume(run, typed.options);
+  require_room_for_results(options);
+  require_writable_data(run_folder(run.id));
   attach_cluster(options, typed.console, typed.interrupt);
   const Invocation invocation{options, typed.console, typed.interrupt};
-  Start start = start_from(knowledge, run, options);
+  RunStart start = start_from(knowledge, run, options);
   start.settings =
       resolve_settings(options, run.settings, setup.drafting_usd + knowledge.call_totals(run.id).charged_usd);
   options.draft_cost_usd = setup.drafting_usd;
@@ -147,27 +161,36 @@ Examples:
 
 It keeps the run's models and limits unless you give others. A limit counts what the run has used so far.)";
 
+void declare_run_output(Flags& flags, Options& options) {
+  flags.option("-o,--output", options.output, "OUT.cu",
+               "Where to write the result, or OUT.patch for a patch (default: in the run's folder)");
+  declare_allow_unconfined(flags, options);
+}
+
 Action declare_optimize(Flags& flags, Options& options) {
   declare_task(flags, options);
   declare_run_output(flags, options);
   declare_model(flags, options);
   declare_search(flags, options);
-  const auto own = std::make_shared<SearchFlags>();
-  flags.option("--parallel-calls", own->parallel_calls, "N", "Keep this many plans under way at once");
-  flags.option("--record", own->record_to, "FILE", "Save the run, for --model replay/FILE");
-  own->listed.declare(flags);
+  const auto own = std::make_shared<OptimizeFlags>();
+  Flags search = flags.section("The search");
+  search.option("--parallel-calls", own->parallel_calls, "N", "Keep this many calls to models under way at once");
+  search.option("--record", own->record_to, "FILE", "Save the models' replies, for --model replay/FILE");
+  own->listed.declare(search);
   return [own](const Invocation& invocation) { return optimize(invocation, *own); };
 }
 
 Action declare_retime(Flags& flags, Options& options) {
   flags.argument("RUN", options.run, "As `warpsmith runs` lists it");
   declare_run_output(flags, options);
+  declare_judging(flags, options);
   return retime;
 }
 
 Action declare_resume(Flags& flags, Options& options) {
   flags.argument("RUN", options.run, "As `warpsmith runs` lists it, or a campaign");
   declare_run_output(flags, options);
+  declare_judging(flags, options);
   declare_model(flags, options);
   declare_search(flags, options);
   return resume;
@@ -181,6 +204,7 @@ const Command optimize_command{"optimize", "Search for a faster file, and write 
 const Command resume_command{"resume", "Go on with a run or campaign that was cut short", resume_examples,
                              declare_resume};
 
-const Command retime_command{"retime", "Measure an earlier run's finalists on a GPU", retime_examples, declare_retime};
+const Command retime_command{"retime", "Measure an earlier run's fastest files on a GPU", retime_examples,
+                             declare_retime};
 
 }  // namespace warpsmith::cli

@@ -18,6 +18,14 @@ class Client;
 
 namespace warpsmith::cli {
 
+/// The shared flags that were given, by section, as in "--seed=7".
+struct GivenFlags {
+  std::vector<std::string> common;
+  std::vector<std::string> judging;
+  std::vector<std::string> models;
+  std::vector<std::string> search;
+};
+
 /// The command line, as typed. What it leaves empty comes from the settings files.
 struct Options {
   std::string command_line;  ///< Quoted for a shell.
@@ -52,7 +60,7 @@ struct Options {
   std::optional<std::string> reasoning_effort;
   std::optional<int> max_output_tokens;
   std::optional<std::string> max_call_time;
-  std::optional<std::string> patience;
+  std::optional<std::string> provider_wait;
   std::optional<std::string> strategy;
   std::optional<int> max_candidates;
   std::optional<int> max_tunings;
@@ -66,6 +74,9 @@ struct Options {
   std::vector<std::string> coder_models;
   std::vector<std::string> verifier_models;
 
+  bool force = false;
+  GivenFlags given;
+
   /// One for the whole command, so that a task's draft and its search share --max-cost. `resolve_settings` makes it.
   mutable std::shared_ptr<llm::Purse> purse;
   mutable std::optional<double> draft_cost_usd = 0;  ///< Of the tasks that models have drafted. Empty if unknown.
@@ -78,11 +89,14 @@ struct Options {
 };
 
 // The flags that several commands share.
-void declare_common(Flags& flags, Options& options);
-void declare_file_flags(Flags& flags, Options& options);
-void declare_task(Flags& flags, Options& options);  ///< With those.
+void declare_common(Flags& command, Options& options);
+void declare_judging(Flags& command, Options& options);
+void declare_file_flags(Flags& command, Options& options);
+void declare_task(Flags& flags, Options& options);  ///< With the two above.
 void declare_nvcc(Flags& flags, Options& options);
 void declare_candidate(Flags& flags, Options& options);  ///< With the two above.
-void declare_model(Flags& flags, Options& options);
+void declare_model(Flags& command, Options& options);
+void declare_allow_unconfined(Flags& flags, Options& options);
+void declare_force(Flags& flags, Options& options, const char* help);
 
 }  // namespace warpsmith::cli

@@ -38,17 +38,12 @@ std::string hints_text(const Evaluation& evaluation, const Job& job) {
 }
 
 Exit profile(const Invocation& invocation, bool declared_size) {
-  const std::optional<Judged> judged = judge_candidate(
+  const auto [task, job, evaluation] = judge_candidate(
       invocation, {.measure = true, .full_counters = true, .disassemble = true, .declared_size = declared_size});
-  if (!judged) return report_interrupt(invocation.console);
-  const auto& [task, job, evaluation] = *judged;
   if (evaluation.finding) return report_finding(evaluation, task, job, invocation.console);
   std::string text = fmt::format("{} on {}: correct in {} cases\n", job.file_name, describe_device(evaluation.device),
                                  evaluation.cases);
-  for (const std::vector<std::string>& notes : {caveats_of(evaluation), evaluation.warnings}) {
-    for (const std::string& note : notes) text += "  " + note + "\n";
-  }
-  text += workloads_text(evaluation, job);
+  text += describe_notes(evaluation) + workloads_text(evaluation, job);
   if (evaluation.speedup && job.source != task.baseline.text) {
     text += fmt::format("\n{:.2f}× the baseline's speed ({}{})\n", evaluation.speedup->ratio,
                         basis_of(evaluation.workloads.at(0).time),

@@ -13,12 +13,14 @@
 #include "agents/tuner/tuner.hpp"
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
+#include "harness/compile/editable.hpp"
 #include "harness/evaluation_json.hpp"
 #include "harness/evaluation_text.hpp"
 #include "harness/measure/time_model.hpp"
 #include "harness/task/task_file.hpp"
 #include "src/cli/configurations.hpp"
 #include "src/cli/judging.hpp"
+#include "src/files/destinations.hpp"
 
 namespace warpsmith::cli {
 namespace {
@@ -178,7 +180,8 @@ std::string one_file_text(const Evaluation& evaluation, const Job& job) {
 
 }  // namespace
 
-void UnverifiedProfile::declare(Flags& flags) {
+void UnverifiedProfile::declare(Flags& command) {
+  Flags flags = command.section("Modelling without a verdict");
   flags.flag("--unverified", unverified, "Only model the time, at full size and from sampled blocks; check no output");
   configurations.declare(flags);
   flags.option("--csv", csv, "OUT.csv", "Write the configurations' modelled times there");
@@ -192,22 +195,22 @@ Exit UnverifiedProfile::run(const Invocation& invocation) const {
         "unverified times are modelled, from a fast build\nhelp: leave out --require and --nvcc, or use `optimize "
         "--configs`");
   }
+  require_place_for_report(csv, "--csv");
+  if (is_same_file(csv, configurations.list)) {
+    throw InputError("--csv would overwrite the list of --configs\nhelp: name another file");
+  }
   const TaskRequest request = requested_task(invocation);
   const Task task = load_task(request);
-  const SourceFile file = options.file.empty() ? task.baseline : read_source(options.file);
+  const SourceFile file = options.file.empty()
+                              ? task.baseline
+                              : SourceFile{options.file, as_candidate(task, read_source(options.file).text)};
   ConfigurationResults results(load_configurations(configurations, task, file, console));
-  if (!csv.empty() && std::filesystem::exists(csv) && !configurations.list.empty() &&
-      std::filesystem::equivalent(csv, configurations.list)) {
-    throw InputError("--csv would overwrite the list of --configs; name another file");
-  }
-  // A path that cannot be written should not cost a night's results.
-  if (!csv.empty()) write_file(csv, results.csv());
 
   const std::unique_ptr<Evaluator> pool = make_evaluator(settings, request, task, announce_device(settings, console));
   const Job job{.source = plain_text(file.text), .file_name = file.path, .seed = settings.seed, .sample_only = true};
   const bool is_whole = model_rows(results, *pool, task, job, invocation);
   if (!csv.empty()) write_file(csv, results.csv());
-  if (!is_whole) return report_interrupt(console);
+  if (!is_whole) throw Interrupted();
 
   const Evaluation& first = results.done().front();
   Json object{

@@ -3,9 +3,10 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/base/error.hpp"
-#include "harness/base/folders.hpp"
 #include "harness/base/text.hpp"
 #include "src/cli/commands.hpp"
+#include "src/files/data_layout.hpp"
+#include "src/files/destinations.hpp"
 
 namespace warpsmith::cli {
 namespace {
@@ -17,13 +18,17 @@ Examples:
 
 The run may still be going on.)";
 
+Path usual_report_file(const RunId& run) {
+  const std::string obstacle = obstacle_to_writing_in(run_folder(run));
+  if (!obstacle.empty()) throw EnvironmentError(obstacle + "\nhelp: name another place with -o");
+  return run_report_file(run);
+}
+
 Exit draw_report(const Invocation& invocation, const std::string& format) {
   const Options& options = invocation.options;
+  require_place_for_report(options.output, "-o");
   const bool is_markdown = format == "md" || format == "markdown";
   if (!is_markdown && format != "html") throw InputError("--format " + format + ": give html or md");
-  if (std::filesystem::is_directory(options.output)) {
-    throw InputError("-o " + options.output + " is a folder; give the name of a file");
-  }
   const KnowledgeBase knowledge = KnowledgeBase::for_reading();
   Json object{{"format", 1}, {"run", options.run}};
   Path file = options.output;
@@ -36,7 +41,7 @@ Exit draw_report(const Invocation& invocation, const std::string& format) {
     }
     write_file(file, text);
   } else {
-    if (file.empty()) file = data_folder() / "runs" / options.run / "report.html";
+    if (file.empty()) file = usual_report_file(knowledge.run(options.run).id);
     write_report(knowledge, options.run, file);
   }
   object["report"] = std::filesystem::absolute(file).string();

@@ -1,28 +1,15 @@
 #include "src/cli/result_files.hpp"
 
-#include <unistd.h>
-
 #include "harness/base/confinement.hpp"
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
 #include "harness/compile/header_marks.hpp"
 #include "harness/compile/missing_headers.hpp"
 #include "knowledge_base/diff.hpp"
+#include "src/files/destinations.hpp"
 
 namespace warpsmith::cli {
 namespace {
-
-void require_writable(const Path& output) {
-  if (std::filesystem::is_directory(output) || !output.has_filename()) {
-    throw InputError("-o " + output.string() + " is a folder; give the name of a file");
-  }
-  Path existing = std::filesystem::absolute(output).parent_path();
-  while (!std::filesystem::exists(existing)) existing = existing.parent_path();
-  if (std::filesystem::is_other(output)) return;
-  if (!std::filesystem::is_directory(existing) || access(existing.c_str(), W_OK) != 0) {
-    throw InputError("-o " + output.string() + ": cannot write in " + existing.string());
-  }
-}
 
 bool is_named_as_patch(const Path& file) {
   const std::string extension = lower_case(file.extension().string());
@@ -41,19 +28,30 @@ Path root_for(const std::vector<ChangedFile>& changes, const Path& source_folder
 
 }  // namespace
 
+void require_not_an_input(const Path& output, const Task& task, const std::string& given_as) {
+  std::vector<Path> inputs{task.file, task.baseline.path};
+  inputs.insert(inputs.end(), task.editable.begin(), task.editable.end());
+  if (task.reference) inputs.push_back(task.reference->path);
+  for (const Rival& rival : task.rivals) inputs.push_back(rival.source.path);
+  for (const Path& name : task.data_files) inputs.push_back(task.file.parent_path() / name);
+  for (const Path& input : inputs) {
+    if (!std::filesystem::exists(input) || !is_same_file(input, output)) continue;
+    throw InputError(given_as + " would overwrite " + output.string() +
+                     ", a file of the task\nhelp: name another place");
+  }
+}
+
 ResultWriter::ResultWriter(const Task& task, Path output)
     : output_(std::move(output)),
       source_folder_(std::filesystem::weakly_canonical(std::filesystem::absolute(task.baseline.path)).parent_path()) {
-  if (!output_.empty()) require_writable(output_);
+  require_writable_file(output_, "-o");
   if (is_named_as_patch(output_) && !task.has_kernel) {
     throw InputError("-o " + output_.string() + ": the task has no file to patch yet; give the name of a .cu file");
   }
   if (!task.editable.empty() || is_named_as_patch(output_)) files_.emplace(task);
-  if (task.editable.empty()) return;
-  std::vector<Path> inputs = task.editable;
-  inputs.push_back(task.baseline.path);
-  for (const Path& input : inputs) {
-    if (std::error_code missing; !std::filesystem::equivalent(input, output_, missing)) continue;
+  if (!is_same_file(output_, task.baseline.path)) {
+    require_not_an_input(output_, task, "-o");
+  } else if (!task.editable.empty()) {
     throw InputError("-o " + output_.string() +
                      ": the task has editable headers, so its result is a patch\nhelp: pass -o fast.patch, and then "
                      "run `git apply` on it");

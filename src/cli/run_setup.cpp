@@ -5,6 +5,8 @@
 
 #include "harness/base/error.hpp"
 #include "src/cluster/connection.hpp"
+#include "src/files/json_file.hpp"
+#include "src/files/typed_values.hpp"
 
 namespace warpsmith::cli {
 namespace {
@@ -20,7 +22,7 @@ void for_stored_flags(auto& options, const auto& each) {
   each("reasoning_effort", options.reasoning_effort, true);
   each("max_output_tokens", options.max_output_tokens, true);
   each("max_call_time", options.max_call_time, false);
-  each("patience", options.patience, false);
+  each("provider_wait", options.provider_wait, false);
   each("device", options.device, false);
   each("jobs", options.jobs, false);
   each("nats", options.nats, false);
@@ -28,23 +30,43 @@ void for_stored_flags(auto& options, const auto& each) {
   each("max_memory", options.max_memory, false);
 }
 
-Json stored_setup(const RunRecord& run) {
-  Json setup = run.setup.empty() ? Json::object() : Json::parse(run.setup, nullptr, false);
-  if (!setup.is_object() || setup.value("format", 1) != 1) {
-    throw EnvironmentError(run.id + " was stored by a newer warpsmith, or is damaged");
-  }
-  return setup;
+constexpr JsonFormat setup_format{.holds = "a run's setup",
+                                  .remedy = "the run cannot go on, but `warpsmith report` still shows it",
+                                  .is_state = true};
+
+void read_stored_setup(const RunRecord& run, const JsonReader& read) {
+  if (run.setup.empty()) return read(Json::object());
+  read_json_text(run.setup, "the setup of " + run.id, setup_format, read);
 }
 
 std::string absolute_or_empty(const std::string& path) {
   return path.empty() ? "" : std::filesystem::absolute(path).string();
 }
 
+void take_stored_flags(const RunRecord& run, const Json& stored, Options& typed) {
+  typed.output = typed.output.empty() ? stored.value("output", "") : absolute_or_empty(typed.output);
+
+  const bool keeps_models = !typed.names_model();
+  for_stored_flags(typed, [&]<class Value>(const char* key, std::optional<Value>& flag, bool is_of_the_models) {
+    // Another model must not be given this one's address or key.
+    if (!flag && stored.contains(key) && (keeps_models || !is_of_the_models)) flag = stored[key].get<Value>();
+  });
+  if (!keeps_models) return;
+  if (!stored.contains("models") && run.model != "none") {
+    throw InputError(run.id + " does not record how to reach its model\nhelp: name it with --model");
+  }
+  for (const auto& [role, names] : models_of_role) {
+    typed.*names = stored.value("models", Json::object()).value(role, std::vector<std::string>());
+  }
+  if (typed.models.empty()) typed.models = {"none"};
+  go_to_folder(stored.value("folder", "."));
+}
+
 }  // namespace
 
 std::string setup_text(const RunSetup& setup, const Options& options, const Settings& settings,
                        const DeviceChoice& device) {
-  Json stored{{"format", 1},
+  Json stored{{"format", setup_format.version},
               {"folder", std::filesystem::current_path().string()},
               {"output", absolute_or_empty(options.output)},
               {"configs", absolute_or_empty(setup.listed.list)},
@@ -67,35 +89,22 @@ std::string setup_text(const RunSetup& setup, const Options& options, const Sett
 }
 
 RunSetup read_setup(const RunRecord& run) {
-  const Json stored = stored_setup(run);
-  return {{stored.value("configs", ""), stored.value("spaces", std::vector<std::string>())},
-          stored.value("record", ""),
-          stored.value("retimed", ""),
-          stored.value("campaign", ""),
-          stored.value("drafting_usd", 0.0),
-          stored.value("device", "auto")};
+  RunSetup setup;
+  read_stored_setup(run, [&](const Json& stored) {
+    setup = {{stored.value("configs", ""), stored.value("spaces", std::vector<std::string>())},
+             stored.value("record", ""),
+             stored.value("retimed", ""),
+             stored.value("campaign", ""),
+             stored.value("drafting_usd", 0.0),
+             device_spelling(stored.value("device", "auto"))};
+  });
+  return setup;
 }
 
 Options options_to_resume(const RunRecord& run, Options typed) {
   if (typed.seed.value_or(run.seed) != run.seed) throw InputError("a run keeps its seed; leave out --seed");
   typed.seed = run.seed;
-  const Json stored = stored_setup(run);
-  typed.output = typed.output.empty() ? stored.value("output", "") : absolute_or_empty(typed.output);
-
-  const bool keeps_models = !typed.names_model();
-  for_stored_flags(typed, [&]<class Value>(const char* key, std::optional<Value>& flag, bool is_of_the_models) {
-    // Another model must not be given this one's address or key.
-    if (!flag && stored.contains(key) && (keeps_models || !is_of_the_models)) flag = stored[key].get<Value>();
-  });
-  if (!keeps_models) return typed;
-  if (!stored.contains("models") && run.model != "none") {
-    throw InputError(run.id + " does not record how to reach its model\nhelp: name it with --model");
-  }
-  for (const auto& [role, names] : models_of_role) {
-    typed.*names = stored.value("models", Json::object()).value(role, std::vector<std::string>());
-  }
-  if (typed.models.empty()) typed.models = {"none"};
-  go_to_folder(stored.value("folder", "."));
+  read_stored_setup(run, [&](const Json& stored) { take_stored_flags(run, stored, typed); });
   return typed;
 }
 

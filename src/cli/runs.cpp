@@ -12,29 +12,25 @@ namespace {
 Exit runs(const Invocation& invocation) {
   const std::vector<RunRecord> records = KnowledgeBase::for_reading().runs();
 
-  std::size_t width = 3;
-  for (const RunRecord& record : records) width = std::max(width, record.id.size());
-  const auto row = [&](std::string_view run, std::string_view started, std::string_view status, std::string_view gain,
-                       std::string_view model) {
-    return fmt::format("{}  {:<20}  {:<11}  {}  {}\n", column(run, width), started, status, column(gain, 15), model);
-  };
-  std::string text = records.empty() ? "No runs yet. Try: warpsmith optimize softmax\n"
-                                     : row("RUN", "STARTED", "STATUS", "SPEED-UP", "MODEL");
+  Table table{{"RUN", "STARTED (UTC)", "STATUS", "SPEED-UP", "MODEL"}};
   Json list = Json::array();
   for (const RunRecord& record : records) {
-    Json entry{{"run", record.id},
-               {"task", record.task_name},
-               {"started", record.started_at},
-               {"status", name_of(record.status)},
-               {"model", record.model},
-               {"device", {{"kind", record.device.kind}, {"name", record.device.name}}}};
+    Json entry{
+        {"run", record.id},
+        {"task", record.task_name},
+        {"started", record.started_at},
+        {"status", name_of(record.status)},
+        {"model", record.model},
+        {"device",
+         {{"kind", record.device.kind}, {"name", record.device.name}, {"architecture", record.device.architecture}}}};
     if (record.result) add_result(entry, *record.result);
     list.push_back(std::move(entry));
-    text += row(record.id, record.started_at, name_of(record.status),
-                record.result ? fmt::format("{:.2f}× {}", record.result->speedup.ratio, record.result->basis) : "",
-                record.model);
+    const std::optional<RunResult>& result = record.result;
+    table.push_back({record.id, record.started_at, std::string(name_of(record.status)),
+                     result ? fmt::format("{:.2f}× {}", result->speedup.ratio, result->basis) : "", record.model});
   }
-  invocation.console.result({{"format", 1}, {"runs", list}}, text);
+  invocation.console.result({{"format", 1}, {"runs", list}},
+                            records.empty() ? "No runs yet. Try: warpsmith optimize softmax\n" : aligned(table));
   return Exit::done;
 }
 

@@ -1,14 +1,16 @@
 #pragma once
 
+#include "harness/device_choice.hpp"
 #include "harness/evaluator.hpp"
 #include "harness/task/task_request.hpp"
 
 namespace warpsmith::cli {
 
-/// Writes one file under the data folder, named by its content, and returns its path. It holds the failing calls, the
-/// file judged, and the task with all of its files, so it can be replayed whatever becomes of those, and anywhere.
-[[nodiscard]] Path save_case(const TaskRequest& request, const Task& task, const std::string& device, const Job& job,
-                             const Evaluation& evaluation);
+/// If the evaluation has a finding, writes one file, named by its content, and gives the finding its path. It holds the
+/// failing calls, the file judged, and the task with all of its files, so it can be replayed whatever becomes of those,
+/// and anywhere. If it cannot be written, the evaluation gets a warning instead.
+void save_case(Evaluation& evaluation, const TaskRequest& request, const Task& task, const DeviceChoice& device,
+               const Job& job);
 
 /// A saved case, with its task unpacked in a temporary folder.
 struct SavedCase {

@@ -5,10 +5,12 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/base/error.hpp"
+#include "harness/base/folders.hpp"
 #include "harness/base/text.hpp"
 #include "src/cli/corpus_search.hpp"
 #include "src/cli/saved_case.hpp"
 #include "src/cli/score_flags.hpp"
+#include "src/files/destinations.hpp"
 #include "src/score/conditions.hpp"
 #include "src/score/gate.hpp"
 #include "src/score/printers.hpp"
@@ -51,11 +53,10 @@ class Scoring {
     } else {
       review(board_);
     }
-    write_reports();
-    if (!flags_.save.empty()) save(kept);
+    const bool has_written_all = write_files(kept);
     console_.result(score_to_json(board_), terminal_text(board_));
     if (board_.was_interrupted) return Exit::interrupted;
-    if (has_provider_failed_) return Exit::cannot_judge;
+    if (has_provider_failed_ || !has_written_all) return Exit::cannot_judge;
     return board_.has_passed() ? Exit::done : Exit::failed;
   }
 
@@ -120,7 +121,7 @@ class Scoring {
   [[nodiscard]] std::vector<TaskScore> tasks_to_keep() const {
     std::error_code missing;
     if (!flags_.is_partial() || !std::filesystem::is_regular_file(flags_.save, missing) ||
-        read_file(flags_.save).empty())
+        std::filesystem::is_empty(flags_.save, missing))
       return {};
     Scoreboard earlier = score::read_scores({flags_.save});
     follow_moves(earlier, corpus_);
@@ -154,16 +155,15 @@ class Scoring {
                                 .use_cache = !flags_.no_cache,
                                 .remote_slots = cluster::slots_of(workers_),
                                 .saved = saved_ ? &*saved_ : nullptr};
-    // A longer one would overflow the clock.
-    if (flags_.max_task_time) request.pool.time_limit = std::min(parse_duration(*flags_.max_task_time), Seconds(1e9));
+    if (flags_.max_task_time) request.pool.time_limit = parse_duration(*flags_.max_task_time);
+    if (request.pool.time_limit.count() == 0) throw InputError("--max-task-time must be above zero");
     request.evaluator_for = [this](const auto&... parts) { return make_evaluator(settings_, parts...); };
     // The warning that goes with a refusal is given once.
     request.may_run_rivals = [this](const Task& task) {
       return may_run_rivals_ = may_run_rivals_ && may_run_rivals(task, device_, invocation_);
     };
-    request.save_case = [this](const TaskRequest& file, const Task& task, const Job& job,
-                               const Evaluation& evaluation) {
-      return save_case(file, task, device_.text(), job, evaluation);
+    request.save_case = [this](Evaluation& evaluation, const TaskRequest& file, const Task& task, const Job& job) {
+      save_case(evaluation, file, task, device_, job);
     };
     request.judged = [this](const TaskScore& task, std::size_t left) {
       console_.progress(fmt::format("{}: {}{}", task.path, describe(task),
@@ -185,9 +185,25 @@ class Scoring {
       board_.tasks = scorer.score(chosen_, invocation_.interrupt);
     }
     board_.from_cache = scorer.from_cache();
+    if (const int damaged = scorer.damaged_in_cache(); damaged > 0) {
+      console_.warn(fmt::format("{} of the scores in {} could not be read, so those tasks were judged again", damaged,
+                                cache_folder().string()));
+    }
     board_.was_interrupted = invocation_.interrupt.stop_requested();
     if (board_.from_cache > 0)
       console_.progress(fmt::format("{} of {} unchanged, and taken from the cache", board_.from_cache, chosen_.size()));
+  }
+
+  /// The scores are printed even if the disk has filled up meanwhile.
+  [[nodiscard]] bool write_files(const std::vector<TaskScore>& kept) const {
+    try {
+      if (!flags_.save.empty()) save(kept);
+      write_reports();
+      return true;
+    } catch (const EnvironmentError& error) {
+      console_.warn(error.what());
+      return false;
+    }
   }
 
   void write_reports() const {
@@ -200,10 +216,7 @@ class Scoring {
 
   void save(std::vector<TaskScore> tasks) const {
     const auto was_not_run = [](const TaskScore& task) { return task.fault && task.fault->kind == score::not_run; };
-    const auto is_the_file = [&](const std::string& file) {
-      std::error_code missing;
-      return std::filesystem::equivalent(file, flags_.save, missing);
-    };
+    const auto is_the_file = [&](const std::string& file) { return is_same_file(file, flags_.save); };
     if (std::ranges::any_of(board_.tasks, was_not_run))
       return console_.warn(flags_.save + " is not written, since some tasks were not run");
     // Else the same command would pass the second time.

@@ -1,31 +1,14 @@
 #include "src/cli/score_flags.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include "harness/base/error.hpp"
-#include "harness/base/files.hpp"
 #include "src/cli/search_flags.hpp"
-#include "src/cli/search_run.hpp"
+#include "src/files/data_layout.hpp"
+#include "src/files/destinations.hpp"
+#include "src/score/score_json.hpp"
 
 namespace warpsmith::cli {
-namespace {
-
-void require_room_for(const Path& file) {
-  namespace fs = std::filesystem;
-  std::error_code missing;
-  if (file.empty() || fs::is_other(file, missing)) return;
-  if (fs::is_directory(file, missing) || !file.has_filename())
-    throw InputError(file.string() + " is a folder; name a file");
-  Path folder = fs::absolute(file).parent_path();
-  while (!fs::exists(folder, missing)) folder = folder.parent_path();
-  if (!fs::is_directory(folder, missing) || access(folder.c_str(), W_OK) != 0) {
-    throw InputError(
-        fmt::format("cannot write {}, since {} is not a folder that you may write to", file.string(), folder.string()));
-  }
-}
-
-}  // namespace
 
 void ScoreFlags::declare(Flags& flags, Options& options) {
   flags.argument("DIR", folder, "A folder with tasks at any depth, or one task");
@@ -39,23 +22,28 @@ void ScoreFlags::declare(Flags& flags, Options& options) {
   flags.flag("--no-cache", no_cache, "Judge again what has not changed");
   declare_nvcc(flags, options);
 
-  flags.option("--save", save, "FILE", "Write the scores for --against. With --only or --shard, update those tasks");
-  flags.repeatable("--against", against, "FILE", "Fail on a new finding or a slowdown since that file was saved");
-  flags.option("--threshold", threshold, "PERCENT", "The slowdown to allow (default 5%)");
-  flags.flag("--strict", strict, "Also fail if that file is out of date: a task added, removed, changed or improved");
+  Flags gate = flags.section("The gate");
+  gate.option("--save", save, "FILE", "Write the scores for --against. With --only or --shard, update those tasks");
+  gate.repeatable("--against", against, "FILE", "Fail on a new finding or a slowdown since that file was saved");
+  gate.option("--threshold", threshold, "PERCENT", "The slowdown to allow (default 5%)");
+  gate.flag("--strict", strict, "Also fail if that file is out of date: a task added, removed, changed or improved");
 
-  flags.option("--result", result, "FILE", "Write what --json prints");
-  flags.option("--junit", junit, "FILE", "Write JUnit XML");
-  flags.option("--markdown", markdown, "FILE", "Write a summary for a pull request");
-  flags.option("--sarif", sarif, "FILE", "Write SARIF, which GitHub shows on the lines at fault");
-  flags.option("--html", html, "FILE", "Write one page");
+  Flags reports = flags.section("Reports");
+  reports.option("--result", result, "FILE", "Write what --json prints");
+  reports.option("--junit", junit, "FILE", "Write JUnit XML");
+  reports.option("--markdown", markdown, "FILE", "Write a summary for a pull request");
+  reports.option("--sarif", sarif, "FILE", "Write SARIF, which GitHub shows on the lines at fault");
+  reports.option("--html", html, "FILE", "Write an HTML page");
 
-  flags.flag("--optimize", optimize, "Score what a search finds. --max-cost and --max-time are for all tasks together");
-  flags.option("-o,--output", options.output, "DIR", "Write each search's result there, for --solutions");
-  flags.flag("--recall", recall, "Let a search start from the results of earlier runs");
-  declare_allow_unconfined(flags, options);
+  Flags search = flags.section("The search");
+  search.flag("--optimize", optimize,
+              "Score what a search finds. --max-cost and --max-time are for all tasks together");
+  search.option("-o,--output", options.output, "DIR", "Write each search's result there, for --solutions");
+  search.flag("--recall", recall, "Let a search start from the results of earlier runs");
+  declare_allow_unconfined(search, options);
   declare_search(flags, options);
   declare_model(flags, options);
+  declare_judging(flags, options);
 }
 
 void ScoreFlags::check(const Options& options) const {
@@ -66,12 +54,32 @@ void ScoreFlags::check(const Options& options) const {
             "give one of --solutions, --optimize and --merge at most");
   refuse_if(only_solved && solutions.empty(), "--only-solved needs --solutions");
   refuse_if((threshold || strict) && against.empty(), "--threshold and --strict need --against");
-  const bool has_search_flags = recall || !options.output.empty() || options.names_model() || options.strategy ||
-                                !options.hints.empty() || options.max_candidates || options.max_calls ||
-                                options.max_tunings || options.max_time || options.max_cost || options.plateau;
+  const bool has_search_flags =
+      recall || !options.output.empty() || !options.given.models.empty() || !options.given.search.empty();
   refuse_if(has_search_flags && !optimize, "-o, --model, --max-time and the search's other flags need --optimize");
-  for (const std::string& file : {save, result, junit, markdown, sarif, html}) require_room_for(file);
-  if (!options.output.empty()) require_room_for(Path(options.output) / "NAME.cu");
+  check_reports();
+  require_writable_folder(options.output, "-o");
+  if (optimize) require_writable_data(runs_folder());
+}
+
+void ScoreFlags::check_reports() const {
+  // --save may replace a file that is read, as it does when the gate has passed.
+  std::vector<std::string> taken = against;
+  taken.insert(taken.end(), merge.begin(), merge.end());
+  taken.push_back(save);
+  require_place_for_report(save, "--save");
+  score::require_replaceable(save);
+  for (const auto& [flag, file] : {std::pair{"--result", result},
+                                   {"--junit", junit},
+                                   {"--markdown", markdown},
+                                   {"--sarif", sarif},
+                                   {"--html", html}}) {
+    require_place_for_report(file, flag);
+    for (const std::string& other : taken) {
+      if (is_same_file(file, other)) throw InputError(fmt::format("{} {}: another flag names that file", flag, file));
+    }
+    taken.push_back(file);
+  }
 }
 
 }  // namespace warpsmith::cli

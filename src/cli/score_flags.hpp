@@ -36,6 +36,9 @@ struct ScoreFlags {
 
   /// Whether some of the corpus is left out.
   [[nodiscard]] bool is_partial() const { return !only.empty() || shard || only_solved; }
+
+ private:
+  void check_reports() const;
 };
 
 }  // namespace warpsmith::cli

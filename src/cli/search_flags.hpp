@@ -5,6 +5,6 @@
 namespace warpsmith::cli {
 
 /// The strategy, the limits and the hints, for each command that searches.
-void declare_search(Flags& flags, Options& options);
+void declare_search(Flags& command, Options& options);
 
 }  // namespace warpsmith::cli

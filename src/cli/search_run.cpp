@@ -1,11 +1,12 @@
 #include "src/cli/search_run.hpp"
 
+#include <fmt/core.h>
+
 #include <nlohmann/json.hpp>
 
 #include "agents/llm/purse.hpp"
 #include "agents/roles/version.hpp"
 #include "harness/base/error.hpp"
-#include "harness/base/folders.hpp"
 #include "harness/base/hash.hpp"
 #include "harness/evaluation_json.hpp"
 #include "src/cli/judging.hpp"
@@ -14,6 +15,7 @@
 #include "src/cli/run_json.hpp"
 #include "src/cli/saved_case.hpp"
 #include "src/cli/search_view.hpp"
+#include "src/files/data_layout.hpp"
 #include "src/report/report.hpp"
 
 namespace warpsmith::cli {
@@ -29,10 +31,19 @@ Json slower_workloads(const SearchResult& result) {
   return slower;
 }
 
+/// Trouble with it must not keep the result from being delivered.
+void save_recording(const KnowledgeBase& knowledge, const RunId& run, const Path& file, Console& console) {
+  try {
+    agents::Recording(knowledge, run).save(file);
+  } catch (const EnvironmentError& error) {
+    console.warn(fmt::format("{}\nhelp: --model replay/{} replays it without that file", error.what(), run));
+  }
+}
+
 Exit deliver(const SearchResult& result, const Task& task, const KnowledgeBase& knowledge, const ResultWriter& writer,
              const Invocation& invocation) {
   const ResultFiles files = write_result(result, knowledge, writer);
-  const Path report = data_folder() / "runs" / result.run / "report.html";
+  const Path report = run_report_file(result.run);
 
   Json object{{"format", 1}, {"run", result.run}, {"output", std::filesystem::absolute(files.output).string()}};
   if (!files.patch.empty()) {
@@ -62,12 +73,20 @@ ResultFiles write_result(const SearchResult& result, const KnowledgeBase& knowle
   if (result.evaluation && result.evaluation->source_hash != content_hash({result.source})) {
     throw EnvironmentError("the result of " + result.run + " is not the file that was judged, so it is not delivered");
   }
-  const Path folder = data_folder() / "runs" / result.run;
-  write_report(knowledge, result.run, folder / "report.html");
-  return writer.write(result.source, folder);
+  const Path folder = run_folder(result.run);
+  try {
+    ResultFiles files = writer.write(result.source, folder);
+    write_report(knowledge, result.run, run_report_file(result.run));
+    return files;
+  } catch (const EnvironmentError& error) {
+    std::error_code missing;
+    const bool has_copy = std::filesystem::exists(folder / "best.cu", missing);
+    throw EnvironmentError(fmt::format("{}\nhelp: the result is kept in {}; `warpsmith resume {}` writes it again",
+                                       error.what(), (has_copy ? folder : knowledge_base_file()).string(), result.run));
+  }
 }
 
-Exit make_run(const Invocation& invocation, const Start& start) {
+Exit make_run(const Invocation& invocation, const RunStart& start) {
   const auto& [options, console, interrupt] = invocation;
   const auto& [settings, request, task, given, started, recording, resumed, setup] = start;
   const ResultWriter writer(task, options.output);
@@ -103,40 +122,32 @@ Exit make_run(const Invocation& invocation, const Start& start) {
                                     .setup = setup_text(setup, options, settings, device)},
                                    interrupt);
   result.cost_usd = llm::sum_of_costs(result.cost_usd, options.draft_cost_usd);
-  if (!setup.record_to.empty() && !result.run.empty()) agents::Recording(knowledge, result.run).save(setup.record_to);
+  if (!setup.record_to.empty() && !result.run.empty()) save_recording(knowledge, result.run, setup.record_to, console);
   if (!result.baseline) {
-    if (interrupt.stop_requested()) return report_interrupt(console);
+    if (interrupt.stop_requested()) throw Interrupted();
     if (!result.run.empty() && task.baseline.text.empty() && result.source.empty()) {
       throw EnvironmentError("the model wrote no first kernel; stopped by: " + std::string(name_of(result.stopped_by)));
     }
     throw EnvironmentError("the time ran out before the baseline was judged; raise --max-time");
   }
   if (result.baseline->finding) {
-    if (interrupt.stop_requested()) return report_interrupt(console);
+    if (interrupt.stop_requested()) throw Interrupted();
     console.warn(task.has_kernel ? "a search needs a correct baseline, so none was started"
                                  : "the model wrote no correct first kernel; stopped by: " +
                                        std::string(name_of(result.stopped_by)));
     const Job job{result.source, task.baseline.path, settings.seed};
     Evaluation baseline = *result.baseline;
-    baseline.finding->replay = save_case(request, task, device.text(), job, baseline);
+    save_case(baseline, request, task, device, job);
     return report_finding(baseline, task, job, console);
+  }
+  if (models.empty() && given.empty() && !result.found_faster() && !interrupt.stop_requested()) {
+    console.progress("Only the kernel's constants were tuned. With --model, a model also rewrites it.");
   }
   if (result.first_kernel.empty()) return deliver(result, task, knowledge, writer, invocation);
   Task begun = task;
-  begun.baseline = {data_folder() / "runs" / result.run / "first.cu", result.first_kernel};
+  begun.baseline = {run_folder(result.run) / "first.cu", result.first_kernel};
   write_file(begun.baseline.path, begun.baseline.text);
   return deliver(result, begun, knowledge, writer, invocation);
-}
-
-void declare_run_output(Flags& flags, Options& options) {
-  flags.option("-o,--output", options.output, "OUT.cu",
-               "Where to write the result, or OUT.patch for a patch (default: in the run's folder)");
-  declare_allow_unconfined(flags, options);
-}
-
-void declare_allow_unconfined(Flags& flags, Options& options) {
-  flags.flag("--allow-unconfined", options.allow_unconfined,
-             "Build and run a model's code even where this machine cannot confine it");
 }
 
 }  // namespace warpsmith::cli

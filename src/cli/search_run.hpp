@@ -8,7 +8,7 @@
 namespace warpsmith::cli {
 
 /// What a run starts from.
-struct Start {
+struct RunStart {
   Settings settings;
   TaskRequest request;
   Task task;
@@ -20,13 +20,10 @@ struct Start {
 };
 
 /// Searches, shows how it goes, and writes and prints the result.
-Exit make_run(const Invocation& invocation, const Start& start);
+Exit make_run(const Invocation& invocation, const RunStart& start);
 
-/// Writes the run's file and its report.
+/// Writes the run's file and its report. If that fails, the EnvironmentError says where the result is kept.
 [[nodiscard]] ResultFiles write_result(const SearchResult& result, const KnowledgeBase& knowledge,
                                        const ResultWriter& writer);
-
-void declare_allow_unconfined(Flags& flags, Options& options);
-void declare_run_output(Flags& flags, Options& options);
 
 }  // namespace warpsmith::cli

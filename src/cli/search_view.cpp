@@ -4,7 +4,7 @@
 
 #include "harness/base/text.hpp"
 #include "harness/evaluation_text.hpp"
-#include "src/cli/judging.hpp"
+#include "src/cli/verdict_view.hpp"
 
 namespace warpsmith::cli {
 namespace {
@@ -109,8 +109,9 @@ std::string describe_result(const SearchResult& result, const Task& task, const 
   if (files.output != files.patch)
     field("Kernel", files.output.string() + (result.found_faster() ? "" : " (unchanged)"));
   if (!files.patch.empty()) {
-    field("Patch", files.patch.string() +
-                       (result.found_faster() ? "; `git apply` takes it in " + files.patch_root.string() : " (empty)"));
+    field("Patch",
+          files.patch.string() + (result.found_faster() ? "; `git apply` takes it in " + files.patch_root.string()
+                                                        : " (empty: nothing to apply)"));
   }
   field("Report", report);
   return text;

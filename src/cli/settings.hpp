@@ -6,8 +6,10 @@
 
 namespace warpsmith::cli {
 
+inline constexpr int most_jobs = 256;
+
 struct Settings {
-  std::string device = "auto";
+  std::string device = "auto";  ///< As `device_spelling` gives it.
   std::uint64_t seed = 1;
   int jobs = 1;
   std::optional<std::uint64_t> max_memory_bytes;
@@ -22,5 +24,8 @@ struct Settings {
 /// For a run that is resumed, its `stored_search` settings stand above the files, and it has spent `spent_usd`.
 [[nodiscard]] Settings resolve_settings(const Options& options, const std::string& stored_search = "",
                                         double spent_usd = 0);
+
+/// Whether `--require` asks for measured times. Throws InputError.
+[[nodiscard]] bool parse_requirement(const std::string& text);
 
 }  // namespace warpsmith::cli

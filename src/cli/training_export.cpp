@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/base/error.hpp"
+#include "src/files/destinations.hpp"
 
 namespace warpsmith::cli {
 namespace {
@@ -30,12 +31,12 @@ std::vector<RunRecord> runs_named(const KnowledgeBase& knowledge, const std::str
 
 }  // namespace
 
-Exit export_training_data(training::Dataset dataset, const std::string& name, bool may_replace,
-                          const Invocation& invocation) {
+Exit export_training_data(training::Dataset dataset, const std::string& name, const Invocation& invocation) {
   const auto& [options, console, interrupt] = invocation;
   if (!options.file.empty()) throw InputError(fmt::format("--to {} takes one run, one task or `all`", name));
   const Path file = options.output.empty() ? name + ".jsonl" : options.output;
-  if (std::filesystem::exists(file) && !may_replace) {
+  require_place_for_report(file, "-o");
+  if (std::filesystem::exists(file) && !options.force) {
     throw InputError(file.string() + " exists\nhelp: pass --force to replace it, or -o to write elsewhere");
   }
   const KnowledgeBase knowledge = KnowledgeBase::for_reading();

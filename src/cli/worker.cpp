@@ -54,12 +54,12 @@ Exit work_for_cluster(const Invocation& invocation, const std::optional<std::str
                                    .nvcc = toolchain_version(Way::faithful),
                                    .slots = slots_on(device, settings.jobs),
                                    .permissions = {.rivals = options.rivals, .python = options.run_python},
-                                   .patience = cluster_patience(options),
+                                   .patience = cluster_wait(options),
                                    .idle_limit = max_idle ? std::optional(parse_duration(*max_idle)) : std::nullopt,
                                    .tell = [&](const std::string& line) { console.progress(line); },
                                    .warn = [&](const std::string& line) { console.warn(line); }};
   const int answered = cluster::serve(how, invocation.interrupt);
-  console.result({{"format", 1}, {"jobs", answered}}, fmt::format("jobs answered: {}\n", answered));
+  console.result({{"format", 1}, {"jobs_answered", answered}}, fmt::format("jobs answered: {}\n", answered));
   return invocation.interrupt.stop_requested() ? Exit::interrupted : Exit::done;
 }
 
@@ -74,7 +74,8 @@ and NATS_KEY. Ctrl-C or SIGTERM gives the running jobs back.)";
 Action declare_worker(Flags& flags, Options& options) {
   const auto max_idle = std::make_shared<std::optional<std::string>>();
   flags.option("--max-idle", *max_idle, "TIME", "Exit after this long without a job");
-  flags.flag("--allow-unconfined", options.allow_unconfined, "Run jobs even where this machine cannot confine them");
+  declare_allow_unconfined(flags, options);
+  declare_judging(flags, options);
   return [max_idle](const Invocation& invocation) { return work_for_cluster(invocation, *max_idle); };
 }
 

@@ -57,20 +57,20 @@ struct Client::Link {
 };
 
 /// One job, from its sending to its end. The client's mutex guards `state`.
-class Client::Errand {
+class Client::PendingJob {
  public:
-  Errand(Client& client, const std::string& kind, std::string job, Parcel& task)
+  PendingJob(Client& client, const std::string& kind, std::string job, Payload& task)
       : client_(client), connection_(client.connection()), kind_(kind), job_(connection_, std::move(job)), task_(task) {
     const std::scoped_lock lock(client_.mutex_);
     name_ = {client_.id_, std::to_string(++client_.jobs_sent_)};
-    client_.errands_[name_.number] = this;
+    client_.pending_[name_.number] = this;
     has_queue_ = client_.kinds_served_.contains(kind_);
   }
-  Errand(const Errand&) = delete;
-  Errand& operator=(const Errand&) = delete;
-  ~Errand() {
+  PendingJob(const PendingJob&) = delete;
+  PendingJob& operator=(const PendingJob&) = delete;
+  ~PendingJob() {
     const std::scoped_lock lock(client_.mutex_);
-    client_.errands_.erase(name_.number);
+    client_.pending_.erase(name_.number);
   }
 
   std::optional<std::string> run(const std::stop_token& stop) {
@@ -133,8 +133,8 @@ class Client::Errand {
   std::optional<std::string> collect(const std::string& result) {
     try {
       const Json label = decode(result);
-      std::string reply = Parcel::open(connection_, label);
-      Parcel::discard(connection_, label);
+      std::string reply = Payload::open(connection_, label);
+      Payload::discard(connection_, label);
       return reply;
     } catch (const Outage& outage) {
       const std::scoped_lock lock(client_.mutex_);
@@ -162,14 +162,14 @@ class Client::Errand {
       throw EnvironmentError("no worker could do the job\n" + joined_values(known.failures, "\n"));
     }
     if (!workers.empty()) last_served_ = Clock::now();
-    if (workers.empty() && !failing_since_) client_.bear_with_absence(kind_, kind_, last_served_);
+    if (workers.empty() && !failing_since_) client_.check_wait_for_workers(kind_, kind_, last_served_);
   }
 
   Client& client_;
   Connection& connection_;
   const std::string& kind_;
-  Parcel job_;
-  Parcel& task_;
+  Payload job_;
+  Payload& task_;
   JobName name_;
   bool has_queue_ = false;
   int reconnections_ = connection_.reconnections();
@@ -210,25 +210,25 @@ std::string Client::answer(const std::string& report) {
     std::string detail = said.at("detail");
     if (news == News::failed) warn_once(fmt::format("the worker {} cannot do a job: {}", attempt.worker_name, detail));
     const std::scoped_lock lock(mutex_);
-    const auto errand = errands_.find(said.at("job"));
-    if (errand == errands_.end()) return order::drop_it;
-    JobState& state = errand->second->state;
+    const auto pending = pending_.find(said.at("job"));
+    if (pending == pending_.end()) return order::drop_it;
+    JobState& state = pending->second->state;
     const std::string& given = state.hear(attempt, news, std::move(detail), Clock::now());
-    if (news != News::holding || state.is_set_aside()) errand->second->changed.notify_one();
+    if (news != News::holding || state.is_set_aside()) pending->second->changed.notify_one();
     return given;
   } catch (const Json::exception&) {
     return order::leave_it;
   }
 }
 
-std::optional<std::string> Client::run(const std::string& kind, std::string job, Parcel& task,
+std::optional<std::string> Client::run(const std::string& kind, std::string job, Payload& task,
                                        const std::stop_token& stop) {
-  return Errand(*this, kind, std::move(job), task).run(stop);
+  return PendingJob(*this, kind, std::move(job), task).run(stop);
 }
 
 std::optional<std::string> Client::kind_named(const std::string& wanted, bool or_emulator) {
   for (const auto since = Clock::now();;
-       bear_with_absence("", wanted.empty() ? (or_emulator ? "any device" : "a GPU") : wanted, since)) {
+       check_wait_for_workers("", wanted.empty() ? (or_emulator ? "any device" : "a GPU") : wanted, since)) {
     const std::vector<Presence> workers = roster().workers();
     const std::vector<std::string> kinds = gpus_named(workers, wanted);
     {
@@ -248,13 +248,13 @@ std::optional<std::string> Client::kind_named(const std::string& wanted, bool or
 }
 
 std::vector<Presence> Client::await_workers(const std::string& kind) {
-  for (const auto since = Clock::now();; bear_with_absence(kind, kind, since)) {
+  for (const auto since = Clock::now();; check_wait_for_workers(kind, kind, since)) {
     std::vector<Presence> workers = roster().workers(kind);
     if (!workers.empty() || !pause(beat_time() / 4, options_.interrupt)) return workers;
   }
 }
 
-void Client::bear_with_absence(const std::string& kind, const std::string& wanted, Clock::time_point since) {
+void Client::check_wait_for_workers(const std::string& kind, const std::string& wanted, Clock::time_point since) {
   const Seconds waited = Clock::now() - since;
   if (waited < std::min(2 * beat_time(), options_.patience)) return;
   const std::vector<Presence> strangers = roster().strangers(kind);

@@ -3,7 +3,7 @@
 #include <condition_variable>
 
 #include "src/cluster/job_state.hpp"
-#include "src/cluster/parcel.hpp"
+#include "src/cluster/payload.hpp"
 #include "src/cluster/roster.hpp"
 
 namespace warpsmith::cluster {
@@ -39,11 +39,11 @@ class Client {
   [[nodiscard]] std::vector<Presence> await_workers(const std::string& kind);
 
   /// Has one worker answer the job, which refers to `task`. Empty after a stop request. Throws SetAside.
-  [[nodiscard]] std::optional<std::string> run(const std::string& kind, std::string job, Parcel& task,
+  [[nodiscard]] std::optional<std::string> run(const std::string& kind, std::string job, Payload& task,
                                                const std::stop_token& stop);
 
  private:
-  class Errand;
+  class PendingJob;
   struct Link;
 
   [[nodiscard]] Link& link();
@@ -51,14 +51,14 @@ class Client {
   [[nodiscard]] std::string answer(const std::string& report);
 
   /// For a wait for workers that began at `since`. `kind` may be empty for any.
-  void bear_with_absence(const std::string& kind, const std::string& wanted, Clock::time_point since);
+  void check_wait_for_workers(const std::string& kind, const std::string& wanted, Clock::time_point since);
   void warn_once(const std::string& warning);
 
   const ClientOptions options_;
   const std::string id_ = unique_token();
 
   std::mutex mutex_;
-  std::map<std::string, Errand*> errands_;
+  std::map<std::string, PendingJob*> pending_;
   std::uint64_t jobs_sent_ = 0;
   std::set<std::string> kinds_served_;  ///< Those whose queues are made.
   std::map<std::string, std::string> kinds_chosen_;

@@ -22,7 +22,7 @@ const std::string& JobState::hold(const Attempt& attempt, Clock::time_point now)
   if (holder_ && holder_->id != attempt.id) {
     // A server that has restarted delivers again what is still being worked on.
     if (now - last_heard_ < lease_time() - beat_time()) return order::leave_it;
-    bury_holder();
+    count_holder_as_dead();
   }
   if (is_set_aside()) return order::drop_it;
   holder_ = attempt;
@@ -31,10 +31,10 @@ const std::string& JobState::hold(const Attempt& attempt, Clock::time_point now)
 }
 
 void JobState::check_holder(Clock::time_point now) {
-  if (holder_ && now - last_heard_ > 2 * lease_time()) bury_holder();
+  if (holder_ && now - last_heard_ > 2 * lease_time()) count_holder_as_dead();
 }
 
-void JobState::bury_holder() {
+void JobState::count_holder_as_dead() {
   deaths[holder_->id] = holder_->worker_name;
   holder_.reset();
 }

@@ -40,7 +40,7 @@ class JobState {
 
  private:
   [[nodiscard]] const std::string& hold(const Attempt& attempt, Clock::time_point now);
-  void bury_holder();
+  void count_holder_as_dead();
 
   std::optional<Attempt> holder_;
   Clock::time_point last_heard_;

@@ -8,8 +8,9 @@
 #include "harness/base/text.hpp"
 #include "harness/compile/include_scope.hpp"
 #include "harness/evaluation_json.hpp"
+#include "harness/task/named_paths.hpp"
 #include "src/cluster/protocol.hpp"
-#include "src/cluster/task_paths.hpp"
+#include "src/cluster/task_code.hpp"
 
 namespace warpsmith::cluster {
 

@@ -49,10 +49,10 @@ struct JobName {
 /// What a worker tells a client of a job.
 enum class News {
   holding,   ///< It wants to start, or to go on.
-  result,    ///< With a parcel.
+  result,    ///< With a payload.
   released,  ///< It is shutting down.
   failed,    ///< Its machine cannot do the job, and another may.
-  lost,      ///< A parcel is missing, so the job must be sent again.
+  lost,      ///< A payload is missing, so the job must be sent again.
 };
 
 /// What the client answers.

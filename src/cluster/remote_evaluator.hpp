@@ -26,7 +26,7 @@ class RemoteEvaluator : public Evaluator {
   std::string emulated_;
   PackedTask packed_;
   std::string task_id_ = unique_token();
-  Parcel task_;
+  Payload task_;
   std::optional<FailureStore> failures_;
 
   std::mutex mutex_;

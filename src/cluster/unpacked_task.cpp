@@ -8,9 +8,10 @@
 #include "harness/base/text.hpp"
 #include "harness/compile/include_scope.hpp"
 #include "harness/evaluation_json.hpp"
+#include "harness/task/named_paths.hpp"
 #include "harness/task/task_file.hpp"
 #include "src/cluster/protocol.hpp"
-#include "src/cluster/task_paths.hpp"
+#include "src/cluster/task_code.hpp"
 
 namespace warpsmith::cluster {
 

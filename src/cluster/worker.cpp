@@ -9,8 +9,8 @@
 #include <set>
 
 #include "harness/base/pause.hpp"
+#include "src/cluster/leased_job.hpp"
 #include "src/cluster/roster.hpp"
-#include "src/cluster/shift.hpp"
 
 namespace warpsmith::cluster {
 namespace {
@@ -51,9 +51,12 @@ class Worker {
     slots.reserve(options_.slots.size());
     for (const EvaluatorMaker& maker : options_.slots) {
       slots.push_back(std::async(std::launch::async, [&] {
-        const std::unique_ptr<std::stop_source, void (*)(std::stop_source*)> last_out(
-            &leave_, [](std::stop_source* source) { source->request_stop(); });
-        work(maker, leave_.get_token());
+        try {
+          work(maker, leave_.get_token());
+        } catch (...) {
+          leave_.request_stop();
+          throw;
+        }
       }));
     }
     answer_roll_calls(*roll_calls, leave_.get_token());
@@ -91,11 +94,11 @@ class Worker {
 
   void work(const EvaluatorMaker& maker, const std::stop_token& stop) {
     const Queue queue = queue_of(self_.kind);
-    Workbench bench(connection_, maker, options_.permissions);
+    JobRunner runner(connection_, maker, options_.permissions);
     std::unique_ptr<Consumer> consumer;
     int reconnections = 0;
     for (Clock::time_point last_job = Clock::now(); !stop.stop_requested();) {
-      if (Clock::now() - last_job > longest_open_while_idle) bench.clear();
+      if (Clock::now() - last_job > longest_open_while_idle) runner.clear();
       try {
         // A server that has restarted may have lost the queue.
         if (const int count = connection_.reconnections(); !consumer || count != reconnections) {
@@ -105,7 +108,7 @@ class Worker {
           reconnections = count;
         }
         if (const std::unique_ptr<Lease> lease = consumer->pull(2 * beat_time(), stop)) {
-          take(*lease, bench, stop);
+          take(*lease, runner, stop);
           last_job = Clock::now();
         }
       } catch (const Outage& outage) {
@@ -116,19 +119,19 @@ class Worker {
     }
   }
 
-  void take(Lease& lease, Workbench& bench, const std::stop_token& stop) {
+  void take(Lease& lease, JobRunner& runner, const std::stop_token& stop) {
     ++busy_;
     const Clock::time_point start = Clock::now();
-    Shift shift(connection_, self_, lease);
-    const Shift::Ending ending = shift.work(bench, stop);
+    LeasedJob job(connection_, self_, lease);
+    const LeasedJob::Ending ending = job.work(runner, stop);
     last_busy_ = Clock::now();
     --busy_;
-    if (ending == Shift::Ending::answered) {
+    if (ending == LeasedJob::Ending::answered) {
       ++answered_;
-      options_.tell(fmt::format("{} ({:.1f} s)", shift.summary(), Seconds(Clock::now() - start).count()));
-    } else if (ending == Shift::Ending::failed) {
-      options_.warn(shift.summary());
-      bench.clear();
+      options_.tell(fmt::format("{} ({:.1f} s)", job.summary(), Seconds(Clock::now() - start).count()));
+    } else if (ending == LeasedJob::Ending::failed) {
+      options_.warn(job.summary());
+      runner.clear();
       pause(beat_time(), stop);  // A broken machine is quick, and would otherwise take every job first.
     }
   }

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "src/cluster/job_runner.hpp"
 #include "src/cluster/protocol.hpp"
-#include "src/cluster/workbench.hpp"
 
 namespace warpsmith::cluster {
 

@@ -15,6 +15,7 @@
 #include "harness/base/folders.hpp"
 #include "harness/base/json_lines.hpp"
 #include "harness/base/text.hpp"
+#include "src/files/json_file.hpp"
 
 namespace warpsmith::mcp {
 namespace {
@@ -109,7 +110,5 @@ Json CommandJob::result() const {
                                   status < 0 ? "signal" : "status", std::abs(status),
                                   join({latest_lines_.begin(), latest_lines_.end()}, "\n")));
 }
-
-Json error_object(std::string_view message) { return {{"format", 1}, {"error", {{"message", message}}}}; }
 
 }  // namespace warpsmith::mcp

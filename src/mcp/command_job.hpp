@@ -52,7 +52,4 @@ class CommandJob {
   std::jthread follower_;
 };
 
-/// The object that a command prints for an error.
-[[nodiscard]] Json error_object(std::string_view message);
-
 }  // namespace warpsmith::mcp

@@ -1,5 +1,5 @@
-// JSON-RPC, a message a line. Each request says which generation of the protocol it is of: a stateless one carries its
-// version in `_meta`, and any other must follow `initialize`.
+// JSON-RPC, a message a line. Each request shows which generation of the protocol it belongs to: a stateless one
+// carries its version in `_meta`, and any other must follow `initialize`.
 
 #include "src/mcp/server.hpp"
 
@@ -98,7 +98,7 @@ struct Request {
     answers->add(id, "result", std::move(result));
   }
 
-  void answer_for_keeps(Json result) const {
+  void answer_as_cacheable(Json result) const {
     if (is_stateless) result.update({{"ttlMs", list_lifetime_ms}, {"cacheScope", "public"}});
     answer(std::move(result));
   }
@@ -192,13 +192,13 @@ class Server {
     }
     if (method == "tools/call") return start_call(std::move(request));
     if (method == "server/discover") {
-      return request.answer_for_keeps({{"supportedVersions", Json::array({stateless_version})},
-                                       {"capabilities", capabilities()},
-                                       {"instructions", instructions}});
+      return request.answer_as_cacheable({{"supportedVersions", Json::array({stateless_version})},
+                                          {"capabilities", capabilities()},
+                                          {"instructions", instructions}});
     }
     Json list = Json::array();
     for (const Tool& tool : tools()) list.push_back(tool.description_for_clients());
-    request.answer_for_keeps({{"tools", list}});
+    request.answer_as_cacheable({{"tools", list}});
   }
 
   void initialize(const Request& request) {

@@ -7,6 +7,7 @@
 
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
+#include "src/files/json_file.hpp"
 
 namespace warpsmith::mcp {
 namespace {
@@ -25,6 +26,7 @@ Toolbox::~Toolbox() {
 
 Toolbox::NamedJob Toolbox::start(const Tool& tool, const Json& arguments) {
   std::vector<std::string> defaults = flags_.common;
+  if (tool.judges) defaults.insert(defaults.end(), flags_.judging.begin(), flags_.judging.end());
   if (tool.may_call_model) defaults.insert(defaults.end(), flags_.model.begin(), flags_.model.end());
 
   const std::scoped_lock lock(mutex_);
@@ -62,7 +64,7 @@ Json Toolbox::call(const Tool& tool, const Json& arguments, const std::stop_toke
     if (is_new && stop.stop_requested()) job->interrupt();
     return {{"format", 1},
             {"job", id},
-            {"state", "running"},
+            {"status", "running"},
             {"progress", job->latest_lines()},
             {"help", "Call job_status with this job for the result, or job_cancel to stop it."}};
   } catch (const std::exception& error) {

@@ -14,7 +14,8 @@ namespace warpsmith::mcp {
 /// The flags with which the user started the server.
 struct UserFlags {
   std::vector<std::string> common;
-  std::vector<std::string> model;  ///< Only for the commands that can call one.
+  std::vector<std::string> judging;  ///< Only for the tools that judge a file.
+  std::vector<std::string> model;    ///< Only for those that can call one.
 };
 
 /// Carries out the calls of tools, and owns their jobs. Safe to call from many threads.

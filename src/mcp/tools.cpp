@@ -34,8 +34,8 @@ Parameters with_task_flags(Parameters own) {
                          {"seed", Kind::count, "--seed", "The same seed gives the same test cases"},
                          {"set", Kind::sizes, "--set", R"(Sizes for the workloads, such as {"rows": 4096})"},
                          {"launcher", Kind::text, "--launcher", "For a bare .cu file: the function or kernel to call"},
-                         {"include", Kind::texts, "-I", "Folders that hold headers"},
-                         {"define", Kind::texts, "-D", "Macros, as NAME or NAME=VALUE"},
+                         {"include", Kind::texts, "--include", "Folders that hold headers"},
+                         {"define", Kind::texts, "--define", "Macros, as NAME or NAME=VALUE"},
                          wait_parameter});
   return own;
 }
@@ -50,6 +50,7 @@ std::vector<Tool> make_tools() {
                             {"output", Kind::text, "--output", "The task file or its folder; by default beside it"},
                             {"force", Kind::flag, "--force", "Write over a task file that exists"}}),
        .wait_seconds = usual_wait_seconds,
+       .judges = false,
        .may_call_model = true},
       {.name = "verify",
        .description = "Judges a CUDA file: fuzzes it against an fp64 reference, and checks for races, bad accesses and "
@@ -84,7 +85,8 @@ std::vector<Tool> make_tools() {
                       {"limit", Kind::count, "--limit", "The most lessons, and winners; 8 by default"},
                       wait_parameter},
        .wait_seconds = usual_wait_seconds,
-       .is_read_only = true},
+       .is_read_only = true,
+       .judges = false},
       {.name = "optimize",
        .description = "Searches for a faster file, and writes the best one verified. It tunes the kernel's constants, "
                       "and asks a model only if the user has set one. It takes minutes, so it gives a job id for "
@@ -99,7 +101,7 @@ std::vector<Tool> make_tools() {
        .wait_seconds = 2,
        .may_call_model = true},
       {.name = "job_status",
-       .description = R"(Waits for a job. Gives its tool's result, or else `"state": "running"` and its progress.)",
+       .description = R"(Waits for a job. Gives its tool's result, or else `"status": "running"` and its progress.)",
        .parameters = {job_parameter, wait_parameter},
        .wait_seconds = usual_wait_seconds,
        .is_read_only = true},

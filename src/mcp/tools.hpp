@@ -26,6 +26,7 @@ struct Tool {
   std::vector<Parameter> parameters;
   double wait_seconds;  ///< Unless the call says otherwise.
   bool is_read_only = false;
+  bool judges = true;
   bool may_call_model = false;
 
   /// As `tools/list` gives it.

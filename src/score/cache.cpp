@@ -55,10 +55,26 @@ bool was_timed_at(const Evaluation& evaluation, const std::vector<Axes>& shapes)
   });
 }
 
-bool may_be_the_machines(const Evaluation& evaluation) {
+bool may_come_of_a_busy_machine(const Evaluation& evaluation) {
   // Each of these may come of a limit on time or memory.
   constexpr std::array verdicts{Verdict::timeout, Verdict::unsupported, Verdict::compile_error, Verdict::launch_error};
   return std::ranges::count(verdicts, evaluation.verdict()) > 0;
+}
+
+/// Empty if it is damaged.
+std::optional<Evaluation> read_entry(const Path& file) {
+  constexpr std::size_t most_bytes = 64 << 20;
+  try {
+    const std::string entry = read_file(file, most_bytes);
+    const std::string_view text = std::string_view(entry).substr(std::min(checksum_length, entry.size()));
+    if (!entry.starts_with(content_hash({file.filename().string(), text}))) return std::nullopt;
+    const Json object = Json::parse(text);
+    Evaluation evaluation = evaluation_from_json(object.at("evaluation"));
+    evaluation.failing_calls = object.at("failing_calls");
+    return evaluation;
+  } catch (const std::exception&) {
+    return std::nullopt;
+  }
 }
 
 }  // namespace
@@ -92,29 +108,25 @@ std::optional<std::string> ScoreCache::key_of(const Task& task, const Job& job) 
   return key;
 }
 
-std::optional<Evaluation> ScoreCache::read(const std::string& name) const {
-  try {
-    const std::string entry = read_file(folder_ / name);
-    const std::string_view text = std::string_view(entry).substr(std::min(checksum_length, entry.size()));
-    if (!entry.starts_with(content_hash({name, text}))) return std::nullopt;
-    std::error_code read_only;
-    fs::last_write_time(folder_ / name, fs::file_time_type::clock::now(), read_only);
-    const Json object = Json::parse(text);
-    Evaluation evaluation = evaluation_from_json(object.at("evaluation"));
-    evaluation.failing_calls = object.at("failing_calls");
-    return evaluation;
-  } catch (const InputError&) {
-    return std::nullopt;
+std::optional<Evaluation> ScoreCache::read(const std::string& name) {
+  std::error_code ignored;
+  if (!fs::exists(folder_ / name, ignored)) return std::nullopt;
+  std::optional<Evaluation> evaluation = read_entry(folder_ / name);
+  if (evaluation) {
+    fs::last_write_time(folder_ / name, fs::file_time_type::clock::now(), ignored);
+  } else {
+    ++damaged_entries_;
   }
+  return evaluation;
 }
 
-std::optional<Evaluation> ScoreCache::find(const std::string& key, const std::vector<Axes>& shapes) const {
+std::optional<Evaluation> ScoreCache::find(const std::string& key, const std::vector<Axes>& shapes) {
   std::optional<Evaluation> plain = read(key);
   return plain && (plain->finding || was_timed_at(*plain, shapes)) ? plain : read(name_with(key, shapes));
 }
 
 void ScoreCache::keep(const std::string& key, const std::vector<Axes>& shapes, const Evaluation& evaluation) const {
-  if (may_be_the_machines(evaluation)) return;
+  if (may_come_of_a_busy_machine(evaluation)) return;
   // Shapes that the workloads ran at anyway have changed nothing.
   const std::string name = was_timed_at(evaluation, shapes) ? key : name_with(key, shapes);
   const std::string text =

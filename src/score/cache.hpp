@@ -16,16 +16,19 @@ class ScoreCache {
   [[nodiscard]] std::optional<std::string> key_of(const Task& task, const Job& job) const;
 
   /// Empty if there is no entry, a damaged one, or none that was timed at `shapes` too.
-  [[nodiscard]] std::optional<Evaluation> find(const std::string& key, const std::vector<Axes>& shapes) const;
+  [[nodiscard]] std::optional<Evaluation> find(const std::string& key, const std::vector<Axes>& shapes);
 
-  /// Passes over a verdict that may be the machine's doing.
+  [[nodiscard]] int damaged_entries() const { return damaged_entries_; }
+
+  /// Passes over a verdict that a busy machine may have caused.
   void keep(const std::string& key, const std::vector<Axes>& shapes, const Evaluation& evaluation) const;
 
  private:
-  [[nodiscard]] std::optional<Evaluation> read(const std::string& name) const;
+  [[nodiscard]] std::optional<Evaluation> read(const std::string& name);
 
   Path folder_;
   std::string build_;
+  int damaged_entries_ = 0;
 };
 
 }  // namespace warpsmith::score

@@ -231,6 +231,7 @@ std::string grouped(double count) {
 }
 
 std::string from_to(const CounterShift& shift) {
+  if (shift.name == "occupancy") return fmt::format("{:.0f}% → {:.0f}%", 100 * shift.before, 100 * shift.after);
   return fmt::format("{} → {}", grouped(shift.before), grouped(shift.after));
 }
 

@@ -121,7 +121,7 @@ std::vector<CorpusTask> matching(const std::vector<CorpusTask>& corpus, const st
   for (std::string text; std::getline(all, text, ',');) {
     const std::string pattern(trim(text));
     const auto fits = [&](const std::string& label) {
-      return !label.empty() && fnmatch(pattern.c_str(), label.c_str(), FNM_LEADING_DIR) == 0;
+      return !label.empty() && fnmatch(pattern.c_str(), label.c_str(), FNM_LEADING_DIR | FNM_CASEFOLD) == 0;
     };
     bool fits_any = false;
     for (std::size_t i = 0; i < corpus.size(); ++i) {

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "agents/decimal_comma.hpp"
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
 #include "harness/compile/tokens.hpp"
@@ -170,10 +171,10 @@ void follow_moves(Scoreboard& saved, const std::vector<CorpusTask>& corpus) {
 }
 
 double parse_threshold(const std::string& text) {
-  const std::string_view given = trim(text);
+  const std::string given = agents::with_decimal_point(trim(text));
   const char* end = given.data() + given.size();
   double percent = -1;
-  const std::string_view unit = trim({std::from_chars(given.data(), given.data() + given.size(), percent).ptr, end});
+  const std::string_view unit = trim({std::from_chars(given.data(), end, percent).ptr, end});
   if (std::isfinite(percent) && percent >= 0 && (unit == "%" || (unit.empty() && percent == 0))) return percent / 100;
   throw InputError(fmt::format(
       "cannot read --threshold {}\nhelp: write the slowdown to allow with its sign, such as 5% or 0%", text));

@@ -17,24 +17,6 @@ namespace {
 using report::as_markdown;
 using report::Rows;
 
-std::size_t width_of(std::string_view text) {
-  return std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; });
-}
-
-std::string aligned(const Table& table) {
-  std::vector<std::size_t> widths(table[0].size());
-  for (const auto& row : table) {
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], width_of(row[i]));
-  }
-  std::string text;
-  for (const auto& row : table) {
-    std::string line;
-    for (std::size_t i = 0; i < row.size(); ++i) line += row[i] + std::string(widths[i] + 2 - width_of(row[i]), ' ');
-    text += std::string(trim(line)) + "\n";
-  }
-  return text;
-}
-
 /// The headline counts the tasks that an interrupt left, each of which would say the same.
 std::vector<Remark> remarks_to_read(const Scoreboard& board) {
   std::vector<Remark> remarks = board.remarks;
@@ -164,7 +146,7 @@ std::string html_text(const Scoreboard& board) {
                        {{"style_sheet", read_file(resource("templates/report.css"))},
                         {"headline", headline(board)},
                         {"outcome_style", board.has_passed() ? "good" : "bad"},
-                        {"geomean", totals.tasks > 0 ? fmt::format("{:.2f}×", totals.geomean_speedup) : ""},
+                        {"geomean", has_speedups(board) ? fmt::format("{:.2f}×", totals.geomean_speedup) : ""},
                         {"basis", board.conditions.basis()},
                         {"footnotes", report::text_rows(footnotes(board))},
                         switch_field("any_remarks", !remarks.empty()),

@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/base/error.hpp"
-#include "harness/base/text.hpp"
 #include "harness/evaluation_json.hpp"
+#include "src/files/json_file.hpp"
 #include "src/score/cause.hpp"
 #include "src/score/conditions.hpp"
 #include "src/score/score_json.hpp"
@@ -15,7 +15,8 @@
 namespace warpsmith::score {
 namespace {
 
-/// Throws what is caught as a fault of the file.
+constexpr JsonFormat scores_format{"saved scores", "`warpsmith score DIR --save FILE` writes them anew"};
+
 void expect(bool is_so, const char* problem) {
   if (!is_so) throw std::invalid_argument(problem);
 }
@@ -102,45 +103,33 @@ TaskScore read_task_score(const Json& object) {
   return task;
 }
 
-Scoreboard read_board(const Json& object, const std::string& file) {
-  if (object.at("format").get<int>() != 1) {
-    throw InputError(fmt::format(
-        "{} has format {}, and this warpsmith reads 1\nhelp: use the warpsmith that wrote it, or save it again", file,
-        object["format"].get<int>()));
+TaskScore read_named_task(const Json& object) {
+  try {
+    return read_task_score(object);
+  } catch (const std::exception& error) {
+    throw std::invalid_argument(
+        fmt::format("in the task {}: {}", object.value("name", "with no name"), json_problem(error)));
   }
-  const Json& device = object.at("device");
-  const Scoreboard board{{device.at("kind"), device.at("name"), object.at("compiler"), object.at("toolchain"),
-                          object.value("time_model", 0), device.value("figures", ""), object.at("seed")},
-                         read_list(object.at("tasks"), read_task_score)};
-  if (object.at("basis") == board.conditions.basis()) return board;
-  throw InputError(file + " is not comparable: its basis is not that of its device");
 }
 
-Scoreboard read_score_file(const std::string& file) {
-  const std::string text = read_file(file);
-  const auto unreadable = [&](std::string_view problem) {
-    if (text.find('\0') != std::string::npos) problem = "it is not UTF-8 text; if it is UTF-16, save it as UTF-8";
-    if (contains(text, "\n<<<<<<< ")) problem = "it holds the marks of a merge conflict";
-    return InputError(
-        fmt::format("cannot read {} as saved scores: {}\nhelp: `warpsmith score DIR --save {}` writes it anew", file,
-                    problem, file));
-  };
-  try {
-    return read_board(Json::parse(text), file);
-  } catch (const Json::exception& error) {
-    const std::string_view problem = error.what();
-    throw unreadable(problem.substr(problem.find(' ') + 1));
-  } catch (const std::invalid_argument& error) {
-    throw unreadable(error.what());
-  }
+Scoreboard read_board(const Json& object) {
+  const Json& device = object.at("device");
+  Scoreboard board{{device.at("kind"), device.at("name"), object.at("compiler"), object.at("toolchain"),
+                    object.value("time_model", 0), device.value("figures", ""), object.at("seed")},
+                   read_list(object.at("tasks"), read_named_task)};
+  expect(object.at("basis") == board.conditions.basis(), "its basis is not that of its device");
+  return board;
 }
 
 }  // namespace
 
+void require_replaceable(const Path& file) { require_not_newer(file, scores_format); }
+
 Scoreboard read_scores(const std::vector<std::string>& files) {
   Scoreboard all;
   for (const std::string& file : files) {
-    Scoreboard part = read_score_file(file);
+    Scoreboard part;
+    read_json_file(file, scores_format, [&](const Json& object) { part = read_board(object); });
     if (&file == files.data()) all.conditions = part.conditions;
     require_comparable(all.conditions, part.conditions, file);
     if (part.conditions.seed != all.conditions.seed)

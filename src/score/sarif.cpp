@@ -6,6 +6,7 @@
 
 #include "harness/base/confinement.hpp"
 #include "harness/base/text.hpp"
+#include "harness/compile/missing_headers.hpp"
 #include "src/score/printers.hpp"
 
 namespace warpsmith::score {
@@ -27,9 +28,8 @@ std::string percent_encoded(const std::string& path) {
 std::string uri_of(const Path& file) {
   std::error_code unreadable;
   const Path whole = fs::weakly_canonical(fs::absolute(file), unreadable);
-  Path root = whole.parent_path();
-  while (root.has_relative_path() && !fs::exists(root / ".git", unreadable)) root = root.parent_path();
-  if (!root.has_relative_path()) root = fs::current_path();
+  Path root = repository_of(whole.parent_path());
+  if (root.empty()) root = fs::current_path();
   return is_within(whole, root) ? percent_encoded(whole.lexically_relative(root)) : "file://" + percent_encoded(whole);
 }
 

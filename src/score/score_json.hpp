@@ -16,4 +16,7 @@ namespace warpsmith::score {
 /// comparable or hold the same task.
 [[nodiscard]] Scoreboard read_scores(const std::vector<std::string>& files);
 
+/// Throws InputError if a later warpsmith saved the file.
+void require_replaceable(const Path& file);
+
 }  // namespace warpsmith::score

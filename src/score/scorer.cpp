@@ -108,7 +108,7 @@ std::optional<TaskScore> Scorer::try_to_score(const CorpusTask& found, const Sou
     std::optional<Evaluation> evaluation = source(work);
     if (!evaluation) return std::nullopt;
     if (evaluation->finding) {
-      evaluation->finding->replay = request_.save_case(work.request, work.task, work.job, *evaluation);
+      request_.save_case(*evaluation, work.request, work.task, work.job);
     } else {
       score.fault.reset();
       score.over_rival.reset();

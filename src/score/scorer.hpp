@@ -24,7 +24,7 @@ struct ScoreRequest {
   std::function<std::unique_ptr<Evaluator>(const TaskRequest&, const Task&, const DeviceChoice&, const PoolOptions&)>
       evaluator_for;
   std::function<bool(const Task&)> may_run_rivals;
-  std::function<Path(const TaskRequest&, const Task&, const Job&, const Evaluation&)> save_case;
+  std::function<void(Evaluation&, const TaskRequest&, const Task&, const Job&)> save_case;
   std::function<void(const TaskScore&, std::size_t left)> judged;  ///< Not called for what the cache holds.
 };
 
@@ -37,6 +37,7 @@ class Scorer {
   [[nodiscard]] std::vector<TaskScore> score(const std::vector<CorpusTask>& tasks, const std::stop_token& stop);
 
   [[nodiscard]] int from_cache() const { return from_cache_; }
+  [[nodiscard]] int damaged_in_cache() const { return cache_ ? cache_->damaged_entries() : 0; }
 
  private:
   struct Work;

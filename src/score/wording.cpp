@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <set>
 
 #include "harness/base/text.hpp"
@@ -38,14 +39,26 @@ bool has_rivals(const Scoreboard& board) {
   return std::ranges::any_of(board.tasks, [](const TaskScore& task) { return task.over_rival.has_value(); });
 }
 
+/// False for a task's own kernel, whose speed-up is 1 by definition.
+bool has_speedup(const TaskScore& task) {
+  const auto differs = [](const WorkloadScore& workload) { return workload.time_us != workload.baseline_time_us; };
+  return task.search || std::ranges::any_of(task.workloads, differs);
+}
+
+std::string verdict_text(const TaskScore& task, const Scoreboard& board) {
+  const auto gravest = std::ranges::find(board.remarks, task.path, &Remark::task);
+  if (gravest != board.remarks.end() && gravest->level == Level::error) return gravest->kind;
+  return task.is_weak ? "correct, weak task" : "correct";
+}
+
 std::vector<std::string> task_row(const TaskScore& task, const Scoreboard& board, bool with_rivals) {
   std::vector<std::string> row{task.path, task.category};
   if (task.fault) {
     row.push_back(task.fault->kind);
     return row;
   }
-  row.insert(row.end(), {task.is_weak ? "correct, weak task" : "correct", time_text(task, board.conditions),
-                         speedup_text(task), fmt::format("{:.2f}", task.sol_score)});
+  row.insert(row.end(), {verdict_text(task, board), time_text(task, board.conditions)});
+  if (has_speedups(board)) row.insert(row.end(), {speedup_text(task), fmt::format("{:.2f}", task.sol_score)});
   if (with_rivals) row.push_back(task.over_rival ? ratio_text(*task.over_rival) + " " + task.rival : "");
   if (board.gate && task.over_saved)
     row.push_back(*task.over_saved == 1 ? "same" : fmt::format("{:+.1f}%", 100 * (*task.over_saved - 1)));
@@ -63,10 +76,12 @@ std::string cost_text(const Scoreboard& board) {
 
 }  // namespace
 
+bool has_speedups(const Scoreboard& board) { return std::ranges::any_of(board.tasks, has_speedup); }
+
 Table task_table(const Scoreboard& board) {
   const bool with_rivals = has_rivals(board);
-  Table table{
-      {"Task", "Category", "Verdict", fmt::format("Time ({})", board.conditions.basis()), "Speed-up", "SOL score"}};
+  Table table{{"Task", "Category", "Verdict", fmt::format("Time ({})", board.conditions.basis())}};
+  if (has_speedups(board)) table[0].insert(table[0].end(), {"Speed-up", "SOL score"});
   if (with_rivals) table[0].emplace_back("Over rival");
   if (board.gate) table[0].emplace_back("Since saved");
   const std::size_t columns = table[0].size();
@@ -76,22 +91,28 @@ Table task_table(const Scoreboard& board) {
 
 Table totals_table(const Scoreboard& board) {
   constexpr std::array shown_thresholds{1.0, 2.0};
-  const bool with_rivals = has_rivals(board);
-  Table table{{"Category", "Correct", "Geomean", "SOL score"}};
-  for (const double p : shown_thresholds) table[0].push_back(fmt::format("fast_{:g}", p));
-  if (with_rivals) table[0].emplace_back("Over rivals");
   std::vector<Totals> all = totals_by_category(board.tasks);
   if (all.size() > 1) all.push_back(totals_of(board.tasks));
   if (!all.empty()) all.back().category = "all";
-  for (const Totals& totals : all) {
-    std::vector<std::string> row{totals.category, fmt::format("{} of {}", totals.correct, totals.tasks),
-                                 ratio_text(totals.geomean_speedup), fmt::format("{:.2f}", totals.sol_score)};
+  Table table(all.size() + 1);
+  const auto add_column = [&](const std::string& heading, const std::function<std::string(const Totals&)>& cell) {
+    table[0].push_back(heading);
+    for (std::size_t i = 0; i < all.size(); ++i) table[i + 1].push_back(cell(all[i]));
+  };
+  add_column("Category", &Totals::category);
+  add_column("Correct", [](const Totals& totals) { return fmt::format("{} of {}", totals.correct, totals.tasks); });
+  if (has_speedups(board)) {
+    add_column("Geomean", [](const Totals& totals) { return ratio_text(totals.geomean_speedup); });
+    add_column("SOL score", [](const Totals& totals) { return fmt::format("{:.2f}", totals.sol_score); });
     for (const double p : shown_thresholds) {
-      row.push_back(fmt::format(
-          "{:.0f}%", 100 * totals.fast_p.at(std::ranges::find(fast_p_thresholds, p) - fast_p_thresholds.begin())));
+      const auto at = std::ranges::find(fast_p_thresholds, p) - fast_p_thresholds.begin();
+      add_column(fmt::format("fast_{:g}", p),
+                 [&](const Totals& totals) { return fmt::format("{:.0f}%", 100 * totals.fast_p.at(at)); });
     }
-    if (with_rivals) row.push_back(totals.tasks_with_rivals > 0 ? ratio_text(totals.over_rivals) : "");
-    table.push_back(std::move(row));
+  }
+  if (has_rivals(board)) {
+    add_column("Over rivals",
+               [](const Totals& totals) { return totals.tasks_with_rivals > 0 ? ratio_text(totals.over_rivals) : ""; });
   }
   return table;
 }
@@ -119,7 +140,8 @@ std::vector<std::string> footnotes(const Scoreboard& board) {
   }
   notes.push_back(fmt::format("Times are {} on {}.{}", conditions.basis(), describe(conditions),
                               conditions.is_measured() ? "" : " Nothing ran on a GPU."));
-  if (std::ranges::any_of(board.tasks, [](const TaskScore& task) { return task.speedup < least_ratio; })) {
+  if (has_speedups(board) &&
+      std::ranges::any_of(board.tasks, [](const TaskScore& task) { return task.speedup < least_ratio; })) {
     notes.push_back(fmt::format("In a geomean a failure counts as {:g}×, and no correct kernel as less.", least_ratio));
   }
   if (std::ranges::any_of(board.tasks, [](const TaskScore& task) { return task.search.has_value(); })) {
@@ -128,7 +150,10 @@ std::vector<std::string> footnotes(const Scoreboard& board) {
   return notes;
 }
 
-std::string describe(const TaskScore& task) { return task.fault ? task.fault->kind : "correct, " + speedup_text(task); }
+std::string describe(const TaskScore& task) {
+  if (task.fault) return task.fault->kind;
+  return has_speedup(task) ? "correct, " + speedup_text(task) : "correct";
+}
 
 std::string describe(const SourceLine& line) {
   return line.number > 0 ? fmt::format("{}:{}", line.file, line.number) : line.file;

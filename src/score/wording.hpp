@@ -1,13 +1,14 @@
 #pragma once
 
+#include "src/files/text_table.hpp"
 #include "src/score/record.hpp"
 
 // What the printers share, so that they agree.
 
 namespace warpsmith::score {
 
-/// The first row is the head.
-using Table = std::vector<std::vector<std::string>>;
+/// False if each task's own kernel was scored. Speed-ups would then all be 1, and are not shown.
+[[nodiscard]] bool has_speedups(const Scoreboard& board);
 
 /// Its rows follow `board.tasks`.
 [[nodiscard]] Table task_table(const Scoreboard& board);

@@ -3,9 +3,10 @@
 #include "harness/base/error.hpp"
 #include "harness/base/folders.hpp"
 #include "harness/base/text.hpp"
+#include "src/campaign/kernel_shares.hpp"
 #include "src/campaign/plan.hpp"
-#include "src/campaign/weights.hpp"
 #include "src/cli/campaign_workshop.hpp"
+#include "src/files/typed_values.hpp"
 
 namespace warpsmith::campaign::files_test {
 namespace {
@@ -29,11 +30,26 @@ KernelShares shares_in(const std::string& text) {
 TEST(CampaignFile, EachTaskIsTakenOnEachDevice) {
   const Plan plan = plan_of(
       "\xEF\xBB\xBF"
-      "Devices = ['emulator:h100', 'gpu']\r\ntasks = ['é b/task.toml', {task = 'x/y.cu', device = 'gpu:1'}]\r\n");
+      "Devices = ['Emulator:H100', 'GPU']\r\ntasks = ['é b/task.toml', {task = 'x/y.cu', device = 'gpu:1'}]\r\n");
   std::vector<std::string> names;
   names.reserve(plan.tasks.size());
   for (const PlannedTask& task : plan.tasks) names.push_back(task.name + " on " + task.device);
   EXPECT_THAT(names, ElementsAre("é b-emulator-h100 on emulator:h100", "é b-gpu on gpu", "y on gpu:1"));
+}
+
+TEST(CampaignFile, APathMayStartAtHome) {
+  const Plan plan = plan_of("output = '~/fast'\ntasks = ['~/a/K.CU', {task = 'b', include = '~/include'}]");
+  const std::string home = expand_home("~");
+  EXPECT_EQ(plan.output, home + "/fast");
+  EXPECT_EQ(plan.tasks.at(0).task, home + "/a/K.CU");
+  EXPECT_EQ(plan.tasks.at(0).name, "K");
+  EXPECT_THAT(plan.tasks.at(1).include_folders, ElementsAre(home + "/include"));
+}
+
+TEST(CampaignFile, SizesAndMacrosMayBeTables) {
+  const PlannedTask task = plan_of("tasks = [{task = 'a', set = {rows = 64}, define = {T = 'half'}}]").tasks.at(0);
+  EXPECT_THAT(task.sizes, ElementsAre("rows=64"));
+  EXPECT_THAT(task.macros, ElementsAre("T=half"));
 }
 
 TEST(CampaignFile, AMistakeIsPointedAt) {
@@ -61,6 +77,8 @@ TEST(CampaignFile, ATimeOfDayIsTheNextSuch) {
   const WallTime evening = time_of_day("2027-01-31 22:00", {});
   EXPECT_EQ(time_of_day("23:30", evening) - evening, std::chrono::minutes(90));
   EXPECT_EQ(time_of_day("7:00", evening), time_of_day("2027-02-01T07:00:00", evening));
+  EXPECT_EQ(time_of_day("11 PM", evening), time_of_day("23:00", evening));
+  EXPECT_EQ(time_of_day("7:30am", evening), time_of_day("07:30", evening));
 }
 
 TEST(Profile, NsightsSummaryIsReadAsCsvOrAsATable) {
@@ -73,7 +91,9 @@ TEST(Profile, NsightsSummaryIsReadAsCsvOrAsATable) {
       " Time (%)  Total Time (ns)  Instances  Avg (ns)  Name\n --------  ---------------  ---------  --------  ----\n"
       "     75.0            3,000          2   1,500.0  void a<float, 2>(int, int)\n     25.0            1,000         "
       " 1   1,000.0  b   \n";
-  for (const std::string& text : {csv, table, "\xEF\xBB\xBF" + replace_all(csv, "\n", "\r\n")}) {
+  const std::string german =
+      "Time (%);Total Time (ns);Instances;Name;\n75,0;1.500;2;void a<float, 2>(int, int);\n25,0;500;1;b;\n;;;;\n";
+  for (const std::string& text : {csv, table, german, "\xEF\xBB\xBF" + replace_all(csv, "\n", "\r\n")}) {
     EXPECT_THAT(shares_in(text),
                 ElementsAre(Pair("b", DoubleEq(0.25)), Pair("void a<float, 2>(int, int)", DoubleEq(0.75))));
   }

@@ -12,6 +12,7 @@ using testing::AllOf;
 using testing::HasSubstr;
 
 const std::string program = R"(#include <cstdio>
+#include "tests/cli/released.hpp"
 #define BLOCK 64
 __global__ void reverse(const float* x, float* y, int n) {
   __shared__ float tile[BLOCK];
@@ -54,7 +55,9 @@ TEST_F(BareFile, IsProfiledAtItsOwnSizesAndOnlyInitWritesATaskFile) {
   EXPECT_THAT(result.at("warnings").dump(), AllOf(HasSubstr("multiples of 64"), HasSubstr("lifted out of `main`")));
   EXPECT_FALSE(has_task_file());
 
-  EXPECT_EQ(runner_.json({"init", file}).at("launcher"), "reverse");
+  const Json written = runner_.json({"init", file});
+  expect_released_fields("init", written);
+  EXPECT_EQ(written.at("launcher"), "reverse");
   EXPECT_TRUE(has_task_file());
   EXPECT_THAT(error({"init", file}), HasSubstr("--force"));
   EXPECT_THAT(error({"verify", file, "--set", "n=100"}), HasSubstr("task.toml"));

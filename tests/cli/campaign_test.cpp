@@ -4,6 +4,7 @@
 
 #include "harness/base/text.hpp"
 #include "tests/cli/program_runner.hpp"
+#include "tests/cli/released.hpp"
 #include "tests/support/scratch_task.hpp"
 
 namespace warpsmith::campaign_test {
@@ -32,6 +33,7 @@ TEST(CampaignCommand, IsKilledResumedAndReadInTheMorning) {
 
   const Json result = program.json({"resume", killed.at("campaign")});
   EXPECT_EQ(result.at("status"), "finished");
+  expect_released_fields("campaign", result);
   EXPECT_EQ(result.at("tasks").at(0).at("run"), killed.at("tasks").at(0).at("run"));
   EXPECT_EQ(result.at("tasks").at(0).at("had_finish"), true);
   EXPECT_EQ(read_file(folder / "fast/scale.cu"), scale_kernel);

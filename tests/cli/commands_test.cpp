@@ -27,10 +27,10 @@ class Commands : public testing::Test {
   std::string task_ = scratch_.folder();
 };
 
-// CI scores all the others.
 TEST_F(Commands, ShippedTasksAreProfiledByName) {
   for (const std::string name : {"transpose", "spmv"}) {
     const Json result = program_.json({"profile", name});
+    expect_released_fields("profile", result);
     EXPECT_EQ(result.at("compiler"), "nvrtc") << name;
     EXPECT_EQ(result.at("oracle"), "reference") << name;
     const Json& workload = result.at("workloads").at(0);
@@ -47,12 +47,14 @@ TEST_F(Commands, VerifyTakesATaskInEveryForm) {
     EXPECT_EQ(result.at("device").at("kind"), "emulator");
     EXPECT_THAT(result.at("device").at("name").get<std::string>(), HasSubstr("A100"));
     EXPECT_FALSE(result.contains("finding"));
+    expect_released_fields("verify", result);
   }
 }
 
 TEST_F(Commands, AFindingNamesItsLineAndCanBeReplayed) {
   const std::string file = candidate("my café.cu", "i < n", "i <= n");
   const Json result = program_.json({"verify", task_, file, "--seed", "9"}, 1);
+  expect_released_fields("finding", result);
   EXPECT_EQ(result.at("verdict"), "memory_error");
   EXPECT_EQ(result.at("finding").at("line"), 4);
   EXPECT_EQ(result.at("finding").at("axes").at("n"), 1);
@@ -119,7 +121,9 @@ TEST_F(Commands, WhatCannotBeJudgedExitsWith3) {
 TEST_F(Commands, CompareJudgesEveryFile) {
   const std::string narrow = candidate("narrow.cu", "256", "4");
   const std::string wrong = candidate("wrong.cu", "factor * ", "");
-  const Json files = program_.json({"compare", task_, wrong, narrow}, 1).at("files");
+  const Json result = program_.json({"compare", task_, wrong, narrow}, 1);
+  expect_released_fields("compare", result);
+  const Json& files = result.at("files");
   EXPECT_EQ(files.at(0).at("verdict"), "wrong_result");
   EXPECT_EQ(files.at(0).at("speedup"), nullptr);
   EXPECT_EQ(files.at(1).at("file"), narrow);
@@ -130,9 +134,6 @@ TEST_F(Commands, CompareJudgesEveryFile) {
 TEST_F(Commands, AModelledTimeCanBeRefused) {
   EXPECT_THAT(error({"profile", task_, "--require", "measured"}, 3), HasSubstr("measured times need a GPU"));
   EXPECT_THAT(error({"profile", task_, "--require", "speed"}), HasSubstr("only `measured`"));
-  program_.use_fake_gpu();
-  const Json result = program_.json({"profile", task_, "--require", "measured", "--set", "n=1024"});
-  EXPECT_EQ(result.at("workloads").at(0).at("basis"), "measured");
 }
 
 TEST_F(Commands, AStrangersRivalRunsOnlyWhenAskedFor) {
@@ -141,9 +142,12 @@ TEST_F(Commands, AStrangersRivalRunsOnlyWhenAskedFor) {
   write_file(scratch_.file(), scale_definition + "[rivals]\ntheirs = { source = 'rival.cu' }\n");
   write_file(scratch_.folder() / "rival.cu",
              "#include <cstdio>\nstatic FILE* mark = fopen(\"" + mark.string() + R"(", "w");)" + scale_kernel);
+#include "tests/cli/released.hpp"
   EXPECT_THAT(program_.run({"profile", task_, "--set", "n=1024"}).errors, HasSubstr("pass --rivals"));
   EXPECT_FALSE(std::filesystem::exists(mark));
-  const Json result = program_.json({"profile", task_, "--set", "n=1024", "--rivals"});
+  const Json result = program_.json({"profile", task_, "--set", "n=1024", "--rivals", "--require", "measured"});
+  expect_released_fields("profile on a GPU", result);
+  EXPECT_EQ(result.at("workloads").at(0).at("basis"), "measured");
   EXPECT_EQ(result.at("workloads").at(0).at("rivals").at(0).at("name"), "theirs");
   EXPECT_TRUE(std::filesystem::exists(mark));
 }

@@ -4,6 +4,7 @@
 
 #include "harness/base/text.hpp"
 #include "tests/cli/program_runner.hpp"
+#include "tests/cli/released.hpp"
 #include "tests/support/scratch_task.hpp"
 
 namespace warpsmith::configurations_test {
@@ -39,10 +40,11 @@ class ConfigurationCommands : public testing::Test {
 };
 
 TEST_F(ConfigurationCommands, ProfileModelsEachRowAtFullSizeAndVerifiesNone) {
-  write_file(program_.folder() / "list.csv", "BLOCK,time_ms\n32,9\n256,3\n2048,\n3,\n");
+  write_file(program_.folder() / "list.csv", "Block,time_ms\n32,9\n256,3\n2048,\n3,\n");
   const Json result = program_.json({"profile", task_.folder(), "--configs", "list.csv", "--csv", "out.csv", "--set",
                                      "n=1073741824", "--device", "emulator:h100"});
   EXPECT_EQ(result.at("verified"), false);
+  expect_released_fields("profile --configs", result);
   EXPECT_FALSE(contains(result.dump(), "correct"));
   const Json& rows = result.at("configurations");
   EXPECT_GT(rows[0].at("time_us"), 2 * rows[1].at("time_us").get<double>());
@@ -52,7 +54,7 @@ TEST_F(ConfigurationCommands, ProfileModelsEachRowAtFullSizeAndVerifiesNone) {
   EXPECT_EQ(rows[3].at("status"), "compile_error");
   EXPECT_EQ(rows[3].at("feasible"), false);
   const std::string table = read_file(program_.folder() / "out.csv");
-  EXPECT_TRUE(table.starts_with("BLOCK,time_ms,modelled_status,modelled_time_us,")) << table;
+  EXPECT_TRUE(table.starts_with("Block,time_ms,modelled_status,modelled_time_us,")) << table;
   EXPECT_PRED2(contains, table, "\n256,3,ok,");
 
   write_file(task_.folder() / "kernel.cu", "__constant__ float factor;\n" + edited(kernel, "2 * x", "factor * x"));
@@ -66,10 +68,14 @@ TEST_F(ConfigurationCommands, ProfileModelsEachRowAtFullSizeAndVerifiesNone) {
 }
 
 TEST_F(ConfigurationCommands, OptimizeTriesTheSpaceAndNothingElse) {
+  // Other tests have nvcc build these two files too, so they come from the cache.
+  const ScratchTask scale(scale_definition, edited(scale_kernel, "256", "2"));
   const Json result =
-      program_.json({"optimize", task_.folder(), "--space", "BLOCK=3,96", "--set", "n=65536", "-o", "out.cu"});
-  EXPECT_GT(result.at("speedup"), 2);
-  EXPECT_EQ(read_file(program_.folder() / "out.cu"), edited(kernel, "BLOCK 2", "BLOCK 96"));
+      program_.json({"optimize", scale.folder(), "--space", "BLOCK=2048,256", "--set", "n=8192", "-o", "out.cu"});
+  EXPECT_GT(result.at("speedup"), 1.2);
+  EXPECT_EQ(result.at("tunings"), 2);
+  EXPECT_EQ(result.at("outcomes").at("rejected"), 1);
+  EXPECT_EQ(read_file(program_.folder() / "out.cu"), scale_kernel);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "knowledge_base/exchange.hpp"
 #include "knowledge_base/sketch.hpp"
 #include "tests/cli/program_runner.hpp"
+#include "tests/cli/released.hpp"
 #include "tests/knowledge_base/store.hpp"
 #include "tests/support/scratch_task.hpp"
 
@@ -64,7 +65,8 @@ TEST_F(Kb, ListsShowsAndSearches) {
   EXPECT_THAT(lessons({"list"}), ElementsAre("hush", "vector loads"));
   EXPECT_THAT(lessons({"list", "--category", "MatMul", "--dtype", "half"}), ElementsAre("hush"));
   EXPECT_THAT(lessons({"list", "--architecture", "sm_90", "--basis", "Modeled"}), ElementsAre("vector loads"));
-  EXPECT_EQ(program.json({"kb", "list", "--limit", "1"})["cut"], true);
+  EXPECT_EQ(program.json({"kb", "list", "--limit", "1"})["truncated"], true);
+  expect_released_fields("kb list", program.json({"kb", "list"}));
   EXPECT_THAT(lessons({"search", "SECRET", "gemm"}), ElementsAre("hush"));
   EXPECT_THAT(lessons({"search", "wide loads"}), ElementsAre("vector loads"));
   EXPECT_THAT(lessons({"search", "%' OR 1=1; --"}), IsEmpty());
@@ -77,6 +79,7 @@ TEST_F(Kb, ListsShowsAndSearches) {
   EXPECT_THAT(program.run({"kb", "show", id}).output,
               AllOf(HasSubstr("won 1 of 1 try, mean 2.00× (modelled)"), HasSubstr("+float4 open;")));
   EXPECT_THAT(program.run({"kb", "show", "open-1"}).output, HasSubstr("void open() {}"));
+  expect_released_fields("kb show", program.json({"kb", "show", id}));
   EXPECT_THAT(refusal({"kb", "show", "999"}), HasSubstr("there is no lesson"));
   EXPECT_THAT(refusal({"kb", "serch", "x"}), HasSubstr("did you mean `search`"));
   EXPECT_THAT(refusal({"kb", "list", "--kind", "repairs"}), HasSubstr("did you mean `repair`"));
@@ -85,11 +88,14 @@ TEST_F(Kb, ListsShowsAndSearches) {
 TEST_F(Kb, ExportsAllButOneTaskForAnotherMachine) {
   import_ours();
   const std::string file = program.folder() / "shared.json";
-  EXPECT_EQ(program.json({"kb", "export", file, "--except-task", "secret"})["winners"], 1);
+  const Json exported = program.json({"kb", "export", file, "--except-task", "secret"});
+  expect_released_fields("kb export", exported);
+  EXPECT_EQ(exported.at("winners"), 1);
   EXPECT_THAT(read_file(file), Not(HasSubstr("secret")));
   const ProgramRunner theirs;
   EXPECT_EQ(theirs.json({"kb", "import", file})["trials"]["new"], 1);
   EXPECT_EQ(theirs.json({"kb", "import", file})["trials"]["new"], 0);
+  expect_released_fields("kb import", theirs.json({"kb", "import", file}));
   EXPECT_EQ(theirs.run({"kb", "export"}).output, read_file(file));
 
   EXPECT_THAT(program.run({"kb", "export", file, "--except-task", "secrte"}).errors, HasSubstr("leaves out nothing"));

@@ -8,6 +8,7 @@
 #include "harness/base/text.hpp"
 #include "harness/compile/toolkit.hpp"
 #include "tests/cli/program_runner.hpp"
+#include "tests/cli/released.hpp"
 #include "tests/scripted_server/scripted_server.hpp"
 #include "tests/support/scratch_task.hpp"
 
@@ -60,10 +61,13 @@ TEST_P(Optimize, TheRightKernelIsDeliveredAfterProseBrokenCodeAndAWrongOne) {
   EXPECT_EQ(result.at("candidates"), 4);
   EXPECT_EQ(result.at("stopped_by"), "candidates");
   EXPECT_EQ(result.at("cost_usd"), nullptr);
+  expect_released_fields("optimize", result);
   EXPECT_EQ(result.at("evaluation").at("compiler"), "nvcc");
   EXPECT_NE(result.at("evaluation").at("seed"), 1);
   EXPECT_THAT(read_file(result.at("report").get<std::string>()), HasSubstr("modelled"));
   EXPECT_EQ(program_.json({"runs"}).at("runs").at(0).at("run"), result.at("run"));
+  expect_released_fields("runs", program_.json({"runs"}));
+  expect_released_fields("report", program_.json({"report", result.at("run")}));
 
   std::string prompts;
   for (const ScriptedRequest& request : server.requests()) prompts += request.user;
@@ -139,9 +143,10 @@ TEST_F(Optimize, CtrlCKeepsTheBestSoFarAndResumeGoesOn) {
   EXPECT_EQ(output(), scale_kernel + users_main);
 }
 
+// nvcc takes seconds for a file, so the tests of several commands go from the same slow one to the same fast one.
 TEST_F(Optimize, RetimeMeasuresAModelledRunsFinalists) {
   write_file(scratch_.folder() / "kernel.cu", edited(scale_kernel, "256", "2"));
-  const Json modelled = program_.json({"optimize", scratch_.folder(), "--set", "n=8192", "--max-tunings", "2"});
+  const Json modelled = program_.json({"optimize", scratch_.folder(), "--set", "n=8192", "--space", "BLOCK=256"});
   const std::string run = modelled.at("run");
   EXPECT_THAT(program_.json({"retime", run}, 3).dump(), HasSubstr("need a GPU"));
 
@@ -165,8 +170,8 @@ TEST_F(Optimize, AParentOnAGpuGetsAllOfTheCardsCounters) {
 
 TEST_F(Optimize, OnAGpuTheGainIsMeasuredWithAnInterval) {
   program_.use_fake_gpu();
-  write_file(scratch_.folder() / "kernel.cu", edited(scale_kernel, "256", "8"));
-  const Json result = program_.json({"optimize", scratch_.folder(), "--set", "n=8192", "--max-tunings", "2"});
+  write_file(scratch_.folder() / "kernel.cu", edited(scale_kernel, "256", "2"));
+  const Json result = program_.json({"optimize", scratch_.folder(), "--set", "n=8192", "--space", "BLOCK=256"});
   EXPECT_EQ(result.at("evaluation").at("device").at("kind"), "gpu");
   EXPECT_EQ(result.at("basis"), "measured");
   EXPECT_GT(result.at("speedup_ci").at(0), 1);

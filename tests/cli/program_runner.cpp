@@ -23,7 +23,7 @@ void ProgramRunner::use_fake_gpu() {
 
 Command ProgramRunner::command(std::vector<std::string> arguments) const {
   arguments.insert(arguments.begin(), own_executable().parent_path() / "warpsmith");
-  return {std::move(arguments), environment, folder()};
+  return {std::move(arguments), environment, folder(), confine};
 }
 
 ProcessResult ProgramRunner::run(std::vector<std::string> arguments) const {

@@ -27,6 +27,7 @@ class ProgramRunner {
   [[nodiscard]] Json json(std::vector<std::string> arguments, int status = 0) const;
 
   Environment environment;
+  std::function<bool()> confine;  ///< As a Command's.
 
  private:
   TemporaryFolder root_;

@@ -6,6 +6,7 @@
 #include "harness/base/text.hpp"
 #include "harness/task/task_file.hpp"
 #include "tests/cli/program_runner.hpp"
+#include "tests/cli/released.hpp"
 #include "tests/scripted_server/scripted_server.hpp"
 #include "tests/support/scratch_task.hpp"
 
@@ -71,7 +72,8 @@ TEST_F(PyTorch, AFolderOfDefinitionsImportsWithoutItAndOneFaultStopsNoOther) {
   write("set/café/workload.jsonl", R"({"axes": {"n": 300}})");
   const Json result = program_.json({"import", "set", "-o", "made"}, 1);
   EXPECT_EQ(result.at("imported"), 1);
-  EXPECT_THAT(result.at("tasks").at(0).at("error").get<std::string>(), HasSubstr("float4_e2m1"));
+  expect_released_fields("import", result);
+  EXPECT_THAT(result.at("tasks").at(0).at("error").at("message").get<std::string>(), HasSubstr("float4_e2m1"));
   const Task task = load_task(program_.folder() / "made/café/task.toml");
   EXPECT_FALSE(task.has_kernel);
   EXPECT_EQ(describe(task.workloads.at(0).axes), "n=300");
@@ -94,7 +96,9 @@ TEST_F(PyTorch, AModelWritesTheFirstKernelAndOnlyACorrectFileIsExported) {
 
   EXPECT_EQ(program_.json({"export", "task", "wrong.cu", "-o", "op"}, 1).at("verdict"), "wrong_result");
   EXPECT_FALSE(std::filesystem::exists(program_.folder() / "op"));
-  EXPECT_EQ(program_.json({"export", run.at("run"), "-o", "op"}).at("evaluations").at(0).at("compiler"), "nvcc");
+  const Json exported = program_.json({"export", run.at("run"), "-o", "op"});
+  expect_released_fields("export", exported);
+  EXPECT_EQ(exported.at("evaluations").at(0).at("compiler"), "nvcc");
   EXPECT_THAT(read_file(program_.folder() / "op/task_kernel.cu"), testing::StartsWith(scale_kernel));
 }
 

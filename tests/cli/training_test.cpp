@@ -6,6 +6,7 @@
 #include "src/training/datasets.hpp"
 #include "src/training/episode.hpp"
 #include "tests/cli/program_runner.hpp"
+#include "tests/cli/released.hpp"
 #include "tests/search/fixture.hpp"
 
 namespace warpsmith::training_test {
@@ -45,6 +46,7 @@ TEST_F(Episodes, RewardsAddUpToTheLogOfTheBestAndNothingElsePays) {
   EXPECT_EQ(reward(offer(kernel(8)), true), 2);
   EXPECT_EQ(answer["info"]["best_speedup"], 8);
   EXPECT_EQ(answer["info"]["basis"], "modelled");
+  expect_released_fields("env", answer);
 }
 
 TEST_F(Episodes, AGainCountsOnlyAsFinishFindsIt) {
@@ -182,6 +184,7 @@ TEST_F(Datasets, TheCommandWritesOneRecordALine) {
     const std::string text = read_file(program.json({"export", "toy", "--to", name})["output"]);
     ASSERT_EQ(split_lines(trim(text)).size(), 2U) << name;
     const Json first = Json::parse(split_lines(text).at(0));
+    expect_released_fields(name, first);
     EXPECT_EQ(Json({first["format"], first["run"], first["basis"]}), Json({1, "toy-1", "modelled"}));
     EXPECT_THAT(first["model"], HasSubstr("fake/"));
   }

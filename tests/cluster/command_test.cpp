@@ -69,7 +69,7 @@ TEST_F(Cluster, AWorkerNeedsAServerAndLeavesWhenIdle) {
   EXPECT_THAT(program.json({"worker"}, 2).dump(), HasSubstr("--nats"));
   EXPECT_THAT(program.json({"verify", task_.folder(), "--nats", url()}, 3).dump(), HasSubstr("cannot connect"));
   start_server();
-  EXPECT_EQ(program.json({"worker", "--nats", url(), "--jobs", "1", "--max-idle", "0.1s"}).at("jobs"), 0);
+  EXPECT_EQ(program.json({"worker", "--nats", url(), "--jobs", "1", "--max-idle", "0.1s"}).at("jobs_answered"), 0);
 }
 
 TEST(Program, NeedsNoNatsLibraryUntilItIsAskedFor) {

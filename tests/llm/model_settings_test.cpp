@@ -77,7 +77,7 @@ TEST(ModelSettings, EachModelMayHaveItsOwnDetails) {
     base_url = "U"
     api_key_env = "TEST_K"
     max_output_tokens = 100
-    patience = "8h"
+    provider_wait = "8h"
     max_call_time = 90
     models."compatible/b" = { base_url = "V", max_output_tokens = 200 }
     models."compatible/c" = { api_key_env = "TEST_L" })";
@@ -105,7 +105,7 @@ TEST(ModelSettings, AMistakeIsPointedAt) {
   EXPECT_THAT(seats("models = ['a/1']"), HasSubstr("give `model` a list"));
   EXPECT_THAT(seats("[models.openai]"), HasSubstr("PROVIDER/NAME"));
   EXPECT_THAT(seats("models.'a/1'.base_ulr = 'U'"), HasSubstr("did you mean `base_url`?"));
-  EXPECT_THAT(seats("patience = 'long'"), HasSubstr("config.toml:1"));
+  EXPECT_THAT(seats("provider_wait = 'long'"), HasSubstr("config.toml:1"));
   EXPECT_THAT(seats("", "", {.max_call_time = "0"}), HasSubstr("--max-call-time must be above zero"));
 }
 

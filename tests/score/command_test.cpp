@@ -4,6 +4,7 @@
 
 #include "harness/base/text.hpp"
 #include "tests/cli/program_runner.hpp"
+#include "tests/cli/released.hpp"
 #include "tests/support/scratch_task.hpp"
 
 namespace warpsmith::score::command_test {
@@ -117,12 +118,14 @@ TEST_F(ScoreCommand, APlantedSlowdownOfAFifthFailsTheGateByKernelLineAndCounter)
   // The tiles that it does again come from the cache, so 70% more of them take 20% more time.
   const Json remark = remark_after("step < tiles;", "step < tiles * 17 / 10;");
   EXPECT_EQ(remark.at("kind"), "slower");
+  expect_released_fields("score remark", remark);
   EXPECT_EQ(remark.at("kernel"), "mirror_kernel");
   EXPECT_EQ(remark.at("line"), 7);
   EXPECT_EQ(remark.at("counter"), "global_load_requests");
   EXPECT_EQ(remark.at("before"), 400);
   EXPECT_EQ(remark.at("after"), 680);
   const Json allowed = score({"--against", "scores.json", "--threshold", "25%"});
+  expect_released_fields("score", allowed);
   EXPECT_NEAR(allowed.at("tasks").at(0).at("over_saved").get<double>(), 1.2, 0.04);
 }
 

@@ -137,6 +137,7 @@ TEST(SavedFile, IsReadAsPeopleSaveItOrRefusedWithTheCause) {
     return saved_text(read_scores({file}));
   };
   EXPECT_EQ(read("\xef\xbb\xbf" + replace_all(text, "\n", "\r\n")), text);
+  EXPECT_THAT(read(edited(text, "y[i] = v;", "caf\xE9();")), HasSubstr("café();"));
   for (const auto& [variant, cause] : {std::pair{edited(text, "\"format\": 1", "\"format\": 2"), "has format 2"},
                                        {edited(text, "  \"seed\"", "<<<<<<< HEAD\n\"seed\""), "merge conflict"},
                                        {edited(text, "100.0", "0"), "not above zero"},

@@ -56,7 +56,7 @@ class Scoring : public testing::Test {
       return std::make_unique<Reader>(options.also_timed);
     };
     request.may_run_rivals = [](const Task&) { return true; };
-    request.save_case = [](auto&...) { return Path("case.json"); };
+    request.save_case = [](auto&...) {};
     request.judged = [](auto&&...) {};
   }
 
@@ -176,7 +176,11 @@ TEST_F(Scoring, CachesNothingThatItCannotVouchFor) {
     if (const std::string text = read_file(entry); contains(text, R"("kind":"")"))
       write_file(entry, replace_all(text, "100.0", "200.0"));
   }
-  EXPECT_EQ(judged_in_scoring(), 3);
+  Scorer scorer(request);
+  judged = 0;
+  (void)scorer.score(find_corpus(tasks), {});
+  EXPECT_EQ(judged, 3);
+  EXPECT_EQ(scorer.damaged_in_cache(), 1);
 }
 
 TEST_F(Scoring, TimesTheSavedSizesWithoutCountingThem) {

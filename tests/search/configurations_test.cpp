@@ -37,6 +37,14 @@ TEST(Configurations, AreReadAsSpreadsheetsWriteThem) {
   EXPECT_EQ(csv_line(table.rows[1]), "1,\"f(2, \"\"x\"\")\",6\n");
 }
 
+TEST(Configurations, MayBePartedBySemicolonsOrTabsAmongEmptyCells) {
+  for (const char* text : {"sep=;\nA;B;;\n;;;\n16;0,5;;\n", "A\tB\n16\t0.5\n", "A,B,\n,,\n16,0.5,\n"}) {
+    const ConfigurationTable table = table_of(text);
+    EXPECT_EQ(table.names, (Cells{"A", "B"})) << text;
+    EXPECT_EQ(table.rows, (std::vector{Cells{"16", "0.5"}})) << text;
+  }
+}
+
 TEST(Configurations, FaultsNameTheirPlace) {
   EXPECT_PRED2(contains, complaint_about("A,B\n1,2\n3\n"), "list.csv:3: it has 1 values for 2 names");
   EXPECT_PRED2(contains, complaint_about("16,32\n1,2\n"), "`16` is not a macro's name");

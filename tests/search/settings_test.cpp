@@ -29,7 +29,9 @@ TEST(Settings, AreReadBackAndChecked) {
 
   EXPECT_EQ(parse_duration("45"), Seconds(45));
   EXPECT_EQ(parse_duration("1.5 H"), Seconds(5400));
-  for (const char* bad : {"", "soon", "-5s", "5x", "1m30", "inf", "s"}) {
+  EXPECT_EQ(parse_duration("1,5 Hours"), Seconds(5400));
+  EXPECT_EQ(parse_duration("1 hour 30 minutes"), Seconds(5400));
+  for (const char* bad : {"", "soon", "-5s", "5x", "1m30", "inf", "s", "1,500s", "99999999999999999999d"}) {
     EXPECT_THROW((void)parse_duration(bad), InputError) << bad;
   }
 }

@@ -26,7 +26,7 @@ class OfficialClient(unittest.IsolatedAsyncioTestCase):
 
     async def result_of(self, client: Any, tool: str, **arguments: object) -> Any:
         result = await client.call_tool(tool, arguments)
-        while result.structured_content.get("state") == "running":
+        while result.structured_content.get("status") == "running":
             result = await client.call_tool("job_status", {"job": result.structured_content["job"]})
         self.assertEqual(json.loads(result.content[0].text), result.structured_content)
         self.assertEqual(result.is_error, "error" in result.structured_content)

@@ -112,7 +112,7 @@ class Protocol(unittest.TestCase):
         server = self.start_a_search_that_waits(call("optimize", task=".", max_tunings=0, wait_seconds=0))
         job = server.receive()["result"]["structuredContent"]["job"]
         status = server.ask(call("job_status", job=job, wait_seconds=0.2))["result"]["structuredContent"]
-        self.assertEqual(status["state"], "running")
+        self.assertEqual(status["status"], "running")
         self.assertIn("baseline", "".join(status["progress"]))
         result = server.ask(call("job_cancel", job=job))["result"]["structuredContent"]
         self.assertEqual((result["stopped_by"], result["speedup"]), ("interrupted", 1))

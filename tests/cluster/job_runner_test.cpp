@@ -1,11 +1,11 @@
-#include "src/cluster/workbench.hpp"
+#include "src/cluster/job_runner.hpp"
 
 #include <nlohmann/json.hpp>
 
 #include "harness/worker/job_json.hpp"
 #include "tests/cluster/fixture.hpp"
 
-namespace warpsmith::cluster::workbench_test {
+namespace warpsmith::cluster::job_runner_test {
 namespace {
 
 using testing::HasSubstr;
@@ -21,9 +21,9 @@ struct Witness : Evaluator {
 TEST_F(Cluster, AWorkerRunsNoCodeWithoutASandboxUnlessItsOwnerAllows) {
   start_server();
   const auto answer = [&](const std::string& message, Permissions permissions) {
-    Workbench bench(
+    JobRunner runner(
         client().connection(), [](const UnpackedTask&) { return std::make_unique<Witness>(); }, permissions);
-    return json_text(decode(bench.answer(message, {}).value().bytes));
+    return json_text(decode(runner.answer(message, {}).value().bytes));
   };
   const auto job = [&] {
     const TaskRequest request{.file = task_.file(), .run_python = true};
@@ -42,4 +42,4 @@ TEST_F(Cluster, AWorkerRunsNoCodeWithoutASandboxUnlessItsOwnerAllows) {
 }
 
 }  // namespace
-}  // namespace warpsmith::cluster::workbench_test
+}  // namespace warpsmith::cluster::job_runner_test

@@ -1,18 +1,18 @@
 #pragma once
 
+#include "src/cluster/job_runner.hpp"
 #include "src/cluster/protocol.hpp"
-#include "src/cluster/workbench.hpp"
 
 namespace warpsmith::cluster {
 
 /// A worker's side of one leased job: asks whether it is wanted, keeps the lease while it works, and reports.
-class Shift {
+class LeasedJob {
  public:
   enum class Ending { answered, unwanted, failed };
 
-  Shift(Connection& connection, const Presence& worker, Lease& lease);
+  LeasedJob(Connection& connection, const Presence& worker, Lease& lease);
 
-  [[nodiscard]] Ending work(Workbench& bench, const std::stop_token& leaving);
+  [[nodiscard]] Ending work(JobRunner& runner, const std::stop_token& leaving);
 
   /// What there is to log of it. May be empty.
   [[nodiscard]] const std::string& summary() const { return summary_; }
@@ -21,7 +21,7 @@ class Shift {
   [[nodiscard]] Connection::Answer report(News news, const std::string& detail = {}) const;
   [[nodiscard]] bool claim();
   void keep_lease(const std::stop_token& done);
-  [[nodiscard]] std::optional<Workbench::Reply> answer(Workbench& bench) const;
+  [[nodiscard]] std::optional<JobRunner::Reply> answer(JobRunner& runner) const;
   [[nodiscard]] bool deliver(std::string reply) const;
   [[nodiscard]] Ending give_up(const std::stop_token& leaving);
 

@@ -16,9 +16,9 @@ struct Permissions {
 using EvaluatorMaker = std::function<std::unique_ptr<Evaluator>(const UnpackedTask& task)>;
 
 /// Does the jobs of one slot of a worker. It keeps the last tasks open, and with them their oracles' results.
-class Workbench {
+class JobRunner {
  public:
-  Workbench(Connection& connection, EvaluatorMaker make_evaluator, Permissions permissions)
+  JobRunner(Connection& connection, EvaluatorMaker make_evaluator, Permissions permissions)
       : connection_(connection), make_evaluator_(std::move(make_evaluator)), permissions_(permissions) {}
 
   struct Reply {
@@ -28,7 +28,7 @@ class Workbench {
   };
 
   /// Answers what a RemoteEvaluator sent. A bad job gets a reply that says so. Empty after a stop request.
-  /// Throws Outage for a missing parcel, and EnvironmentError for trouble with this machine.
+  /// Throws Outage for a missing payload, and EnvironmentError for trouble with this machine.
   [[nodiscard]] std::optional<Reply> answer(const std::string& message, const std::stop_token& stop);
 
   /// Frees the memory and the files of every task.

@@ -1,10 +1,10 @@
-#include "src/cluster/shift.hpp"
+#include "src/cluster/leased_job.hpp"
 
 #include <nlohmann/json.hpp>
 #include <thread>
 
 #include "harness/base/pause.hpp"
-#include "src/cluster/parcel.hpp"
+#include "src/cluster/payload.hpp"
 
 namespace warpsmith::cluster {
 namespace {
@@ -16,20 +16,20 @@ Seconds longest_outage() { return 10 * lease_time(); }
 
 }  // namespace
 
-Shift::Shift(Connection& connection, const Presence& worker, Lease& lease)
+LeasedJob::LeasedJob(Connection& connection, const Presence& worker, Lease& lease)
     : connection_(connection),
       worker_(worker),
       lease_(lease),
       message_(lease.message()),
       job_(JobName::in(message_.subject)) {}
 
-Connection::Answer Shift::report(News news, const std::string& detail) const {
+Connection::Answer LeasedJob::report(News news, const std::string& detail) const {
   const Json said{{"job", job_.number},   {"attempt", attempt_}, {"worker", worker_.id},
                   {"name", worker_.name}, {"news", news},        {"detail", detail}};
   return connection_.request(subject_of_client(job_.client), encode(said), 2 * beat_time());
 }
 
-bool Shift::claim() {
+bool LeasedJob::claim() {
   const Connection::Answer heard = report(News::holding);
   if (heard.bytes == order::go_on) return true;
   // A client that is only out of reach sends its job again.
@@ -37,13 +37,13 @@ bool Shift::claim() {
     lease_.finish();
     return false;
   }
-  // The client may yet read the claim, and would then mourn us.
+  // The client may yet read the claim, and would then count us as dead.
   if (heard.status == AnswerStatus::late) static_cast<void>(report(News::released));
   lease_.give_back(beat_time());
   return false;
 }
 
-void Shift::keep_lease(const std::stop_token& done) {
+void LeasedJob::keep_lease(const std::stop_token& done) {
   Clock::time_point last_reached = Clock::now();
   while (pause(beat_time(), done)) {
     lease_.renew();
@@ -56,13 +56,13 @@ void Shift::keep_lease(const std::stop_token& done) {
   }
 }
 
-/// A parcel is not lost just because the server is away.
-std::optional<Workbench::Reply> Shift::answer(Workbench& bench) const {
+/// A payload is not lost just because the server is away.
+std::optional<JobRunner::Reply> LeasedJob::answer(JobRunner& runner) const {
   const Clock::time_point deadline = deadline_after(longest_outage());
   do {
     const int reconnections = connection_.reconnections();
     try {
-      return bench.answer(message_.bytes, cancel_.get_token());
+      return runner.answer(message_.bytes, cancel_.get_token());
     } catch (const Outage&) {
       if (connection_.is_up() && connection_.reconnections() == reconnections) throw;
     }
@@ -71,30 +71,30 @@ std::optional<Workbench::Reply> Shift::answer(Workbench& bench) const {
 }
 
 /// A result is worth waiting out an outage for.
-bool Shift::deliver(std::string reply) const {
-  Parcel parcel(connection_, std::move(reply));
+bool LeasedJob::deliver(std::string reply) const {
+  Payload payload(connection_, std::move(reply));
   const Clock::time_point deadline = deadline_after(longest_outage());
   do {
     try {
-      parcel.deposit();
+      payload.deposit();
     } catch (const Outage&) {
       continue;
     }
-    const Connection::Answer heard = report(News::result, encode(parcel.label()));
-    if (heard.bytes == order::go_on) parcel.hand_over();
+    const Connection::Answer heard = report(News::result, encode(payload.label()));
+    if (heard.bytes == order::go_on) payload.hand_over();
     if (heard.status == AnswerStatus::given) return true;
   } while (Clock::now() < deadline && pause(beat_time() / 2, cancel_.get_token()));
   return false;
 }
 
-Shift::Ending Shift::work(Workbench& bench, const std::stop_token& leaving) {
+LeasedJob::Ending LeasedJob::work(JobRunner& runner, const std::stop_token& leaving) {
   if (!claim()) return Ending::unwanted;
   const std::stop_callback on_leaving(leaving, [&] { cancel_.request_stop(); });
   // A scheduler signals all of our processes at once, and one that died of that says nothing of the job.
   const auto goes_on = [&] { return pause(beat_time() / 4, cancel_.get_token()); };
   try {
     const std::jthread keeper([&](const std::stop_token& done) { keep_lease(done); });
-    std::optional<Workbench::Reply> reply = answer(bench);
+    std::optional<JobRunner::Reply> reply = answer(runner);
     if (reply && (!reply->was_cut_short || goes_on()) && deliver(std::move(reply->bytes))) summary_ = reply->summary;
   } catch (const Outage& outage) {
     lease_.finish();
@@ -112,7 +112,7 @@ Shift::Ending Shift::work(Workbench& bench, const std::stop_token& leaving) {
   return Ending::answered;
 }
 
-Shift::Ending Shift::give_up(const std::stop_token& leaving) {
+LeasedJob::Ending LeasedJob::give_up(const std::stop_token& leaving) {
   if (last_order_ == order::drop_it) {
     lease_.finish();
   } else if (last_order_ != order::leave_it) {

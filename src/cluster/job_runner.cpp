@@ -1,4 +1,4 @@
-#include "src/cluster/workbench.hpp"
+#include "src/cluster/job_runner.hpp"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 
 #include "harness/base/hash.hpp"
 #include "harness/worker/job_json.hpp"
-#include "src/cluster/parcel.hpp"
+#include "src/cluster/payload.hpp"
 #include "src/cluster/protocol.hpp"
 
 namespace warpsmith::cluster {
@@ -23,15 +23,15 @@ void restore_paths(Json& value, const UnpackedTask& files) {
   }
 }
 
-Workbench::Reply refusal(const std::string& problem) {
+JobRunner::Reply refusal(const std::string& problem) {
   return {encode({{"input_error", problem}}), "refused a job: " + problem};
 }
 
 }  // namespace
 
-std::optional<Workbench::Reply> Workbench::answer(const std::string& message, const std::stop_token& stop) {
+std::optional<JobRunner::Reply> JobRunner::answer(const std::string& message, const std::stop_token& stop) {
   try {
-    const Json request = decode(Parcel::open(connection_, decode(message)));
+    const Json request = decode(Payload::open(connection_, decode(message)));
     return evaluate(open(request), job_from_json(request.at("job")), stop);
   } catch (const InputError& error) {
     return refusal(error.what());
@@ -41,14 +41,14 @@ std::optional<Workbench::Reply> Workbench::answer(const std::string& message, co
   }
 }
 
-const Workbench::OpenTask& Workbench::open(const Json& request) {
+const JobRunner::OpenTask& JobRunner::open(const Json& request) {
   const std::string key = content_hash({request.at("task_id").get<std::string>(), encode(request.at("headers"))});
   if (const auto found = std::ranges::find(open_, key, &OpenTask::key); found != open_.end()) {
     open_.splice(open_.begin(), open_, found);
     return open_.front();
   }
   if (open_.size() == most_open_tasks) open_.pop_back();
-  auto files = std::make_unique<UnpackedTask>(Parcel::open(connection_, request.at("task")),
+  auto files = std::make_unique<UnpackedTask>(Payload::open(connection_, request.at("task")),
                                               FileTree::from_json(request.at("headers")));
   if (files->request.run_python && !permissions_.python) {
     if (files->task.has_python_reference()) {
@@ -61,7 +61,7 @@ const Workbench::OpenTask& Workbench::open(const Json& request) {
   return open_.emplace_front(OpenTask{key, std::move(files), std::move(evaluator)});
 }
 
-std::optional<Workbench::Reply> Workbench::evaluate(const OpenTask& opened, Job job,
+std::optional<JobRunner::Reply> JobRunner::evaluate(const OpenTask& opened, Job job,
                                                     const std::stop_token& stop) const {
   const UnpackedTask& files = *opened.files;
   const bool withholds_rivals = job.rivals && !permissions_.rivals;

@@ -8,13 +8,13 @@
 namespace warpsmith::cluster {
 
 /// Bytes for another machine. A few travel inside the message that carries the label. More go to JetStream's object
-/// store, for as long as the parcel lives. Thread-safe.
-class Parcel {
+/// store, for as long as the payload lives. Thread-safe.
+class Payload {
  public:
-  Parcel(Connection& connection, std::string bytes);
-  Parcel(const Parcel&) = delete;
-  Parcel& operator=(const Parcel&) = delete;
-  ~Parcel();
+  Payload(Connection& connection, std::string bytes);
+  Payload(const Payload&) = delete;
+  Payload& operator=(const Payload&) = delete;
+  ~Payload();
 
   [[nodiscard]] Json label() const;
 

@@ -1,4 +1,4 @@
-#include "src/campaign/weights.hpp"
+#include "src/campaign/kernel_shares.hpp"
 
 #include <cxxabi.h>
 #include <fmt/core.h>
@@ -6,18 +6,22 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <memory>
 #include <nlohmann/json.hpp>
 
 #include "agents/csv.hpp"
+#include "agents/decimal_comma.hpp"
 #include "harness/base/error.hpp"
 #include "harness/base/process.hpp"
 #include "harness/base/text.hpp"
+#include "src/files/json_file.hpp"
 
 namespace warpsmith::campaign {
 namespace {
 
 constexpr std::size_t largest_profile_bytes = std::size_t{4} << 30;
+constexpr int deepest_trace = 64;
 
 std::string unpacked(const Path& file) {
   std::string bytes = read_file(file, largest_profile_bytes);
@@ -32,6 +36,7 @@ KernelShares times_in_trace(const std::string& text, const Path& file) {
   using Tree = nlohmann::json;
   KernelShares times;
   const auto take = [&](int depth, Tree::parse_event_t event, const Tree& value) {
+    if (depth > deepest_trace) throw InputError(fmt::format("{} is nested over {} deep", file.string(), deepest_trace));
     if (event != Tree::parse_event_t::object_end || depth == 0) return true;
     const auto holds = [&](const char* key, bool (Tree::*is_of_its_type)() const noexcept) {
       return value.contains(key) && (value[key].*is_of_its_type)();
@@ -45,7 +50,7 @@ KernelShares times_in_trace(const std::string& text, const Path& file) {
   try {
     [[maybe_unused]] const Tree rest = Tree::parse(text, take);
   } catch (const Tree::exception& error) {
-    throw InputError(fmt::format("{} is not a whole trace: {}", file.string(), error.what()));
+    throw InputError(fmt::format("{} is not a whole trace: {}", file.string(), json_problem(error)));
   }
   return times;
 }
@@ -61,10 +66,25 @@ std::vector<std::string> columns_of(std::string_view line) {
   return columns;
 }
 
+/// Nanoseconds are whole, so any mark between their digits parts thousands. Empty if it is no number.
+std::optional<double> time_in_cell(std::string cell, bool is_whole) {
+  const bool has_exponent = contains(lower_case(cell), "e+");
+  const std::size_t last_mark = cell.find_last_of(",.");
+  const bool ends_in_thousands = is_whole && !has_exponent && last_mark + 4 == cell.size();
+  // Where both marks stand, the last is the decimal one.
+  if (ends_in_thousands || (contains(cell, ".") && cell[last_mark] == ',')) std::erase(cell, '.');
+  if (!ends_in_thousands) cell = agents::with_decimal_point(cell);
+  std::erase_if(cell,
+                [](char letter) { return letter == ',' || letter == '\'' || letter == ' ' || (letter & 0x80) != 0; });
+  double time = 0;
+  const char* end = cell.data() + cell.size();
+  return !cell.empty() && std::from_chars(cell.data(), end, time).ptr == end ? std::optional(time) : std::nullopt;
+}
+
 KernelShares times_in_summary(const std::string& text, const Path& file) {
   KernelShares times;
   std::vector<std::string> heads;
-  bool is_csv = false;
+  std::optional<char> separator;  // None in a table.
   int number = 0;
   for (const std::string_view line : split_lines(text)) {
     const std::string place = fmt::format("{}:{}", file.string(), ++number);
@@ -72,26 +92,29 @@ KernelShares times_in_summary(const std::string& text, const Path& file) {
     if (heads.empty()) {
       // The summary of API calls has a total and a name too, but counts calls and not instances.
       if (!contains(lower, "total time") || !contains(lower, "instances") || !contains(lower, "name")) continue;
-      is_csv = contains(line, ",");
-      heads = is_csv ? agents::cells_of(lower, place) : columns_of(lower);
+      if (line.find_first_of(",;\t") != std::string_view::npos) separator = agents::separator_of(line);
+      heads = separator ? agents::cells_of(lower, place, *separator) : columns_of(lower);
       continue;
     }
-    if (trim(line).empty()) break;
+    if (line.find_first_not_of(" \t,;") == std::string_view::npos) {
+      if (times.empty()) continue;
+      break;
+    }
     if (trim(line).starts_with("---")) continue;
-    const std::vector<std::string> cells = is_csv ? agents::cells_of(line, place) : columns_of(line);
+    std::vector<std::string> cells = separator ? agents::cells_of(line, place, *separator) : columns_of(line);
+    while (!cells.empty() && cells.back().empty()) cells.pop_back();
     const auto total = static_cast<std::size_t>(
         std::ranges::find_if(heads, [](const std::string& head) { return head.starts_with("total time"); }) -
         heads.begin());
-    std::string digits = total + 1 < cells.size() ? cells[total] : "";
-    std::erase(digits, ',');
-    double time = 0;
-    const char* end = digits.data() + digits.size();
-    if (digits.empty() || std::from_chars(digits.data(), end, time).ptr != end) {
+    const std::optional<double> time = total + 1 < cells.size() && total < heads.size()
+                                           ? time_in_cell(cells[total], contains(heads[total], "(ns)"))
+                                           : std::nullopt;
+    if (!time) {
       throw InputError(
           place +
           ": this row has no total time\nhelp: export it with `nsys stats --report cuda_gpu_kern_sum --format csv`");
     }
-    times[cells.back()] += time;
+    times[cells.back()] += *time;
   }
   return times;
 }
@@ -110,7 +133,7 @@ KernelShares read_kernel_shares(const Path& file) {
   const bool is_json =
       trim(text).starts_with('{') || (trim(text).starts_with('[') && trim(trim(text).substr(1)).starts_with('{'));
   KernelShares shares = is_json ? times_in_trace(text, file) : times_in_summary(text, file);
-  std::erase_if(shares, [](const auto& entry) { return !(entry.second > 0); });
+  std::erase_if(shares, [](const auto& entry) { return !(entry.second > 0 && std::isfinite(entry.second)); });
   if (shares.empty()) {
     throw InputError(file.string() +
                      " holds no time of any kernel\nhelp: give PyTorch's export_chrome_trace() of a profile with "

@@ -1,4 +1,4 @@
-#include "src/cluster/parcel.hpp"
+#include "src/cluster/payload.hpp"
 
 #include <array>
 #include <nlohmann/json.hpp>
@@ -44,18 +44,18 @@ void remove_object(Connection& connection, const std::string& object) {
 
 }  // namespace
 
-Parcel::Parcel(Connection& connection, std::string bytes)
+Payload::Payload(Connection& connection, std::string bytes)
     : connection_(connection),
       bytes_(std::move(bytes)),
       object_(bytes_.size() > chunk_size(connection) ? unique_token() : "") {}
 
-Parcel::~Parcel() {
+Payload::~Payload() {
   if (is_deposited_) discard(connection_, label());
 }
 
-Json Parcel::label() const { return object_.empty() ? Json{{"bytes", bytes_}} : Json{{"object", object_}}; }
+Json Payload::label() const { return object_.empty() ? Json{{"bytes", bytes_}} : Json{{"object", object_}}; }
 
-void Parcel::deposit() {
+void Payload::deposit() {
   if (object_.empty()) return;
   const std::scoped_lock lock(mutex_);
   connection_.create(bucket);
@@ -81,7 +81,7 @@ void Parcel::deposit() {
                                                          {"options", {{"max_chunk_size", size}}}}));
 }
 
-std::string Parcel::open(Connection& connection, const Json& label) {
+std::string Payload::open(Connection& connection, const Json& label) {
   if (!label.contains("object")) return label.at("bytes");
   const std::string object = label["object"];
   const std::optional<Connection::Stored> description = connection.read(bucket, description_of(object), 0);
@@ -96,7 +96,7 @@ std::string Parcel::open(Connection& connection, const Json& label) {
   return bytes;
 }
 
-void Parcel::discard(Connection& connection, const Json& label) {
+void Payload::discard(Connection& connection, const Json& label) {
   try {
     if (label.contains("object")) remove_object(connection, label["object"]);
   } catch (const std::runtime_error&) {
