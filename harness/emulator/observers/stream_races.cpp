@@ -106,8 +106,11 @@ class StreamRaces final : public Checker {
   }
 
   void begin_call() override {
-    history_.reset();
-    if (settings_.check_races) history_.emplace(memory_);
+    if (settings_.check_races) {
+      history_.emplace(memory_);
+    } else {
+      history_.reset();
+    }
   }
 
   void end_call() override { history_.reset(); }
