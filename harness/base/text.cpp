@@ -1,10 +1,17 @@
 #include "harness/base/text.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <numeric>
 
+#include "harness/base/saved_text.hpp"
+
 namespace warpsmith {
 namespace {
+
+constexpr std::size_t most_names_listed = 30;
+constexpr std::size_t nearest_names_listed = 6;
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
@@ -64,17 +71,24 @@ std::vector<std::string_view> split_lines(std::string_view text) {
 }
 
 std::string plain_text(std::string_view saved) {
-  if (saved.starts_with("\xEF\xBB\xBF")) saved.remove_prefix(3);
-  return replace_all(saved, "\r\n", "\n");
+  const std::string readable = readable_text(saved);
+  std::string_view text = readable;
+  while (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  return replace_all(text, "\r\n", "\n");
 }
 
 std::string suggestion(std::string_view name, const std::vector<std::string>& known) {
   if (known.empty()) return "none is defined";
   const std::string wanted = lower_case(name.substr(0, 100));
-  const auto distance = [&](const std::string& other) { return edit_distance(wanted, lower_case(other)); };
-  const std::string& nearest = *std::ranges::min_element(known, {}, distance);
-  if (distance(nearest) <= 1 + wanted.size() / 4) return "did you mean `" + nearest + "`?";
-  return "use one of: " + join(known, ", ");
+  const auto distance = [&](const std::string& other) {
+    return edit_distance(wanted, lower_case(other.substr(0, 100)));
+  };
+  std::vector<std::string> nearest = known;
+  std::ranges::stable_sort(nearest, {}, distance);
+  if (distance(nearest[0]) <= 1 + wanted.size() / 4) return "did you mean `" + nearest[0] + "`?";
+  if (known.size() <= most_names_listed) return "use one of: " + join(known, ", ");
+  nearest.resize(nearest_names_listed);
+  return fmt::format("the nearest of the {} known are: {}", known.size(), join(nearest, ", "));
 }
 
 }  // namespace warpsmith

@@ -72,7 +72,7 @@ Names doubtful_macros(const Outline& outline, const BuildSettings& settings) {
 
 /// The host compiler cannot vouch for these, since it sees neither nvcc's macros nor those of the device libraries.
 /// A `#` is part of a name that is pasted together.
-bool may_be_nvccs(std::string_view macro) {
+bool may_be_defined_by_nvcc(std::string_view macro) {
   return starts_with_any(macro,
                          {"#", "__", "_CCCL", "CCCL", "_CG", "_LIBCUDACXX", "CUB_", "_COOPERATIVE", "CUDA_DOUBLE"});
 }
@@ -164,7 +164,8 @@ std::optional<Build> build_fast(const std::string& source, const BuildSettings& 
   if (includes_what_only_nvcc_builds(*whole) || !clear_end_of_file_bytes(*whole)) return std::nullopt;
   const Outline outline(*whole);
   const Names tested = doubtful_macros(outline, settings);
-  if (std::ranges::any_of(tested, [&](std::string_view name) { return may_be_nvccs(name) && !outline.is_macro(name); }))
+  if (std::ranges::any_of(
+          tested, [&](std::string_view name) { return may_be_defined_by_nvcc(name) && !outline.is_macro(name); }))
     return std::nullopt;
   const std::optional<HostView> host = host_view(*whole, outline, settings.call);
   if (!host) return std::nullopt;

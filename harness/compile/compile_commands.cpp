@@ -8,6 +8,7 @@
 
 #include "harness/base/confinement.hpp"
 #include "harness/base/error.hpp"
+#include "harness/base/paths.hpp"
 #include "harness/base/text.hpp"
 #include "harness/compile/includes.hpp"
 #include "harness/compile/missing_headers.hpp"
@@ -23,11 +24,6 @@ using Arguments = std::vector<std::string>;
 constexpr const char* database_name = "compile_commands.json";
 constexpr std::size_t max_database_bytes = std::size_t{256} << 20;
 constexpr int levels_searched_outside_a_repository = 3;
-
-Path resolved(const Path& path) {
-  std::error_code unreadable;
-  return fs::weakly_canonical(fs::absolute(path), unreadable);
-}
 
 /// As a shell would cut it, with nothing expanded.
 Arguments shell_words(std::string_view command) {
@@ -65,22 +61,22 @@ std::optional<std::string> option_value(const Arguments& arguments, std::size_t&
 }
 
 /// Takes from one compiler's command what is safe and changes how the file reads.
-class FlagSieve {
+class FlagFilter {
  public:
   /// Only what lies in plain sight in `trusted` is opened; anything is if that is empty.
-  FlagSieve(Path directory, std::vector<Path> trusted)
+  FlagFilter(Path directory, std::vector<Path> trusted)
       : directory_(std::move(directory)), trusted_(std::move(trusted)) {}
 
-  void sift(const Arguments& arguments, bool may_open_lists = true) {
+  void read(const Arguments& arguments, bool may_open_lists = true) {
     for (std::size_t at = 0; at < arguments.size(); ++at) {
       if (const auto folder = option_value(arguments, at, {"-I", "-isystem", "-iquote", "--include-path"})) {
-        take_folder(resolved(directory_ / *folder));
+        take_folder(real_path(directory_ / *folder));
       } else if (const auto macro = option_value(arguments, at, {"-D", "--define-macro"})) {
         take("-D" + *macro, true);
       } else if (const auto name = option_value(arguments, at, {"-U", "--undefine-macro"})) {
         take("-U" + *name, true);
       } else if (const auto list = option_value(arguments, at, {"@", "--options-file", "-optf"})) {
-        take_list(resolved(directory_ / *list), may_open_lists);
+        take_list(real_path(directory_ / *list), may_open_lists);
       } else if (const auto header = option_value(arguments, at, {"-include", "--pre-include"})) {
         left.push_back("-include " + *header);
       } else if (const auto standard = option_value(arguments, at, {"-std", "--std"})) {
@@ -113,7 +109,7 @@ class FlagSieve {
     // The toolkit here, and the stand-in for PyTorch, take the place of the project's.
     std::error_code unreadable;
     if (fs::exists(folder / "cuda_runtime.h", unreadable) || contains(folder.string(), "/torch/include")) return;
-    if (std::ranges::count(toolkit().include_folders, folder, resolved) > 0) return;
+    if (std::ranges::count(toolkit().include_folders, folder, real_path) > 0) return;
     if (may_open(folder)) return take("-I" + folder.string(), true);
     left.push_back("-I" + folder.string());
   }
@@ -122,7 +118,7 @@ class FlagSieve {
   void take_list(const Path& list, bool may_open_lists) {
     std::error_code unreadable;
     if (may_open_lists && may_open(list) && fs::is_regular_file(list, unreadable)) {
-      return sift(shell_words(read_file(list, max_header_bytes)), false);
+      return read(shell_words(read_file(list, max_header_bytes)), false);
     }
     left.push_back("@" + list.string());
   }
@@ -137,18 +133,18 @@ std::optional<ProjectFlags> flags_in(const Path& database, const Path& source, c
     for (const nlohmann::json& entry : nlohmann::json::parse(plain_text(read_file(database, max_database_bytes)))) {
       const Path directory = database.parent_path() / entry.value("directory", "");
       const Path file = entry.at("file").get<std::string>();
-      if (file.filename() != source.filename() || resolved(directory / file) != resolved(source)) continue;
-      FlagSieve sieve(directory, trusted);
-      sieve.sift(entry.contains("arguments") ? entry["arguments"].get<Arguments>()
-                                             : shell_words(entry.at("command").get<std::string>()));
+      if (file.filename() != source.filename() || real_path(directory / file) != real_path(source)) continue;
+      FlagFilter filter(directory, trusted);
+      filter.read(entry.contains("arguments") ? entry["arguments"].get<Arguments>()
+                                              : shell_words(entry.at("command").get<std::string>()));
       std::string said =
-          fmt::format("flags from {}: {}", database.string(), sieve.taken.empty() ? "none" : join(sieve.taken, " "));
-      if (!sieve.left.empty()) {
-        said += "; left out, as unsafe or outside the project: " + join(sieve.left, " ");
+          fmt::format("flags from {}: {}", database.string(), filter.taken.empty() ? "none" : join(filter.taken, " "));
+      if (!filter.left.empty()) {
+        said += "; left out, as unsafe or outside the project: " + join(filter.left, " ");
       }
       std::ranges::replace_if(
           said, [](unsigned char letter) { return letter < ' '; }, '?');
-      return ProjectFlags{database, std::move(sieve.taken), std::move(said)};
+      return ProjectFlags{database, std::move(filter.taken), std::move(said)};
     }
   } catch (const nlohmann::json::exception&) {
     throw InputError(database.string() + " is not a list of compile commands");
@@ -182,7 +178,7 @@ ProjectFlags project_flags(const Path& source, const Path& named) {
     throw InputError(fmt::format("{} does not list {}\nhelp: configure the project again, or pass -I and -D",
                                  database.string(), source.string()));
   }
-  Path folder = resolved(source).parent_path();
+  Path folder = real_path(source).parent_path();
   const Path repository = repository_of(folder);
   ProjectFlags nothing;
   for (int level = 0;

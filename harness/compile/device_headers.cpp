@@ -8,7 +8,7 @@
 
 #include "harness/base/folders.hpp"
 #include "harness/base/text.hpp"
-#include "harness/compile/includes.hpp"
+#include "harness/compile/header_names.hpp"
 #include "harness/compile/split.hpp"
 #include "harness/compile/toolkit.hpp"
 #include "harness/compile/torch.hpp"
@@ -16,7 +16,7 @@
 namespace warpsmith {
 namespace {
 
-Path in_toolkit(const std::string& name) { return find_header({name}, {}, toolkit().include_folders); }
+Path in_toolkit(const std::string& name) { return exact_header(name, toolkit().include_folders); }
 
 std::string prelude_part(std::string_view part) {
   return fmt::format("#define warpsmith_wants_{}\n#include <warpsmith.cuh>\n", part);
@@ -61,8 +61,8 @@ std::optional<std::string> stand_in(const std::string& name, const Outline& outl
     return prelude_part("stdint") + prelude_part("float") + read_file(shipped_folder() / "preludes/torch_device.cuh");
   }
   if (name == "cub/cub.cuh") return part_of_cub(outline);
-  constexpr std::array host_only{"cuda_runtime.h", "cuda_runtime_api.h", "device_launch_parameters.h",
-                                 "cudaTypedefs.h", "cublas_v2.h",        "cublasLt.h"};
+  constexpr std::array host_only{"cuda_runtime.h", "cuda_runtime_api.h", "device_launch_parameters.h", "cublas_v2.h",
+                                 "cublasLt.h"};
   if (name == "cudaTypedefs.h") return "#include <cuda.h>\n";
   const bool is_real = is_library_header(name) || !in_toolkit(name).empty();
   return is_real && std::ranges::count(host_only, name) == 0 ? std::nullopt : std::optional("");

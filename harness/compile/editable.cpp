@@ -7,6 +7,7 @@
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
 #include "harness/compile/header_marks.hpp"
+#include "harness/compile/header_walk.hpp"
 #include "harness/compile/include_scope.hpp"
 #include "harness/compile/inline_headers.hpp"
 #include "harness/compile/line_diff.hpp"
@@ -151,6 +152,7 @@ void join_editable_headers(Task& task) {
 }
 
 std::string as_candidate(const Task& task, std::string_view text) {
+  static_cast<void>(headers_within_limits({"the candidate", std::string(text)}, include_folders(task, task.baseline)));
   if (task.editable.empty() || !header_marks_in(text).empty()) return std::string(text);
   Joiner joined(task, task.editable, text);
   return joined.files.size() > 1 ? std::move(joined.text) : std::string(text);
@@ -171,7 +173,8 @@ std::vector<Path> kernel_headers(const Task& task) {
       return std::ranges::any_of(functions_marked(qualifier, header.text, std::nullopt), is_called);
     };
     // An included .cu file is a part of the program, where a header of helpers is shared.
-    if (!defines("__global__") && !(header.path.extension() == ".cu" && defines("__device__"))) continue;
+    if (!defines("__global__") && !(lower_case(header.path.extension().string()) == ".cu" && defines("__device__")))
+      continue;
     found.push_back(header.path);
     try {
       const Joiner trial(task, found, source);
@@ -184,7 +187,8 @@ std::vector<Path> kernel_headers(const Task& task) {
 
 EditableFiles::EditableFiles(const Task& task) {
   const bool is_joined = !header_marks_in(task.baseline.text).empty();
-  const std::string saved = is_joined ? read_file(task.baseline.path) : task.baseline.text;
+  const std::string saved =
+      is_joined ? read_file(task.baseline.path) : in_encoding_of(task.baseline.path, task.baseline.text);
   files_ = Joiner(task, task.editable, saved).files;
 }
 

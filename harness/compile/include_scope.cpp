@@ -6,19 +6,13 @@
 
 #include "harness/base/confinement.hpp"
 #include "harness/base/finding.hpp"
+#include "harness/base/paths.hpp"
 #include "harness/base/text.hpp"
+#include "harness/compile/header_walk.hpp"
 #include "harness/compile/toolkit.hpp"
 
 namespace warpsmith {
 namespace {
-
-namespace fs = std::filesystem;
-
-Path real_path(const Path& path) {
-  std::error_code unreadable;
-  const Path real = fs::weakly_canonical(fs::absolute(path), unreadable);
-  return unreadable ? path : real;
-}
 
 bool is_toolchain_header(const Path& file) {
   return contains(file.string(), "/include") &&
@@ -52,7 +46,7 @@ std::vector<Include> files_named_in(std::string_view source) {
 }  // namespace
 
 std::vector<Path> include_folders(const Task& task, const SourceFile& own) {
-  std::vector<Path> folders{real_path(fs::absolute(own.path).parent_path())};
+  std::vector<Path> folders{real_path(own.path.parent_path())};
   for (const std::string& flag : task.compile_flags) {
     if (flag.starts_with("-I")) folders.push_back(real_path(flag.substr(2)));
   }
@@ -60,7 +54,7 @@ std::vector<Path> include_folders(const Task& task, const SourceFile& own) {
 }
 
 IncludeScope::IncludeScope(const Task& task, const SourceFile& own) : folders_(include_folders(task, own)) {
-  for (const SourceFile& header : local_headers(own.text, folders_)) own_headers_.insert(header.path);
+  for (const SourceFile& header : headers_within_limits(own, folders_)) own_headers_.insert(header.path);
   for (const Include& include : files_named_in(own.text)) own_names_.insert(include.name);
 }
 
@@ -70,8 +64,8 @@ std::vector<Path> IncludeScope::readable() const {
   return paths;
 }
 
-bool IncludeScope::allows(const Path& real_path) const {
-  return own_headers_.contains(real_path) || is_in_plain_sight(real_path, folders_) || is_toolchain_header(real_path);
+bool IncludeScope::allows(const Path& real) const {
+  return own_headers_.contains(real) || is_in_plain_sight(real, folders_) || is_toolchain_header(real);
 }
 
 bool IncludeScope::allows(const Include& include) const {

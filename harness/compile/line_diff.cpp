@@ -3,12 +3,54 @@
 #include <algorithm>
 #include <dtl/dtl.hpp>
 
+#include "harness/base/saved_text.hpp"
+#include "harness/base/text.hpp"
+
 namespace warpsmith {
 namespace {
 
-std::vector<std::string_view> without_ends(std::vector<std::string_view> lines) {
-  for (std::string_view& line : lines) line = line.substr(0, line.find_last_not_of("\r\n") + 1);
-  return lines;
+bool is_ascii(std::string_view text) {
+  return std::ranges::none_of(text, [](unsigned char byte) { return byte >= 0x80; });
+}
+
+bool is_utf8(std::string_view text) { return is_ascii(text) || as_utf8(text) == text; }
+
+/// The same for a line in Latin-1 and for what a model, which is sent only UTF-8, makes of that line.
+std::string without_accents(std::string_view line) {
+  constexpr char accents = '\x80';
+  std::string text;
+  for (const char byte : line) {
+    if (is_ascii({&byte, 1})) {
+      text += byte;
+    } else if (!text.ends_with(accents)) {
+      text += accents;
+    }
+  }
+  return text;
+}
+
+std::vector<SharedLine> lines_that_stay(const std::vector<SavedLine>& before, const std::vector<SavedLine>& after) {
+  const bool has_latin1 = !std::ranges::all_of(before, is_utf8, &SavedLine::text);
+  const auto key_of = [&](const SavedLine& line) {
+    return has_latin1 ? without_accents(line.text) : std::string(line.text);
+  };
+  std::vector<std::string> keys;
+  std::ranges::transform(before, std::back_inserter(keys), key_of);
+  std::ranges::transform(after, std::back_inserter(keys), key_of);
+  const auto middle = keys.begin() + std::ssize(before);
+  return shared_lines({keys.begin(), middle}, {middle, keys.end()});
+}
+
+std::string_view commonest_end(const std::vector<SavedLine>& lines) {
+  const auto count = [&](std::string_view end) { return std::ranges::count(lines, end, &SavedLine::end); };
+  const auto crlf = count("\r\n") + count("\r\r\n");
+  if (count("\r") > std::max(crlf, count("\n"))) return "\r";
+  return crlf > count("\n") ? "\r\n" : "\n";
+}
+
+bool is_mostly_latin1(const std::vector<SavedLine>& lines) {
+  const auto others = std::ssize(lines) - std::ranges::count_if(lines, is_ascii, &SavedLine::text);
+  return 2 * (std::ssize(lines) - std::ranges::count_if(lines, is_utf8, &SavedLine::text)) > others;
 }
 
 }  // namespace
@@ -37,24 +79,35 @@ std::vector<SharedLine> shared_lines(const std::vector<std::string_view>& before
 }
 
 std::string saved_like(std::string_view original, std::string_view text) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  std::string saved(original.starts_with(byte_order_mark) ? byte_order_mark : "");
-  original.remove_prefix(saved.size());
-  const std::vector<std::string_view> old_lines = lines_with_ends(original);
-  const std::vector<std::string_view> new_lines = without_ends(lines_with_ends(text));
-  const auto has_crlf = [](std::string_view line) { return line.ends_with("\r\n"); };
-  const std::string_view usual_end =
-      2 * std::ranges::count_if(old_lines, has_crlf) > std::ranges::count(original, '\n') ? "\r\n" : "\n";
+  const Encoding encoding(original);
+  const std::string decoded = encoding.decode(original);
+  std::string saved;
+  while (decoded.compare(saved.size(), byte_order_mark.size(), byte_order_mark) == 0) saved += byte_order_mark;
+  const std::vector<SavedLine> old_lines = saved_lines(std::string_view(decoded).substr(saved.size()));
+  std::vector<SavedLine> lines = saved_lines(text);
 
-  const std::vector<std::string_view> old_texts = without_ends(old_lines);
-  const auto end_of = [&](std::size_t line) { return old_lines[line].substr(old_texts[line].size()); };
-  std::vector<std::string_view> ends(new_lines.size(), usual_end);
-  for (const auto& [before, after] : shared_lines(old_texts, new_lines)) {
-    if (old_lines[before].ends_with('\n')) ends[after] = end_of(before);
+  const std::string_view usual_end = commonest_end(old_lines);
+  for (SavedLine& line : lines) line.end = usual_end;
+  std::vector<bool> stays(lines.size());
+  for (const auto& [before, after] : lines_that_stay(old_lines, lines)) {
+    stays[after] = true;
+    lines[after].text = old_lines[before].text;
+    if (!old_lines[before].end.empty()) lines[after].end = old_lines[before].end;
   }
-  if (!ends.empty() && !original.empty() && !original.ends_with('\n')) ends.back() = end_of(old_lines.size() - 1);
-  for (std::size_t i = 0; i < new_lines.size(); ++i) saved.append(new_lines[i]).append(ends[i]);
-  return saved;
+  if (!lines.empty() && !old_lines.empty() && old_lines.back().end.empty()) lines.back().end = {};
+
+  const bool is_latin1 = saved.empty() && is_mostly_latin1(old_lines);
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    const auto& [line, end] = lines[i];
+    saved.append(is_latin1 && !stays[i] && !is_ascii(line) && is_utf8(line) ? as_latin1(line) : line).append(end);
+  }
+  return encoding.encode(saved);
+}
+
+std::string in_encoding_of(const Path& original, const std::string& text) {
+  if (std::error_code missing; !std::filesystem::is_regular_file(original, missing)) return text;
+  const std::string saved = read_file(original);
+  return readable_text(saved) == saved ? text : saved_like(saved, plain_text(text));
 }
 
 }  // namespace warpsmith

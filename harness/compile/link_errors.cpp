@@ -12,7 +12,7 @@
 namespace warpsmith {
 namespace {
 
-bool is_nvidias(const std::string& name) {
+bool is_nvidia_function(const std::string& name) {
   const bool is_c_name = tokenize(name).size() == 1;
   return is_c_name && (name.starts_with("cu") || name.starts_with("__cuda") || is_library_function(name));
 }
@@ -42,7 +42,8 @@ std::string refusing_definitions(const std::set<std::string>& names, const Build
   std::string text;
   for (const std::string& name : names) {
     // Headers add a version, as in cublasSgemm_v2.
-    if (!is_nvidias(name) || !(words.contains(name) || words.contains(name.substr(0, name.rfind("_v"))))) continue;
+    if (!is_nvidia_function(name) || !(words.contains(name) || words.contains(name.substr(0, name.rfind("_v")))))
+      continue;
     text += fmt::format("extern \"C\" void {0}() {{ warpsmith_refuse(\"{0}\"); }}\n", name);
   }
   return text.empty() ? "" : "extern \"C\" void warpsmith_refuse(const char*);\n" + text;
@@ -53,7 +54,7 @@ Rejection link_failure(const std::set<std::string>& names, const BuildSettings& 
   if (!is_own && std::ranges::any_of(names, is_library_function)) {
     return {Verdict::rule_violation, "hands the work to a library, by " + list + "; write the kernels in this file"};
   }
-  if (std::ranges::all_of(names, is_nvidias)) {
+  if (std::ranges::all_of(names, is_nvidia_function)) {
     return {Verdict::unsupported, "the launcher calls " + list + ", which the harness does not provide"};
   }
   const std::string includes = is_own ? other_files_needed(settings) : "";

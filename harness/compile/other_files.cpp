@@ -1,6 +1,7 @@
 #include "harness/compile/other_files.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -25,9 +26,9 @@ Path file_defining(std::string_view name, const Path& folder) {
   std::vector<Path> found;
   std::error_code unreadable;
   for (const Path& file : std::filesystem::directory_iterator(folder, unreadable)) {
-    if (!extensions.contains(file.extension().string()) || !is_regular_file(file, unreadable)) continue;
-    if (file_size(file, unreadable) > max_header_bytes) continue;
-    const std::string text = read_file(file);
+    if (!extensions.contains(lower_case(file.extension().string())) || !is_regular_file(file, unreadable)) continue;
+    if (file_size(file, unreadable) > max_header_bytes || access(file.c_str(), R_OK) != 0) continue;
+    const std::string text = plain_text(read_file(file));
     if (!contains(text, name)) continue;
     if (const Outline outline(text); has_function(outline, name) && !has_function(outline, "main"))
       found.push_back(file);

@@ -10,6 +10,8 @@ namespace {
 
 using Kind = Declaration::Kind;
 
+constexpr int max_template_depth = 64;
+
 bool is_one_of(const Token& token, std::initializer_list<std::string_view> texts) {
   return std::ranges::find(texts, token.text) != texts.end();
 }
@@ -69,6 +71,8 @@ class Splitter {
       if (is(at, "<")) ++depth;
       if (is_one_of(code_[at], {">", ">>>"})) depth -= static_cast<int>(code_[at].text.size());
       if (depth <= 0) return at;
+      // Or each `<` of a long row would be followed to its end.
+      if (depth > max_template_depth) break;
     }
     return open;
   }

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <charconv>
 
+#include "harness/base/error.hpp"
 #include "harness/base/finding.hpp"
+#include "harness/base/saved_text.hpp"
 #include "harness/base/text.hpp"
 #include "harness/compile/missing_headers.hpp"
 
@@ -26,7 +28,7 @@ void add_headers_opened(std::string_view log, const IncludeScope& scope, std::ve
     if (in_scratch_folder || line[dots + 1] != '/') continue;
     if (!scope.allows(file)) reject_include("a file whose name a macro builds", 0);
     if (is_in_plain_sight(file, scope.folders()) && std::ranges::count(headers, file, &SourceFile::path) == 0) {
-      headers.push_back({file, read_file(file, max_header_bytes)});
+      headers.push_back({file, readable_text(read_file(file, max_header_bytes))});
     }
   }
 }
@@ -52,7 +54,13 @@ ProcessResult preprocess(std::string_view source, Side side, const BuildSettings
 
 std::vector<SourceFile> checked_headers(std::string_view source, const BuildSettings& settings) {
   settings.scope.check(source);
-  std::vector<SourceFile> headers = local_headers(source, settings.scope.folders());
+  std::vector<SourceFile> headers;
+  try {
+    headers = local_headers(source, settings.scope.folders());
+  } catch (const InputError& unreadable) {
+    // The task's own headers have been read by now, so this is a candidate's fault, and must not end a search.
+    throw Rejection(Verdict::compile_error, unreadable.what());
+  }
   for (const SourceFile& header : headers) {
     if (!settings.scope.allows(header.path)) reject_include(header.path.filename().string(), 0);
   }

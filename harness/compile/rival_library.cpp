@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include "harness/base/finding.hpp"
-#include "harness/base/folders.hpp"
 #include "harness/base/hash.hpp"
 #include "harness/base/shared_library.hpp"
 #include "harness/base/text.hpp"
 #include "harness/compile/call_glue.hpp"
 #include "harness/compile/host_tools.hpp"
+#include "harness/compile/nvcc.hpp"
 #include "harness/compile/program_cache.hpp"
 #include "harness/compile/toolkit.hpp"
 
@@ -55,35 +55,29 @@ std::vector<std::string> library_arguments(const Rival& rival) {
   return arguments;
 }
 
-Path built(const Task& task, const Rival& rival, const std::string& architecture) {
+Path build_rival(const Task& task, const Rival& rival, const std::string& architecture) {
   const HostTools tools;
   const std::string source =
       plain_text(rival.source.text) + call_glue(task, Precision::declared) + std::string(entry_source);
   const std::vector<std::string> libraries = library_arguments(rival);
-  Path file = cache_folder() / "rivals-1" /
-              (content_hash({tools.identity(), source, architecture, join(libraries, " ")}) + ".so");
-  if (std::filesystem::exists(file)) return file;
-
-  const TemporaryFolder scratch;
-  write_file(scratch.path() / "rival.cu", source);
-  const std::string target = fmt::format("arch={},code={}", replace_all(architecture, "sm_", "compute_"), architecture);
-  run_step(scratch.path(),
-           {toolkit().nvcc, "-ccbin", host_compiler(), "-gencode", target, "-O2", "-lineinfo", "-w", "--no-compress",
-            "-Xcompiler=-fPIC", "-c", "rival.cu"},
-           rival);
-  std::vector<std::string> link{host_compiler(), "-shared", "-Wl,--no-undefined,--enable-new-dtags,-Bsymbolic", "-o",
-                                "rival.so",      "rival.o"};
-  link.insert(link.end(), libraries.begin(), libraries.end());
-  run_step(scratch.path(), std::move(link), rival);
-  write_file(file, read_file(scratch.path() / "rival.so"));
-  drop_oldest(file.parent_path());
-  return file;
+  const std::string key = content_hash({tools.identity(), source, architecture, join(libraries, " ")});
+  return built_once(key + ".so", [&](const Path& scratch) {
+    write_file(scratch / "rival.cu", source);
+    std::vector<std::string> compile = nvcc_command(architecture);
+    compile.insert(compile.end(), {"-O2", "-lineinfo", "--no-compress", "-Xcompiler=-fPIC", "-c", "rival.cu"});
+    run_step(scratch, std::move(compile), rival);
+    std::vector<std::string> link{host_compiler(), "-shared", "-Wl,--no-undefined,--enable-new-dtags,-Bsymbolic", "-o",
+                                  "rival.so",      "rival.o"};
+    link.insert(link.end(), libraries.begin(), libraries.end());
+    run_step(scratch, std::move(link), rival);
+    return scratch / "rival.so";
+  });
 }
 
 }  // namespace
 
 RivalLibrary::RivalLibrary(const Task& task, const Rival& rival, const std::string& architecture)
-    : entry_(SharedLibrary(built(task, rival, architecture)).get<Entry>("warpsmith_call_rival")) {}
+    : entry_(SharedLibrary(build_rival(task, rival, architecture)).get<Entry>("warpsmith_call_rival")) {}
 
 void RivalLibrary::call(std::span<const std::uint64_t> words) const {
   if (const char* problem = entry_(words.data())) throw Rejection(Verdict::launch_error, problem);

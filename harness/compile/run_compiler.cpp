@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <utility>
 
 #include "harness/base/confinement.hpp"
 #include "harness/base/error.hpp"
@@ -46,7 +47,7 @@ constexpr std::array refused{"socket",
 
 bool fix_addresses() { return personality(ADDR_NO_RANDOMIZE) >= 0; }
 
-Environment compiler_environment(const Path& folder) {
+Environment compiler_environment() {
   Environment entries = keyless_environment();
   std::erase_if(entries, [](const std::string& entry) {
     constexpr std::array passed{"PATH=", "LD_LIBRARY_PATH=", "LC_ALL="};
@@ -54,7 +55,8 @@ Environment compiler_environment(const Path& folder) {
   });
   // Confined, warpsmith-nvrtc could not search for it.
   entries.push_back("CUDA_HOME=" + toolkit().roots.front().string());
-  entries.push_back("TMPDIR=" + folder.string());
+  // Not by its name, which nvcc would hand to a shell.
+  entries.emplace_back("TMPDIR=.");
   return entries;
 }
 
@@ -67,19 +69,63 @@ bool complains_of(const ProcessResult& result, std::initializer_list<std::string
   });
 }
 
-/// Empty if it met none.
-std::string limit_met(const ProcessResult& result, const CompilerLimits& limits) {
-  if (result.timed_out || result.status == -SIGXCPU || complains_of(result, {"cpu time limit exceeded", "signal 24"})) {
-    return fmt::format("time limit of {} s", limits.cpu_seconds);
+/// Whether a process of the compiler's was killed, or could not be loaded.
+bool has_crashed(const ProcessResult& result) {
+  return result.status < 0 || result.status > not_started_status ||
+         complains_of(result, {"died due to signal", "terminated program", "segmentation fault",
+                               "internal compiler error", "failed to map segment"});
+}
+
+/// One of a compiler's limits, which the user's shell may have set lower still.
+struct CompilerLimit {
+  int resource;
+  const char* name;
+  char ulimit_flag;
+  int ours;
+  const char* unit;
+  rlim_t scale;
+  bool is_met;
+
+  [[nodiscard]] rlim_t in_force() const {
+    rlimit bounds{};
+    getrlimit(resource, &bounds);
+    return std::min<rlim_t>(bounds.rlim_max / scale, ours);
   }
-  if (complains_of(result, {"out of memory", "out_of_memory", "memory exhausted", "cannot allocate memory", "bad_alloc",
-                            "memory allocation failure"})) {
-    return fmt::format("memory limit of {} MiB", limits.memory_mib);
+  [[nodiscard]] bool is_the_users() const { return std::cmp_less(in_force(), ours); }
+};
+
+/// Throws if the compiler met one. Only our own limits are the file's fault.
+void check_limits(const ProcessResult& result, const CompilerLimits& limits) {
+  const bool is_late =
+      result.timed_out || result.status == -SIGXCPU || complains_of(result, {"cpu time limit exceeded", "signal 24"});
+  const bool is_too_long =
+      result.status == -SIGXFSZ || complains_of(result, {"file size limit exceeded", "file too large", "signal 25"});
+  CompilerLimit memory{RLIMIT_AS, "memory", 'v', limits.memory_mib, "MiB", mib};
+  memory.is_met = complains_of(result, {"out of memory", "out_of_memory", "memory exhausted", "cannot allocate memory",
+                                        "bad_alloc", "memory allocation failure"}) ||
+                  (memory.is_the_users() && !is_too_long && has_crashed(result));
+  for (const CompilerLimit& limit : {CompilerLimit{RLIMIT_CPU, "time", 't', limits.cpu_seconds, "s", 1, is_late},
+                                     memory,
+                                     {RLIMIT_FSIZE, "output", 'f', limits.file_mib, "MiB", mib, is_too_long}}) {
+    if (!limit.is_met) continue;
+    if (limit.is_the_users()) {
+      throw EnvironmentError(fmt::format(
+          "the compiler met the {} limit of {} {} that warpsmith was started with\nhelp: raise `ulimit -{}`",
+          limit.name, limit.in_force(), limit.unit, limit.ulimit_flag));
+    }
+    throw Rejection(Verdict::compile_error,
+                    fmt::format("the compiler met its {} limit of {} {}; look for a macro, template, constant, array "
+                                "or unrolled loop that grows too large",
+                                limit.name, limit.ours, limit.unit));
   }
-  if (result.status == -SIGXFSZ || complains_of(result, {"file size limit exceeded", "file too large", "signal 25"})) {
-    return fmt::format("output limit of {} MiB", limits.file_mib);
-  }
-  return {};
+}
+
+/// A file can put any words in a message, so they count only if the disk bears them out.
+void check_disk(const ProcessResult& result, const Path& folder, const CompilerLimits& limits) {
+  const bool says_so = complains_of(result, {"no space left on device"});
+  if (std::filesystem::space(folder).available >= (says_so ? limits.file_mib : 1) * mib) return;
+  throw EnvironmentError("the disk that holds " + folder.parent_path().string() +
+                         " is full\nhelp: make room there, or set TMPDIR to a folder on another");
 }
 
 }  // namespace
@@ -101,7 +147,7 @@ ProcessResult run_compiler(const CompilerRun& run) {
            lower_limit(RLIMIT_STACK, stack_bytes, stack_bytes) && (!run.fixed_addresses || fix_addresses()) &&
            jail.enter() && filter.enter();
   };
-  ProcessResult result = run_process({run.arguments, compiler_environment(folder), folder, confine},
+  ProcessResult result = run_process({run.arguments, compiler_environment(), folder, confine},
                                      {.time_limit = Seconds(clock_seconds_per_cpu_second * limits.cpu_seconds)});
   if (result.status == 0) return result;
   if (result.status == not_started_status && result.errors.empty()) {
@@ -110,16 +156,8 @@ ProcessResult run_compiler(const CompilerRun& run) {
                     "its libraries in the `lib` beside that",
                     run.arguments[0]));
   }
-  if (complains_of(result, {"no space left on device"}) &&
-      std::filesystem::space(folder).available < limits.file_mib * mib) {
-    throw EnvironmentError("the disk that holds " + folder.parent_path().string() + " is full");
-  }
-  if (const std::string limit = limit_met(result, limits); !limit.empty()) {
-    throw Rejection(Verdict::compile_error,
-                    fmt::format("the compiler met its {}; look for a macro, template, constant, array or unrolled loop "
-                                "that grows too large",
-                                limit));
-  }
+  check_disk(result, folder, limits);
+  check_limits(result, limits);
   return result;
 }
 

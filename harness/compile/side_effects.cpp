@@ -4,6 +4,7 @@
 #include <map>
 
 #include "harness/base/text.hpp"
+#include "harness/compile/header_names.hpp"
 #include "harness/compile/new_text.hpp"
 
 namespace warpsmith {
@@ -167,6 +168,15 @@ std::vector<Remark> side_effects(std::string_view file, const BuildSettings& set
     remarks.push_back({0,
                        "a digraph, a lone carriage return or a backslash within a word hides what is compiled; "
                        "spell it plainly"});
+  }
+  const std::vector<Include> own_includes = includes_of(settings.own_source);
+  const std::vector<Path>& folders = settings.scope.folders();
+  for (const Include& include : includes_of(file)) {
+    if (std::ranges::count(own_includes, include.name, &Include::name) > 0) continue;
+    if (!is_misspelt(include, folders[0], folders)) continue;
+    remarks.push_back({include.line, fmt::format("{} is found only where letter case and `\\` do not matter; spell it "
+                                                 "exactly as the header is named",
+                                                 include.name)});
   }
   return remarks;
 }

@@ -10,6 +10,7 @@
 
 #include "harness/base/channel.hpp"
 #include "harness/base/folders.hpp"
+#include "harness/base/saved_text.hpp"
 #include "harness/base/text.hpp"
 
 namespace warpsmith {
@@ -78,6 +79,11 @@ class PythonProcess {
 };
 
 }  // namespace
+
+Json path_for_python(const Path& path) {
+  const std::string name = std::filesystem::absolute(path);
+  return as_utf8(name) == name ? Json(name) : Json(std::vector<unsigned char>(name.begin(), name.end()));
+}
 
 Json ask_python(const Json& request, std::vector<Bytes>& blobs, const std::stop_token& stop) {
   static std::mutex turn;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "harness/base/error.hpp"
+#include "harness/base/files.hpp"
 #include "harness/base/json_fwd.hpp"
 #include "harness/base/launch_shape.hpp"
 
@@ -16,6 +17,9 @@ class PythonFault : public InputError {
 
   int line;  ///< In that code; 0 if there is none.
 };
+
+/// For a request: the path, or its bytes if it is not UTF-8, which is all that JSON holds.
+[[nodiscard]] Json path_for_python(const Path& path);
 
 /// Asks the package in python/. One process serves all calls, in turn: it starts with the first, has no keys in its
 /// environment, and is replaced if it dies. `blobs` go with the request and are replaced by the reply's.

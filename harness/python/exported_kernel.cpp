@@ -8,9 +8,11 @@
 
 #include "harness/base/error.hpp"
 #include "harness/base/hash.hpp"
+#include "harness/base/saved_text.hpp"
 #include "harness/base/text.hpp"
 #include "harness/compile/inline_headers.hpp"
 #include "harness/compile/slice.hpp"
+#include "harness/python/bridge.hpp"
 
 namespace warpsmith {
 namespace {
@@ -89,9 +91,9 @@ Json exported_kernel(const Task& task, const std::string& source, const Evaluati
   if (!whole) folders.assign(scope.folders().begin(), scope.folders().end());
   return {
       {"task", task_json(task)},
-      {"folder", std::filesystem::absolute(task.file).parent_path().string()},
+      {"folder", path_for_python(std::filesystem::absolute(task.file).parent_path())},
       {"contract", describe(task)},
-      {"source", whole.value_or(slice.text())},
+      {"source", as_utf8(whole.value_or(slice.text()))},
       {"declarations", task.launcher + "\n" + task.state},
       {"setup", task.setup},
       {"call", task.call},

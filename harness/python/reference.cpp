@@ -6,6 +6,7 @@
 
 #include "harness/base/finding.hpp"
 #include "harness/base/or_null.hpp"
+#include "harness/base/saved_text.hpp"
 #include "harness/base/text.hpp"
 #include "harness/evaluation_text.hpp"
 #include "harness/python/bridge.hpp"
@@ -64,8 +65,8 @@ PythonReference::Question PythonReference::question(Processor& processor, const 
                                                     const Disturbance& disturbance, Precision precision) const {
   const SourceFile& file = task_.reference.value();
   Question question{{{"to", "reference"},
-                     {"file", std::filesystem::absolute(file.path).string()},
-                     {"source", plain_text(file.text)},
+                     {"file", path_for_python(file.path)},
+                     {"source", as_utf8(plain_text(file.text))},
                      {"launcher", std::string(trim(task_.call.substr(0, task_.call.find_first_of("(<"))))},
                      {"in_float64", precision == Precision::fp64},
                      {"allows_tf32", task_.precision >= FloatFormat::tf32},

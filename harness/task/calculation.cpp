@@ -10,6 +10,7 @@
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
 #include "harness/compile/tokens.hpp"
+#include "harness/task/limits.hpp"
 
 namespace warpsmith {
 namespace {
@@ -86,7 +87,10 @@ class Calculation::Parser {
     if (contains(text, "**") || contains(text, "^")) {
       owner_.fail(is_real_ ? "write pow(a, b) for a power" : "write a power as a product, or as 1 << n");
     }
-    if (tokens_.size() > 200) owner_.fail("it has more than 200 terms");
+    if (tokens_.size() > max_expression_terms || text.size() > max_expression_bytes) {
+      owner_.fail(fmt::format("it is over the limit of {} terms or {} bytes; make a part of it an axis of its own",
+                              max_expression_terms, max_expression_bytes));
+    }
     Node node = choice();
     if (next_ < tokens_.size()) owner_.fail(fmt::format("unexpected `{}`", tokens_[next_].text));
     return node;
@@ -202,7 +206,7 @@ std::int64_t Calculation::whole(const Node& node, const Axes& axes) const {
     fail("division by zero at " + describe(axes));
   }
   const Wide result = node.applied->whole(left, right);
-  if (result < INT64_MIN || result > INT64_MAX) fail("the result does not fit 64 bits");
+  if (result < INT64_MIN || result > INT64_MAX) fail("the result does not fit 64 bits; use smaller numbers");
   return static_cast<std::int64_t>(result);
 }
 

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "harness/base/error.hpp"
+#include "harness/task/limits.hpp"
 
 namespace warpsmith {
 
@@ -14,8 +15,8 @@ TableBuilder::TableBuilder(std::string origin, DType dtype, std::vector<std::int
     : table{std::move(origin), dtype, std::move(extents)} {
   auto bytes = static_cast<double>(info(dtype).bytes);
   for (const std::int64_t extent : table.extents) bytes *= static_cast<double>(extent);
-  if (!(bytes <= 0x1p30)) {
-    throw InputError(fmt::format("{} gives a tensor of {} elements, which is over 1 GiB; use a part of it",
+  if (!(bytes <= static_cast<double>(max_data_bytes))) {
+    throw InputError(fmt::format("{} gives a tensor of {} elements, which is over the limit of 1 GiB; use a part of it",
                                  table.origin, fmt::join(table.extents, " by ")));
   }
   table.bytes.resize(static_cast<std::size_t>(bytes));

@@ -44,7 +44,8 @@ const Row& row_of(DType dtype) { return rows[static_cast<std::size_t>(dtype)]; }
 const DTypeInfo& info(DType dtype) { return row_of(dtype).info; }
 
 std::optional<DType> dtype_named(std::string_view name) {
-  const std::string plain = replace_all(replace_all(lower_case(trim(name)), "torch.", ""), " ", "_");
+  // Without a prefix such as `torch.`, `np.` or `std::`.
+  const std::string plain = replace_all(lower_case(trim(name.substr(name.find_last_of(".:") + 1))), " ", "_");
   const auto* found = std::ranges::find_if(
       rows, [&](const Row& row) { return row.info.name == plain || contains(row.spellings, " " + plain + " "); });
   if (found == rows.end()) return std::nullopt;

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "harness/base/error.hpp"
+#include "harness/base/saved_text.hpp"
 #include "harness/base/text.hpp"
 #include "harness/task/data_file.hpp"
 
@@ -19,10 +20,8 @@ class MtxReader {
   MtxReader(std::string_view text, const std::string& origin) : rest_(text), origin_(origin) {}
 
   SparseMatrix read() {
-    if (contains(rest_, std::string_view("\0", 1))) {
-      throw InputError(origin_ + " is not plain text; unpack it if it is compressed, and save UTF-16 as UTF-8");
-    }
-    if (rest_.starts_with("\xef\xbb\xbf")) rest_.remove_prefix(3);
+    require_text(rest_, origin_);
+    if (rest_.starts_with(byte_order_mark)) rest_.remove_prefix(byte_order_mark.size());
     read_banner();
     if (!next_line()) fail("the file ends before the line that gives its sizes");
     require_words(is_array_ ? 2 : 3, is_array_ ? "rows and columns" : "rows, columns and entries");
@@ -32,6 +31,7 @@ class MtxReader {
     if (is_array_) {
       read_array();
     } else {
+      require_few_entries(real(2));
       read_coordinates(whole(2, 0, most_entries, "the number of entries"));
     }
     if (next_line()) fail("there are more entries than the line of sizes promises; correct that line");
@@ -88,6 +88,11 @@ class MtxReader {
     matrix_.is_complex = field == 1;
     symmetry_ = static_cast<Symmetry>(choice(4, {"general", "symmetric", "skew-symmetric", "hermitian"}));
     if (is_array_ && !matrix_.has_values) fail("an array cannot be a pattern");
+  }
+
+  void require_few_entries(double count) const {
+    if (count > most_entries)
+      fail(fmt::format("the matrix has more than the limit of {} entries; use a part of it", most_entries));
   }
 
   void require_words(std::size_t count, std::string_view meaning) const {
@@ -160,7 +165,7 @@ class MtxReader {
     const std::int64_t skipped = symmetry_ == Symmetry::skew ? 1 : 0;
     const std::int64_t side = matrix_.rows - skipped;
     const std::int64_t count = symmetry_ == Symmetry::general ? matrix_.rows * matrix_.columns : side * (side + 1) / 2;
-    if (count > most_entries) fail(fmt::format("the matrix has over {} entries; use a part of it", most_entries));
+    require_few_entries(static_cast<double>(count));
     for (std::int32_t column = 0; entries_read_ < count; ++column) {
       for (std::int64_t row = symmetry_ == Symmetry::general ? 0 : column + skipped; row < matrix_.rows; ++row) {
         Entry entry = next_entry(count);
@@ -201,10 +206,13 @@ class MtxReader {
 }  // namespace
 
 SparseMatrix parse_mtx(std::string_view text, const std::string& origin) {
+  // A large file is copied only if it must be.
+  std::string mended;
+  if (contains(text, std::string_view("\0", 1))) text = mended = readable_text(text);
   // Text copied from a web page has these for spaces.
-  constexpr std::string_view no_break_space = "\xc2\xa0";
-  if (!contains(text, no_break_space)) return MtxReader(text, origin).read();
-  return MtxReader(replace_all(text, no_break_space, " "), origin).read();
+  constexpr std::string_view no_break_space = "\u00A0";
+  if (contains(text, no_break_space)) text = mended = replace_all(text, no_break_space, " ");
+  return MtxReader(text, origin).read();
 }
 
 }  // namespace warpsmith

@@ -6,6 +6,7 @@
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
 #include "harness/task/data_file.hpp"
+#include "harness/task/limits.hpp"
 
 namespace warpsmith {
 namespace {
@@ -105,6 +106,8 @@ class NpyReader {
       const auto [end, error] = std::from_chars(text.begin(), text.end(), extent);
       if (error != std::errc() || extent < 0) fail_header();
       extents.push_back(extent);
+      if (extents.size() > max_tensor_extents)
+        fail(fmt::format("has more than the limit of {} extents; reshape it", max_tensor_extents));
       // Python 2 wrote 3L.
       text.remove_prefix(std::min(text.find_first_not_of("L, ", end - text.begin()), text.size()));
     }

@@ -80,6 +80,14 @@ void keep_mean_lengths(const Task& task, const Axes& before, Axes& after, std::s
   }
 }
 
+/// The axis of this name, or else the only one that differs from it in letter case.
+std::optional<std::size_t> position_meant(const Task& task, std::string_view name) {
+  if (const std::optional<std::size_t> exact = position_of(task, name)) return exact;
+  const auto is_alike = [&](const Axis& axis) { return lower_case(axis.name) == lower_case(name); };
+  if (std::ranges::count_if(task.axes, is_alike) != 1) return std::nullopt;
+  return std::ranges::find_if(task.axes, is_alike) - task.axes.begin();
+}
+
 void require_size(const Task& task, std::size_t position, const Axes& shape, std::int64_t size) {
   if (shape[position].value == size) return;
   throw InputError(
@@ -224,7 +232,7 @@ bool is_pinned_by_files(const Task& task, const Axes& shape, std::size_t positio
 void set_sizes(Task& task, const Axes& settings) {
   std::map<std::size_t, std::int64_t> sizes;  // In the task's order, so that each meets the bounds of the new shape.
   for (const auto& [name, size] : settings) {
-    const std::optional<std::size_t> position = position_of(task, name);
+    const std::optional<std::size_t> position = position_meant(task, name);
     if (!position) {
       std::vector<std::string> known;
       known.reserve(task.axes.size());

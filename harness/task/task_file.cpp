@@ -5,7 +5,12 @@
 #include <algorithm>
 
 #include "harness/base/folders.hpp"
+#include "harness/base/paths.hpp"
+#include "harness/base/saved_text.hpp"
 #include "harness/base/text.hpp"
+#include "harness/base/toml_text.hpp"
+#include "harness/compile/source_limits.hpp"
+#include "harness/task/limits.hpp"
 #include "harness/task/reading/reading.hpp"
 #include "harness/task/relations.hpp"
 
@@ -16,29 +21,18 @@ namespace fs = std::filesystem;
 using task_keys::blaming;
 using task_keys::Reading;
 
-constexpr std::size_t max_source_bytes = 4 << 20;
-constexpr std::size_t max_names = 256;
+constexpr std::string_view task_file_name = "task.toml";
 
-void require_good_names(const Reading& reading) {
-  std::vector<std::string> names{"stream"};
-  for (const char* section : {"axes", "tensors", "scalars", "matrices"}) {
-    for (const TomlValue& entry : reading.entries(section)) {
-      const std::string& name = entry.key();
-      if (!task_keys::is_cpp_name(name)) {
-        entry.fail(fmt::format("`{}` is not a C++ name", name), "use letters, digits and underscores");
-      }
-      if (std::ranges::count(names, name) > 0) entry.fail(fmt::format("`{}` is taken", name), "rename this one");
-      names.push_back(name);
-      if (names.size() > max_names + 1) entry.fail(fmt::format("a task may have at most {} names", max_names));
-    }
-  }
+std::string compile_flag_meant(const std::string& flag, const Path& folder) {
+  const bool names_folder = flag.size() > 2 && flag.starts_with("-I");
+  return checked_compile_flag(names_folder ? "-I" + path_meant(folder, flag.substr(2)).string() : flag, folder);
 }
 
 void read_options(Reading& reading) {
   const TomlValue& root = reading.root;
   Task& task = reading.task;
   if (const TomlValue* value = root.find("description")) task.description = trim(value->text());
-  if (const TomlValue* value = root.find("category")) task.category = lower_case(value->text());
+  if (const TomlValue* value = root.find("category")) task.category = lower_case(trim(value->text()));
   if (const TomlValue* value = root.find("cache"))
     task.cold_cache = task_keys::choice_of(*value, {"cold", "warm"}) == 0;
   if (const TomlValue* value = root.find("flops")) task.flops = reading.expression(*value);
@@ -47,7 +41,7 @@ void read_options(Reading& reading) {
   if (const TomlValue* flags = root.find("compile_flags")) {
     for (const TomlValue& flag : flags->elements()) {
       const std::string& text = flag.text();
-      task.compile_flags.push_back(blaming(flag, [&] { return checked_compile_flag(text, reading.folder); }));
+      task.compile_flags.push_back(blaming(flag, [&] { return compile_flag_meant(text, reading.folder); }));
     }
   }
 }
@@ -82,35 +76,68 @@ void read_workloads_and_check(Reading& reading) {
   for (const Workload& workload : task.workloads) {
     for (const auto shapes : {Reading::Shapes::usual, Reading::Shapes::corners})
       run_checks(reading, workload.axes, shapes);
+    blaming(reading.root, [&] { require_memory_within_limit(task, workload.axes); });
   }
+}
+
+Path task_of_source(const Path& source) {
+  Path beside = path_meant(source.parent_path(), task_file_name);
+  std::error_code missing;
+  if (fs::exists(beside, missing) && fs::equivalent(load_task(beside).baseline.path, source, missing)) return beside;
+  throw InputError(
+      fmt::format("no task describes {0}\nhelp: `warpsmith init {0}` writes a task.toml for it", source.string()));
+}
+
+[[noreturn]] void refuse_special_file(const Path& path) {
+  throw InputError(
+      fmt::format("{} is a pipe or a device, and a task is read more than once\nhelp: save it as a file, and name that",
+                  path.string()));
+}
+
+/// By its name where that leads there, since the task is named after it. After a link, `..` leads elsewhere.
+Path folder_of_task(const Path& file) {
+  const Path folder = fs::absolute(file).parent_path();
+  const Path plain = fs::absolute(file).lexically_normal().parent_path();
+  std::error_code missing;
+  return fs::equivalent(plain, folder, missing) ? plain : real_path(folder);
 }
 
 }  // namespace
 
 Path find_task(const std::string& name_or_path) {
   Path path = name_or_path;
-  if (fs::is_regular_file(path / "task.toml")) return path / "task.toml";
-  if (fs::is_regular_file(path) && lower_case(path.extension().string()) != ".cu") return path;
-  if (fs::is_regular_file(path)) {
-    Path beside = path.parent_path() / "task.toml";
-    if (fs::exists(beside) && fs::equivalent(load_task(beside).baseline.path, path)) return beside;
-    throw InputError(
-        fmt::format("no task describes {0}\nhelp: `warpsmith init {0}` writes a task.toml for it", name_or_path));
+  std::error_code error;
+  const fs::file_status status = fs::status(path, error);
+  if (fs::is_regular_file(status)) return lower_case(path.extension().string()) == ".cu" ? task_of_source(path) : path;
+  if (fs::is_directory(status)) {
+    Path file = path_meant(path, task_file_name);
+    if (fs::is_other(file, error)) refuse_special_file(file);
+    if (fs::symlink_status(file, error).type() != fs::file_type::not_found) return file;
   }
   const std::vector<std::string> shipped = shipped_task_names();
-  const std::string name = name_or_path.starts_with("tasks/") ? name_or_path.substr(6) : name_or_path;
-  if (std::ranges::count(shipped, name) > 0) return fs::canonical(shipped_folder() / "tasks" / name / "task.toml");
-  if (fs::is_directory(path)) throw InputError(fmt::format("the folder {} has no task.toml", name_or_path));
+  const std::string name = lower_case(name_or_path.starts_with("tasks/") ? name_or_path.substr(6) : name_or_path);
+  if (std::ranges::count(shipped, name) > 0) return fs::canonical(shipped_folder() / "tasks" / name / task_file_name);
+  if (fs::is_directory(status)) {
+    throw InputError(fmt::format(
+        "the folder {} has no task.toml\nhelp: name a .cu file in it, or write one with `warpsmith init FILE.cu`",
+        name_or_path));
+  }
+  if (fs::is_other(status)) refuse_special_file(path);
+  if (status.type() != fs::file_type::not_found)
+    throw InputError(fmt::format("cannot read {}: {}", name_or_path, error.message()));
   throw InputError(
       fmt::format("`{}` is not a folder, a file or a shipped task\nhelp: {}", name_or_path, suggestion(name, shipped)));
 }
 
 Task load_task(const Path& file) {
-  Reading reading{.folder = fs::absolute(file).lexically_normal().parent_path()};
+  Reading reading{.folder = folder_of_task(file)};
   Task& task = reading.task;
   task.name = reading.folder.filename();
   task.file = file;
-  task.definition = read_file(file, 1 << 20);
+  task.definition = as_utf8(read_text(file, max_toml_bytes, "put long lists of values in .npy files"));
+  if (trim(plain_text(task.definition)).empty()) {
+    throw InputError(file.string() + " is empty\nhelp: `warpsmith init FILE.cu --force` writes a task.toml");
+  }
   reading.root = TomlValue::parse(task.definition, file.string());
   reading.root.check_format(1);
   reading.root.allow_only({"format",     "description", "category",          "source",    "reference", "editable",
@@ -118,7 +145,7 @@ Task load_task(const Path& file) {
                            "tensors",    "matrices",    "scalars",           "workloads", "cache",     "compile_flags",
                            "flops",      "bytes",       "longest_reduction", "rivals",    "allow",     "precision",
                            "accumulator"});
-  require_good_names(reading);
+  read_names(reading);
   read_shapes_and_values(reading);
   read_options(reading);
   read_workloads_and_check(reading);
@@ -130,27 +157,28 @@ Task load_task(const Path& file) {
 std::vector<std::string> shipped_task_names() {
   std::vector<std::string> names;
   for (const auto& entry : fs::directory_iterator(shipped_folder() / "tasks")) {
-    if (fs::exists(entry.path() / "task.toml")) names.push_back(entry.path().filename());
+    if (fs::exists(entry.path() / task_file_name)) names.push_back(entry.path().filename());
   }
   std::ranges::sort(names);
   return names;
 }
 
 SourceFile read_source(const Path& path) {
-  SourceFile source{path, read_file(path, max_source_bytes)};
-  if (source.text.find('\0') != std::string::npos) {
-    throw InputError(path.string() + " is not text that nvcc reads; if it is UTF-16, save it as UTF-8");
+  SourceFile source{path, read_text(path, max_source_bytes, "move large tables into a header")};
+  if (trim(plain_text(source.text)).empty()) {
+    throw InputError(path.string() + " is empty\nhelp: check that it is the file you meant, and that it was saved");
   }
+  if (lower_case(path.extension().string()) != ".py") require_within_limits(source);
   return source;
 }
 
 std::string checked_compile_flag(const std::string& flag, const Path& folder) {
-  // nvcc passes its flags through a shell.
+  if (flag.size() > 2 && flag.starts_with("-I"))
+    return "-I" + (folder / trim(flag.substr(2))).lexically_normal().string();
+  // nvcc passes its flags through a shell. It never sees the name of a folder.
   if (flag.find_first_of("`$\"\\\n") != std::string::npos) {
     throw InputError(fmt::format("the flag {} holds a character that nvcc would hand to a shell", flag));
   }
-  if (flag.size() > 2 && flag.starts_with("-I"))
-    return "-I" + (folder / trim(flag.substr(2))).lexically_normal().string();
   if (flag.size() > 2 && (flag.starts_with("-D") || flag.starts_with("-U"))) return flag;
   const std::string name = flag.substr(std::min(flag.find_first_not_of('-'), flag.size()));
   const std::vector<std::string> options{"use_fast_math",  "std=c++17",       "std=c++20",  "ftz=true",

@@ -8,6 +8,9 @@
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
 #include "harness/compile/editable.hpp"
+#include "harness/compile/header_walk.hpp"
+#include "harness/compile/include_scope.hpp"
+#include "harness/task/limits.hpp"
 #include "harness/task/relations.hpp"
 #include "harness/task/task_file.hpp"
 
@@ -35,11 +38,13 @@ Task load_task(const TaskRequest& request) {
   // Messages name the source by this path, which for an inferred task climbs out of the data folder.
   if (Path& source = task.baseline.path; contains(source.string(), "/../"))
     source = (std::filesystem::proximate(source.parent_path()) / source.filename()).lexically_normal();
+  static_cast<void>(headers_within_limits(task.baseline, include_folders(task, task.baseline)));
   join_editable_headers(task);
   set_sizes(task, sizes_in(request.sizes));
   // Setting an axis can make two workloads one.
   std::vector<Workload> distinct;
   for (const Workload& workload : task.workloads) {
+    require_memory_within_limit(task, workload.axes);
     const auto same = std::ranges::find(distinct, workload.axes, &Workload::axes);
     if (same == distinct.end()) {
       distinct.push_back(workload);

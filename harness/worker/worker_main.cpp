@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "harness/base/error.hpp"
+#include "harness/base/notices.hpp"
 #include "harness/evaluation_json.hpp"
 #include "harness/infer/inference.hpp"
 #include "harness/judge.hpp"
@@ -45,6 +46,7 @@ void serve(const Channel& channel) {
   const auto receive = [&] { return receive_frame(channel, frame, Clock::time_point::max()) == Channel::Status::done; };
   const auto send = [&](const Json& message) { static_cast<void>(send_frame(channel, message)); };
   const auto reply = [&](const Judge& judge, const Evaluation& evaluation) {
+    for (const std::string& text : take_notices()) send({{"notice", text}});
     Json message = reply_to_json(evaluation);
     message["spent"] = judge.is_spent();
     send(message);

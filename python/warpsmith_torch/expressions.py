@@ -19,6 +19,8 @@ _OPERATORS: dict[type[ast.operator], Callable[[int, int], int]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
+    ast.LShift: operator.lshift,
+    ast.RShift: operator.rshift,
     ast.Div: _quotient,
     ast.Mod: lambda left, right: left - right * _quotient(left, right),
 }
@@ -44,7 +46,7 @@ def value_of(text: str, sizes: Sizes) -> int:
     marked = re.sub(r"\b(?!(?:min|max)\s*\()(?=[A-Za-z_])", "_", " ".join(text.split()))
     try:
         return _value(ast.parse(marked, mode="eval").body, {"_" + name: size for name, size in sizes.items()})
-    except (SyntaxError, ZeroDivisionError, InputError):
+    except (SyntaxError, ValueError, ArithmeticError, InputError):
         raise InputError(f"`{text}` is not whole-number arithmetic over the axes {', '.join(sizes)}") from None
 
 

@@ -1,33 +1,31 @@
 """Finds the problems under a path, and imports one."""
 
 import importlib
-import io
 import json
 import math
 import re
-import tokenize
 from pathlib import Path
 
 from .definitions.importer import import_definition
 from .errors import InputError, blame
 from .expressions import value_of
+from .saved_text import MOST_BYTES, read_text
 from .server import Message, Reply
 from .task import End, Imported, Task, identifier
 
-_MOST_BYTES = 16 << 20
 _DEFINITION_KEYS = {"axes", "inputs", "outputs", "reference"}
 
 
 def _is_problem(file: Path) -> bool:
     """By its text alone."""
-    if file.suffix not in (".py", ".json") or not file.is_file() or file.stat().st_size > _MOST_BYTES:
+    if file.suffix.lower() not in (".py", ".json") or not file.is_file() or file.stat().st_size > MOST_BYTES:
         return False
-    text = file.read_text("utf-8-sig", errors="replace")
-    if file.suffix == ".py":
+    text = read_text(file)
+    if file.suffix.lower() == ".py":
         return all(re.search(rf"^{start}\b", text, re.MULTILINE) for start in ("class Model", "def get_inputs"))
     try:
         content = json.loads(text)
-    except ValueError:
+    except (ValueError, RecursionError):
         return file.name == "definition.json"
     return isinstance(content, dict) and set(content) >= _DEFINITION_KEYS
 
@@ -42,9 +40,9 @@ def _find(path: Path, output: str, run_python: bool) -> list[Message]:
     if (path / "definition.json").is_file():
         path /= "definition.json"
     files = [path] if path.is_file() else [file for file in sorted(path.rglob("*")) if _is_problem(file)]
-    if not files or files[0].suffix not in (".py", ".json"):
+    if not files or files[0].suffix.lower() not in (".py", ".json"):
         raise InputError(f"{path} holds no KernelBench problem (.py) and no benchmark's definition (.json)")
-    if not run_python and any(file.suffix == ".py" for file in files):
+    if not run_python and any(file.suffix.lower() == ".py" for file in files):
         raise InputError(
             "importing a KernelBench problem runs its Python, which has no sandbox and runs only if you ask\n"
             f"help: read {path}, then pass --run-python"
@@ -102,9 +100,7 @@ def _set_sizes(task: Task, flags: list[str]) -> None:
 def _import_problem(file: Path) -> Imported:
     importer = importlib.import_module(".kernelbench.importer", __package__)
     try:
-        data = file.read_bytes()
-        encoding, _ = tokenize.detect_encoding(io.BytesIO(data.decode(errors="replace").encode()).readline)
-        imported: Imported = importer.import_problem(file, re.sub("\r\n?", "\n", data.decode(encoding, "replace")))
+        imported: Imported = importer.import_problem(file, read_text(file))
     except (Exception, SystemExit) as error:
         raise blame(error, str(file)) from None
     return imported
@@ -113,7 +109,7 @@ def _import_problem(file: Path) -> Imported:
 def _import(request: Message) -> Message:
     file, ranges = Path(request["file"]), _ranges(request["ranges"])
     try:
-        if file.suffix == ".py":
+        if file.suffix.lower() == ".py":
             imported = _import_problem(file)
         else:
             imported = import_definition(file, Path(request["workloads"]) if request["workloads"] else None, ranges)

@@ -26,6 +26,11 @@ _LENGTH = struct.Struct("<Q")
 _MODULES = {"version": ".version", "reference": ".oracle.requests", "import": ".imports", "export": ".exports.requests"}
 
 
+def path_in(field: str | list[int]) -> str:
+    """A path that is not UTF-8 comes as its bytes."""
+    return field if isinstance(field, str) else os.fsdecode(bytes(field))
+
+
 def _receive(connection: socket.socket, size: int) -> bytearray:
     data = bytearray(size)
     rest = memoryview(data)

@@ -11,6 +11,7 @@
 #include "harness/base/confinement.hpp"
 #include "harness/base/error.hpp"
 #include "harness/base/hash.hpp"
+#include "harness/base/paths.hpp"
 #include "harness/base/text.hpp"
 #include "harness/base/toml_value.hpp"
 #include "harness/compile/compile_commands.hpp"
@@ -102,12 +103,13 @@ bool is_bare_file(const Options& options) {
   const Path path = options.task;
   const std::string extension = lower_case(path.extension().string());
   if (!fs::is_regular_file(path) || (extension != ".cu" && extension != ".cuh")) return false;
-  const Path beside = path.parent_path() / "task.toml";
+  const Path beside = path_meant(path.parent_path(), "task.toml");
   if (!options.launcher.empty() || !fs::is_regular_file(beside)) return true;
   const TomlValue task = TomlValue::read(beside);
   const TomlValue* source = task.find("source");
   std::error_code missing;
-  return !fs::equivalent(path.parent_path() / (source != nullptr ? source->text() : "kernel.cu"), path, missing);
+  return !fs::equivalent(path_meant(path.parent_path(), source != nullptr ? source->text() : "kernel.cu"), path,
+                         missing);
 }
 
 std::vector<std::string> compile_flags_for(const Path& source, bool looks_for_project, const Invocation& invocation) {

@@ -6,6 +6,7 @@
 
 #include "harness/base/error.hpp"
 #include "harness/base/or_null.hpp"
+#include "harness/base/paths.hpp"
 #include "harness/base/text.hpp"
 #include "harness/task/task_file.hpp"
 #include "src/cli/bare_file.hpp"
@@ -28,7 +29,7 @@ std::string lines_to_fill_in(const std::string& text, const Path& file) {
 Exit init(const Invocation& invocation) {
   const Options& options = invocation.options;
   const Path source = read_source(options.task).path;
-  Path file = options.output.empty() ? source.parent_path() / "task.toml" : Path(options.output);
+  Path file = options.output.empty() ? path_meant(source.parent_path(), "task.toml") : Path(options.output);
   if (lower_case(file.extension().string()) != ".toml") file /= "task.toml";
   if (std::filesystem::exists(file) && !options.force) {
     throw InputError(file.string() + " exists\nhelp: pass --force to write over it, or -o to write elsewhere");

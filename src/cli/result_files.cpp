@@ -4,6 +4,7 @@
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
 #include "harness/compile/header_marks.hpp"
+#include "harness/compile/line_diff.hpp"
 #include "harness/compile/missing_headers.hpp"
 #include "knowledge_base/diff.hpp"
 #include "src/files/destinations.hpp"
@@ -43,7 +44,8 @@ void require_not_an_input(const Path& output, const Task& task, const std::strin
 
 ResultWriter::ResultWriter(const Task& task, Path output)
     : output_(std::move(output)),
-      source_folder_(std::filesystem::weakly_canonical(std::filesystem::absolute(task.baseline.path)).parent_path()) {
+      source_folder_(std::filesystem::weakly_canonical(std::filesystem::absolute(task.baseline.path)).parent_path()),
+      source_file_(task.baseline.path) {
   require_writable_file(output_, "-o");
   if (is_named_as_patch(output_) && !task.has_kernel) {
     throw InputError("-o " + output_.string() + ": the task has no file to patch yet; give the name of a .cu file");
@@ -60,7 +62,7 @@ ResultWriter::ResultWriter(const Task& task, Path output)
 
 ResultFiles ResultWriter::write(const std::string& source, const Path& run_folder) const {
   ResultFiles written{run_folder / "best.cu"};
-  write_file(written.output, source);
+  write_file(written.output, in_encoding_of(source_file_, source));
   std::string patch;
   if (files_) {
     const std::vector<ChangedFile> changes = files_->changes_for(source);
@@ -73,7 +75,7 @@ ResultFiles ResultWriter::write(const std::string& source, const Path& run_folde
   if (output_.empty()) return written;
   // With its headers inside it, the result is a drop-in file too.
   const bool gets_patch = files_ && lower_case(output_.extension().string()) != ".cu";
-  write_file(output_, gets_patch ? patch : without_header_marks(source));
+  write_file(output_, gets_patch ? patch : in_encoding_of(source_file_, without_header_marks(source)));
   written.output = output_;
   if (gets_patch) written.patch = output_;
   return written;

@@ -31,6 +31,7 @@ class ResultWriter {
   Path output_;
   std::optional<EditableFiles> files_;
   Path source_folder_;
+  Path source_file_;
 };
 
 }  // namespace warpsmith::cli

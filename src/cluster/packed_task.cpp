@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/base/folders.hpp"
+#include "harness/base/paths.hpp"
 #include "harness/base/text.hpp"
 #include "harness/compile/include_scope.hpp"
 #include "harness/evaluation_json.hpp"
@@ -108,7 +109,7 @@ FileTree tree_of(const Task& task, const Path& task_file) {
   if (fs::exists(task.baseline.path)) add_text(task.baseline);
   if (task.reference) add_text(*task.reference);
   for (const Rival& rival : task.rivals) add_text(rival.source);
-  for (const std::string& name : paths_named_in(task.definition, task_file).files) add_saved(folder / name);
+  for (const std::string& name : paths_named_in(task.definition, task_file).files) add_saved(path_meant(folder, name));
   for (const Path& name : task.data_files) add_saved(folder / name);
   for (const std::string& flag : task.compile_flags) {
     if (flag.starts_with("-I")) tree.walk(flag.substr(2));

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/base/confinement.hpp"
+#include "harness/base/paths.hpp"
 #include "harness/base/text.hpp"
 #include "harness/compile/include_scope.hpp"
 #include "harness/evaluation_json.hpp"
@@ -78,8 +79,9 @@ void UnpackedTask::anchor_definition() const {
   for (const char* lead : {"-I", "-I "}) anchor(lead, written.include_folders);
 
   const NamedPaths named = paths_named_in(definition, request.file);
-  for (const std::string& name : named.files) require_inside(folder / name, name);
-  for (const std::string& name : named.include_folders) require_inside((folder / name).lexically_normal(), name);
+  for (const std::string& name : named.files) require_inside(path_meant(folder, name), name);
+  for (const std::string& name : named.include_folders)
+    require_inside(path_meant(folder, name).lexically_normal(), name);
   write_file(fs::canonical(request.file), definition);
 }
 

@@ -13,6 +13,7 @@
 #include "harness/base/error.hpp"
 #include "harness/base/folders.hpp"
 #include "harness/base/hash.hpp"
+#include "harness/base/paths.hpp"
 #include "harness/base/text.hpp"
 #include "harness/task/task_file.hpp"
 
@@ -44,7 +45,7 @@ std::vector<Path> folders_under(const Path& root) {
 /// One that cannot be looked into may hold a task, and is counted as a broken one.
 bool holds_task(const Path& folder) {
   std::error_code unreadable;
-  return fs::symlink_status(folder / "task.toml", unreadable).type() != fs::file_type::not_found;
+  return fs::symlink_status(path_meant(folder, "task.toml"), unreadable).type() != fs::file_type::not_found;
 }
 
 CorpusTask task_at(const Path& file, const Path& root) {
@@ -72,7 +73,7 @@ std::vector<CorpusTask> find_corpus(const std::string& folder_or_task) {
   }
   std::vector<CorpusTask> corpus;
   for (const Path& folder : folders_under(root)) {
-    if (holds_task(folder)) corpus.push_back(task_at(folder / "task.toml", root));
+    if (holds_task(folder)) corpus.push_back(task_at(path_meant(folder, "task.toml"), root));
   }
   if (corpus.empty()) {
     throw InputError(

@@ -18,7 +18,8 @@ inline const char* broken_slicer_property(std::string_view file) {
   }
   const Slice slice(file, call);
   if (slice.splice(slice.text()) != file) return "an unchanged slice changed the file";
-  if (!contains(slice.splice(slice.text() + "\nint added;\n"), "int added;")) return "splicing lost new text";
+  if (!contains(plain_text(slice.splice(slice.text() + "\nint added;\n")), "int added;"))
+    return "splicing lost new text";
 
   const std::string source = plain_text(file);
   const auto lines = [](std::string_view text) { return std::ranges::count(text, '\n'); };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "harness/base/saved_text.hpp"
 #include "harness/base/text.hpp"
 #include "harness/compile/includes.hpp"
 #include "harness/infer/reading/source_view.hpp"
@@ -15,7 +16,7 @@ using FileTest = std::function<bool(const Path&, const std::string&)>;
 
 bool passes(const Path& file, const FileTest& test) {
   try {
-    return test(file, read_file(file, max_header_bytes));
+    return test(file, readable_text(read_file(file, max_header_bytes)));
   } catch (const std::runtime_error&) {
     return false;  // It would only have been a hint.
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/base/paths.hpp"
 #include "harness/base/text.hpp"
 #include "harness/compile/tokens.hpp"
 #include "harness/task/reading/reading.hpp"
@@ -10,9 +11,16 @@
 namespace warpsmith::task_keys {
 namespace {
 
+/// Each worker reads it again, which a pipe does not allow.
+SourceFile read_task_source(const Path& path) {
+  if (std::error_code missing; std::filesystem::is_other(path, missing))
+    throw InputError(path.string() + " is a pipe or a device; save it as a file");
+  return read_source(path);
+}
+
 SourceFile source_named(const Task& task, const TomlValue& value) {
-  const Path path = task.file.parent_path() / value.text();
-  return blaming(value, [&] { return read_source(path); });
+  const std::string& name = value.text();
+  return blaming(value, [&] { return read_task_source(path_meant(task.file.parent_path(), name)); });
 }
 
 Rival read_rival(const Task& task, const TomlValue& entry) {
@@ -32,11 +40,12 @@ Rival read_rival(const Task& task, const TomlValue& entry) {
 void read_sources(const TomlValue& root, Task& task) {
   const TomlValue* source = root.find("source");
   if (const TomlValue* reference = root.find("reference")) task.reference = source_named(task, *reference);
-  const Path usual = task.file.parent_path() / "kernel.cu";
+  const Path usual = path_meant(task.file.parent_path(), "kernel.cu");
+  std::error_code missing;
   task.has_kernel =
-      source != nullptr || std::filesystem::exists(usual) || (!task.reference && task.description.empty());
+      source != nullptr || std::filesystem::exists(usual, missing) || (!task.reference && task.description.empty());
   task.baseline = source != nullptr ? source_named(task, *source)
-                  : task.has_kernel ? read_source(usual)
+                  : task.has_kernel ? read_task_source(usual)
                                     : SourceFile{usual};
   if (const TomlValue* editable = root.find("editable")) {
     for (const TomlValue& header : list_of(*editable)) {

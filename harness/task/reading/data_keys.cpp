@@ -5,10 +5,12 @@
 #include <cmath>
 #include <set>
 
+#include "harness/base/paths.hpp"
 #include "harness/base/text.hpp"
 #include "harness/compile/includes.hpp"
 #include "harness/compile/tokens.hpp"
 #include "harness/task/data_file.hpp"
+#include "harness/task/limits.hpp"
 #include "harness/task/reading/reading.hpp"
 #include "harness/task/relations.hpp"
 
@@ -21,15 +23,20 @@ std::string extension_of(const TomlValue& place) { return lower_case(Path(trim(p
 
 /// A task may be someone else's, so it reads no data from outside its own folder.
 std::string read_data(Reading& reading, const TomlValue& place) {
-  const Path name = Path(replace_all(trim(place.text()), "\\", "/")).lexically_normal();
+  const Path written = Path(replace_all(place.text(), "\\", "/")).lexically_normal();
+  const Path meant = blaming(place, [&] { return path_meant(reading.folder, written.native()); });
+  const Path name = meant.lexically_normal().lexically_relative(reading.folder);
   std::error_code unreadable;
   const Path real = fs::weakly_canonical(reading.folder / name, unreadable);
-  if (name.is_absolute() || *name.begin() == ".." || unreadable || !is_in_plain_sight(real, {reading.folder})) {
+  if (written.is_absolute() || name.empty() || *name.begin() == ".." || unreadable ||
+      !is_in_plain_sight(real, {reading.folder})) {
     place.fail(fmt::format("{} is outside the task's folder, or hidden", place.text()),
                "copy it into that folder, and give its path from there; a link will not do");
   }
   if (!fs::is_regular_file(real)) place.fail(fmt::format("there is no file {}", (reading.folder / name).string()));
-  std::string bytes = blaming(place, [&] { return read_file(real); });
+  if (fs::file_size(real) > max_data_bytes)
+    place.fail(place.text() + " is larger than the limit of 1 GiB", "use a part of it");
+  std::string bytes = blaming(place, [&] { return read_file(real, max_data_bytes); });
   if (bytes.starts_with("version https://git-lfs"))
     place.fail(place.text() + " is a Git LFS pointer", "run `git lfs pull`");
   if (std::ranges::count(reading.task.data_files, name) == 0) reading.task.data_files.push_back(name);

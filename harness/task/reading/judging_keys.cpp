@@ -53,7 +53,7 @@ void read_judging_keys(const TomlValue& root, Task& task) {
   if (const TomlValue* value = root.find("accumulator")) task.accumulator = read_format(*value, {"f16", "bf16"});
 }
 
-void read_judging_keys(const TomlValue& entry, Tensor& tensor) {
+void read_tensor_judging_keys(const TomlValue& entry, Tensor& tensor) {
   if (const TomlValue* list = entry.find("non_finite")) read_non_finite(*list, tensor);
   if (const TomlValue* ties = entry.find("ties")) {
     if (!tensor.is_output()) ties->fail("only an output can have `ties`", "move it to the tensor of indices");

@@ -68,6 +68,10 @@ struct Reading {
   std::vector<Matrix> matrices;
   Given fixed;  ///< For every case.
   std::vector<Check> checks;
+  std::map<std::string, std::string> spellings;  ///< For the keys that the task uses in another letter case.
+
+  /// That of an axis, a tensor or a scalar, as the call and the expressions spell it.
+  [[nodiscard]] const std::string& name_of(const TomlValue& entry) const;
 
   /// The entries of a table such as [axes]; none if it is absent.
   [[nodiscard]] std::span<const TomlValue> entries(std::string_view section) const;
@@ -92,8 +96,13 @@ struct Reading {
 /// As a part of a longer expression.
 [[nodiscard]] std::string bracketed(const Expression& part);
 
+// names.cpp
+void read_names(Reading& reading);
+
 // axis_keys.cpp
 void read_axes(Reading& reading);
+
+// workload_keys.cpp
 void read_workloads(Reading& reading);
 
 // tensor_keys.cpp
@@ -133,6 +142,6 @@ void read_code(Reading& reading);
 void read_judging_keys(const TomlValue& root, Task& task);
 
 /// Reads `non_finite` and `ties`, once the tensor has its type and role.
-void read_judging_keys(const TomlValue& entry, Tensor& tensor);
+void read_tensor_judging_keys(const TomlValue& entry, Tensor& tensor);
 
 }  // namespace warpsmith::task_keys

@@ -240,7 +240,7 @@ void read_structure(Reading& reading, const TomlValue& entry, std::size_t positi
   const TomlValue* value = entry.find("structure");
   if (value != nullptr && contains(" csr coo csc ", " " + lower_case(value->text()) + " ")) {
     value->fail("a sparse matrix is several tensors",
-                "name them in a table [matrices.NAME]; docs/tasks.md has an example");
+                "name them in a table [matrices.NAME]; docs/inputs.md has an example");
   }
   const std::optional<Kind> kind =
       value != nullptr ? std::optional(static_cast<Kind>(choice_of(*value, names))) : std::nullopt;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "harness/base/text.hpp"
+#include "harness/task/limits.hpp"
 #include "harness/task/reading/reading.hpp"
 
 namespace warpsmith::task_keys {
@@ -61,6 +62,10 @@ void read_tensor(Reading& reading, const TomlValue& entry, std::size_t position)
                     "indices", "strides",  "storage", "align",   "alias",      "host"});
   Tensor& tensor = reading.task.tensors[position];
   const TomlValue& shape = entry.at("shape");
+  if (shape.elements().size() > max_tensor_extents) {
+    shape.fail(fmt::format("the shape has more than the limit of {} extents", max_tensor_extents),
+               "multiply some of them into one");
+  }
   for (const TomlValue& extent : shape.elements()) tensor.shape.push_back(reading.expression(extent));
   reading.check(shape, [&tensor](const Axes& axes) { static_cast<void>(tensor.extents(axes)); });
   if (const TomlValue* dtype = entry.find("dtype")) tensor.dtype = dtype_of(*dtype);
@@ -76,7 +81,7 @@ void read_tensor(Reading& reading, const TomlValue& entry, std::size_t position)
   if (content != nullptr && (content == entry.find("file") || content == entry.find("values"))) {
     add_tensor_data(reading, *content, position, reading.fixed);
   }
-  read_judging_keys(entry, tensor);
+  read_tensor_judging_keys(entry, tensor);
 }
 
 Scalar read_scalar(Reading& reading, const TomlValue& entry) {
@@ -99,7 +104,7 @@ Scalar read_scalar(Reading& reading, const TomlValue& entry) {
   } else if (range == nullptr && value->is_boolean()) {
     dtype = DType::boolean;
   }
-  Scalar scalar{entry.key(), dtype,
+  Scalar scalar{reading.name_of(entry), dtype,
                 range != nullptr ? read_range(reading, *range) : read_ends(reading, *value, *value)};
   reading.check(range != nullptr ? *range : *value,
                 [scalar](const Axes& axes) { require_values(scalar.range, scalar.dtype, axes); });
@@ -111,7 +116,7 @@ Scalar read_scalar(Reading& reading, const TomlValue& entry) {
 void read_tensors(Reading& reading) {
   const std::span<const TomlValue> entries = reading.entries("tensors");
   // All at once, since checks keep references to them.
-  for (const TomlValue& entry : entries) reading.task.tensors.push_back({.name = entry.key()});
+  for (const TomlValue& entry : entries) reading.task.tensors.push_back({.name = reading.name_of(entry)});
   for (std::size_t i = 0; i < entries.size(); ++i) read_tensor(reading, entries[i], i);
   if (std::ranges::none_of(reading.task.tensors, &Tensor::is_output)) {
     reading.root.at("tensors").fail("no tensor is an output", R"(give the result role = "out" or role = "inout")");

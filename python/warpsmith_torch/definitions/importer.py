@@ -7,6 +7,7 @@ from typing import Any
 
 from ..dtypes import from_torch
 from ..errors import InputError
+from ..saved_text import read_text
 from ..task import End, Imported, Scalar, Task, Tensor, free_name
 from .axes import DEFAULT_SIZE, Axes
 from .values import Values
@@ -95,9 +96,11 @@ def _import(definition: dict[str, Any], file: Path, given: Path | None, ranges: 
 
 def import_definition(file: Path, workloads: Path | None, ranges: dict[str, tuple[End, End]]) -> Imported:
     try:
-        return _import(json.loads(file.read_text("utf-8-sig", errors="replace")), file, workloads, ranges)
+        return _import(json.loads(read_text(file)), file, workloads, ranges)
     except json.JSONDecodeError as error:
         raise InputError(f"it is not JSON: {error.msg}", error.lineno) from None
+    except RecursionError:
+        raise InputError("it, or one of its workloads, is nested too deeply") from None
     except KeyError as error:
         raise InputError(f"it, or one of its workloads, lacks the key {error}") from None
     except (TypeError, AttributeError, ValueError, SyntaxError) as error:

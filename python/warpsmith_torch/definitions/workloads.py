@@ -8,9 +8,11 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from ..errors import InputError
+from ..saved_text import read_text
 
 _ARRAY_CODES = {"I8": "b", "I16": "h", "I32": "i", "I64": "q"}
 _MOST_BLOB_BYTES = 64 << 20
+_MOST_WORKLOAD_BYTES = 256 << 20
 _FOLDERS_UP = 4
 
 
@@ -74,7 +76,7 @@ def _usual_file(definition: Path, name: str, kind: str) -> Path | None:
 
 def read_workloads(definition: Path, name: str, kind: str, given: Path | None) -> Workloads:
     workloads = Workloads(given or _usual_file(definition, name, kind))
-    lines = workloads.file.read_text("utf-8-sig", errors="replace").split("\n") if workloads.file else []
+    lines = read_text(workloads.file, _MOST_WORKLOAD_BYTES).split("\n") if workloads.file else []
     for number, line in enumerate(lines, 1):
         try:
             row = json.loads(line) if line.strip() else None

@@ -10,6 +10,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..expressions import names_in, value_of
+from ..server import path_in
 from ..task import Axis, Scalar, Task, Tensor, identifier
 
 # PyTorch's build takes these operators away, and the file was verified with them.
@@ -78,7 +79,7 @@ class Kernel:
         self.architecture: str = message["architecture"]
         self.include_folders: list[str] = message["include_folders"]
         self.verified_flags: list[str] = message["flags"]
-        self.folder = Path(message["folder"])
+        self.folder = Path(path_in(message["folder"]))
         if any(name in self.source for name in ("torch::Tensor", "at::Tensor")):
             raise InputError("the launcher takes PyTorch's tensors already: put the file in your extension as it is")
 

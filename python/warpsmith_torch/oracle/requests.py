@@ -8,7 +8,7 @@ import torch
 
 from ..dtypes import DTYPES, is_float
 from ..errors import InputError, blame
-from ..server import Message, Reply
+from ..server import Message, Reply, path_in
 from .reference import Output, Reference
 from .timing import prepared_call, time_us
 from .widening import Widening, in_float64
@@ -90,6 +90,7 @@ def _run(request: Message, blobs: list[bytearray]) -> Reply:
 
 
 def answer(request: Message, blobs: list[bytearray]) -> Reply:
+    request["file"] = path_in(request["file"])
     # cuDNN would otherwise round fp32 to tf32, which a task has to permit.
     torch.backends.cudnn.allow_tf32 = request["allows_tf32"]
     torch.backends.cuda.matmul.allow_tf32 = request["allows_tf32"]
