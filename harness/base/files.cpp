@@ -12,7 +12,6 @@
 #include <cstring>
 
 #include "harness/base/error.hpp"
-#include "harness/base/saved_text.hpp"
 
 namespace warpsmith {
 namespace {
@@ -156,6 +155,19 @@ void write_file(const Path& path, std::string_view content) {
     make_folders(path.parent_path());
     write_and_rename(path, content, nullptr);
   }
+}
+
+TemporaryFolder::TemporaryFolder() {
+  const char* chosen = std::getenv("TMPDIR");
+  const Path parent = chosen != nullptr && *chosen != 0 ? chosen : "/tmp";
+  std::string name = fs::absolute(parent) / "warpsmith-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) {
+    throw EnvironmentError(
+        fmt::format("cannot make a temporary folder in {}: {}\nhelp: set TMPDIR to a folder that you "
+                    "can write in, and that has room",
+                    parent.string(), std::strerror(errno)));
+  }
+  path_ = name;
 }
 
 TemporaryFolder::TemporaryFolder(const Path& parent) {

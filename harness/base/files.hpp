@@ -12,14 +12,16 @@ using Path = std::filesystem::path;
 /// The file's bytes. Throws InputError if it cannot be read or is larger than `max_bytes`.
 [[nodiscard]] std::string read_file(const Path& path, std::size_t max_bytes = std::size_t{1} << 30);
 
-/// Writes beside the file and renames, so that no reader sees half of it. Makes missing folders.
-/// Throws EnvironmentError.
+/// Writes beside the file and renames, so that no reader sees half of it. Makes missing folders. An existing file keeps
+/// its mode and its links, and a device or a pipe is written to. Throws EnvironmentError, also for a read-only file.
 void write_file(const Path& path, std::string_view content);
 
 /// A new private folder, removed with its contents on destruction.
 class TemporaryFolder {
  public:
-  explicit TemporaryFolder(const Path& parent = std::filesystem::temp_directory_path());
+  /// In $TMPDIR, or else in /tmp. Both throw EnvironmentError.
+  TemporaryFolder();
+  explicit TemporaryFolder(const Path& parent);
   TemporaryFolder(const TemporaryFolder&) = delete;
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
   ~TemporaryFolder();

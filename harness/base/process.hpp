@@ -61,7 +61,8 @@ class Child {
 struct RunOptions {
   std::string input;
   Seconds time_limit{120};
-  std::size_t max_output = std::size_t{16} << 20;  ///< For each of the two streams; the rest is dropped.
+  /// For each stream. A child whose output reaches it is killed; further errors are dropped.
+  std::size_t max_output = std::size_t{16} << 20;
   std::stop_token stop;
 };
 

@@ -4,18 +4,11 @@
 #include <string_view>
 #include <vector>
 
-#include "harness/base/error.hpp"
 #include "harness/base/files.hpp"
 
 // Text as editors and shells save it: in UTF-8, UTF-16, UTF-32 or Latin-1, with any line ends.
 
 namespace warpsmith {
-
-/// What `read_file` throws past its limit, so that a caller can say what to do.
-class FileTooLarge : public InputError {
- public:
-  using InputError::InputError;
-};
 
 inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 

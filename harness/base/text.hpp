@@ -17,10 +17,10 @@ namespace warpsmith {
 /// Without their line ends, be they LF or CRLF.
 [[nodiscard]] std::vector<std::string_view> split_lines(std::string_view text);
 
-/// With LF line ends and no byte order mark.
+/// With LF line ends and no byte order mark. UTF-16 becomes UTF-8; see saved_text.hpp.
 [[nodiscard]] std::string plain_text(std::string_view saved);
 
-/// "did you mean `x`?" if a known name is close to `name`, else the list of known names.
+/// "did you mean `x`?" if a known name is close to `name`, else the known names, or the nearest of many.
 [[nodiscard]] std::string suggestion(std::string_view name, const std::vector<std::string>& known);
 
 }  // namespace warpsmith

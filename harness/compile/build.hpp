@@ -65,10 +65,4 @@ struct Build {
 [[nodiscard]] Build build_faithfully(const std::string& source, const BuildSettings& settings, const HostTools& tools,
                                      bool is_own);
 
-/// Writes `source` in `folder`, and runs nvcc on it with the task's flags and these. The headers named in `empty` are
-/// given as empty ones.
-[[nodiscard]] ProcessResult run_nvcc(const Path& folder, std::string_view source, const BuildSettings& settings,
-                                     const std::vector<std::string>& arguments,
-                                     const std::vector<std::string>& empty = {});
-
 }  // namespace warpsmith

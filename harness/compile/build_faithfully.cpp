@@ -10,6 +10,7 @@
 #include "harness/base/text.hpp"
 #include "harness/compile/build.hpp"
 #include "harness/compile/link_errors.hpp"
+#include "harness/compile/nvcc.hpp"
 #include "harness/compile/preprocess.hpp"
 
 namespace warpsmith {

@@ -108,6 +108,11 @@ class Mention {
 class GlobalsSurvey {
  public:
   GlobalsSurvey(std::string_view source, std::string_view host_code) : outline_(source) {
+    for (const Declaration& type : outline_.declarations) {
+      if (type.kind != Kind::other || type.names.empty()) continue;
+      if (!functions_of(outline_, type).empty() || outline_.head_words(type).contains("="))
+        classes_.insert(type.names[0]);
+    }
     for (const Declaration& declaration : outline_.declarations) {
       if (declaration.kind == Kind::variable) declare(declaration);
     }
@@ -142,11 +147,8 @@ class GlobalsSurvey {
     const Names head = outline_.head_words(declaration);
     if (has_any(head, {"__shared__", "texture", "surface", "constexpr"})) return;
     // An object of a class may have all that it needs from its constructor.
-    const auto has_constructor = [&](const Declaration& type) {
-      return type.kind == Kind::other && !type.names.empty() && head.contains(type.names[0]) &&
-             (!functions_of(outline_, type).empty() || outline_.head_words(type).contains("="));
-    };
-    if (std::ranges::any_of(outline_.declarations, has_constructor) && !head.contains("*")) return;
+    const auto is_class = [&](std::string_view word) { return classes_.contains(word); };
+    if (std::ranges::any_of(head, is_class) && !head.contains("*")) return;
     if (outline_.is_constant(declaration) && !head.contains("extern")) return;
     for (std::size_t at = declaration.first + 1; at + 1 < declaration.end; ++at) {
       if (!declaration.declares(code[at].text) || code[at].kind != Token::Kind::word) continue;
@@ -186,6 +188,7 @@ class GlobalsSurvey {
   }
 
   Outline outline_;
+  Names classes_;  ///< The types with methods or default values.
   std::map<std::string_view, Global> globals_;
 };
 

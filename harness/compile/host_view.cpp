@@ -79,7 +79,10 @@ bool remove_device_code(const Outline& outline, Editor& editor, HostView& view) 
 class CallRewriter {
  public:
   CallRewriter(const Outline& outline, Editor& editor, HostView& view)
-      : outline_(outline), tokens_(outline.tokens), editor_(editor), view_(view) {}
+      : tokens_(outline.tokens), editor_(editor), view_(view) {
+    std::ranges::copy_if(outline.directives, std::back_inserter(line_marks_),
+                         [](const Directive& directive) { return directive.name() == "line"; });
+  }
 
   /// False if a launch is not a whole statement.
   bool rewrite() {
@@ -125,9 +128,9 @@ class CallRewriter {
   /// An expression for the token's line in the file judged.
   std::string line_of(const Token& token) {
     int line = token.line;
-    for (const Directive& mark : outline_.directives) {
-      if (mark.offset() > token.offset) break;
-      if (mark.name() != "line") continue;
+    const auto next = std::ranges::upper_bound(line_marks_, token.offset, {}, &Directive::offset);
+    if (next != line_marks_.begin()) {
+      const Directive& mark = *std::prev(next);
       std::from_chars(mark.subject().begin(), mark.subject().end(), line);
       line = mark.word(3) == fmt::format("\"{}\"", compiled_file_name) ? line + token.line - mark.line() - 1 : 0;
     }
@@ -136,10 +139,10 @@ class CallRewriter {
     return fmt::format("warpsmith_lines.at[{}]", view_.lines.size() - 1);
   }
 
-  const Outline& outline_;
   const std::vector<Token>& tokens_;
   Editor& editor_;
   HostView& view_;
+  std::vector<Directive> line_marks_;
 };
 
 bool only_nvcc_understands(const std::vector<Token>& tokens) {

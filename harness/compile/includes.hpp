@@ -30,6 +30,7 @@ struct Include {
 [[nodiscard]] const std::vector<Include>& includes_of_header(std::string_view saved);
 
 /// The real path of what a file in the folder `beside` means by `include`. Empty if these folders lack it.
+/// header_names.hpp says how loosely a name may be spelled.
 [[nodiscard]] Path find_header(const Include& include, const Path& beside, const std::vector<Path>& folders);
 
 /// Whether a real path lies below one of the folders, and is not hidden as `.env` and `.ssh/key` are.

@@ -18,6 +18,13 @@ bool holds_directives(const Outline& outline, std::size_t first, std::size_t end
   });
 }
 
+Names names_declared(const Outline& outline) {
+  Names declared;
+  for (const Declaration& declaration : outline.declarations)
+    declared.insert(declaration.names.begin(), declaration.names.end());
+  return declared;
+}
+
 /// The names that code beyond the call declares or uses, in the user's own file.
 Names names_beyond_call(const Outline& own, const BuildSettings& settings) {
   const std::vector<bool> reached = reached_by_call(own, settings);
@@ -25,9 +32,7 @@ Names names_beyond_call(const Outline& own, const BuildSettings& settings) {
   for (std::size_t i = 0; i < reached.size(); ++i) {
     if (!reached[i]) names.merge(own.words(own.declarations[i].first, own.declarations[i].end));
   }
-  Names declared;
-  for (const Declaration& declaration : own.declarations)
-    declared.insert(declaration.names.begin(), declaration.names.end());
+  const Names declared = names_declared(own);
   std::erase_if(names, [&](std::string_view name) { return !declared.contains(name); });
   return names;
 }
@@ -108,10 +113,7 @@ class Trimmer {
 }  // namespace
 
 std::vector<bool> reached_by_call(const Outline& outline, const BuildSettings& settings) {
-  Names declared;
-  for (const Declaration& declaration : outline.declarations)
-    declared.insert(declaration.names.begin(), declaration.names.end());
-  const Names pasted = outline.pastes_tokens() ? outline.pastable(declared) : Names();
+  const Names pasted = outline.pastes_tokens() ? outline.pastable(names_declared(outline)) : Names();
   return outline.reached(settings.call + "\n" + settings.own_header_words, [&](const Declaration& declaration) {
     if (declaration.names.empty()) return true;
     if (!settings.own_declarations.contains(outline.text_of(declaration)) && runs_unasked(outline, declaration))

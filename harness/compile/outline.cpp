@@ -177,6 +177,23 @@ class Splitter {
   std::vector<bool> conditional_;
 };
 
+/// `word`, and the macros whose bodies hold it, directly or through others.
+Names macros_leading_to(std::string_view word, const std::map<std::string_view, Names>& macros) {
+  std::multimap<std::string_view, std::string_view> users;
+  for (const auto& [name, body] : macros) {
+    for (const std::string_view used : body) users.emplace(used, name);
+  }
+  Names found;
+  for (std::vector pending{word}; !pending.empty();) {
+    const std::string_view next = pending.back();
+    pending.pop_back();
+    if (!found.insert(next).second) continue;
+    const auto [first, last] = users.equal_range(next);
+    for (auto user = first; user != last; ++user) pending.push_back(user->second);
+  }
+  return found;
+}
+
 /// Empty if the expansion of a macro holds anything else, or a function that runs without being named.
 std::vector<std::string_view> functions_defined_by(std::string_view expansion) {
   if (expansion.find('#') != std::string_view::npos) return {};
@@ -216,12 +233,7 @@ Outline::Outline(std::string_view source) : tokens(tokenize(source)), directives
 
 void Outline::expand_macro_calls() {
   MacroExpander expander(directives, false);
-  Names pasting;
-  for (const auto& [name, body] : macros_) {
-    Names all;
-    add_word(name, all);
-    if (all.contains("#")) pasting.insert(name);
-  }
+  const Names pasting = macros_leading_to("#", macros_);
   for (Declaration& declaration : declarations) {
     for (std::size_t at = declaration.first; at < declaration.end; ++at) {
       if (!is_macro(code[at].text)) continue;

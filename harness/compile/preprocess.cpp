@@ -10,6 +10,7 @@
 #include "harness/base/saved_text.hpp"
 #include "harness/base/text.hpp"
 #include "harness/compile/missing_headers.hpp"
+#include "harness/compile/nvcc.hpp"
 
 namespace warpsmith {
 namespace {

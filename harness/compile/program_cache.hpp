@@ -17,8 +17,9 @@ void drop_oldest(const Path& folder);
 /// Also drops the least recently used entries once the cache is over its size limit.
 void cache_build(const std::string& key, const Build& build);
 
-/// A file that many builds share, such as a precompiled header. If it is not in the cache, one thread or process calls
-/// `build` while others wait. That returns the file which it made in `scratch`; if it returns no path, so does this.
+/// A file that many builds share, such as a precompiled header. If the cache has no sound copy, one thread or process
+/// calls `build` while others wait. That returns the file which it made in `scratch`; if it returns no path, so does
+/// this.
 [[nodiscard]] Path built_once(const std::string& name, const std::function<Path(const Path& scratch)>& build);
 
 }  // namespace warpsmith

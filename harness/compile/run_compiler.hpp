@@ -23,7 +23,7 @@ struct CompilerRun {
 };
 
 /// Runs a compiler with no other files, no sockets and no keys. Throws a `compile_error` that names the limit if it
-/// meets one, and an EnvironmentError if it cannot start or the disk is full.
+/// meets one, and an EnvironmentError if it cannot start, the disk is full, or it meets a lower limit of the shell's.
 [[nodiscard]] ProcessResult run_compiler(const CompilerRun& run);
 
 /// False in most containers.

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <optional>
 
 #include "harness/base/finding.hpp"
@@ -123,7 +124,9 @@ Place place_of(const Outline& outline, std::size_t offset) {
 class Resolver {
  public:
   Resolver(std::string_view source, const BuildSettings& settings)
-      : source_(source), settings_(settings), outline_(source), own_(settings.own_source), erasure_(source) {}
+      : source_(source), settings_(settings), outline_(source), own_(settings.own_source), erasure_(source) {
+    for (const Conditional& own : conditionals_of(own_)) own_conditionals_[own.questions()].push_back(own);
+  }
 
   Trimmed resolve() {
     for (const Conditional& conditional : conditionals_) {
@@ -136,8 +139,9 @@ class Resolver {
  private:
   /// Whether the user's file asks the same questions, and has the same text in every branch but these.
   [[nodiscard]] bool is_old(const Conditional& conditional, const std::set<std::size_t>& checked) const {
-    return std::ranges::any_of(own_conditionals_, [&](const Conditional& own) {
-      if (own.questions() != conditional.questions()) return false;
+    const auto alike = own_conditionals_.find(conditional.questions());
+    if (alike == own_conditionals_.end()) return false;
+    return std::ranges::any_of(alike->second, [&](const Conditional& own) {
       for (std::size_t i = 0; i < own.branches(); ++i) {
         if (!checked.contains(i) && without_layout(own.branch(i)) != without_layout(conditional.branch(i)))
           return false;
@@ -184,7 +188,7 @@ class Resolver {
   Outline outline_;
   Outline own_;
   std::vector<Conditional> conditionals_ = conditionals_of(outline_);
-  std::vector<Conditional> own_conditionals_ = conditionals_of(own_);
+  std::map<std::string, std::vector<Conditional>> own_conditionals_;  ///< By their questions.
   std::optional<Pass> host_;
   std::optional<Pass> device_;
   Erasure erasure_;

@@ -134,21 +134,28 @@ class Placer {
     const Outline old_outline(before);
     const Cutter old_cutter(before, old_outline);
     for (const auto& [offset, surroundings] : old_cutter.places()) old_places_.push_back(offset);
+    for (const auto& [offset, surroundings] : cutter_.places()) new_places_.push_back(offset);
+    for (const Declaration& declaration : outline_.declarations) {
+      for (const std::string_view name : declaration.names) first_ends_.emplace(name, cutter_.end_of(declaration));
+    }
+    for (const Directive& directive : outline_.directives) {
+      if (directive.name() == "define") first_ends_.emplace(directive.subject(), directive.end());
+    }
     shared_ = shared_lines(old_cutter.items(), cutter_.items());
     shared_.push_back({old_cutter.items().size(), cutter_.items().size()});
   }
 
   /// The nearest to where it stood that has the same surroundings, and comes after all that it needs.
   [[nodiscard]] std::optional<std::size_t> place_of(const Slice::SetAside& piece, std::size_t earliest) const {
-    for (const std::string& name : piece.needs) earliest = std::max(earliest, end_of_first(name));
-    const std::size_t wanted = counterpart(piece.place);
-    std::optional<std::size_t> found;
-    for (const auto& [offset, surroundings] : cutter_.places()) {
-      if (offset < earliest || surroundings != piece.surroundings) continue;
-      found = offset;
-      if (offset >= wanted) break;
+    for (const std::string& name : piece.needs) {
+      if (const auto end = first_ends_.find(name); end != first_ends_.end()) earliest = std::max(earliest, end->second);
     }
-    return found;
+    const auto fits = [&](std::size_t offset) { return cutter_.places().at(offset) == piece.surroundings; };
+    const auto first = std::ranges::lower_bound(new_places_, earliest);
+    const auto wanted = std::lower_bound(first, new_places_.end(), counterpart(piece.place));
+    if (const auto later = std::find_if(wanted, new_places_.end(), fits); later != new_places_.end()) return *later;
+    const auto earlier = std::find_if(std::reverse_iterator(wanted), std::reverse_iterator(first), fits);
+    return earlier.base() != first ? std::optional(*earlier) : std::nullopt;
   }
 
  private:
@@ -158,30 +165,16 @@ class Placer {
     const SharedLine last = next == shared_.begin() ? SharedLine() : *std::prev(next);
     const std::size_t new_item =
         next->before == item ? next->after : std::min(next->after, last.after + item - last.before);
-    return std::next(cutter_.places().begin(), static_cast<std::ptrdiff_t>(new_item))->first;
-  }
-
-  [[nodiscard]] std::size_t end_of_first(std::string_view name) const {
-    for (const Declaration& declaration : outline_.declarations) {
-      if (declaration.declares(name)) return cutter_.end_of(declaration);
-    }
-    for (const Directive& directive : outline_.directives) {
-      if (directive.name() == "define" && directive.subject() == name) return directive.end();
-    }
-    return 0;
+    return new_places_[std::min(new_item, new_places_.size() - 1)];
   }
 
   Outline outline_;
   Cutter cutter_;
   std::vector<std::size_t> old_places_;
+  std::vector<std::size_t> new_places_;
+  std::map<std::string_view, std::size_t> first_ends_;  ///< Of the first declaration or macro of each name.
   std::vector<SharedLine> shared_;
 };
-
-bool is_macro_above(const Outline& outline, std::string_view name, std::size_t offset) {
-  return outline.is_macro(name) && std::ranges::any_of(outline.directives, [&](const Directive& directive) {
-           return directive.offset() < offset && directive.name() == "define" && directive.subject() == name;
-         });
-}
 
 /// For a piece whose namespace the rewrite has dropped.
 std::string in_its_namespaces(const Slice::SetAside& piece) {
@@ -205,6 +198,7 @@ Slice::Slice(std::string_view file, std::string_view call) : file_(file) {
   std::size_t copied = 0;
   Names defined;
   Names used_outside;
+  auto directive = outline.directives.begin();
   for (std::size_t i = 0; i < called.size(); ++i) {
     const Declaration& declaration = outline.declarations[i];
     if (called[i] || !cutter.can_move(declaration)) {
@@ -212,12 +206,15 @@ Slice::Slice(std::string_view file, std::string_view call) : file_(file) {
       continue;
     }
     const std::size_t start = cutter.start_of(declaration);
+    for (; directive != outline.directives.end() && directive->offset() < start; ++directive) {
+      if (directive->name() == "define") defined.insert(directive->subject());
+    }
     text_ += plain.substr(copied, start - copied);
     copied = cutter.end_of(declaration);
     SetAside piece{plain.substr(start, copied - start), text_.size(), cutter.places().at(start)};
     for (const std::string_view name : outline.words(declaration.first, declaration.end)) {
       used_outside.insert(name);
-      if (defined.contains(name) || is_macro_above(outline, name, start)) piece.needs.emplace_back(name);
+      if (defined.contains(name)) piece.needs.emplace_back(name);
     }
     set_aside_.push_back(std::move(piece));
   }

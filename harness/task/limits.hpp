@@ -2,7 +2,7 @@
 
 #include "harness/task/task.hpp"
 
-// What a task may hold. docs/tasks.md lists these for users.
+// What a task may hold. docs/limits.md lists these for users.
 
 namespace warpsmith {
 

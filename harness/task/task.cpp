@@ -129,6 +129,10 @@ std::size_t Tensor::elements(const Axes& axes) const {
   return count;
 }
 
+bool Task::has_python_reference() const {
+  return reference && lower_case(reference->path.extension().string()) == ".py";
+}
+
 std::string Task::code() const {
   std::string text;
   for (const std::string* part : {&launcher, &state, &prepare, &setup}) {

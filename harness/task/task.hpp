@@ -86,7 +86,7 @@ struct Workload {
 
 struct SourceFile {
   Path path;
-  std::string text;  ///< The bytes as saved.
+  std::string text;  ///< As `readable_text` gives it: for most files, the bytes as saved.
 };
 
 /// Trusted library code with the task's own call, to be timed beside ours.
@@ -131,7 +131,7 @@ struct Task {
   std::optional<Expression> bytes;
   std::optional<Expression> longest_reduction;
 
-  [[nodiscard]] bool has_python_reference() const { return reference && reference->path.extension() == ".py"; }
+  [[nodiscard]] bool has_python_reference() const;
 
   /// All of its C++, the call last: whatever this reaches in a file belongs to the task.
   [[nodiscard]] std::string code() const;

@@ -15,7 +15,7 @@ namespace warpsmith {
 
 [[nodiscard]] std::vector<std::string> shipped_task_names();
 
-/// Reads CUDA source. Throws InputError if it is missing, over the size limit or not text.
+/// Reads CUDA source. Throws InputError if it is missing, empty, not text, or past a limit of source_limits.hpp.
 [[nodiscard]] SourceFile read_source(const Path& path);
 
 /// A -D or -I flag or a device option as Task::compile_flags holds it; `folder` anchors a relative -I.
