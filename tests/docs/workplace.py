@@ -47,6 +47,7 @@ class Workplace:
         for name in BARE_FILES:
             self.write(name, KERNEL)
         self.write("src/runner.cu", KERNEL.replace("twice(", "runSgemmWarptiling("))
+        self.write("gemm/utils.cu", KERNEL.replace("twice(", "run_sgemm("))
         self.write("warpsmith.toml", "format = 1\n" + FEW_TRIES)
         self.write("night.toml", block_with("docs/campaigns.md", "toml", "tasks =") + FEW_TRIES)
         self.write("list.csv", block_with("docs/configurations.md", "", "BLOCK,TILE"))
