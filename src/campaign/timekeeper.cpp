@@ -21,7 +21,8 @@ Timekeeper::Timekeeper(const Plan& plan, Record& record) : used_before_(record.u
 double Timekeeper::used_seconds() const { return (used_before_ + elapsed()).count(); }
 
 bool Timekeeper::must_end_turns(Seconds finish_needs) const {
-  return allowed_ && (began_late() || *allowed_ - elapsed() <= std::min(finish_needs, *allowed_ * largest_share_for_finish));
+  return allowed_ &&
+         (began_late() || *allowed_ - elapsed() <= std::min(finish_needs, *allowed_ * largest_share_for_finish));
 }
 
 bool Timekeeper::must_end_finish() const { return allowed_ && !began_late() && elapsed() >= *allowed_; }

@@ -15,7 +15,7 @@
 #include "harness/base/hash.hpp"
 #include "harness/measure/device_spec.hpp"
 #include "harness/task/task_file.hpp"
-#include "harness/verify/call_record.hpp"
+#include "harness/verify/cases/call_record.hpp"
 #include "harness/worker/failure_store.hpp"
 #include "knowledge_base/exchange.hpp"
 #include "knowledge_base/playbook.hpp"
