@@ -8,6 +8,7 @@
 #include "harness/base/error.hpp"
 #include "harness/base/folders.hpp"
 #include "harness/base/json_fwd.hpp"
+#include "harness/base/saved_text.hpp"
 #include "harness/base/text.hpp"
 
 namespace warpsmith {
@@ -16,6 +17,11 @@ namespace {
 namespace mustache = kainjow::mustache;
 
 constexpr std::size_t largest_template_bytes = 1 << 20;
+
+std::string read_template(const Path& file) {
+  return as_utf8(
+      plain_text(read_text(file, largest_template_bytes, "shorten it, or remove it to use the shipped one")));
+}
 
 mustache::data to_data(const TemplateFields& fields) {
   mustache::data object;
@@ -37,7 +43,7 @@ class PartsFromFiles : public mustache::context<std::string> {
   using context::context;
 
   [[nodiscard]] const mustache::data* get_partial(const std::string& name) const override {
-    const mustache::partial text([name] { return plain_text(read_file(resource(name))); });
+    const mustache::partial text([name] { return read_template(resource(name)); });
     return &parts_.try_emplace(name, text).first->second;
   }
 
@@ -64,11 +70,7 @@ std::string valid_utf8(const std::string& text) {
 
 std::string fill_template(std::string_view name, const TemplateFields& fields) {
   const Path file = resource(name);
-  const std::string text = plain_text(read_file(file, largest_template_bytes));
-  if (text.find('\0') != std::string::npos) {
-    throw InputError(file.string() + " is not text\nhelp: save it as UTF-8");
-  }
-  mustache::mustache form(text);
+  mustache::mustache form(read_template(file));
   if (!form.is_valid()) {
     throw InputError(file.string() + " is not a valid mustache template: " + form.error_message() +
                      "\nhelp: mend it, or remove it to use the shipped one");

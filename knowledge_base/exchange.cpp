@@ -9,6 +9,7 @@
 #include "harness/base/error.hpp"
 #include "harness/base/json_bounds.hpp"
 #include "harness/base/or_null.hpp"
+#include "harness/base/saved_text.hpp"
 #include "harness/base/text.hpp"
 #include "knowledge_base/sketch.hpp"
 #include "knowledge_base/words.hpp"
@@ -268,10 +269,10 @@ Json experience_to_json(const Experience& experience) {
   return root;
 }
 
-bool looks_like_an_export(std::string_view text) { return contains(plain_text(text.substr(0, 400)), export_mark); }
+bool looks_like_an_export(std::string_view text) { return contains(plain_text(text).substr(0, 100), export_mark); }
 
 Experience read_experience(std::string_view saved, const std::string& file_name) {
-  const std::string text = plain_text(saved);
+  const std::string text = as_utf8(plain_text(saved));
   const auto refuse = [&](std::string_view problem, std::string_view help) {
     return InputError(fmt::format("{} {}\nhelp: {}; nothing was imported", file_name, problem, help));
   };

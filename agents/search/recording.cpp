@@ -10,6 +10,7 @@
 #include "harness/base/json_bounds.hpp"
 #include "harness/base/json_fwd.hpp"
 #include "harness/base/or_null.hpp"
+#include "harness/base/saved_text.hpp"
 #include "harness/base/text.hpp"
 #include "knowledge_base/exchange.hpp"
 
@@ -88,7 +89,7 @@ Recording::Recording(const KnowledgeBase& knowledge, const RunId& run)
 }
 
 Recording::Recording(const Path& file) {
-  const std::string text = plain_text(read_file(file));
+  const std::string text = as_utf8(plain_text(read_file(file)));
   std::string_view help = "`optimize --record FILE` writes a recording";
   try {
     if (const std::optional<std::string> excess = json_excess(text)) throw InputError("it " + *excess);

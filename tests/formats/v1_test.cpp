@@ -287,6 +287,7 @@ TEST_F(Version1, Settings) {
   EXPECT_THAT(models, ElementsAre("|office/large|||high|9000", "planner|ollama/small|localhost:9000|SMALL_KEY|low|4000",
                                   "coder|office/large|||high|9000", HasSubstr("verifier|ollama/small")));
   EXPECT_EQ(settings.models.at(0).limits.call, Seconds(120));
+  EXPECT_EQ(settings.models[0].limits.patience, Seconds(180));
 }
 
 TEST_F(Version1, ProvidersAndPrices) {

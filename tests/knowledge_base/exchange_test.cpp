@@ -1,6 +1,7 @@
 #include "knowledge_base/exchange.hpp"
 
 #include "harness/base/error.hpp"
+#include "harness/base/saved_text.hpp"
 #include "harness/base/text.hpp"
 #include "tests/knowledge_base/store.hpp"
 #include "tests/support/scratch_task.hpp"
@@ -82,6 +83,11 @@ TEST_F(Exchange, FiguresCanTravelWithoutCodeAndTheCodeCanFollow) {
   EXPECT_EQ(theirs.recall().at(0).mean_gain, 2);
   EXPECT_EQ(take_in(theirs, exported(ours)).updated_trials, 2);
   take_in(theirs, bare);
+  EXPECT_EQ(exported(theirs), exported(ours));
+}
+
+TEST_F(Exchange, AFileThatAShellSavedAsUtf16IsTheSame) {
+  take_in(theirs, Encoding(std::string("\xFF\xFE{\0", 4)).encode("\xEF\xBB\xBF" + exported(ours)));
   EXPECT_EQ(exported(theirs), exported(ours));
 }
 

@@ -47,6 +47,10 @@ TEST(Settings, AUsersPromptIsReadAsItWasSaved) {
   const auto filled = [] { return fill_template("prompts/ours.md", {{"plan", "tile"}}); };
   write_file(file, "\xEF\xBB\xBF{{#plan}}\r\nDo: {{plan}}\r\n{{/plan}}\r\n");
   EXPECT_EQ(filled(), "Do: tile\n");
+  write_file(file, std::string("\xFF\xFE\xE9\0!\0", 6));
+  EXPECT_EQ(filled(), "é!");
+  write_file(file, "\xE9!");
+  EXPECT_EQ(filled(), "é!");
   write_file(file, "{{#plan}}");
   EXPECT_THAT(filled, ThrowsMessage<InputError>(testing::AllOf(HasSubstr("ours.md"), HasSubstr("help: "))));
 }
