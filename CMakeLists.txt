@@ -17,6 +17,7 @@ option(WARPSMITH_UNITY "Compile the files of each folder as one unit: a faster f
 option(WARPSMITH_FUZZ "Build the libFuzzer targets, which need clang" OFF)
 
 include(cmake/dependencies.cmake)
+include(cmake/sanitizers.cmake)
 include(cmake/layers.cmake)
 include(cmake/resources.cmake)
 

@@ -11,6 +11,11 @@ target_compile_options(project_options INTERFACE
 set(level_plain -O0)
 set(level_modest -O1)
 set(level_hot -O3 $<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overflow>)
+# Instrumented code takes several times as long to optimise.
+if(WARPSMITH_SANITIZE)
+  set(level_modest -O0)
+  set(level_hot -O1)
+endif()
 set(common_headers <algorithm> <array> <chrono> <cmath> <filesystem> <fmt/core.h> <functional> <map> <memory> <mutex>
                    <optional> <set> <span> <stop_token> <string> <thread> <unordered_map> <variant> <vector>)
 
@@ -56,6 +61,9 @@ function(warpsmith_layer folder)
   # Only the code that touches every element is worth a long optimisation.
   set(hot_sources ${sources})
   set(hot_paths "/harness/emulator/(instructions|run|observers)/|/harness/verify/host_processor|/harness/task/dtype")
+  if(WARPSMITH_SANITIZE)
+    string(APPEND hot_paths "|/harness/(base|emulator|task|verify)/")
+  endif()
   list(FILTER hot_sources INCLUDE REGEX ${hot_paths})
   list(FILTER sources EXCLUDE REGEX ${hot_paths})
 

@@ -4,6 +4,7 @@
 #include <linux/seccomp.h>
 #include <seccomp.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -76,7 +77,8 @@ bool lower_limit(int resource, rlim_t soft, rlim_t hard) {
 }
 
 bool works_in_a_child(const std::function<bool()>& attempt) {
-  return Child([&] { _exit(attempt() ? 0 : 1); }, {-1, -1, -1}).stop(Seconds(60)) == 0;
+  // The attempt may leave it no other system call, and a sanitizer's `_exit` makes some.
+  return Child([&] { syscall(SYS_exit_group, attempt() ? 0 : 1); }, {-1, -1, -1}).stop(Seconds(60)) == 0;
 }
 
 bool is_withheld(std::string_view feature) {
