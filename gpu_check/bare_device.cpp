@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "harness/gpu/memory.hpp"
-#include "harness/gpu/module.hpp"
+#include "harness/gpu/card_device.hpp"
 
 namespace warpsmith::gpu_check {
 namespace {
@@ -12,22 +11,17 @@ namespace {
 /// The tools slow a kernel down a hundredfold.
 constexpr Seconds kernel_time_limit{30};
 
-class BareDevice : public Device {
+class BareDevice : public gpu::CardDevice<Device> {
  public:
-  BareDevice(int index, bool flush_cache) : card_(index), flush_cache_(flush_cache) {
+  BareDevice(int index, bool flush_cache) : CardDevice(index), flush_cache_(flush_cache) {
     card_.set_time_limit(kernel_time_limit);
   }
 
   [[nodiscard]] const DeviceSpec& spec() const override { return spec_; }
 
-  [[nodiscard]] std::unique_ptr<Module> load(const DeviceCode& code) override {
-    const gpu::Card::Turn turn(card_);
-    return std::make_unique<gpu::CubinModule>(card_, code.cubin);
-  }
-
   [[nodiscard]] Address allocate(std::size_t bytes, const std::string& name, std::size_t /*element_bytes*/) override {
     const gpu::Card::Turn turn(card_);
-    auto buffer = std::make_unique<gpu::Buffer>(card_, std::max<std::size_t>(bytes, 1), name);
+    auto buffer = std::make_unique<gpu::RawBuffer>(card_, std::max<std::size_t>(bytes, 1), name);
     const Address address = buffer->address();
     buffers_[address] = std::move(buffer);
     return address;
@@ -35,45 +29,18 @@ class BareDevice : public Device {
 
   void release(Address address) noexcept override { buffers_.erase(address); }
 
-  void write(Address to, std::span<const std::byte> data) override {
-    run([&] {
-      card_.check(card_.driver().cuMemcpyHtoDAsync(to, data.data(), data.size(), card_.stream()), "uploading");
-    });
-  }
-
-  void read(Address from, std::span<std::byte> data) override {
-    run([&] {
-      card_.check(card_.driver().cuMemcpyDtoHAsync(data.data(), from, data.size(), card_.stream()), "downloading");
-    });
-  }
-
-  void fill(const Fill& fill) override {
-    run([&] { gpu::enqueue(card_, fill, card_.stream()); });
-  }
-
-  void copy(const Copy& copy) override {
-    run([&] { gpu::enqueue(card_, copy, card_.stream()); });
-  }
-
   void launch(const Launch& launch) override {
-    run([&] {
-      if (flush_cache_) flusher_.flush();
-      gpu::ReadyLaunch(card_, launch).enqueue(card_.stream());
-    });
-  }
-
- private:
-  void run(const std::function<void()>& enqueue) {
     const gpu::Card::Turn turn(card_);
-    enqueue();
+    if (flush_cache_) flusher_.flush();
+    gpu::ReadyLaunch(card_, launch).enqueue(card_.stream());
     card_.finish_kernels(1);
   }
 
-  gpu::Card card_;
+ private:
   bool flush_cache_;
   gpu::CacheFlusher flusher_{card_};
   DeviceSpec spec_ = card_.describe();
-  std::map<Address, std::unique_ptr<gpu::Buffer>> buffers_;
+  std::map<Address, std::unique_ptr<gpu::RawBuffer>> buffers_;
 };
 
 }  // namespace

@@ -75,7 +75,8 @@ int run(int argc, char** argv) {
   CLI::App app("Checks warpsmith against a real GPU, ncu and compute-sanitizer. See docs/gpu-check.md.", "gpu-check");
   app.set_version_flag("--version", WARPSMITH_VERSION);
   app.add_option("-o,--output", output, "Where the JSON goes; by default gpu-check.json in $OUT, or here");
-  app.add_option("--max-time", seconds, "The time budget, in seconds")
+  app.add_option("--max-time", seconds, "The time budget, such as 90s or 10m")
+      ->transform(CLI::AsNumberWithUnit(std::map<std::string, double>{{"s", 1}, {"m", 60}, {"h", 3600}}))
       ->check(CLI::Range(1.0, 1e6))
       ->capture_default_str();
   app.add_option("--gpu", options.gpu, "Which card")->check(CLI::Range(0, 1023));

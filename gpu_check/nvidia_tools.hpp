@@ -19,7 +19,7 @@ namespace warpsmith::gpu_check {
 /// work on this machine, and another exception if it says neither.
 [[nodiscard]] std::optional<std::string> read_sanitizer(const std::string& output);
 
-/// The same for ncu, which is never let change the card's clocks. `own_flush` has it empty the caches its own way.
+/// The same for ncu, which may never change the card's clocks. `own_flush` has it empty the caches its own way.
 [[nodiscard]] std::vector<std::string> ncu_command(const Path& program, bool own_flush);
 
 /// By kernel symbol, each launch's time in µs, in order.

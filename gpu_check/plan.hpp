@@ -23,7 +23,7 @@ struct Options {
 /// Opens the card, and names it in the report. `options` and `report` must outlive it.
 [[nodiscard]] Phase card_phase(const Options& options, Report& report);
 
-/// All other checks. `options` must outlive them. Throws InputError if it asks for one that there is not.
+/// All other checks. `options` must outlive them. Throws InputError if it names an unknown check or subject.
 [[nodiscard]] std::vector<Phase> check_phases(const Options& options);
 
 }  // namespace warpsmith::gpu_check

@@ -16,8 +16,8 @@ inline constexpr std::string_view probe_argument = "--probe";
 /// one of these as `probe`:
 ///
 ///   card         its name and ceilings
-///   agreement    one call on the emulator and on the card: outputs, modelled and measured time, and counters if
-///   `count` evaluation   the task's source judged against itself, several times; `resize_to_us` picks the shape
+///   agreement    one call on the emulator and on the card: outputs, times, and counters if `count`
+///   evaluation   the task's source judged against itself, several times; `resize_to_us` picks the shape
 ///   kernels      the measured time of each kernel of one call
 ///   bare         `calls` calls of `source` and nothing else, for one of NVIDIA's tools to watch
 [[nodiscard]] Json run_probe(const Json& request);

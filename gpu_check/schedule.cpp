@@ -17,7 +17,7 @@ std::vector<Outcome> outcomes_of(const Trial& trial, const Allowance& allowance,
   std::vector<Outcome> outcomes;
   const Outcome instead = attempt([&] {
     if (allowance.stop.stop_requested()) throw Skipped(interrupted);
-    if (allowance.deadline - Clock::now() < least) throw Skipped(out_of_time);
+    if (allowance.deadline - Clock::now() < least) throw OutOfTime(out_of_time);
     outcomes = trial.run(allowance);
     return Outcome();
   });
@@ -45,7 +45,7 @@ bool run_trial(const Phase& phase, std::size_t index, Clock::time_point end, con
     fmt::print(stderr, "{} {}: {} ({:.1f} s){}\n", trial.checks[i], trial.subject, name_of(outcomes[i].status),
                took.count(), why);
   }
-  return std::ranges::none_of(outcomes, [](const Outcome& outcome) { return outcome.detail.ends_with(out_of_time); });
+  return std::ranges::none_of(outcomes, &Outcome::is_out_of_time);
 }
 
 /// Returns the phase with only the trials that did not fit.
@@ -79,7 +79,7 @@ ProcessResult Allowance::run(const Command& command) const {
   if (!result.timed_out && (result.status >= 0 || Clock::now() < deadline)) return result;
   const std::string killed = fmt::format("{} was killed after {:.0f} s", Path(command.arguments[0]).filename().string(),
                                          std::max(left.count(), 0.0));
-  if (!is_ample) throw Skipped(killed + ": " + out_of_time);
+  if (!is_ample) throw OutOfTime(killed + ": " + out_of_time);
   throw std::runtime_error(killed + ", and may have hung\n" + result.errors);
 }
 

@@ -14,7 +14,7 @@ namespace {
 constexpr Seconds lock_patience{600};
 constexpr Seconds transfer_limit{120};
 
-/// A stranger's kernels take time slices from ours, which the kernel on trial should not pay for.
+/// Another program's kernels take time slices from ours, which the kernel on trial should not pay for.
 constexpr int shared_card_allowance = 4;
 
 struct Fault {
@@ -205,7 +205,7 @@ void Card::finish_transfers() {
 void Card::finish_kernels(std::size_t launches) {
   Seconds limit = time_limit_ * std::max<std::size_t>(launches, 1);
   if (becomes_idle_within(limit)) return;
-  if (strangers() > 0) {
+  if (other_processes() > 0) {
     warn_if_shared();
     if (becomes_idle_within(limit * (shared_card_allowance - 1))) return;
     limit *= shared_card_allowance;
@@ -215,10 +215,10 @@ void Card::finish_kernels(std::size_t launches) {
                   fmt::format("{} had not finished after {:.3g} s on the GPU", suspect_, limit.count()));
 }
 
-int Card::strangers() const { return std::max(0, monitor_.compute_processes() - lock_.members()); }
+int Card::other_processes() const { return std::max(0, monitor_.compute_processes() - lock_.members()); }
 
 void Card::warn_if_shared() {
-  if (strangers() > 0) {
+  if (other_processes() > 0) {
     warn(
         fmt::format("another program is using GPU {}, so times may be long and noisy; end it (`nvidia-smi` names "
                     "it), or pick another card with --device gpu:N",

@@ -82,7 +82,7 @@ class Card {
   [[nodiscard]] bool is_throttled() const { return monitor_.is_throttled(); }
 
   /// Processes that compute on the card and do not take turns.
-  [[nodiscard]] int strangers() const;
+  [[nodiscard]] int other_processes() const;
   void warn_if_shared();
 
   /// A warning given before is dropped.

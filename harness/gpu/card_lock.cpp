@@ -8,8 +8,9 @@
 namespace warpsmith::gpu {
 namespace {
 
-// The file stays empty; its bytes are only locked. Whoever waits for the card holds the door, so that a process that
-// releases the card and asks again at once goes second. Each member holds a seat for life.
+// The file stays empty; its bytes are only locked. Whoever waits for the card's byte holds the door's, so that a
+// process that releases the card and asks again at once goes second. Each CardLock holds one seat for life, to be
+// counted.
 constexpr int door_byte = 0;
 constexpr int card_byte = 1;
 constexpr int first_seat = 2;
@@ -67,13 +68,13 @@ bool CardLock::try_lock(int byte) const {
 }
 
 bool CardLock::lock(int byte, Clock::time_point deadline) {
-  constexpr Seconds worth_telling{0.05};
+  constexpr Seconds worth_reporting{0.05};
   for (Clock::time_point last = Clock::now(); !try_lock(byte);) {
     if (last >= deadline) return false;
     std::this_thread::sleep_for(std::chrono::microseconds(200));
     const Clock::time_point now = Clock::now();
-    untold_wait_ += now - std::exchange(last, now);
-    if (waited_ && untold_wait_ >= worth_telling) waited_(std::exchange(untold_wait_, {}));
+    unreported_wait_ += now - std::exchange(last, now);
+    if (waited_ && unreported_wait_ >= worth_reporting) waited_(std::exchange(unreported_wait_, {}));
   }
   return true;
 }

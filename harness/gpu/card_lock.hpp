@@ -33,7 +33,7 @@ class CardLock {
 
   Descriptor file_;
   WaitListener waited_;
-  Seconds untold_wait_{};
+  Seconds unreported_wait_{};
   bool usable_ = false;
   int depth_ = 0;
 };

@@ -57,9 +57,9 @@ void save(const Path& file, const DeviceSpec& spec) {
 }
 
 /// Runs the microbenchmarks. A ceiling is the best that was seen, not the typical.
-class Bench {
+class Microbenchmarks {
  public:
-  Bench(Card& card, Gate& gate, CacheFlusher& flusher, const DeviceSpec& spec)
+  Microbenchmarks(Card& card, Gate& gate, CacheFlusher& flusher, const DeviceSpec& spec)
       : card_(card),
         flusher_(flusher),
         spec_(spec),
@@ -179,9 +179,9 @@ class Bench {
   std::unique_ptr<Timer> timer_;
   CubinModule plain_;
   std::uint32_t blocks_;
-  Buffer sink_;
+  RawBuffer sink_;
   std::size_t l2_bytes_;
-  Buffer data_;
+  RawBuffer data_;
   std::set<std::string> has_run_;
 };
 
@@ -193,7 +193,7 @@ double rated_dram_gb_per_s(const Card& card) {
 
 void measure(Card& card, Gate& gate, CacheFlusher& flusher, DeviceSpec& spec) {
   try {
-    Bench bench(card, gate, flusher, spec);
+    Microbenchmarks bench(card, gate, flusher, spec);
     spec.dram_gb_per_s = std::max(bench.dram_gb_per_s(), rated_dram_gb_per_s(card));
     spec.l2_gb_per_s = bench.l2_gb_per_s();
     spec.fp64_tflops = bench.arithmetic_tflops("fp64_rate");
@@ -221,7 +221,7 @@ DeviceSpec with_ceilings(Card& card, Gate& gate, CacheFlusher& flusher) {
   const bool was_throttled = card.is_throttled();
   measure(card, gate, flusher, spec);
   card.warn_if_shared();
-  if (was_throttled || card.strangers() > 0) return spec;  // Too low to keep.
+  if (was_throttled || card.other_processes() > 0) return spec;  // Too low to keep.
   try {
     save(file, spec);
   } catch (const EnvironmentError& error) {

@@ -42,3 +42,7 @@ class Cupti {
 #define WARPSMITH_CUPTI_TRY(cupti, function, ...) (cupti).attempt<decltype(function)>(#function, __VA_ARGS__)
 #define WARPSMITH_CUPTI(cupti, function, ...) \
   ::warpsmith::gpu::Cupti::require(WARPSMITH_CUPTI_TRY(cupti, function, __VA_ARGS__), #function)
+
+/// The parameters of a profiler call: its size, the fields given, and zeros.
+#define WARPSMITH_PARAMETERS(Type, ...) \
+  Type { .structSize = Type##_STRUCT_SIZE __VA_OPT__(, ) __VA_ARGS__ }

@@ -5,8 +5,8 @@
 namespace warpsmith::gpu {
 namespace {
 
-// Under a debugger or a profiler a launch may block until its kernel has run, which behind the gate is never.
-// A watchdog opens it then. One jam may be the scheduler's doing; after two we stop closing it.
+// Under a debugger or a profiler a launch may block until its kernel has run, which behind the gate is never. That is
+// a jam, and a watchdog then opens the gate. One may be the scheduler's doing; after two we stop closing the gate.
 constexpr std::chrono::milliseconds jam_after{500};
 constexpr int most_jams = 2;
 

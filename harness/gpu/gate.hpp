@@ -30,7 +30,7 @@ class Gate {
 
   explicit Gate(Card& card);
 
-  /// After jams that were no fault of the machine's.
+  /// Closes the gate again from now on, after work that blocked behind it for reasons of its own.
   void forget_jams() { jams_ = 0; }
 
  private:

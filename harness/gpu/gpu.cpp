@@ -1,7 +1,7 @@
 #include "harness/gpu/gpu.hpp"
 
+#include "harness/gpu/card_device.hpp"
 #include "harness/gpu/ceilings.hpp"
-#include "harness/gpu/module.hpp"
 #include "harness/gpu/profiler.hpp"
 #include "harness/gpu/sampler.hpp"
 
@@ -9,10 +9,10 @@ namespace warpsmith {
 namespace gpu {
 namespace {
 
-class CudaGpu : public Gpu {
+class CudaGpu : public CardDevice<Gpu> {
  public:
   CudaGpu(int index, const WaitListener& waited)
-      : card_(index, waited), gate_(card_), spec_(with_ceilings(card_, gate_, flusher_)) {}
+      : CardDevice(index, waited), gate_(card_), spec_(with_ceilings(card_, gate_, flusher_)) {}
 
   [[nodiscard]] const DeviceSpec& spec() const override { return spec_; }
   void set_time_limit(Seconds limit) override { card_.set_time_limit(limit); }
@@ -26,53 +26,12 @@ class CudaGpu : public Gpu {
     return card_.free_bytes();
   }
 
-  [[nodiscard]] std::unique_ptr<Module> load(const DeviceCode& code) override {
-    const Card::Turn turn(card_);
-    return std::make_unique<CubinModule>(card_, code.cubin);
-  }
-
   [[nodiscard]] Address allocate(std::size_t bytes, const std::string& name, std::size_t element_bytes) override {
     const Card::Turn turn(card_);
     return memory_.allocate(bytes, name, element_bytes);
   }
 
   void release(Address address) noexcept override { memory_.release(address); }
-
-  void write(Address to, std::span<const std::byte> data) override {
-    if (data.empty()) return;
-    transfer([&] {
-      card_.check(card_.driver().cuMemcpyHtoDAsync(to, data.data(), data.size(), card_.stream()), "uploading");
-    });
-  }
-
-  void read(Address from, std::span<std::byte> data) override {
-    if (data.empty()) return;
-    transfer([&] {
-      card_.check(card_.driver().cuMemcpyDtoHAsync(data.data(), from, data.size(), card_.stream()), "downloading");
-    });
-  }
-
-  void fill(const Fill& fill) override {
-    transfer([&] { enqueue(card_, fill, card_.stream()); });
-  }
-
-  void copy(const Copy& copy) override {
-    transfer([&] { enqueue(card_, copy, card_.stream()); });
-  }
-
-  void repeat(const Rows& rows) override {
-    transfer([&] { enqueue(card_, rows, card_.stream()); });
-  }
-
-  [[nodiscard]] TensorMapBytes encode(const TensorMap& map) override {
-    const Card::Turn turn(card_);
-    return encode_tensor_map(card_, map);
-  }
-
-  [[nodiscard]] std::uint64_t resident_clusters(const Launch& launch) override {
-    const Card::Turn turn(card_);
-    return ReadyLaunch(card_, launch).resident_clusters();
-  }
 
   void launch(const Launch& launch) override {
     const Card::Turn turn(card_);
@@ -102,13 +61,6 @@ class CudaGpu : public Gpu {
   }
 
  private:
-  void transfer(const std::function<void()>& enqueue_it) {
-    const Card::Turn turn(card_);
-    enqueue_it();
-    card_.finish_transfers();
-  }
-
-  Card card_;
   Gate gate_;
   GuardedMemory memory_{card_};
   CacheFlusher flusher_{card_};

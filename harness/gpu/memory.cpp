@@ -45,7 +45,7 @@ double mebibytes(std::size_t bytes) { return static_cast<double>(bytes) / 0x1p20
 
 }  // namespace
 
-Buffer::Buffer(Card& card, std::size_t bytes, const std::string& purpose) : card_(card), bytes_(bytes) {
+RawBuffer::RawBuffer(Card& card, std::size_t bytes, const std::string& purpose) : card_(card), bytes_(bytes) {
   const CUresult result = card.driver().cuMemAlloc(&address_, bytes);
   if (result == CUDA_ERROR_OUT_OF_MEMORY) {
     card.check(result, fmt::format("allocating {:.1f} MiB for {}, with {:.1f} MiB free", mebibytes(bytes), purpose,
@@ -54,7 +54,7 @@ Buffer::Buffer(Card& card, std::size_t bytes, const std::string& purpose) : card
   card.check(result, "allocating memory");
 }
 
-Buffer::~Buffer() {
+RawBuffer::~RawBuffer() {
   card_.clean_up([this] { card_.driver().cuMemFree(address_); });
 }
 
@@ -95,8 +95,9 @@ void enqueue(Card& card, const Rows& rows, CUstream stream) {
 Address GuardedMemory::allocate(std::size_t bytes, const std::string& name, std::size_t element_bytes) {
   // No card has this much, and the sum below must not wrap.
   const std::size_t words = (std::min(bytes, std::size_t{1} << 60) + word - 1) / word;
-  Allocation allocation{std::make_unique<Buffer>(card_, words * word + 2 * guard_bytes, "`" + name + "`"), bytes, name,
-                        std::max<std::size_t>(element_bytes, 1), guard_pattern(allocations_made_++, element_bytes)};
+  Allocation allocation{std::make_unique<RawBuffer>(card_, words * word + 2 * guard_bytes, "`" + name + "`"), bytes,
+                        name, std::max<std::size_t>(element_bytes, 1),
+                        guard_pattern(allocations_made_++, element_bytes)};
   paint(allocation);
   card_.finish_transfers();
   const Address address = allocation.buffer->address() + guard_bytes;

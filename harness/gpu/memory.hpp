@@ -8,13 +8,13 @@
 
 namespace warpsmith::gpu {
 
-/// Device memory for the harness's own use. Throws EnvironmentError with the size needed; `purpose` follows "for".
-class Buffer {
+/// Device memory with no guard zones. Throws EnvironmentError with the size needed; `purpose` follows "for".
+class RawBuffer {
  public:
-  Buffer(Card& card, std::size_t bytes, const std::string& purpose);
-  Buffer(const Buffer&) = delete;
-  Buffer& operator=(const Buffer&) = delete;
-  ~Buffer();
+  RawBuffer(Card& card, std::size_t bytes, const std::string& purpose);
+  RawBuffer(const RawBuffer&) = delete;
+  RawBuffer& operator=(const RawBuffer&) = delete;
+  ~RawBuffer();
 
   [[nodiscard]] Address address() const { return address_; }
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
@@ -46,7 +46,7 @@ class GuardedMemory {
 
  private:
   struct Allocation {
-    std::unique_ptr<Buffer> buffer;
+    std::unique_ptr<RawBuffer> buffer;
     std::size_t bytes = 0;
     std::string name;
     std::size_t element_bytes = 1;
@@ -73,7 +73,7 @@ class CacheFlusher {
 
  private:
   Card& card_;
-  std::optional<Buffer> scratch_;
+  std::optional<RawBuffer> scratch_;
 };
 
 }  // namespace warpsmith::gpu

@@ -48,7 +48,3 @@ class MetricSet {
 };
 
 }  // namespace warpsmith::gpu
-
-/// The parameters of a profiler call: its size, the fields given, and zeros.
-#define WARPSMITH_PARAMETERS(Type, ...) \
-  Type { .structSize = Type##_STRUCT_SIZE __VA_OPT__(, ) __VA_ARGS__ }

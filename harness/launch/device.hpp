@@ -97,7 +97,7 @@ struct Step {
   bool may_overlap = false;  ///< Other work of the call may run at the same time.
 };
 
-/// How a call falls short of being one piece of work in its caller's stream. See stream_rules.hpp.
+/// How a call falls short of being one piece of work in its caller's stream. See conduct_watch.hpp.
 struct StreamConduct {
   std::optional<Finding> unjoined;   ///< The caller's next work does not wait for some of it.
   std::optional<Finding> premature;  ///< Some of it does not wait for the caller's earlier work.

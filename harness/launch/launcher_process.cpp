@@ -15,10 +15,9 @@ namespace warpsmith {
 namespace {
 
 constexpr Seconds patience{10};
-constexpr int aborted_status = 134;
 
 std::string cause_of_death(int status) {
-  if (status == aborted_status) return "aborted";
+  if (status == protocol::aborted_status) return "aborted";
   if (status >= 0) return fmt::format("exited with status {}", status);
   if (status == -SIGSEGV)
     return "crashed with a segmentation fault; host code cannot read through a device pointer, and a tensor is one "

@@ -4,10 +4,10 @@
 #include <vector>
 
 #include "harness/launch/call_budget.hpp"
+#include "harness/launch/conduct_watch.hpp"
 #include "harness/launch/kernel_table.hpp"
 #include "harness/launch/launcher_memory.hpp"
 #include "harness/launch/plan_recorder.hpp"
-#include "harness/launch/stream_rules.hpp"
 
 namespace warpsmith {
 

@@ -35,7 +35,7 @@ std::string describe(const Operation& work) {
 StreamOrder::Moment StreamOrder::add(const Step& step, Kind kind) {
   const std::uint32_t track = track_of(step.stream);
   const auto* wait = std::get_if<Synchronize>(&step.operation);
-  Clock& clock = streams_[track];
+  VectorClock& clock = streams_[track];
   if (wait != nullptr && wait->scope == Synchronize::Scope::event) {
     await(wait->event, host_);
     return {track, clock[track]};
@@ -55,7 +55,7 @@ StreamOrder::Moment StreamOrder::add(const Step& step, Kind kind) {
   return {track, clock[track]};
 }
 
-void StreamOrder::merge(Clock& into, const Clock& from) {
+void StreamOrder::merge(VectorClock& into, const VectorClock& from) {
   into.resize(std::max(into.size(), from.size()));
   for (std::size_t i = 0; i < from.size(); ++i) into[i] = std::max(into[i], from[i]);
 }
@@ -70,7 +70,7 @@ std::uint32_t StreamOrder::track_of(std::uint32_t stream) {
   return tracks_[stream] = track;
 }
 
-void StreamOrder::record(std::uint32_t event, const Clock& clock) {
+void StreamOrder::record(std::uint32_t event, const VectorClock& clock) {
   events_[event] = clock;
   if (events_.size() > most_events) {
     throw Rejection(Verdict::unsupported, fmt::format("the launcher uses over {} events in one call", most_events));
@@ -78,7 +78,7 @@ void StreamOrder::record(std::uint32_t event, const Clock& clock) {
 }
 
 /// An event that this call has not recorded holds nothing back.
-void StreamOrder::await(std::uint32_t event, Clock& clock) const {
+void StreamOrder::await(std::uint32_t event, VectorClock& clock) const {
   if (const auto recorded = events_.find(event); recorded != events_.end()) merge(clock, recorded->second);
 }
 

@@ -39,22 +39,22 @@ class StreamOrder {
   [[nodiscard]] bool is_finished(Moment moment) const { return knows(host_, moment); }
 
  private:
-  using Clock = std::vector<std::uint32_t>;  ///< For each track, the last tick known to be over.
+  using VectorClock = std::vector<std::uint32_t>;  ///< For each track, the last tick known to be over.
 
-  [[nodiscard]] static bool knows(const Clock& clock, Moment moment) {
+  [[nodiscard]] static bool knows(const VectorClock& clock, Moment moment) {
     return moment.track < clock.size() && clock[moment.track] >= moment.tick;
   }
-  static void merge(Clock& into, const Clock& from);
+  static void merge(VectorClock& into, const VectorClock& from);
   [[nodiscard]] std::uint32_t track_of(std::uint32_t stream);
-  void record(std::uint32_t event, const Clock& clock);
-  void await(std::uint32_t event, Clock& clock) const;
+  void record(std::uint32_t event, const VectorClock& clock);
+  void await(std::uint32_t event, VectorClock& clock) const;
 
   std::map<std::uint32_t, std::uint32_t> tracks_;
-  std::vector<Clock> streams_;
-  std::map<std::uint32_t, Clock> events_;
-  Clock host_;
-  Clock legacy_;
-  Clock blocking_;  ///< Of all blocking streams together.
+  std::vector<VectorClock> streams_;
+  std::map<std::uint32_t, VectorClock> events_;
+  VectorClock host_;
+  VectorClock legacy_;
+  VectorClock blocking_;  ///< Of all blocking streams together.
 };
 
 }  // namespace warpsmith

@@ -55,8 +55,8 @@ std::vector<std::string> FailureStore::to_try_on(const Job& job) const {
 
 void FailureStore::keep(const Job& job, const Evaluation& evaluation) const {
   // Most faults show in the first case, which every file meets anyway.
-  const bool is_news = evaluation.cases > 1 && std::ranges::count(evaluation.checks, "earlier_failures") == 0;
-  if (!is_news || evaluation.failing_calls.empty() || evaluation.verdict() == Verdict::unsupported) return;
+  const bool is_worth_keeping = evaluation.cases > 1 && std::ranges::count(evaluation.checks, "earlier_failures") == 0;
+  if (!is_worth_keeping || evaluation.failing_calls.empty() || evaluation.verdict() == Verdict::unsupported) return;
   try {
     write_file(folder_ / name_for(job), evaluation.failing_calls);
   } catch (const EnvironmentError&) {

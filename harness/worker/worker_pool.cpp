@@ -46,7 +46,7 @@ class WorkerPool::Worker {
     return setup;
   }
 
-  /// Takes in the news that comes first.
+  /// Handles the frames that come before the reply.
   Channel::Status receive_reply(Json& reply, const std::stop_token& stop) {
     Clock::time_point deadline = deadline_after(pool_.options_.time_limit);
     while (true) {
@@ -157,7 +157,7 @@ std::optional<Evaluation> WorkerPool::evaluate(const Job& job, std::stop_token s
   if (remembers) informed.first_calls = failures_.to_try_on(job);
   std::optional<Evaluation> evaluation = worker->evaluate(informed, threads, stop);
   if (worker->has_died()) {
-    // The kernel's hunt for memory, or a user's `kill`, says nothing of the file.
+    // Linux's out-of-memory killer or a user may have ended it, which says nothing about the candidate.
     worker = std::make_unique<Worker>(*this, site.device);
     evaluation = worker->evaluate(informed, threads, stop);
   }

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "gpu_check/bare_device.hpp"
 #include "harness/launch/tensor_map.hpp"
 #include "tests/fake_driver/launches.hpp"
 #include "tests/gpu/fake_gpu.hpp"
@@ -46,6 +47,7 @@ TEST_F(Launches, TakeTensorMapsFromTheDriver) {
                 .l2_promotion = 3,
                 .fills_with_nan = 1};
   const TensorMapBytes encoded = gpu().encode(map);
+  EXPECT_EQ(gpu_check::open_bare_device(0, false)->encode(map), encoded) << "as ncu and compute-sanitizer see it";
   map.ignored = fake::driver_mark;
   EXPECT_EQ(encoded, std::bit_cast<TensorMapBytes>(map));
   map.box[0] = 32;

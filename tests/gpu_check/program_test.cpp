@@ -24,7 +24,7 @@ class GpuCheck : public testing::Test {
   int run(const Words& arguments, const Words& settings = {}, const Path& start = program) {
     Command command{{"env", "OUT=" + folder_.path().string(), "LD_LIBRARY_PATH=" BUILD_FOLDER "/fake_driver",
                      fmt::format("PATH={}/tests/gpu_check/stand_ins:{}", WARPSMITH_SOURCE_DIR, std::getenv("PATH"))}};
-    for (const Words& words : {settings, {start, "--max-time=3000", "--max-bytes=64KiB"}, arguments}) {
+    for (const Words& words : {settings, {start, "--max-time=50m", "--max-bytes=64KiB"}, arguments}) {
       command.arguments.insert(command.arguments.end(), words.begin(), words.end());
     }
     result_ = run_process(command, {.time_limit = Seconds(900)});
@@ -57,6 +57,7 @@ TEST_F(GpuCheck, MakesEveryCheckOnATaskAndSaysThatItIsNotHardware) {
   EXPECT_HOLDS(outcome("model"), "µs measured, at rows=");
   EXPECT_HOLDS(outcome("pace"), "s an evaluation");
   EXPECT_EQ(report().at("format"), 1);
+  EXPECT_EQ(report().at("budget_seconds"), 3000);
   EXPECT_EQ(report().at("hardware"), false);
   EXPECT_EQ(report().at("finished"), true);
   EXPECT_HOLDS(result_.output, "NOT HARDWARE");

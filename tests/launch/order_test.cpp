@@ -4,6 +4,7 @@
 
 #include "harness/base/random.hpp"
 #include "harness/emulator/observers/touch_map.hpp"
+#include "harness/launch/conduct_watch.hpp"
 #include "harness/launch/launcher_link.hpp"
 #include "harness/launch/plan_recorder.hpp"
 #include "harness/launch/stream_rules.hpp"

@@ -76,13 +76,13 @@ void warpsmith_call(const uint64_t* arguments);
 
 cudaStream_t warpsmith_stream() { return reinterpret_cast<cudaStream_t>(warpsmith::protocol::callers_stream); }
 
-// The fast way says where the next CUDA call stands.
+// A launcher built the fast way gives the line of each CUDA call before it.
 void warpsmith_line(int line) { noted_line = line; }
 
 void warpsmith_refuse(const char* what) { refuse(what); }
 
 // A sandbox allows no signals.
-void __wrap_abort() { _exit(134); }
+void __wrap_abort() { _exit(warpsmith::protocol::aborted_status); }
 
 // The linker sends the start-up code here, so that the user's own `main` can stay in the file.
 int __wrap_main() {

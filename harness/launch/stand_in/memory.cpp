@@ -15,37 +15,37 @@ std::vector<HostRange>& pinned_ranges() {
   return ranges;
 }
 
-struct Arrival {
+struct PendingDownload {
   void* to;
   Payload data;
 };
 
-std::vector<Arrival>& arrivals() {
-  static std::vector<Arrival> waiting;
+std::vector<PendingDownload>& pending_downloads() {
+  static std::vector<PendingDownload> waiting;
   return waiting;
 }
 
-struct Departure {
+struct PendingUpload {
   const void* from;
   Payload start;  ///< Of the data.
   uint32_t line;
 };
 
-std::vector<Departure>& departures() {
-  static std::vector<Departure> waiting;
+std::vector<PendingUpload>& pending_uploads() {
+  static std::vector<PendingUpload> waiting;
   return waiting;
 }
 
 void upload(void* to, const void* from, size_t bytes, uint32_t stream) {
-  constexpr size_t most_departures = 256;
+  constexpr size_t most_pending = 256;
   constexpr size_t most_kept_bytes = 1 << 16;
   const uint32_t line = take_line();
   tell({Request::upload, {word(to)}, stream, line}, from, bytes);
   bool is_known = false;
-  for (const Departure& departure : departures()) is_known = is_known || departure.from == from;
-  if (is_known || !is_pinned(word(from)) || departures().size() == most_departures) return;
+  for (const PendingUpload& pending : pending_uploads()) is_known = is_known || pending.from == from;
+  if (is_known || !is_pinned(word(from)) || pending_uploads().size() == most_pending) return;
   const char* data = static_cast<const char*>(from);
-  departures().push_back({from, Payload(data, data + (bytes < most_kept_bytes ? bytes : most_kept_bytes)), line});
+  pending_uploads().push_back({from, Payload(data, data + (bytes < most_kept_bytes ? bytes : most_kept_bytes)), line});
 }
 
 bool on_device(const void* pointer) { return ask({Request::is_device_address, {word(pointer)}}).words[0] != 0; }
@@ -63,7 +63,7 @@ void download(void* to, const void* from, size_t bytes, uint32_t stream) {
   const bool waits = !is_pinned(word(to));
   // If the host does not wait now it will before it reads the data, which may land where an upload began.
   check_staging(true);
-  arrivals().push_back({to, ask({Request::download, {word(from), bytes, word(waits)}, stream}).payload});
+  pending_downloads().push_back({to, ask({Request::download, {word(from), bytes, word(waits)}, stream}).payload});
   if (waits) finish_downloads();
 }
 
@@ -107,18 +107,19 @@ bool is_pinned(uint64_t address) {
 }
 
 void check_staging(bool host_waits) {
-  for (const Departure& departure : departures()) {
-    if (memcmp(departure.from, departure.start.data(), departure.start.size()) == 0) continue;
-    tell({Request::restage, {}, 0, departure.line});
-    departures().clear();
+  for (const PendingUpload& pending : pending_uploads()) {
+    if (memcmp(pending.from, pending.start.data(), pending.start.size()) == 0) continue;
+    tell({Request::restage, {}, 0, pending.line});
+    pending_uploads().clear();
     return;
   }
-  if (host_waits) departures().clear();
+  if (host_waits) pending_uploads().clear();
 }
 
 void finish_downloads() {
-  for (const Arrival& arrival : arrivals()) memcpy(arrival.to, arrival.data.data(), arrival.data.size());
-  arrivals().clear();
+  for (const PendingDownload& pending : pending_downloads())
+    memcpy(pending.to, pending.data.data(), pending.data.size());
+  pending_downloads().clear();
 }
 
 }  // namespace warpsmith::stand_in

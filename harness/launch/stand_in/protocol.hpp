@@ -8,6 +8,7 @@
 namespace warpsmith::protocol {
 
 constexpr int channel = 3;
+constexpr int aborted_status = 134;  ///< A launcher exits with it in place of SIGABRT.
 
 // A stream's handle is a number. CUDA gives 0 and 1 to the legacy default stream, and 2 to a thread's own.
 constexpr std::uint32_t legacy_stream = 0;
