@@ -13,7 +13,7 @@ void LaunchDetail::add(const LaunchDetail& other, double weight) {
     ours.uncached += weight * theirs.uncached;
     for (std::size_t bin = 0; bin < Reuse::bins; ++bin) ours.by_distance[bin] += weight * theirs.by_distance[bin];
   }
-  allocation_bytes.insert(other.allocation_bytes.begin(), other.allocation_bytes.end());
+  allocations.insert(other.allocations.begin(), other.allocations.end());
   for (const auto ratio : {&LaunchDetail::scattered_wavefronts, &LaunchDetail::local_stores,
                            &LaunchDetail::constant_replays, &LaunchDetail::longest_warp, &LaunchDetail::most_loads,
                            &LaunchDetail::work_beside_loads, &LaunchDetail::mean_block}) {

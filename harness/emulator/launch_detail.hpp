@@ -28,6 +28,12 @@ struct BlockFootprint {
   std::vector<SectorGroup> groups;  ///< Ascending.
 };
 
+/// An allocation that a recorded block touched.
+struct TouchedAllocation {
+  double bytes = 0;
+  std::uint64_t serial = 0;  ///< As in Allocation.
+};
+
 /// The sectors that one source line loaded, by when their block had last touched them.
 struct Reuse {
   /// Bin i is for 2^(i/2) other lines in between, so one run serves caches of every size.
@@ -51,11 +57,10 @@ struct Ratio {
 struct LaunchDetail {
   std::vector<BlockFootprint> footprints;
   std::map<int, Reuse> reuse;                        ///< By source line.
-  std::map<std::uint64_t, double> allocation_bytes;  ///< By slot, for those in `footprints`.
+  std::map<std::uint64_t, TouchedAllocation> allocations;  ///< By slot.
   std::map<Address, std::uint64_t> atomics;          ///< Operations by address; only if blocks were chosen.
 
-  Ratio
-      scattered_wavefronts;  ///< Of the lines that global requests touch beyond the fewest, those that cost L1 a cycle.
+  Ratio scattered_wavefronts;  ///< Of the lines that requests touch beyond the fewest, those that cost L1 a cycle.
   Ratio local_stores;        ///< Of local memory's wavefronts.
   Ratio constant_replays;    ///< Of constant memory's wavefronts, those after a request's first.
   Ratio longest_warp;        ///< Its instructions, over the mean of its block's warps.

@@ -76,7 +76,7 @@ Address Memory::allocate(std::size_t bytes, const std::string& name, std::size_t
   if (bytes > largest_allocation) {
     throw EnvironmentError(fmt::format("`{}` needs {} bytes, more than the emulator can address", name, bytes));
   }
-  Allocation allocation{ZeroPages(bytes), bytes, is_constant, false, std::max<std::size_t>(element_bytes, 1), name};
+  Allocation allocation{ZeroPages(bytes), bytes, is_constant, false, std::max<std::size_t>(element_bytes, 1), name, ++last_serial_};
   if (released_.size() < releases_before_reuse) {
     allocations_.push_back(std::move(allocation));
     return start_of_slot(first_slot + allocations_.size() - 1);

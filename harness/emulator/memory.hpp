@@ -55,6 +55,7 @@ struct Allocation {
   bool is_released = false;
   std::size_t element_bytes = 1;
   std::string name;
+  std::uint64_t serial = 0;  ///< Counts allocations. Slots are used again, so they do not tell which is older.
 };
 
 /// Global and constant memory.
@@ -83,6 +84,7 @@ class Memory {
 
   std::vector<Allocation> allocations_;
   std::deque<std::uint64_t> released_;
+  std::uint64_t last_serial_ = 0;
 };
 
 }  // namespace warpsmith::emulator

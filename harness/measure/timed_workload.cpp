@@ -70,8 +70,12 @@ TimedWorkload::Times TimedWorkload::time_against(const Program& other) {
   Prepared others;
   try {
     loaded.emplace(other, *bench_.gpu);
-    others = prepare([&](const CallArguments& given) { return loaded->call(given); });
-    plan = loaded->call(arguments_);
+    // The second plan, like the candidate's, is free of what only a first call does.
+    for (int call = 0; call < 2; ++call) {
+      others.clear();
+      others = prepare([&](const CallArguments& given) { return loaded->call(given); });
+      plan = loaded->call(arguments_);
+    }
   } catch (const Rejection& rejection) {
     throw OthersFault{rejection};
   }

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <span>
+#include <tuple>
 
 #include "harness/emulator/memory.hpp"
 
@@ -57,7 +58,8 @@ double in_box(const WorkingSet& set, double blocks) {
 
 WorkingSet working_set(const emulator::LaunchDetail& detail, Dim3 grid, std::uint64_t slot, bool is_stored) {
   const SectorBits bits = is_stored ? &SectorGroup::stored : &SectorGroup::loaded;
-  WorkingSet set{.slot = slot, .is_stored = is_stored, .grid = grid, .first = UINT64_MAX};
+  const emulator::TouchedAllocation& allocation = detail.allocations.at(slot);
+  WorkingSet set{.serial = allocation.serial, .is_stored = is_stored, .grid = grid, .first = UINT64_MAX};
   double all_weights = 0;
   emulator::Ratio mean;  // Over the blocks that touch it.
   for (const BlockFootprint& block : detail.footprints) {
@@ -81,7 +83,7 @@ WorkingSet working_set(const emulator::LaunchDetail& detail, Dim3 grid, std::uin
   const auto blocks = static_cast<double>(grid.count());
   const double spanned = static_cast<double>(set.last - set.first) / emulator::sector_bytes;
   const double unshared = blocks * mean.part / all_weights;
-  const double allocated = std::ceil(detail.allocation_bytes.at(slot) / emulator::sector_bytes);
+  const double allocated = std::ceil(allocation.bytes / emulator::sector_bytes);
   set.whole = std::max(std::min({std::max(in_box(set, blocks), spanned), unshared, allocated}), set.per_block);
   return set;
 }
@@ -94,12 +96,11 @@ double WorkingSet::of_blocks(double count) const {
 
 std::vector<WorkingSet> working_sets(const emulator::LaunchDetail& detail, Dim3 grid) {
   std::vector<WorkingSet> sets;
-  for (const auto& [slot, bytes] : detail.allocation_bytes) {
+  for (const auto& [slot, allocation] : detail.allocations) {
     for (const bool is_stored : {false, true}) sets.push_back(working_set(detail, grid, slot, is_stored));
   }
   std::erase_if(sets, [](const WorkingSet& set) { return set.per_block == 0; });
-  // Slots depend on what the process did before, and a sum of doubles on its order.
-  std::ranges::stable_sort(sets, {}, [](const WorkingSet& set) { return std::pair(set.whole, set.per_block); });
+  std::ranges::sort(sets, {}, [](const WorkingSet& set) { return std::tuple(set.whole, set.per_block, set.serial, set.is_stored); });
   return sets;
 }
 

@@ -7,6 +7,7 @@
 #include "harness/measure/speed_of_light.hpp"
 #include "harness/measure/timed_workload.hpp"
 #include "harness/measure/waste.hpp"
+#include "harness/verify/cases/shapes.hpp"
 #include "harness/verify/sizes/block_sample.hpp"
 
 namespace warpsmith {
@@ -24,19 +25,41 @@ void hold_hotspots_to_task(WorkloadProfile& profile, const Task& task) {
   rank_hotspots(profile.hotspots, 1 / profile.speed_of_light_share());
 }
 
+/// The counts of the call, without those of `prepare`, are left in the emulator.
+LaunchPlan emulate_call(Bench& bench, LoadedProgram& program, const Case& test, bool counts) {
+  emulator::Emulator& emulator = *bench.emulator;
+  bench.prepare(emulator, test.axes);
+  emulator.settings().count = counts;
+  Workspace workspace = Workspace::placed_for(bench.task, test, emulator);
+  workspace.spoil(poison);
+  workspace.draw_inputs(bench.host_oracle.processor(), test);
+  return prepare_and_call(workspace, program, draw_scalars(bench.task, test),
+                          [&](const LaunchPlan& /*untimed*/) { return emulator.take_counters(); });
+}
+
+/// A candidate's time never holds what only its first call does, such as filling a table, so nor may the baseline's.
+Timing model_later_call(Bench& bench, const Program& program, const Case& test) {
+  constexpr std::int64_t first_call_size = 128;
+  const Case first = bench.budget.fit_case({{shape_near(bench.task, first_call_size), Values::mixed, test.seed}});
+  emulator::Emulator& emulator = *bench.emulator;
+  std::optional<LoadedProgram> loaded(std::in_place, program, emulator);
+  try {
+    emulate_call(bench, *loaded, first, false);
+  } catch (const Rejection&) {
+    loaded.emplace(program, emulator);  // It need only work at the size that is timed.
+  }
+  const LaunchPlan plan = emulate_call(bench, *loaded, test, true);
+  return profile_plan(emulator.spec(), plan, emulator.take_counters(), bench.task.cold_cache).time;
+}
+
 }  // namespace
 
-Timing WorkloadTimer::model_in_full(const Program& program, const Case& test) {
-  emulator::Emulator& emulator = *bench_.emulator;
-  bench_.prepare(emulator, test.axes);
-  emulator.settings().count = true;
-  Workspace workspace(bench_.task, test.axes, emulator);
-  workspace.spoil(poison);
-  workspace.draw_inputs(bench_.host_oracle.processor(), test);
-  LoadedProgram loaded(program, emulator);
-  const LaunchPlan plan = prepare_and_call(workspace, loaded, draw_scalars(bench_.task, test),
-                                           [&](const LaunchPlan& /*untimed*/) { return emulator.take_counters(); });
-  return profile_plan(emulator.spec(), plan, emulator.take_counters(), bench_.task.cold_cache).time;
+Timing WorkloadTimer::baseline_time(const Program& baseline, const Case& test) {
+  for (const BaselineTime& known : baseline_times_) {
+    if (known.compiler == baseline.compiler && known.test == test) return known.time;
+  }
+  baseline_times_.push_back({baseline.compiler, test, model_later_call(bench_, baseline, test)});
+  return baseline_times_.back().time;
 }
 
 void WorkloadTimer::add_speed_of_light(WorkloadProfile& profile, const Axes& axes) {
@@ -87,11 +110,7 @@ WorkloadProfile WorkloadTimer::model(CaseOutcome checked, const Program& candida
   hold_hotspots_to_task(profile, bench_.task);
   try {
     const Program& program = baseline.program();
-    const std::string key = fmt::format("{} {} {}", program.compiler, test.seed, describe(test.axes));
-    if (!baseline_times_.contains(key)) {
-      baseline_times_[key] = is_same_program(program, candidate) ? profile.time : model_in_full(program, test);
-    }
-    profile.baseline_time = baseline_times_[key];
+    profile.baseline_time = is_same_program(program, candidate) ? profile.time : baseline_time(program, test);
   } catch (const Rejection& rejection) {
     baseline.blame(rejection, test.axes);
   }

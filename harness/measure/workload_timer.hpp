@@ -36,12 +36,18 @@ class WorkloadTimer {
                                                             const Case& test);
 
  private:
-  [[nodiscard]] Timing model_in_full(const Program& program, const Case& test);
+  struct BaselineTime {
+    std::string compiler;
+    Case test;
+    Timing time;
+  };
+
+  [[nodiscard]] Timing baseline_time(const Program& baseline, const Case& test);
   [[nodiscard]] const RivalLibrary& library_of(const Rival& rival);
   void add_speed_of_light(WorkloadProfile& profile, const Axes& axes);
 
   Bench& bench_;
-  std::map<std::string, Timing> baseline_times_;
+  std::vector<BaselineTime> baseline_times_;
   std::map<std::string, NeededWork> needed_work_;  ///< By shape.
   std::map<std::string, RivalLibrary> rivals_;
   std::map<std::string, Rejection> unbuilt_rivals_;

@@ -1,3 +1,5 @@
+#include <ranges>
+
 #include "harness/measure/time_model.hpp"
 
 #include <gtest/gtest.h>
@@ -169,6 +171,28 @@ TEST_F(Modelling, WorkFromAQueueIsCountedOnce) {
 TEST_F(Modelling, TheTimeIsTheSameForAnyThreadsAndAddresses) {
   const double first = time_of(whole(prepare("passes", {300}, 128, 3000)));
   EXPECT_EQ(time_of(whole(prepare("passes", {300}, 128, 3000), 3)), first);
+}
+
+TEST_F(Modelling, WhatALaunchFindsInL2IsTheSameOnceAddressesAreUsedAgain) {
+  // Two tensors of one size, of which L2 holds about one.
+  device_.l2_mib = 0.75;
+  const auto fetched_by_second_launch = [&] {
+    Launch launch = prepare("passes", {256}, 256, 256);
+    std::vector<LaunchCounters> counts = count(launch, {.count = true});
+    launch.arguments[0] = launch.arguments[1];
+    counts.push_back(count(launch, {.count = true}).at(0));
+    plan_.steps.push_back({launch});
+    return counted_launches(device_, plan_, std::move(counts), true).at(1).counted.total.dram_load_sectors;
+  };
+  const std::uint64_t fresh = fetched_by_second_launch();
+  EXPECT_LT(fresh, 256 * 32 / 2);
+
+  std::vector<Address> earlier(70'000);
+  for (Address& address : earlier) address = emulator_->allocate(1, "earlier", 1);
+  for (const Address address : std::views::reverse(earlier)) emulator_->release(address);
+  const Address next = emulator_->allocate(1, "next", 1);
+  ASSERT_LT(emulator_->allocate(1, "later", 1), next);
+  EXPECT_EQ(fetched_by_second_launch(), fresh);
 }
 
 TEST_F(Modelling, NeighbouringSharedLoadsMergeWhereAllLanesAreAligned) {

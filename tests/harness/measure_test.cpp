@@ -36,6 +36,17 @@ TEST(Profile, SeesBankConflictsAndTheirCure) {
   EXPECT_EQ(padded.workloads[0].bytes, 8 << 20);
 }
 
+TEST(Speedup, OwesNothingToTheBaselinesFirstCall) {
+  const std::string kernel = "__device__ float table[256];\n" + edited(scale_kernel, "  scale_kernel<<<", R"(
+  static const float values[256] = {};
+  static const cudaError_t once = cudaMemcpyToSymbol(table, values, sizeof values);
+  scale_kernel<<<)");
+  const ScratchTask scratch(scale_definition, kernel);
+  const Evaluation renamed =
+      Judge(load_task(TaskRequest{scratch.file()}), {}).evaluate({edited(kernel, "scale_kernel", "renamed")});
+  EXPECT_EQ(renamed.speedup.value().ratio, 1);
+}
+
 TEST(Speedup, AMeasuredGainInsideTheNoiseIsNone) {
   int false_gains = 0;
   for (std::uint64_t seed = 0; seed < 400; ++seed) false_gains += measured_speedup(1, seed).is_gain() ? 1 : 0;

@@ -126,8 +126,8 @@ void LocalityRecorder::end_block(const Block& block) {
       detail_.footprints.emplace_back(BlockFootprint{place_of(block.number, block.grid.shape.grid)});
   groups_.for_each([&](std::uint64_t /*key*/, const SectorGroup& group) {
     footprint.groups.push_back(group);
-    const Allocation* allocation = block.grid.memory.near(group.start);
-    detail_.allocation_bytes[slot_of(group.start)] = allocation != nullptr ? static_cast<double>(allocation->bytes) : 0;
+    const Allocation& allocation = *block.grid.memory.near(group.start);
+    detail_.allocations[slot_of(group.start)] = {static_cast<double>(allocation.bytes), allocation.serial};
   });
   std::ranges::sort(footprint.groups, {}, &SectorGroup::start);
   groups_.clear();

@@ -39,6 +39,9 @@ void TrafficCounter::begin_block(const Block& block) {
   shared_.begin_block();
   if (kernel_.has_copies) copies_.begin_block();
   locality_.begin_block(block);
+  if (!locality_.is_recording()) return;
+  // Which block ran here before depends on the host threads.
+  for (Site& site : sites_) site.bank_wavefronts = 0;
 }
 
 void TrafficCounter::end_block(const Block& block) {
