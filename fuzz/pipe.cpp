@@ -6,7 +6,7 @@
 #include <deque>
 
 #include "harness/emulator/memory.hpp"
-#include "harness/emulator/observers/stream_races.hpp"
+#include "harness/emulator/observers/checkers.hpp"
 #include "harness/launch/loaded_program.hpp"
 
 namespace warpsmith {

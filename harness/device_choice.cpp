@@ -24,7 +24,7 @@ DeviceChoice choose_device(const std::string& text) {
   if (kind == "emulator") {
     // Workers and resumed runs have other working folders.
     if (!detail.empty())
-      choice.emulated = detail.ends_with(".toml") ? std::filesystem::absolute(detail).string() : detail;
+      choice.emulated = lower_case(detail).ends_with(".toml") ? std::filesystem::absolute(detail).string() : detail;
     static_cast<void>(load_device_spec(choice.emulated));
     return choice;
   }

@@ -44,7 +44,4 @@ class Checker {
   virtual void end_call() {}
 };
 
-/// The checkers that every emulator has. Both arguments must outlive them.
-[[nodiscard]] std::vector<std::unique_ptr<Checker>> make_checkers(const Memory& memory, const Settings& settings);
-
 }  // namespace warpsmith::emulator

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -17,7 +18,7 @@ struct Warp;
 struct Instruction;  // NOLINT(bugprone-tagged-union-member-count)
 struct Access;
 struct Block;
-struct MachineCode;
+struct LoweredCode;
 
 namespace ptx {
 struct Statement;
@@ -63,6 +64,11 @@ struct Operand {
   [[nodiscard]] bool exists() const { return width != Width::none; }
   [[nodiscard]] bool is_register() const { return exists() && bank == Bank::registers; }
 };
+
+/// Those before the first that does not exist.
+[[nodiscard]] inline std::span<const Operand> existing(std::span<const Operand> operands) {
+  return {operands.begin(), std::ranges::find(operands, Width::none, &Operand::width)};
+}
 
 [[nodiscard]] inline Operand make_operand(Bank bank, Width width, std::size_t offset) {
   return {bank, width, static_cast<std::uint32_t>(offset)};
@@ -125,6 +131,11 @@ struct Instruction {  // NOLINT(bugprone-tagged-union-member-count): `flow` is n
   Fusion fusion = Fusion::none;
   bool flushes = false;  ///< `.ftz`, if it has a Fusion.
 };
+
+inline constexpr std::size_t most_sources = std::tuple_size_v<decltype(Instruction::in)>;
+inline constexpr std::size_t most_results = std::tuple_size_v<decltype(Instruction::out)>;
+/// Of Bank::exchange, where each operand has room for a wide value.
+inline constexpr std::size_t exchange_rows = 2 * (most_sources + most_results);
 
 /// The operands for which an Instruction has no room, such as the registers of a matrix.
 struct OperandList {
@@ -217,6 +228,9 @@ struct Slot {
   std::uint32_t bytes = 0;
 };
 
+/// In bytes: a GPU's limit on the local memory of a thread, where its registers spill too.
+inline constexpr std::uint32_t largest_stack = 512 * 1024;
+
 struct Function {
   std::uint32_t first_segment = 0;
   std::uint32_t end_segment = 0;  ///< 0 for a function that the kernel cannot reach.
@@ -267,7 +281,7 @@ struct Kernel {
   std::size_t entry = 0;
   std::size_t spread_count = 0;
   bool uses_avx2 = false;
-  mutable std::shared_ptr<const MachineCode> machine_code;  ///< Worked out when a launch is first counted.
+  mutable std::shared_ptr<const LoweredCode> lowered_code;  ///< Worked out when a launch is first counted.
 
   std::vector<Row> launch_bank;
   std::vector<LaunchValue> launch_values;
@@ -292,6 +306,12 @@ struct Kernel {
   std::vector<Operand> store_bases;      ///< The launch rows from which its global stores take their addresses.
   bool stores_anywhere = false;          ///< Some store takes its address from elsewhere.
   std::vector<Operand> read_only_bases;  ///< As `store_bases`, for the loads that are `is_read_only`.
+
+  /// What a wide row of the launch bank holds.
+  [[nodiscard]] Address address_in(Operand row) const {
+    const PerLane<std::uint32_t>& words = launch_bank[row.offset / sizeof(Row)].words;
+    return words[0] | Address{words[1]} << 32;
+  }
 
   /// Gives all lanes of a row in the launch bank one value.
   void broadcast(Operand row, std::uint64_t bits) {

@@ -6,8 +6,8 @@
 #include <cstring>
 #include <utility>
 
-#include "harness/emulator/checker.hpp"
 #include "harness/emulator/decode/loaded_module.hpp"
+#include "harness/emulator/observers/checkers.hpp"
 #include "harness/emulator/run/grid_runner.hpp"
 #include "harness/emulator/run/launch_values.hpp"
 #include "harness/emulator/run/schedule.hpp"
@@ -40,7 +40,10 @@ Bytes pack_parameters(const std::string& name, const Kernel& kernel, const std::
 
 class PtxEmulator final : public Emulator {
  public:
-  explicit PtxEmulator(DeviceSpec spec) : spec_(std::move(spec)) {}
+  explicit PtxEmulator(DeviceSpec spec) : spec_(std::move(spec)) {
+    checkers_.reserve(checker_table.size());
+    for (const auto make : checker_table) checkers_.push_back(make(memory_, settings_));
+  }
 
   [[nodiscard]] const DeviceSpec& spec() const override { return spec_; }
   [[nodiscard]] Settings& settings() override { return settings_; }
@@ -132,7 +135,7 @@ class PtxEmulator final : public Emulator {
     for (Checker* checker : settings_.extra_checkers) visit(*checker);
   }
 
-  /// False if there are none.
+  /// False if the range is empty.
   bool set_bytes(const Fill& fill) {
     memory_.fill(fill.to.address, fill.to.bytes, fill.value);
     return fill.to.bytes > 0;
@@ -141,7 +144,7 @@ class PtxEmulator final : public Emulator {
   DeviceSpec spec_;
   Settings settings_;
   Memory memory_;
-  std::vector<std::unique_ptr<Checker>> checkers_ = make_checkers(memory_, settings_);
+  std::vector<std::unique_ptr<Checker>> checkers_;
   std::vector<std::unique_ptr<BlockRunner>> runners_;
   std::vector<LaunchCounters> counters_;
   std::string printed_;

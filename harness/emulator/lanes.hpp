@@ -7,6 +7,7 @@
 namespace warpsmith::emulator {
 
 inline constexpr unsigned warp_size = 32;
+inline constexpr unsigned warpgroup_warps = 4;
 
 using Mask = std::uint32_t;  ///< A bit for each lane.
 inline constexpr Mask all_lanes = ~Mask{0};

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "harness/emulator/counters.hpp"
+
 namespace warpsmith::emulator {
 
 void LaunchDetail::add(const LaunchDetail& other, double weight) {
@@ -22,7 +24,12 @@ void LaunchDetail::add(const LaunchDetail& other, double weight) {
   }
   heaviest_block = std::max(heaviest_block, other.heaviest_block);
   code_slots = std::max(code_slots, other.code_slots);
-  blocks_talk |= other.blocks_talk;
+  blocks_communicate |= other.blocks_communicate;
+}
+
+const LaunchDetail& detail_of(const LaunchCounters& counted) {
+  static const LaunchDetail unknown;
+  return counted.detail ? *counted.detail : unknown;
 }
 
 }  // namespace warpsmith::emulator

@@ -56,24 +56,29 @@ struct Ratio {
 /// What the time model needs of a launch beyond its counters. Only ratios matter, so a few blocks give most of it.
 struct LaunchDetail {
   std::vector<BlockFootprint> footprints;
-  std::map<int, Reuse> reuse;                        ///< By source line.
+  std::map<int, Reuse> reuse;                              ///< By source line.
   std::map<std::uint64_t, TouchedAllocation> allocations;  ///< By slot.
-  std::map<Address, std::uint64_t> atomics;          ///< Operations by address; only if blocks were chosen.
+  std::map<Address, std::uint64_t> atomics;                ///< Operations by address; only if blocks were chosen.
 
   Ratio scattered_wavefronts;  ///< Of the lines that requests touch beyond the fewest, those that cost L1 a cycle.
-  Ratio local_stores;        ///< Of local memory's wavefronts.
-  Ratio constant_replays;    ///< Of constant memory's wavefronts, those after a request's first.
-  Ratio longest_warp;        ///< Its instructions, over the mean of its block's warps.
-  Ratio most_loads;          ///< Likewise for its waits for global loads.
-  Ratio work_beside_loads;   ///< The instructions that no barrier parts from the waits for memory.
-  Ratio mean_block;          ///< Warp instructions, over blocks.
+  Ratio local_stores;          ///< Of local memory's wavefronts.
+  Ratio constant_replays;      ///< Of constant memory's wavefronts, those after a request's first.
+  Ratio longest_warp;          ///< Its instructions, over the mean of its block's warps.
+  Ratio most_loads;            ///< Likewise for its waits for global loads.
+  Ratio work_beside_loads;     ///< The instructions that no barrier parts from the waits for memory.
+  Ratio mean_block;            ///< Warp instructions, over blocks.
 
-  double heaviest_block = 0;  ///< In warp instructions.
-  double code_slots = 0;      ///< The machine instructions that ran at all.
-  bool blocks_talk = false;   ///< What a block does may depend on what others have done.
+  double heaviest_block = 0;        ///< In warp instructions.
+  double code_slots = 0;            ///< The machine instructions that ran at all.
+  bool blocks_communicate = false;  ///< What a block does may depend on what others have done.
 
   /// Takes in other blocks, each standing for `weight` of the launch's.
   void add(const LaunchDetail& other, double weight);
 };
+
+struct LaunchCounters;
+
+/// The launch's own, or one in which nothing is known.
+[[nodiscard]] const LaunchDetail& detail_of(const LaunchCounters& counted);
 
 }  // namespace warpsmith::emulator

@@ -76,7 +76,8 @@ Address Memory::allocate(std::size_t bytes, const std::string& name, std::size_t
   if (bytes > largest_allocation) {
     throw EnvironmentError(fmt::format("`{}` needs {} bytes, more than the emulator can address", name, bytes));
   }
-  Allocation allocation{ZeroPages(bytes), bytes, is_constant, false, std::max<std::size_t>(element_bytes, 1), name, ++last_serial_};
+  Allocation allocation{ZeroPages(bytes), bytes, is_constant, false, std::max<std::size_t>(element_bytes, 1), name,
+                        ++last_serial_};
   if (released_.size() < releases_before_reuse) {
     allocations_.push_back(std::move(allocation));
     return start_of_slot(first_slot + allocations_.size() - 1);
@@ -107,7 +108,7 @@ void Memory::fill(Address address, std::size_t bytes, std::byte value) const {
 std::span<std::byte> Memory::range(Address address, std::size_t bytes) const {
   if (bytes == 0) return {};
   const Allocation* allocation = near(address);
-  const std::uint64_t offset = address - start_of_slot(slot_of(address));
+  const std::uint64_t offset = offset_in_allocation(address);
   if (allocation == nullptr || offset > allocation->bytes || bytes > allocation->bytes - offset) {
     throw Rejection(Verdict::memory_error,
                     fmt::format("a transfer of {} bytes at {:#x} is not inside {}", bytes, address,

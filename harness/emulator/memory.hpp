@@ -22,6 +22,10 @@ inline constexpr std::uint64_t allocation_alignment = 256;
   return middle_of_slot(slot) - (slot % 8 * 2 + 1) * allocation_alignment;
 }
 
+[[nodiscard]] constexpr std::uint64_t offset_in_allocation(Address address) {
+  return address - start_of_slot(slot_of(address));
+}
+
 // The first slots are windows onto the other spaces.
 inline constexpr Address shared_window = middle_of_slot(1);
 inline constexpr Address local_window = middle_of_slot(2);

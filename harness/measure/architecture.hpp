@@ -4,6 +4,17 @@
 
 namespace warpsmith {
 
+/// Where an architecture departs from the usual.
+struct Quirks {
+  double fp16_over_fp32 = 2;
+  double tensor_fp64_over_fp64 = 1;
+  double int4_over_int8 = 2;  ///< From Hopper on, int4 runs on the int8 unit at best.
+  double mma_over_peak = 1;   ///< Only wgmma reaches Hopper's peak.
+  bool has_tf32 = true;
+  bool has_fp8 = true;
+  double least_carve_out_kib = 0;  ///< Of L1, for shared memory.
+};
+
 /// What GPUs of one compute capability have in common, as far as no data sheet gives it.
 struct Architecture {
   int compute_capability;
@@ -15,6 +26,7 @@ struct Architecture {
   double l2_latency_cycles;
   double dram_latency_cycles;
   double launch_us;
+  Quirks quirks{};
 };
 
 /// The device's own, or else the newest before it.

@@ -7,7 +7,6 @@
 
 #include "harness/emulator/observers/counting.hpp"
 #include "harness/emulator/observers/locality.hpp"
-#include "harness/measure/residence.hpp"
 #include "harness/measure/working_set.hpp"
 
 namespace warpsmith {
@@ -25,7 +24,7 @@ constexpr std::uint64_t busy_over_idle = 16;
 constexpr std::uint32_t longest_axis_with_edge = 200;  // On a longer one, the last blocks are too few to matter.
 constexpr std::uint32_t few_blocks_along = 16;         // With fewer, an edge matters more than what neighbours share.
 constexpr std::uint32_t most_scattered_pairs = 12;
-constexpr std::uint32_t most_talking_blocks = 16;
+constexpr std::uint32_t most_blocks_in_order = 16;
 
 constexpr std::array dimensions{&Dim3::x, &Dim3::y, &Dim3::z};
 
@@ -116,12 +115,12 @@ class LaunchSampler {
   }
 
   /// Blocks that may wait for those before them, or draw their work from a queue, must run in order.
-  LaunchCounters sample_talking() {
+  LaunchCounters sample_in_order() {
     const std::uint64_t units = inner_.size.count();
     do {
       inner_.runs.push_back(count(emulator::place_of(inner_.runs.size(), inner_.size)));
       each_ = spent_ - before_last_;
-    } while (inner_.runs.size() < std::min<std::uint64_t>(units, most_talking_blocks) &&
+    } while (inner_.runs.size() < std::min<std::uint64_t>(units, most_blocks_in_order) &&
              (inner_.runs.size() < 2 || affords(2 * effort_for_more)));
     // The first may be special, and may have emptied the queue.
     const std::span<const LaunchCounters> runs = inner_.runs;
@@ -186,7 +185,7 @@ class LaunchSampler {
 
   /// A grid may be far larger than its work, so that most blocks only fail a test. Bisection finds where those begin.
   void trim_idle_blocks() {
-    const std::uint64_t warps = (launch_.shape.block.count() + 31) / 32 * launch_.shape.cluster.count();
+    const std::uint64_t warps = emulator::warps_in(launch_.shape.block) * launch_.shape.cluster.count();
     std::uint64_t limit = warps * most_idle_instructions;
     const auto is_idle = [&](Dim3 unit) { return run(unit, limit, false).has_value(); };
     const Dim3 extent = inner_.size;
@@ -279,7 +278,8 @@ std::vector<LaunchCounters> sample_launches(emulator::Emulator& emulator, const 
   std::uint64_t left = most_instructions;
   for (const CountedLaunch& each : launches) {
     LaunchSampler sampler(emulator, *each.launch, launches.size(), left);
-    counts.push_back(detail_of(each.counted).blocks_talk ? sampler.sample_talking() : sampler.sample_independent());
+    counts.push_back(detail_of(each.counted).blocks_communicate ? sampler.sample_in_order()
+                                                                : sampler.sample_independent());
   }
   return counts;
 }

@@ -14,14 +14,13 @@
 namespace warpsmith {
 namespace {
 
-constexpr std::array<std::string_view, 10> sized_opcodes{"LDG", "STG", "LDS", "STS",    "LDL",
-                                                         "STL", "LD",  "ST",  "LDGSTS", "LDSM"};
-constexpr std::array<std::string_view, 4> bulk_opcodes{"UTMALDG", "UTMASTG", "UBLKCP", "STSM"};
+constexpr std::array<std::string_view, 9> sized_opcodes{"LDG", "STG", "LDS", "STS", "LDL", "STL", "LD", "ST", "LDGSTS"};
+constexpr std::array<std::string_view, 5> unsized_opcodes{"LDSM", "UTMALDG", "UTMASTG", "UBLKCP", "STSM"};
 
 /// "LDG.128" for "LDG.E.128.CONSTANT", "HMMA" for "HMMA.16816.F32", and nothing for what is not listed.
 std::string listed_name(std::string_view opcode) {
   std::string base(opcode.substr(0, opcode.find('.')));
-  if (base.ends_with("MMA") || base == "LDSM" || std::ranges::count(bulk_opcodes, base) > 0) return base;
+  if (base.ends_with("MMA") || std::ranges::count(unsized_opcodes, base) > 0) return base;
   if (std::ranges::count(sized_opcodes, base) == 0) return {};
   const std::string modifiers = std::string(opcode) + ".";
   for (const std::string bits : {"256", "128", "64", "16", "8"}) {

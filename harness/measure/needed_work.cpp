@@ -68,7 +68,7 @@ class WorkCounter {
     } else {
       count_sample();
     }
-    heed_whole_programs();
+    limit_by_whole_programs();
     work_.counted_from = bench_.reference ? "reference" : has_source() ? "baseline" : "stand-in";
     if (task_.bytes) work_.bytes = bench_.budget.demand(axes_).bytes;
     if (task_.flops) {
@@ -241,7 +241,7 @@ class WorkCounter {
   }
 
   /// Tensor cores' work escapes a census. And the task needs no more than either of its programs does at this shape.
-  void heed_whole_programs() {
+  void limit_by_whole_programs() {
     const std::optional<Cost> own = own_.cost(axes_, costed_instructions);
     const std::optional<Cost> baseline = has_source() ? bench_.baseline.cost(axes_, costed_instructions) : std::nullopt;
     if (own && own->tensor_operations > 0) work_.matrix_flops = own->tensor_operations;

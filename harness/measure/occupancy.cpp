@@ -37,6 +37,10 @@ Occupancy occupancy(const DeviceSpec& device, const KernelInfo& kernel, int thre
                            "; build it with a newer one");
   }
   if (error != CUDA_OCC_SUCCESS) return {0, "shared memory"};
+  // The calculator knows only its architecture's limit, and a description may give a lower one.
+  if (device.max_blocks_per_sm > 0 && result.activeBlocksPerMultiprocessor > device.max_blocks_per_sm)
+    return {device.max_blocks_per_sm, "blocks"};
+
   const auto limited_by = [&](cudaOccLimitingFactor factor) { return (result.limitingFactors & factor) != 0; };
   const char* limit = "blocks";
   if (limited_by(OCC_LIMIT_SHARED_MEMORY)) limit = "shared memory";

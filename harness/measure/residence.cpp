@@ -12,7 +12,7 @@ namespace {
 
 /// The driver sets aside the smallest of some sizes that holds the resident blocks' shared memory.
 double carve_out_kib(const DeviceSpec& device, double needed_kib) {
-  if (device.compute_capability == 75) return needed_kib <= 32 ? 32 : 64;
+  needed_kib = std::max(needed_kib, architecture_of(device).quirks.least_carve_out_kib);
   for (const double size : {0, 8, 16, 32, 64, 100, 132, 164, 196}) {
     if (size >= needed_kib && size <= device.shared_per_sm_kib) return size;
   }
@@ -21,7 +21,7 @@ double carve_out_kib(const DeviceSpec& device, double needed_kib) {
 
 double busy_share(const emulator::LaunchDetail& detail) {
   // Where blocks draw their work from a queue, the emulator lets the first take it all.
-  if (detail.blocks_talk || detail.heaviest_block == 0) return 1;
+  if (detail.blocks_communicate || detail.heaviest_block == 0) return 1;
   return std::min(detail.mean_block.value_or(0) / detail.heaviest_block, 1.0);
 }
 
@@ -45,11 +45,6 @@ Residence::Residence(const DeviceSpec& device, const CountedLaunch& launch)
 
 double miss_chance(double bytes_between, double capacity_bytes) {
   return std::clamp(bytes_between / capacity_bytes - 0.5, 0.0, 1.0);
-}
-
-const emulator::LaunchDetail& detail_of(const emulator::LaunchCounters& counted) {
-  static const emulator::LaunchDetail unknown;
-  return counted.detail ? *counted.detail : unknown;
 }
 
 }  // namespace warpsmith

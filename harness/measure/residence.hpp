@@ -21,7 +21,4 @@ struct Residence {
 /// over a range and not at once.
 [[nodiscard]] double miss_chance(double bytes_between, double capacity_bytes);
 
-/// The launch's own, or one in which nothing is known.
-[[nodiscard]] const emulator::LaunchDetail& detail_of(const emulator::LaunchCounters& counted);
-
 }  // namespace warpsmith

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/measure/architecture.hpp"
 #include "harness/measure/tensor_rates.hpp"
 #include "harness/task/task.hpp"
 #include "harness/verify/cases/shapes.hpp"
@@ -13,9 +14,6 @@ using emulator::Counters;
 
 /// Products of tf32 that stand for one of fp32.
 constexpr double split_products = 3;
-
-/// What an SM can take from L2, for a card whose L2 was not measured.
-constexpr double most_l2_bytes_per_sm_cycle = 64;
 
 struct ArithmeticUnit {
   const char* name = "";
@@ -58,20 +56,19 @@ bool multiplies_bytes(const Task& task) {
 ArithmeticUnit plain_unit(const DeviceSpec& device, FloatFormat format) {
   if (format == FloatFormat::f64) return {"fp64", device.fp64_tflops};
   if (format <= FloatFormat::tf32) return {"fp32", device.fp32_tflops};
-  // In pairs, and the A100 has twice the lanes for them.
-  return {"fp16", device.fp32_tflops * (device.compute_capability == 80 ? 4 : 2)};
+  return {"fp16", device.fp32_tflops * architecture_of(device).quirks.fp16_over_fp32};
 }
 
 ArithmeticUnit tensor_unit(const Task& task, const DeviceSpec& device, FloatFormat format) {
-  const bool has_tf32 = device.compute_capability >= 80;
+  const Quirks& quirks = architecture_of(device).quirks;
   ArithmeticUnit unit;
   const auto offer = [&](bool is_allowed, const char* name, std::uint64_t Counters::*counter) {
     if (is_allowed) unit = faster(unit, {name, tensor_tflops(device, counter)});
   };
   offer(format == FloatFormat::f64, "tensor fp64", &Counters::tensor_fp64_flops);
-  offer(format == FloatFormat::tf32 && has_tf32, "tensor tf32", &Counters::tensor_tf32_flops);
+  offer(format == FloatFormat::tf32 && quirks.has_tf32, "tensor tf32", &Counters::tensor_tf32_flops);
   offer(format >= FloatFormat::f16, "tensor fp16", &Counters::tensor_fp16_flops);
-  offer(format > FloatFormat::bf16 && device.compute_capability >= 89, "tensor fp8", &Counters::tensor_fp8_flops);
+  offer(format > FloatFormat::bf16 && quirks.has_fp8, "tensor fp8", &Counters::tensor_fp8_flops);
   offer(multiplies_bytes(task), "tensor int8", &Counters::tensor_int8_operations);
   const bool sums_in_fp16 = format >= FloatFormat::f16 && task.accumulator >= FloatFormat::f16;
   return sums_in_fp16 ? faster(unit, {"tensor fp16", device.tensor_fp16_sum_tflops}) : unit;
@@ -79,16 +76,14 @@ ArithmeticUnit tensor_unit(const Task& task, const DeviceSpec& device, FloatForm
 
 /// A warm L2 holds what it can, and the rest comes from DRAM.
 double set_memory_ceiling(Roofline& roofline, const DeviceSpec& device, double bytes, bool cold_cache) {
-  const double l2_rate =
-      device.l2_gb_per_s > 0 ? device.l2_gb_per_s : most_l2_bytes_per_sm_cycle * device.sms * device.clock_mhz / 1e3;
   const double dram_us = (bytes - (cold_cache ? 0 : device.l2_mib * 0x1p20)) / device.dram_gb_per_s / 1e3;
-  const double l2_us = bytes / l2_rate / 1e3;
+  const double l2_us = bytes / device.l2_gb_per_s / 1e3;
   if (cold_cache) {
     roofline.memory = "DRAM";
     roofline.peak_gb_per_s = device.dram_gb_per_s;
   } else {
     roofline.memory = l2_us >= dram_us ? "L2" : "DRAM and L2";
-    roofline.peak_gb_per_s = l2_us >= dram_us ? l2_rate : bytes / dram_us / 1e3;
+    roofline.peak_gb_per_s = l2_us >= dram_us ? device.l2_gb_per_s : bytes / dram_us / 1e3;
   }
   return bytes / roofline.peak_gb_per_s / 1e3;
 }

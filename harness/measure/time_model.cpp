@@ -19,7 +19,6 @@ using emulator::sector_bytes;
 // From published microbenchmarks.
 constexpr double dram_efficiency = 0.92;     // Streams reach 87 to 98% of the peak.
 constexpr double block_start_cycles = 300;   // What a read stream at low occupancy takes beyond its load's latency.
-constexpr double hopper_mma_share = 0.65;    // Of the tensor cores' peak, which only wgmma reaches.
 constexpr double schedulers = 4;             // Of an SM. Each has its own warps and arithmetic units.
 constexpr double port_bytes_per_cycle = 64;  // Between an SM and L2.
 constexpr double tags_per_cycle = 4;
@@ -148,7 +147,7 @@ class LaunchModel {
   }
 
   [[nodiscard]] double tensor_cycles() const {
-    const bool lacks_wgmma = device_.compute_capability == 90 && total_.warpgroup_operations == 0;
+    const bool lacks_wgmma = total_.warpgroup_operations == 0;
     double cycles = 0;
     for (const TensorRate& rate : tensor_rates(device_)) {
       double own = whole(total_.*rate.counter);
@@ -158,7 +157,8 @@ class LaunchModel {
             std::min(own, whole(total_.tensor_fp16_sum_flops)) * (1 - rate.tera_per_s / device_.tensor_fp16_sum_tflops);
       }
       const bool is_slowed = lacks_wgmma && rate.counter != &Counters::tensor_fp64_flops;
-      cycles += own / 64 * cycles_per_instruction(rate.tera_per_s) / (is_slowed ? hopper_mma_share : 1);
+      cycles +=
+          own / 64 * cycles_per_instruction(rate.tera_per_s) / (is_slowed ? architecture_.quirks.mma_over_peak : 1);
     }
     return cycles;
   }

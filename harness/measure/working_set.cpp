@@ -100,7 +100,8 @@ std::vector<WorkingSet> working_sets(const emulator::LaunchDetail& detail, Dim3 
     for (const bool is_stored : {false, true}) sets.push_back(working_set(detail, grid, slot, is_stored));
   }
   std::erase_if(sets, [](const WorkingSet& set) { return set.per_block == 0; });
-  std::ranges::sort(sets, {}, [](const WorkingSet& set) { return std::tuple(set.whole, set.per_block, set.serial, set.is_stored); });
+  std::ranges::sort(
+      sets, {}, [](const WorkingSet& set) { return std::tuple(set.whole, set.per_block, set.serial, set.is_stored); });
   return sets;
 }
 

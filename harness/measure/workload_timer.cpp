@@ -18,7 +18,7 @@ bool is_same_program(const Program& one, const Program& other) {
 }
 
 /// What only the task can tell: that doubles are meant, and that no mend passes the speed of light.
-void hold_hotspots_to_task(WorkloadProfile& profile, const Task& task) {
+void fit_hotspots_to_task(WorkloadProfile& profile, const Task& task) {
   if (std::ranges::count(task.tensors, DType::f64, &Tensor::dtype) > 0) {
     std::erase_if(profile.hotspots, [](const Hotspot& spot) { return is_of_kind(spot, Waste::fp64); });
   }
@@ -79,7 +79,7 @@ std::optional<WorkloadProfile> WorkloadTimer::model_sample(const Program& candid
   profile->baseline_time = other->time;
   profile->declared_axes = test.axes;
   add_speed_of_light(*profile, test.axes);
-  hold_hotspots_to_task(*profile, bench_.task);
+  fit_hotspots_to_task(*profile, bench_.task);
   return profile;
 }
 
@@ -107,7 +107,7 @@ WorkloadProfile WorkloadTimer::model(CaseOutcome checked, const Program& candida
         profile_plan(bench_.emulator->spec(), *checked.prepare_plan, std::move(checked.prepare_counts), true).time;
   }
   add_speed_of_light(profile, test.axes);
-  hold_hotspots_to_task(profile, bench_.task);
+  fit_hotspots_to_task(profile, bench_.task);
   try {
     const Program& program = baseline.program();
     profile.baseline_time = is_same_program(program, candidate) ? profile.time : baseline_time(program, test);
@@ -144,7 +144,7 @@ WorkloadProfile WorkloadTimer::measure(const Case& checked, Examination& examina
   }
   profile.prepare_time = timed.time_prepare();
   add_card_counters(profile, timed.count(tier).value_or(HardwareCounters()));
-  hold_hotspots_to_task(profile, bench_.task);
+  fit_hotspots_to_task(profile, bench_.task);
   return profile;
 }
 

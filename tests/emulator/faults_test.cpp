@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <cmath>
@@ -244,6 +245,37 @@ TEST(Unsupported, NothingIsIgnored) {
 TEST(Unsupported, ASyntaxErrorHasALineAndACaret) {
   EXPECT_EQ(summary(finding_for(assemble("\tadd.s32 a, b c;"))),
             "unsupported: cannot read the PTX at line 7: expected `;`\n   add.s32 a, b c;\n                ^");
+}
+
+std::string repeated(const std::string& text, int times) {
+  std::string all;
+  for (int i = 0; i < times; ++i) all += text;
+  return all;
+}
+
+TEST(Limits, HugeOrDeepPtxIsRefused) {
+  const auto finding = [](const std::string& body) { return finding_for(assemble(body)); };
+  EXPECT_TRUE(says(finding(std::string(65 << 20, ' ')), "unsupported: the PTX is over 64 MiB"));
+  EXPECT_TRUE(says(finding(repeated("ret;", 500'001)), "over 500000 statements"));
+  EXPECT_TRUE(says(finding("ret" + repeated(".a", 4'000'001)), "over 4000000 operands"));
+  EXPECT_TRUE(says(finding(std::string(100'000, '{')), "nested over 256 deep"));
+
+  std::string loops;
+  for (int i = 0; i < 5000; ++i) loops += fmt::format("L{}: not.pred q, q; ", i);
+  for (int i = 5000; i-- > 0;) loops += fmt::format("@q bra L{}; ", i);
+  EXPECT_TRUE(says(finding(".reg .pred q; " + loops), "loops are nested too deeply"));
+}
+
+TEST(Limits, AbsurdLaunchesAreRefused) {
+  Rig vast(assemble("ret;"), {.instruction_budget = std::uint64_t{1} << 40});
+  EXPECT_TRUE(says(vast.judge("k", {{1U << 30, 65535}, {32}}, Address{0}), "with its 70367670435840 blocks"));
+
+  Rig wild(assemble(".reg .b64 a; mov.b64 a, 0; st.global.u64 [a], a; ret;"));
+  EXPECT_EQ(wild.judge("k", {{1U << 30, 65535}, {32}}, Address{0}).verdict, Verdict::memory_error);
+
+  Rig deep(assemble(".local .b8 big[500000]; ret;"));
+  EXPECT_TRUE(
+      says(deep.judge("k", {{8}, {1024}, 0, {8}}, Address{0}), "need over 2 GiB of registers and local memory"));
 }
 
 TEST(Robustness, MangledPtxGivesAFindingOrRuns) {

@@ -46,7 +46,14 @@ TEST(Devices, AUsersFileIsReadAndItsFaultsAreNamed) {
   EXPECT_PRED2(contains, outcome("sms = 58", "sm = 58"), "did you mean `sms`");
   EXPECT_PRED2(contains, outcome("sms = 58", "sms = 0"), "mine.toml:5");
   EXPECT_PRED2(contains, outcome("= 89", "= 8"), "as 86 for 8.6");
-  EXPECT_PRED2(contains, outcome("= 2040", "= 2.04"), "check the units");
+  EXPECT_PRED2(contains, outcome("= 89", "= 8.9"), "as 86 for 8.6");
+  EXPECT_PRED2(contains, outcome("= 2040", "= 2.04"), "it is in MHz");
+  EXPECT_PRED2(contains, outcome("= 2040", "= nan"), "`clock_mhz` must be from 100 to 10000");
+  EXPECT_PRED2(contains, outcome("= 2040", "= 204"), "check the units");
+  EXPECT_PRED2(contains, outcome("= 300", "= 0.3"), "it is in GB/s");
+  EXPECT_PRED2(contains, outcome("= 65536", "= 64"), "it counts 32-bit registers");
+  EXPECT_PRED2(contains, outcome("sm_kib = 100", "sm_kib = 228"), "no SM of compute capability 89");
+  EXPECT_PRED2(contains, outcome("NVIDIA L4", ""), "`name` must be one line");
   EXPECT_PRED2(contains, outcome("= 99", "= 128"), "must fit in `shared_per_sm_kib`");
 }
 
@@ -56,6 +63,9 @@ TEST(Occupancy, FollowsRegistersAndSharedMemory) {
   EXPECT_EQ(occupancy(h100, {.registers = 65}, 256, 0).limit, "registers");
   EXPECT_EQ(occupancy(h100, {.registers = 32}, 256, 100'000).blocks_per_sm, 2);
   EXPECT_EQ(occupancy(h100, {.registers = 128}, 1024, 0).blocks_per_sm, 0);
+  DeviceSpec narrow = h100;
+  narrow.max_blocks_per_sm = 5;
+  EXPECT_EQ(occupancy(narrow, {.registers = 32}, 32, 0).blocks_per_sm, 5);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <limits>
 #include <map>
 
+#include "harness/base/finding.hpp"
 #include "harness/emulator/decode/passes.hpp"
 
 namespace warpsmith::emulator {
@@ -36,6 +37,8 @@ std::vector<std::uint32_t> reverse_postorder(Graph successors) {
 
 /// For each position, those of the headers of the loops around it, outermost first, and then its own.
 Graph nesting_keys(const Graph& predecessors) {
+  constexpr std::size_t most_entries = std::size_t{1} << 23;
+  std::size_t entries = 0;
   Graph keys(predecessors.size());
   for (std::uint32_t header = 0; header < keys.size(); ++header) {
     keys[header].push_back(header);
@@ -44,6 +47,8 @@ Graph nesting_keys(const Graph& predecessors) {
       const std::uint32_t node = pending.back();
       pending.pop_back();
       if (node <= header || (!keys[node].empty() && keys[node].back() == header)) continue;
+      if (++entries > most_entries)
+        throw Rejection(Verdict::unsupported, "the kernel's loops are nested too deeply for the emulator");
       keys[node].push_back(header);
       pending.insert(pending.end(), predecessors[node].begin(), predecessors[node].end());
     }

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "harness/emulator/decode/function_builder.hpp"
-#include "harness/emulator/instructions/asynchronous.hpp"
 #include "harness/emulator/instructions/families.hpp"
 #include "harness/emulator/run/warp.hpp"
 
@@ -13,20 +12,6 @@ namespace warpsmith::emulator {
 namespace {
 
 using Kind = ptx::Argument::Kind;
-
-const std::unordered_map<std::string_view, void (*)(Decoder&)>& instruction_table() {
-  static const auto table = [] {
-    std::unordered_map<std::string_view, void (*)(Decoder&)> rows;
-    for (const Family family :
-         {integer_opcodes(), bit_opcodes(), float_opcodes(), comparison_opcodes(), conversion_opcodes(), move_opcodes(),
-          memory_opcodes(), atomic_opcodes(), warp_opcodes(), control_opcodes(), video_opcodes(), matrix_opcodes(),
-          fence_opcodes(), copy_opcodes(), mbarrier_opcodes(), cluster_opcodes(), tensor_map_opcodes()}) {
-      for (const Opcode& opcode : family) rows[opcode.name] = opcode.decode;
-    }
-    return rows;
-  }();
-  return table;
-}
 
 void copy_predicate(Warp& warp, const Instruction& instruction, Mask lanes) {
   warp.set_predicate(instruction.out[0], lanes,
@@ -45,11 +30,9 @@ Decoder::Decoder(FunctionBuilder& function, const ptx::Statement& statement)
     : function_(function), kernel_(function.owner().kernel()), statement_(statement), modifiers_(statement.modifiers) {}
 
 void Decoder::decode() {
-  const auto row = instruction_table().find(opcode());
-  if (row == instruction_table().end()) refuse("");
-  // These share nothing with the plain store and reduction but their names.
-  const bool is_remote = (opcode() == "st" || opcode() == "red") && take("async");
-  (is_remote ? decode_remote_store : row->second)(*this);
+  const Opcode* row = find_opcode(opcode());
+  if (row == nullptr) refuse("");
+  row->decode(*this);
   if (!modifiers_.empty()) refuse(fmt::format("the modifier `.{}` is unknown here", modifiers_.front()));
   if (arguments_taken_ < argument_count()) refuse("it has too many operands");
 }

@@ -107,10 +107,25 @@ class Decoder {
   std::forward_list<std::string> element_names_;
 };
 
+/// What the checkers that follow values must know of an opcode, beyond its operands.
+enum class Nature : std::uint8_t {
+  plain,       ///< Right for any function of its operands, and any load or store.
+  arithmetic,  ///< On floats, all of its result depends on all of each source.
+  conversion,
+  shift,  ///< By the amounts in the sources after the first.
+  shuffle,
+  atomic,
+  steering,  ///< Its sources are addresses and sizes, and it tells followers itself what it moves.
+};
+
 /// A row of the instruction table.
 struct Opcode {
   std::string_view name;
   void (*decode)(Decoder&);
+  Nature nature = Nature::plain;
 };
+
+/// Null if the table has no such row.
+[[nodiscard]] const Opcode* find_opcode(std::string_view name);
 
 }  // namespace warpsmith::emulator

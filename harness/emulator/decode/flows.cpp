@@ -1,49 +1,42 @@
 #include <algorithm>
 
+#include "harness/emulator/decode/decoder.hpp"
 #include "harness/emulator/decode/passes.hpp"
 #include "harness/emulator/flow.hpp"
 
 namespace warpsmith::emulator {
 namespace {
 
-using Names = std::initializer_list<std::string_view>;
-
-bool is_one_of(std::string_view name, Names names) { return std::ranges::find(names, name) != names.end(); }
-
-bool has_modifier(const ptx::Statement& statement, Names names) {
-  return std::ranges::find_first_of(statement.modifiers, names) != statement.modifiers.end();
-}
-
 bool has_float_type(const ptx::Statement& statement) {
   return std::ranges::any_of(statement.modifiers, [](std::string_view modifier) {
     return modifier.starts_with("f16") || modifier.starts_with("bf16") || modifier.starts_with("e4m3") ||
-           modifier.starts_with("e5m2") || is_one_of(modifier, {"f32", "f64", "tf32"});
+           modifier.starts_with("e5m2") || ptx::is_one_of(modifier, {"f32", "f64", "tf32"});
   });
 }
 
 Flow flow_of_atomic(const ptx::Statement& statement) {
-  return has_modifier(statement, {"exch"})  ? Flow::exchanges
-         : has_modifier(statement, {"and"}) ? Flow::clears_bits
-         : has_modifier(statement, {"or"})  ? Flow::sets_bits
-                                            : Flow::combines;
+  return has(statement, "exch")  ? Flow::exchanges
+         : has(statement, "and") ? Flow::clears_bits
+         : has(statement, "or")  ? Flow::sets_bits
+                                 : Flow::combines;
 }
 
 /// `bits` is right for any pure function. The others are faster, or surer of a dependence that is hard to provoke.
-Flow flow_of_function(const ptx::Statement& statement) {
-  const std::string_view name = statement.name;
-  if (name == "shfl") return Flow::shuffles;
-  if (is_one_of(name, {"shl", "shr", "bfe", "bmsk"})) return Flow::shifts;
-  const bool is_arithmetic = is_one_of(name, {"add", "sub", "mul", "fma", "mad", "div", "rcp", "sqrt", "rsqrt", "ex2",
-                                              "lg2", "sin", "cos", "tanh", "min", "max", "neg", "abs"});
-  if (is_arithmetic && has_modifier(statement, {"f32", "f64"})) return Flow::floats;
-  return (is_arithmetic || name == "cvt") && has_float_type(statement) ? Flow::numbers : Flow::bits;
+Flow flow_of_function(const ptx::Statement& statement, Nature nature) {
+  if (nature == Nature::shuffle) return Flow::shuffles;
+  if (nature == Nature::shift) return Flow::shifts;
+  if (nature == Nature::arithmetic && has_one_of(statement, {"f32", "f64"})) return Flow::floats;
+  const bool makes_numbers = nature == Nature::arithmetic || nature == Nature::conversion;
+  return makes_numbers && has_float_type(statement) ? Flow::numbers : Flow::bits;
 }
 
 Flow flow_of(const Kernel& kernel, const ptx::Statement& statement, const Instruction& instruction) {
-  if (instruction.run == nullptr || is_one_of(statement.name, {"cp", "mbarrier", "tensormap"})) return Flow::steers;
+  const Opcode* row = find_opcode(statement.name);
+  const Nature nature = row != nullptr ? row->nature : Nature::plain;
+  if (instruction.run == nullptr || nature == Nature::steering) return Flow::steers;
   const bool has_results = instruction.out[0].exists() || !kernel.operand_lists[instruction.more].out.empty();
-  if (instruction.bytes == 0) return has_results ? flow_of_function(statement) : Flow::none;
-  if (is_one_of(statement.name, {"atom", "red"})) return flow_of_atomic(statement);
+  if (instruction.bytes == 0) return has_results ? flow_of_function(statement, nature) : Flow::none;
+  if (nature == Nature::atomic) return flow_of_atomic(statement);
   return has_results ? Flow::loads : Flow::stores;
 }
 
@@ -56,8 +49,8 @@ void find_flows(const Kernel& kernel, const ptx::Statement& statement, std::span
 }
 
 void sum_up_rows(Kernel& kernel, const Function& function) {
-  for (const Segment& segment : std::span(kernel.segments).subspan(function.first_segment)) {
-    for (Instruction& instruction : std::span(kernel.code).subspan(segment.first, segment.last + 1 - segment.first)) {
+  for (const Segment& segment : segments_of(kernel, function)) {
+    for (Instruction& instruction : code_of(kernel, segment)) {
       const auto add = [&](Operand operand) {
         if (operand.is_register()) instruction.rows |= std::uint64_t{1} << row_bit(operand);
       };

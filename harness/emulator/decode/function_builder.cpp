@@ -14,7 +14,6 @@
 namespace warpsmith::emulator {
 namespace {
 
-constexpr std::uint64_t largest_frame = 512 * std::uint64_t{1024};
 constexpr std::uint64_t most_local_arrays = 2047;  // Their addresses must fit in 32 bits.
 
 /// NVVM puts all of a function's local variables in one, and takes the address of each as `add.u64 x, %SPL, offset`.
@@ -163,7 +162,7 @@ Slot FunctionBuilder::add_to_frame(const ptx::Variable& variable) {
     throw Rejection(Verdict::unsupported, "the emulator does not support functions with `.reg` parameters");
   }
   const std::uint64_t offset = round_up(function_.local_bytes, variable.alignment);
-  if (offset + variable.bytes > largest_frame) {
+  if (offset + variable.bytes > largest_stack) {
     throw Rejection(Verdict::launch_error, "the kernel needs more than 512 KiB of local memory for each thread", line_);
   }
   function_.local_bytes = static_cast<std::uint32_t>(offset + variable.bytes);

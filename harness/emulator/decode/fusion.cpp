@@ -52,8 +52,8 @@ void fuse_products(Kernel& kernel, const Function& function, std::size_t registe
   const auto is_unchanged_since = [&](Operand operand, const Instruction* reader) {
     return writer_of(operand) == nullptr || writer_of(operand) < reader;
   };
-  for (const Segment& segment : std::span(kernel.segments).subspan(function.first_segment)) {
-    for (Instruction& sum : std::span(kernel.code).subspan(segment.first, segment.last + 1 - segment.first)) {
+  for (const Segment& segment : segments_of(kernel, function)) {
+    for (Instruction& sum : code_of(kernel, segment)) {
       for (std::size_t side = 0; side < 2 && sum.fusion > Fusion::product; ++side) {
         const Instruction* product = writer_of(sum.in[side]);
         const bool can_fuse = product != nullptr && product >= &kernel.code[segment.first] &&

@@ -12,9 +12,9 @@ namespace {
 bool is_access(const Instruction& instruction) { return instruction.bytes > 0; }
 
 /// Walks from values back to where they come from, whatever the order of the instructions.
-class Origins {
+class Producers {
  public:
-  Origins(Kernel& kernel, std::span<Instruction> code, std::size_t register_count)
+  Producers(Kernel& kernel, std::span<Instruction> code, std::size_t register_count)
       : kernel_(kernel), makers_(register_count) {
     for (Instruction& instruction : code) {
       for_each_result(kernel, instruction, [&](Operand result) {
@@ -54,18 +54,18 @@ class Origins {
   std::vector<std::vector<Instruction*>> makers_;
 };
 
-void find_tested_loads(std::span<Instruction> code, const Origins& origins) {
+void find_tested_loads(std::span<Instruction> code, const Producers& producers) {
   std::vector<Operand> compared;
   for (const Instruction& instruction : code) {
     if (is_access(instruction)) {
       // One thread often hands a flag to the others in a shared variable, and they test it.
       if (instruction.in[0].is_register()) continue;
-      for (Instruction* maker : origins.makers_of(instruction.in[1])) maker->ordering.is_tested |= is_access(*maker);
+      for (Instruction* maker : producers.makers_of(instruction.in[1])) maker->ordering.is_tested |= is_access(*maker);
     } else if (instruction.out[0].width == Width::predicate) {
       compared.insert(compared.end(), instruction.in.begin(), instruction.in.end());
     }
   }
-  origins.trace(
+  producers.trace(
       std::move(compared), [](Instruction& load, Operand /*value*/) { load.ordering.is_tested = true; },
       [](Operand /*row*/) {});
 }
@@ -75,7 +75,7 @@ bool have_one_address(const Instruction& a, const Instruction& b) {
 }
 
 /// The pointer parameters and shared variables from which an access takes its address, each as a number.
-std::set<std::uint64_t> places_of(const Kernel& kernel, const Instruction& access, const Origins& origins) {
+std::set<std::uint64_t> places_of(const Kernel& kernel, const Instruction& access, const Producers& producers) {
   std::set<std::uint64_t> places;
   const auto note = [&](Operand row) {
     if (row.bank != Bank::launch) return;
@@ -88,19 +88,19 @@ std::set<std::uint64_t> places_of(const Kernel& kernel, const Instruction& acces
         (kernel.launch_bank[row.offset / sizeof(Row)].words[0] + displacement) >> shared_slot_bits;
     if (variable > 0 && variable < kernel.shared.size()) places.insert(variable);
   };
-  origins.trace(
+  producers.trace(
       {access.in[0]}, [](const Instruction& /*load*/, Operand /*value*/) {}, note);
   return places;
 }
 
 /// The reads whose values may reach a comparison or an address, directly or by way of shared memory.
 std::set<const Instruction*> deciding_reads(const Kernel& kernel, std::span<const Instruction> code,
-                                            const Origins& origins) {
+                                            const Producers& producers) {
   std::vector<Operand> values;
   std::map<const Instruction*, std::set<std::uint64_t>> stores;
   for (const Instruction& instruction : code) {
     const bool is_plain_store = instruction.flow == Flow::stores;
-    auto places = is_plain_store ? places_of(kernel, instruction, origins) : std::set<std::uint64_t>();
+    auto places = is_plain_store ? places_of(kernel, instruction, producers) : std::set<std::uint64_t>();
     // What goes to an unknown place, such as to a call or a local array, may be tested there.
     if (instruction.out[0].width == Width::predicate || instruction.flow == Flow::steers ||
         (is_plain_store && places.empty())) {
@@ -115,9 +115,9 @@ std::set<const Instruction*> deciding_reads(const Kernel& kernel, std::span<cons
   while (!values.empty()) {
     std::set<std::uint64_t> tested;
     const auto note = [&](const Instruction& load, Operand /*value*/) {
-      if (deciding.insert(&load).second) tested.merge(places_of(kernel, load, origins));
+      if (deciding.insert(&load).second) tested.merge(places_of(kernel, load, producers));
     };
-    origins.trace(std::exchange(values, {}), note, [](Operand /*row*/) {});
+    producers.trace(std::exchange(values, {}), note, [](Operand /*row*/) {});
     for (const auto& [store, places] : stores) {
       if (std::ranges::find_first_of(places, tested) == places.end()) continue;
       values.insert(values.end(), store->in.begin(), store->in.end());
@@ -127,9 +127,9 @@ std::set<const Instruction*> deciding_reads(const Kernel& kernel, std::span<cons
 }
 
 /// Decoding has marked every relaxed read as `reads_data`. This keeps the mark on those that are surely no flags.
-void find_data_reads(const Kernel& kernel, std::span<Instruction> code, const Origins& origins) {
+void find_data_reads(const Kernel& kernel, std::span<Instruction> code, const Producers& producers) {
   if (std::ranges::none_of(code, &Instruction::reads_data)) return;
-  const std::set<const Instruction*> deciding = deciding_reads(kernel, code, origins);
+  const std::set<const Instruction*> deciding = deciding_reads(kernel, code, producers);
   for (Instruction& read : code) {
     if (!read.reads_data) continue;
     // A peek at a word that the thread then updates is only a guess.
@@ -145,17 +145,17 @@ void add_base(std::vector<Operand>& bases, Operand row) {
   if (row.bank == Bank::launch && row.width == Width::wide && is_new) bases.push_back(row);
 }
 
-void find_read_only_bases(Kernel& kernel, std::span<const Instruction> code, const Origins& origins) {
+void find_read_only_bases(Kernel& kernel, std::span<const Instruction> code, const Producers& producers) {
   std::vector<Operand> addresses;
   for (const Instruction& instruction : code) {
     if (instruction.is_read_only) addresses.push_back(instruction.in[0]);
   }
-  origins.trace(
+  producers.trace(
       std::move(addresses), [](const Instruction& /*load*/, Operand /*value*/) {},
       [&](Operand row) { add_base(kernel.read_only_bases, row); });
 }
 
-void find_store_bases(Kernel& kernel, std::span<const Charge> charges, const Origins& origins) {
+void find_store_bases(Kernel& kernel, std::span<const Charge> charges, const Producers& producers) {
   std::vector<Operand> addresses;
   for (const Charge& charge : charges) {
     if (!charge.cost.stores_global) continue;
@@ -165,7 +165,7 @@ void find_store_bases(Kernel& kernel, std::span<const Charge> charges, const Ori
     }
     kernel.stores_anywhere |= addresses.size() == before;
   }
-  origins.trace(
+  producers.trace(
       std::move(addresses),
       [&](const Instruction& /*load*/, Operand value) { kernel.stores_anywhere |= value.width == Width::wide; },
       [&](Operand row) { add_base(kernel.store_bases, row); });
@@ -176,11 +176,11 @@ void find_store_bases(Kernel& kernel, std::span<const Charge> charges, const Ori
 void find_memory_roles(Kernel& kernel, std::span<const Charge> charges, std::size_t register_count) {
   if (charges.empty()) return;
   const std::span<Instruction> code = std::span(kernel.code).subspan(charges.front().first);
-  const Origins origins(kernel, code, register_count);
-  find_tested_loads(code, origins);
-  find_data_reads(kernel, code, origins);
-  find_read_only_bases(kernel, code, origins);
-  find_store_bases(kernel, charges, origins);
+  const Producers producers(kernel, code, register_count);
+  find_tested_loads(code, producers);
+  find_data_reads(kernel, code, producers);
+  find_read_only_bases(kernel, code, producers);
+  find_store_bases(kernel, charges, producers);
 }
 
 }  // namespace warpsmith::emulator

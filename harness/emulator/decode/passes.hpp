@@ -12,6 +12,15 @@ namespace warpsmith::emulator {
 /// The function that is being decoded is the last in the kernel.
 [[nodiscard]] std::span<Instruction> code_of(Kernel& kernel, const Function& function);
 
+[[nodiscard]] inline std::span<Segment> segments_of(Kernel& kernel, const Function& function) {
+  return std::span(kernel.segments).subspan(function.first_segment);
+}
+
+/// With its last instruction.
+[[nodiscard]] inline std::span<Instruction> code_of(Kernel& kernel, const Segment& segment) {
+  return std::span(kernel.code).subspan(segment.first, segment.last + 1 - segment.first);
+}
+
 /// What a handler does, for the few that are fused.
 enum class Form : std::uint8_t { other, adds, shifts, multiplies_wide, multiplies_wide_signed, widens, widens_signed };
 using Forms = std::unordered_map<Handler, Form>;

@@ -12,6 +12,10 @@ namespace {
 
 constexpr std::uint32_t unassigned = std::numeric_limits<std::uint32_t>::max();
 
+[[noreturn]] void refuse_registers() {
+  throw Rejection(Verdict::unsupported, "the kernel keeps too many values alive at once for the emulator; unroll less");
+}
+
 /// The stretch of code outside which a register is dead.
 struct Life {
   std::uint32_t first = unassigned;
@@ -54,6 +58,8 @@ void extend_lives(const Kernel& kernel, const Function& function, std::vector<Li
     Segment::for_each_edge(kernel.segments[segment],
                            [&](const Edge& edge) { predecessors[edge.to - base].push_back(segment); });
   }
+  constexpr std::uint64_t most_steps = 200'000'000;
+  std::uint64_t steps = 0;
   std::vector<const Life*> visited_for(predecessors.size());
   for (Life& life : lives) {
     std::vector<std::uint32_t>& pending = life.read_first_in;
@@ -62,6 +68,7 @@ void extend_lives(const Kernel& kernel, const Function& function, std::vector<Li
       pending.pop_back();
       if (visited_for[segment - base] == &life) continue;
       visited_for[segment - base] = &life;
+      if (++steps > most_steps) refuse_registers();
       life.cover(kernel.segments[segment].first);
       life.is_live_at_entry |= segment == base;
       for (const std::uint32_t before : predecessors[segment - base]) {
@@ -102,7 +109,7 @@ std::size_t place_width(Width width, std::size_t offset, const std::vector<Width
 
 void find_kept_spreads(Kernel& kernel, const Function& function) {
   constexpr std::size_t most_remembered = 64;
-  for (const Segment& segment : std::span(kernel.segments).subspan(function.first_segment)) {
+  for (const Segment& segment : segments_of(kernel, function)) {
     std::map<std::uint16_t, Operand> measured_for;
     for (Instruction& instruction : std::span(kernel.code).subspan(segment.first, segment.last - segment.first)) {
       if (measured_for.size() > most_remembered) measured_for.clear();
@@ -125,7 +132,7 @@ void place_registers(Kernel& kernel, Function& function, const std::vector<Width
   for (const Width width : {Width::wide, Width::word, Width::predicate}) {
     bytes = place_width(width, bytes, registers, lives, places);
   }
-  if (bytes > Operand::largest_offset) throw Rejection(Verdict::unsupported, "the kernel has too many live registers");
+  if (bytes / warp_size > largest_stack) refuse_registers();
   function.register_rows = static_cast<std::uint32_t>(bytes / sizeof(Row) + 1);
 
   for (std::size_t number = 0; number < lives.size(); ++number) {

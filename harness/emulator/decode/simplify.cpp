@@ -8,10 +8,6 @@
 namespace warpsmith::emulator {
 namespace {
 
-std::span<Segment> segments_of(Kernel& kernel, const Function& function) {
-  return std::span(kernel.segments).subspan(function.first_segment);
-}
-
 template <class Test>
 void erase_instructions(Kernel& kernel, const Function& function, Test is_needless) {
   std::uint32_t kept = kernel.segments[function.first_segment].first;
@@ -55,7 +51,7 @@ void for_each_with_makers(Kernel& kernel, const Function& function, std::size_t 
       const Instruction* changer = writer_of(maker->in[0]);
       return changer == nullptr || changer < maker ? maker : nullptr;
     };
-    for (Instruction& instruction : std::span(kernel.code).subspan(segment.first, segment.last + 1 - segment.first)) {
+    for (Instruction& instruction : code_of(kernel, segment)) {
       visit(instruction, maker_of);
       for_each_result(kernel, instruction, [&](Operand result) {
         if (result.is_register()) last_writers[result.offset] = &instruction;

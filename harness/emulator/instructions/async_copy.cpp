@@ -176,7 +176,7 @@ void decode_copy(Decoder& decoder) {
   }
 }
 
-constexpr auto opcodes = std::to_array<Opcode>({{"cp", decode_copy}});
+constexpr auto opcodes = std::to_array<Opcode>({{"cp", decode_copy, Nature::steering}});
 
 }  // namespace
 

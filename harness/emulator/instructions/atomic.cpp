@@ -220,6 +220,7 @@ bool stands_for_a_load(Decoder& decoder, Update operation, const std::vector<Ope
 }
 
 void atomic(Decoder& decoder) {
+  if (decoder.opcode() == "red" && decoder.take("async")) return decode_remote_store(decoder);
   const std::size_t address_index = decoder.opcode() == "atom" ? 1 : 0;
   const Update operation = take_update(decoder);
   const bool compares = operation == Update::compare_and_swap;
@@ -274,7 +275,7 @@ void atomic(Decoder& decoder) {
                   .stores_global = may_be_global};
 }
 
-constexpr auto opcodes = std::to_array<Opcode>({{"atom", atomic}, {"red", atomic}});
+constexpr auto opcodes = std::to_array<Opcode>({{"atom", atomic, Nature::atomic}, {"red", atomic, Nature::atomic}});
 
 }  // namespace
 

@@ -5,6 +5,7 @@
 
 #include "harness/emulator/instructions/families.hpp"
 #include "harness/emulator/run/addresses.hpp"
+#include "harness/emulator/run/findings.hpp"
 #include "harness/emulator/run/follower.hpp"
 
 // The functions that the driver gives to device code: printf and assert.

@@ -3,6 +3,7 @@
 #include "harness/emulator/instructions/families.hpp"
 #include "harness/emulator/instructions/lanewise.hpp"
 #include "harness/emulator/run/async_state.hpp"
+#include "harness/emulator/run/findings.hpp"
 
 // The cluster's barrier, and addresses in the shared memory of its blocks.
 namespace warpsmith::emulator {

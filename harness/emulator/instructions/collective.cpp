@@ -208,7 +208,7 @@ void barrier(Decoder& decoder) {
 }
 
 constexpr auto opcodes = std::to_array<Opcode>({
-    {"shfl", shuffle},
+    {"shfl", shuffle, Nature::shuffle},
     {"vote", vote},
     {"match", match},
     {"redux", reduce},

@@ -3,6 +3,7 @@
 #include "harness/emulator/decode/function_builder.hpp"
 #include "harness/emulator/instructions/families.hpp"
 #include "harness/emulator/run/async_state.hpp"
+#include "harness/emulator/run/findings.hpp"
 
 namespace warpsmith::emulator {
 namespace {

@@ -266,7 +266,7 @@ void convert(Decoder& decoder) {
   decoder.assign_extended(decoder.argument(0), result, to);
 }
 
-constexpr auto opcodes = std::to_array<Opcode>({{"cvt", convert}});
+constexpr auto opcodes = std::to_array<Opcode>({{"cvt", convert, Nature::conversion}});
 
 }  // namespace
 

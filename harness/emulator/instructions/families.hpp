@@ -27,6 +27,12 @@ using Family = std::span<const Opcode>;
 [[nodiscard]] Family cluster_opcodes();
 [[nodiscard]] Family tensor_map_opcodes();
 
+/// Of two rows with one name, the earlier counts.
+inline constexpr std::array families{
+    integer_opcodes, video_opcodes,  bit_opcodes,      float_opcodes,   comparison_opcodes, conversion_opcodes,
+    move_opcodes,    memory_opcodes, atomic_opcodes,   warp_opcodes,    control_opcodes,    matrix_opcodes,
+    fence_opcodes,   copy_opcodes,   mbarrier_opcodes, cluster_opcodes, tensor_map_opcodes};
+
 // Opcodes such as `add` serve every type. Their rows are among the integers', which hand other types on.
 void decode_float(Decoder& decoder, Type type);
 void decode_half(Decoder& decoder, Type type);

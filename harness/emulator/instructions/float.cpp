@@ -69,7 +69,7 @@ Cost basic_cost(Type type) { return type == Type::f64 ? costs::fp64 : costs::fp3
 void note_fusion(Decoder& decoder) {
   const std::vector<std::string_view>& modifiers = decoder.statement().modifiers;
   Instruction& instruction = decoder.last_emitted();
-  instruction.flushes = std::ranges::count(modifiers, "ftz") > 0;
+  instruction.flushes = has(decoder.statement(), "ftz");
   const bool is_bare = modifiers.size() == (instruction.flushes ? 2U : 1U);
   if (!is_bare) return;
   const std::string_view opcode = decoder.opcode();
@@ -229,6 +229,7 @@ void copy_sign(Decoder& decoder, Type type) {
 struct FloatOpcode {
   std::string_view name;
   void (*decode)(Decoder&, Type);
+  Nature nature = Nature::arithmetic;
 };
 
 constexpr auto float_rows = std::to_array<FloatOpcode>({
@@ -250,7 +251,7 @@ constexpr auto float_rows = std::to_array<FloatOpcode>({
     {"abs", absolute},
     {"min", extreme<true>},
     {"max", extreme<false>},
-    {"copysign", copy_sign},
+    {"copysign", copy_sign, Nature::plain},
 });
 
 void by_type(Decoder& decoder) {
@@ -260,18 +261,13 @@ void by_type(Decoder& decoder) {
   decode_float(decoder, type);
 }
 
-constexpr auto opcodes = std::to_array<Opcode>({
-    {"fma", by_type},
-    {"rcp", by_type},
-    {"sqrt", by_type},
-    {"rsqrt", by_type},
-    {"ex2", by_type},
-    {"lg2", by_type},
-    {"sin", by_type},
-    {"cos", by_type},
-    {"tanh", by_type},
-    {"copysign", by_type},
-});
+constexpr auto opcodes = [] {
+  std::array<Opcode, float_rows.size()> rows{};
+  std::ranges::transform(float_rows, rows.begin(), [](const FloatOpcode& row) {
+    return Opcode{row.name, by_type, row.nature};
+  });
+  return rows;
+}();
 
 }  // namespace
 

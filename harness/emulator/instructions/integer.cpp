@@ -52,10 +52,7 @@ void add_with_carry(Decoder& decoder, Type type, Operand a, Operand b, Operand c
   });
 }
 
-bool uses_carry(const Decoder& decoder) {
-  const auto& modifiers = decoder.statement().modifiers;
-  return decoder.opcode().ends_with('c') || std::ranges::find(modifiers, "cc") != modifiers.end();
-}
+bool uses_carry(const Decoder& decoder) { return decoder.opcode().ends_with('c') || has(decoder.statement(), "cc"); }
 
 Operand carry_in(Decoder& decoder, uint32_t otherwise) {
   return decoder.opcode().ends_with('c') ? decoder.function().carry_flag() : decoder.literal(otherwise);
@@ -246,21 +243,21 @@ void dot_product(Decoder& decoder) {
 }
 
 constexpr auto opcodes = std::to_array<Opcode>({
-    {"add", by_type<add>},
+    {"add", by_type<add>, Nature::arithmetic},
     {"addc", by_type<add>},
-    {"sub", by_type<subtract>},
+    {"sub", by_type<subtract>, Nature::arithmetic},
     {"subc", by_type<subtract>},
-    {"mul", by_type<multiply>},
+    {"mul", by_type<multiply>, Nature::arithmetic},
     {"mul24", by_type<multiply>},
-    {"mad", by_type<multiply_add>},
+    {"mad", by_type<multiply_add>, Nature::arithmetic},
     {"madc", by_type<multiply_add>},
     {"mad24", by_type<multiply_add>},
-    {"div", by_type<divide>},
+    {"div", by_type<divide>, Nature::arithmetic},
     {"rem", by_type<divide>},
-    {"neg", by_type<negate>},
-    {"abs", by_type<absolute>},
-    {"min", by_type<extreme>},
-    {"max", by_type<extreme>},
+    {"neg", by_type<negate>, Nature::arithmetic},
+    {"abs", by_type<absolute>, Nature::arithmetic},
+    {"min", by_type<extreme>, Nature::arithmetic},
+    {"max", by_type<extreme>, Nature::arithmetic},
     {"sad", by_type<sum_of_difference>},
     {"dp4a", dot_product<4>},
     {"dp2a", dot_product<2>},

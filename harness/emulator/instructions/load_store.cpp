@@ -2,6 +2,7 @@
 
 #include "harness/emulator/decode/function_builder.hpp"
 #include "harness/emulator/flow.hpp"
+#include "harness/emulator/instructions/asynchronous.hpp"
 #include "harness/emulator/instructions/families.hpp"
 #include "harness/emulator/instructions/transfers.hpp"
 #include "harness/emulator/run/addresses.hpp"
@@ -95,6 +96,7 @@ void decode_load(Decoder& decoder) {
 }
 
 void decode_store(Decoder& decoder) {
+  if (decoder.take("async")) return decode_remote_store(decoder);
   const Transfer transfer(decoder);
   const Reference to = decoder.reference(0, transfer.space);
   decoder.cost =

@@ -121,7 +121,7 @@ void mbarrier(Decoder& decoder) {
   decoder.emit(handlers.at(form), {}, {address, form == 0 ? Operand{} : decoder.source(1, Type::u32)});
 }
 
-constexpr auto opcodes = std::to_array<Opcode>({{"mbarrier", mbarrier}});
+constexpr auto opcodes = std::to_array<Opcode>({{"mbarrier", mbarrier, Nature::steering}});
 
 }  // namespace
 

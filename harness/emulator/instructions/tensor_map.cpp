@@ -135,7 +135,7 @@ void tensor_map(Decoder& decoder) {
   return decoder.require_one_of({"replace", "cp_fenceproxy"}) == 0 ? replace(decoder) : publish(decoder);
 }
 
-constexpr auto opcodes = std::to_array<Opcode>({{"tensormap", tensor_map}});
+constexpr auto opcodes = std::to_array<Opcode>({{"tensormap", tensor_map, Nature::steering}});
 
 }  // namespace
 

@@ -1,19 +1,16 @@
-#include "harness/emulator/observers/cluster_presence.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
 
+#include "harness/emulator/observers/checkers.hpp"
 #include "harness/emulator/run/async_state.hpp"
-#include "harness/emulator/run/regions.hpp"
+#include "harness/emulator/run/findings.hpp"
 
 // A block's start and exit belong to no thread, so a clock for each block is enough. Clocks travel through mbarriers
 // and the cluster's barrier. A block that polls memory is taken to know all that has happened in its cluster.
 namespace warpsmith::emulator {
 namespace {
-
-constexpr std::size_t largest_cluster = 16;
 
 struct Clocks {
   std::array<std::uint64_t, largest_cluster> times{};  ///< By rank. A block starts at 1.
@@ -45,8 +42,8 @@ class Presence final : public Observer {
   void end_block(const Block& block) override {
     for (std::size_t rank = 0; rank < block.cluster.size(); ++rank) {
       if (last_arrivals_[rank].time <= known_.times[rank]) continue;
-      complain(last_arrivals_[rank], "arrives at the mbarrier at", block,
-               "may have exited: that block must wait for it, as by a last cluster.sync()");
+      report_absence(last_arrivals_[rank], "arrives at the mbarrier at", block,
+                     "may have exited: that block must wait for it, as by a last cluster.sync()");
     }
   }
 
@@ -92,14 +89,14 @@ class Presence final : public Observer {
   bool enter(const Visit& visit, const Block* owner) const {
     if (owner == nullptr || owner == block_) return false;
     if (known_.times[owner->rank] == 0)
-      complain(visit, "touches", *owner, "may not have started: a cluster.sync() must come first");
+      report_absence(visit, "touches", *owner, "may not have started: a cluster.sync() must come first");
     return true;
   }
 
-  static void complain(const Visit& visit, const char* deed, const Block& owner, const char* why) {
+  static void report_absence(const Visit& visit, const char* what, const Block& owner, const char* why) {
     report(*visit.warp, *visit.instruction, visit.lane, Verdict::race,
-           unquoted(shared_variable_at(owner, visit.offset).name),
-           fmt::format("{} {} in block {}, which {}", deed, describe_shared(owner, visit.offset),
+           unquoted(shared_variable_at(owner.grid.kernel, visit.offset).name),
+           fmt::format("{} {} in block {}, which {}", what, describe_shared(owner.grid.kernel, visit.offset),
                        coordinates(owner.number, owner.grid.shape.grid), why));
   }
 
@@ -118,6 +115,8 @@ class ClusterPresence final : public Checker {
 
 }  // namespace
 
-std::unique_ptr<Checker> make_cluster_presence_checker() { return std::make_unique<ClusterPresence>(); }
+std::unique_ptr<Checker> make_cluster_presence_checker(const Memory& /*memory*/, const Settings& /*settings*/) {
+  return std::make_unique<ClusterPresence>();
+}
 
 }  // namespace warpsmith::emulator

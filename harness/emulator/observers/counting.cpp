@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "harness/emulator/observers/machine_code.hpp"
+#include "harness/emulator/observers/lowering.hpp"
 
 namespace warpsmith::emulator {
 namespace {
@@ -31,7 +31,7 @@ constexpr std::uint64_t iterations_overlapped = 4;
 /// Sums up, for the code between each two barriers, its share of the work and of the waits for memory.
 class Phases {
  public:
-  void add(const MachineStep& step, std::uint64_t warps) {
+  void add(const LoweredStep& step, std::uint64_t warps) {
     phases_.back().slots += static_cast<double>(warps * step.slots);
     phases_.back().waits += static_cast<double>(warps * step.round_trips);
     if (step.cost.is_barrier) phases_.emplace_back();
@@ -56,7 +56,7 @@ class Phases {
   std::vector<Phase> phases_{1};
 };
 
-void count_units(const MachineStep& step, std::uint64_t warps, Counters& line) {
+void count_units(const LoweredStep& step, std::uint64_t warps, Counters& line) {
   line.issue_slots += warps * step.slots;
   line.fp32_instructions += warps * step.cost.fp32;
   line.fp64_instructions += warps * step.cost.fp64;
@@ -67,14 +67,14 @@ void count_units(const MachineStep& step, std::uint64_t warps, Counters& line) {
 }
 
 void count_waits(const Kernel& kernel, const std::vector<Tally>& tallies, std::map<int, Counters>& by_line) {
-  const std::vector<MachineStep>& steps = machine_code_of(kernel).steps;
+  const std::vector<LoweredStep>& steps = lowered_code_of(kernel).steps;
   const auto warps_at = [&](std::size_t at) { return tallies[kernel.charges[at].issued_in].warps; };
   std::vector<std::uint64_t> slots_before(steps.size() + 1);
   for (std::size_t at = 0; at < steps.size(); ++at) {
     slots_before[at + 1] = slots_before[at] + warps_at(at) * steps[at].slots;
   }
   for (std::size_t at = 0; at < steps.size(); ++at) {
-    const MachineStep& step = steps[at];
+    const LoweredStep& step = steps[at];
     const std::uint64_t warps = warps_at(at);
     if (warps == 0 || step.cycles + step.round_trips == 0) continue;
     Counters& line = by_line[kernel.charges[at].line];
@@ -109,7 +109,7 @@ Counters count_briefly(const Kernel& kernel, const std::vector<Tally>& tallies) 
 
 void count_by_line(const Kernel& kernel, const std::vector<Tally>& tallies, std::map<int, Counters>& by_line,
                    LaunchDetail& detail) {
-  const std::vector<MachineStep>& steps = machine_code_of(kernel).steps;
+  const std::vector<LoweredStep>& steps = lowered_code_of(kernel).steps;
   Phases phases;
   for (std::size_t at = 0; at < steps.size(); ++at) {
     const Charge& charge = kernel.charges[at];
@@ -131,7 +131,7 @@ void count_by_line(const Kernel& kernel, const std::vector<Tally>& tallies, std:
   }
   count_waits(kernel, tallies, by_line);
   detail.work_beside_loads = phases.work_beside_loads();
-  detail.blocks_talk = kernel.is_order_sensitive && std::ranges::any_of(kernel.code, &Instruction::polls);
+  detail.blocks_communicate = kernel.is_order_sensitive && std::ranges::any_of(kernel.code, &Instruction::polls);
   for (std::size_t i = 0; i < tallies.size(); ++i) {
     const Segment& segment = kernel.segments[i];
     if (tallies[i].divergences == 0 || segment.is_guard) continue;

@@ -5,6 +5,8 @@
 #include <cstring>
 #include <span>
 
+#include "harness/emulator/run/findings.hpp"
+
 namespace warpsmith::emulator {
 namespace {
 
@@ -27,7 +29,7 @@ bool conflicts(Touch::Kind earlier, Touch::Kind later) {
 std::string deed(const Touch& touch) {
   using enum Touch::Kind;
   const char* verb = touch.kind == read ? "reads" : touch.kind == update ? "atomically updates" : "writes";
-  return fmt::format("{} it{}", verb, touch.line == 0 ? "" : fmt::format(" at line {}", touch.line));
+  return fmt::format("{} it{}", verb, at_line(touch.line));
 }
 
 void KernelTouches::access(const Warp& warp, const Access& access) {

@@ -67,7 +67,7 @@ void LocalityRecorder::begin_block(const Block& block) {
 
 /// By the place in the allocation, since its slot depends on what the process did before.
 bool LocalityRecorder::is_kept(Address line) const {
-  std::uint64_t hash = (line - start_of_slot(slot_of(line)) + 1) * 0x9e3779b97f4a7c15;
+  std::uint64_t hash = (offset_in_allocation(line) + 1) * 0x9e3779b97f4a7c15;
   hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15;
   return std::countl_zero(hash) >= thinning_;
 }

@@ -1,11 +1,10 @@
-#include "harness/emulator/observers/stream_races.hpp"
-
 #include <fmt/core.h>
 
 #include <set>
 
+#include "harness/emulator/observers/checkers.hpp"
 #include "harness/emulator/observers/kernel_touches.hpp"
-#include "harness/emulator/run/warp.hpp"
+#include "harness/emulator/run/findings.hpp"
 #include "harness/launch/footprint.hpp"
 #include "harness/launch/stream_order.hpp"
 
@@ -74,15 +73,12 @@ class CallHistory {
   }
 
   [[nodiscard]] std::string describe_race(Address address, const Touch& earlier, const Touch& now) const {
-    const Allocation& allocation = *memory_->near(address);
     const Watched& other = steps_[earlier.step];
     const bool is_launched_elsewhere = other.line != 0 && other.line != earlier.line;
     const bool same_stream = is_overtaken(earlier);
-    return fmt::format("has a race on {} {} of `{}`: it {}, and {}{} {} {}, with no {} between them",
-                       allocation.element_bytes > 1 ? "element" : "byte",
-                       (address - start_of_slot(slot_of(address))) / allocation.element_bytes, allocation.name,
-                       deed(now), other.description,
-                       is_launched_elsewhere ? fmt::format(" (launched at line {})", other.line) : "",
+    return fmt::format("has a race on {}: it {}, and {}{} {} {}, with no {} between them",
+                       describe_global(*memory_, address), deed(now), other.description,
+                       is_launched_elsewhere ? " (launched" + at_line(other.line) + ")" : "",
                        same_stream ? "before it in its stream" : "in another stream", deed(earlier),
                        same_stream ? "cudaGridDependencySynchronize" : "event or synchronisation");
   }
@@ -123,9 +119,10 @@ class StreamRaces final : public Checker {
     is_watching_ = history_ && history_->begin(step);
     if (!is_watching_) return;
     const CallHistory::Report blame = [&](const std::string& place, const std::string& what) {
-      Rejection rejection(Verdict::race, describe(step.operation) + " " + what, step.line);
-      rejection.finding.place = place;
-      if (!settings_.accepts || !settings_.accepts(rejection.finding)) throw Rejection(rejection);
+      report(settings_, {.verdict = Verdict::race,
+                         .message = describe(step.operation) + " " + what,
+                         .line = step.line,
+                         .place = place});
     };
     for (const auto& [first_row, is_written, rows, pitch] : footprints_of(step.operation)) {
       for (std::size_t row = 0; row < rows; ++row) {

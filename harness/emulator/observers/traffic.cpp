@@ -4,7 +4,7 @@
 #include <tuple>
 #include <utility>
 
-#include "harness/emulator/observers/machine_code.hpp"
+#include "harness/emulator/observers/lowering.hpp"
 
 namespace warpsmith::emulator {
 namespace {
@@ -29,7 +29,7 @@ void add_unevenness(const Block& block, Ratio& ratio, Figure figure_of) {
 TrafficCounter::TrafficCounter(const Kernel& kernel)
     : kernel_(kernel), count_(Vectorised<count>::pick(kernel.uses_avx2)), site_numbers_(kernel.code.size()) {
   // Before other threads ask for it.
-  std::ignore = machine_code_of(kernel);
+  std::ignore = lowered_code_of(kernel);
 }
 
 void TrafficCounter::begin_block(const Block& block) {
@@ -58,7 +58,7 @@ TrafficCounter::Site& TrafficCounter::site_of(const Instruction& instruction) {
   if (number == 0) {
     number = static_cast<std::uint32_t>(sites_.size());
     sites_.push_back({.counters = &by_line_[instruction.line]});
-    sites_.back().shared.moves_fragments = machine_code_of(kernel_).fragment_lines.contains(instruction.line);
+    sites_.back().shared.moves_fragments = lowered_code_of(kernel_).fragment_lines.contains(instruction.line);
   }
   return sites_[number];
 }

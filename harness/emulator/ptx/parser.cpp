@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -5,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "harness/base/finding.hpp"
 #include "harness/emulator/ptx/lexer.hpp"
 #include "harness/emulator/ptx/syntax.hpp"
 
@@ -14,6 +17,12 @@ namespace {
 using Kind = Token::Kind;
 
 constexpr std::uint64_t largest_variable = std::uint64_t{1} << 36;
+
+// Far above what ptxas assembles in a minute. They bound the memory and time that a module can take.
+constexpr std::size_t most_mebibytes = 64;
+constexpr std::size_t most_statements = 500'000;
+constexpr std::size_t most_parts = 4'000'000;
+constexpr int deepest_scope = 256;
 
 std::optional<Storage> storage_named(std::string_view name) {
   constexpr std::array<std::string_view, 6> names{".reg", ".param", ".local", ".shared", ".global", ".const"};
@@ -57,6 +66,18 @@ class Parser {
     } else {
       definition();
     }
+  }
+
+  void count_statement() {
+    if (++statements_ > most_statements)
+      lexer_.fail(fmt::format("it has over {} statements; unroll or instantiate less", most_statements));
+  }
+
+  void count_part() {
+    if (++parts_ > most_parts)
+      lexer_.fail(fmt::format(
+          "it has over {} operands, modifiers and initial values; unroll less, or pass large tables as tensors",
+          most_parts));
   }
 
   void target(std::string_view name) {
@@ -119,6 +140,7 @@ class Parser {
   }
 
   Variable declarator(Variable variable) {
+    count_statement();
     variable.name = lexer_.expect(Kind::word, "a name");
     if (lexer_.accept("<")) {
       variable.range = count();
@@ -156,6 +178,7 @@ class Parser {
   }
 
   Initial initial() {
+    count_part();
     if (lexer_.at(Kind::word)) return symbol_address();
     const Number number = lexer_.number();
     if (!lexer_.accept("(")) return {number};
@@ -186,6 +209,7 @@ class Parser {
   }
 
   void function() {
+    count_statement();
     Function function;
     function.is_kernel = lexer_.next().text == ".entry";
     function.results = parameter_list();
@@ -219,7 +243,8 @@ class Parser {
     location_ = 0;
     for (int depth = 1; depth > 0;) {
       if (lexer_.accept("{")) {
-        ++depth;
+        count_statement();
+        if (++depth > deepest_scope) lexer_.fail(fmt::format("its braces are nested over {} deep", deepest_scope));
         function.body.push_back({.kind = Statement::Kind::open_scope});
       } else if (lexer_.accept("}")) {
         if (--depth > 0) function.body.push_back({.kind = Statement::Kind::close_scope});
@@ -272,6 +297,7 @@ class Parser {
   }
 
   Statement statement() {
+    count_statement();
     Statement statement{.line = location_};
     if (lexer_.accept("@")) statement.guard = scalar();
     statement.name = lexer_.expect(Kind::word, "an instruction");
@@ -280,7 +306,10 @@ class Parser {
       if (lexer_.accept(".callprototype") || lexer_.accept(".calltargets")) skip_past(";");
       if (statement.kind == Statement::Kind::label) return statement;
     }
-    while (lexer_.at(Kind::dotted)) statement.modifiers.push_back(lexer_.next().text.substr(1));
+    while (lexer_.at(Kind::dotted)) {
+      count_part();
+      statement.modifiers.push_back(lexer_.next().text.substr(1));
+    }
     if (lexer_.accept(";")) return statement;
     do statement.arguments.push_back(argument(statement.name == "call"));
     while (lexer_.accept(","));
@@ -317,6 +346,7 @@ class Parser {
   }
 
   Argument scalar() {
+    count_part();
     Argument scalar{.negated = lexer_.accept("!")};
     if (!lexer_.at(Kind::word) || lexer_.at("WARP_SZ")) {
       scalar.number = lexer_.number();
@@ -338,10 +368,18 @@ class Parser {
   std::vector<Location> locations_{1};
   std::map<std::array<std::uint64_t, 3>, int> latest_locations_;
   int location_ = 0;
+  std::size_t statements_ = 0;
+  std::size_t parts_ = 0;
 };
 
 }  // namespace
 
-Unit parse(std::string_view text) { return Parser(text).parse(); }
+Unit parse(std::string_view text) {
+  if (text.size() > most_mebibytes << 20) {
+    throw Rejection(Verdict::unsupported,
+                    fmt::format("the PTX is over {} MiB long; unroll or instantiate less", most_mebibytes));
+  }
+  return Parser(text).parse();
+}
 
 }  // namespace warpsmith::emulator::ptx

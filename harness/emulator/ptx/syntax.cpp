@@ -46,4 +46,10 @@ bool has(const Statement& statement, std::string_view modifier) {
   return std::ranges::count(statement.modifiers, modifier) > 0;
 }
 
+bool has_one_of(const Statement& statement, Names modifiers) {
+  return std::ranges::find_first_of(statement.modifiers, modifiers) != statement.modifiers.end();
+}
+
+bool is_one_of(std::string_view word, Names words) { return std::ranges::find(words, word) != words.end(); }
+
 }  // namespace warpsmith::emulator::ptx

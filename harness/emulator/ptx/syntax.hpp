@@ -80,7 +80,11 @@ struct Statement {
   int line = 0;              ///< The innermost line in the file judged; 0 if there is none.
 };
 
+using Names = std::initializer_list<std::string_view>;
+
 [[nodiscard]] bool has(const Statement& statement, std::string_view modifier);
+[[nodiscard]] bool has_one_of(const Statement& statement, Names modifiers);
+[[nodiscard]] bool is_one_of(std::string_view word, Names words);
 
 struct Function {
   std::string_view name;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "harness/emulator/run/findings.hpp"
 #include "harness/emulator/run/follower.hpp"
 #include "harness/emulator/run/locate.hpp"
 
@@ -209,17 +210,6 @@ Located locate_range(Warp& warp, const Instruction& instruction, unsigned lane, 
   std::byte* host = host_of(warp, lane, region, address);
   if (region.space != Space::shared) return {region.space, nullptr, address, host};
   return {Space::shared, region.owner != nullptr ? region.owner : warp.block, address - region.origin, host};
-}
-
-const SharedVariable& shared_variable_at(const Block& block, std::uint32_t offset) {
-  const auto bounds =
-      std::ranges::find_if(block.shared_bounds, [&](Slot slot) { return offset - slot.offset < slot.bytes; });
-  return block.grid.kernel.shared.at(bounds - block.shared_bounds.begin());
-}
-
-std::string describe_shared(const Block& block, std::uint32_t offset) {
-  const SharedVariable& variable = shared_variable_at(block, offset);
-  return fmt::format("byte {} of {}", offset - variable.offset, variable.name);
 }
 
 }  // namespace warpsmith::emulator

@@ -44,9 +44,4 @@ struct Located {
 [[nodiscard]] Located locate_range(Warp& warp, const Instruction& instruction, unsigned lane, Space space,
                                    Address address, std::uint32_t bytes, std::uint32_t alignment, AccessKind kind);
 
-[[nodiscard]] const SharedVariable& shared_variable_at(const Block& block, std::uint32_t offset);
-
-/// "byte 12 of shared `tile`"
-[[nodiscard]] std::string describe_shared(const Block& block, std::uint32_t offset);
-
 }  // namespace warpsmith::emulator

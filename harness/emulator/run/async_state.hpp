@@ -45,9 +45,6 @@ struct AsyncState {
   void reset(const Grid& grid);
 };
 
-/// A thread's number in its block.
-[[nodiscard]] inline unsigned thread_of(const Warp& warp, unsigned lane) { return warp.index * warp_size + lane; }
-
 /// Has the piece land when `queue` is waited for.
 void send(const Warp& warp, CopyQueue& queue, const Piece& piece);
 

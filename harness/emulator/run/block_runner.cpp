@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "harness/emulator/emulator.hpp"
+#include "harness/emulator/run/findings.hpp"
 #include "harness/emulator/run/follower.hpp"
 
 namespace warpsmith::emulator {
@@ -35,17 +36,14 @@ void BlockRunner::prepare(const Grid& grid, std::vector<Observer*> observers) {
   block.tallies.resize(grid.kernel.segments.size());
   longest_float_chain_ = 0;
 
-  const std::uint32_t dynamic_bytes = grid.shape.dynamic_shared_bytes;
-  const std::size_t bytes =
-      dynamic_bytes > 0 ? grid.kernel.shared[1].offset + dynamic_bytes : grid.kernel.static_shared_bytes;
-  shared_.resize(std::max(shared_.size(), bytes / sizeof(Row) + 1));
+  shared_.resize(std::max(shared_.size(), shared_bytes_of(grid) / sizeof(Row) + 1));
   block.shared = reinterpret_cast<std::byte*>(shared_.data());
   for (const SharedVariable& variable : grid.kernel.shared)
     block.shared_bounds.push_back({variable.offset, variable.bytes});
-  block.shared_bounds[1].bytes = dynamic_bytes;
+  block.shared_bounds[1].bytes = grid.shape.dynamic_shared_bytes;
 
   block.warps = std::move(warps);
-  block.warps.resize((grid.shape.block.count() + warp_size - 1) / warp_size);
+  block.warps.resize(warps_in(grid.shape.block));
   for (unsigned index = 0; index < block.warps.size(); ++index) prepare_warp(block.warps[index], index);
 }
 

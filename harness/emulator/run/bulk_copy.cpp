@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "harness/emulator/run/findings.hpp"
 #include "harness/emulator/run/follower.hpp"
 
 namespace warpsmith::emulator {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "harness/emulator/run/findings.hpp"
 #include "harness/emulator/run/follower.hpp"
 #include "harness/emulator/run/scheduler.hpp"
 
@@ -7,7 +8,6 @@ namespace warpsmith::emulator {
 namespace {
 
 constexpr std::uint32_t deepest_call = 1024;
-constexpr std::uint32_t largest_stack = 512 * 1024;
 
 void grow_stacks(Warp& warp, std::uint32_t bytes) {
   const std::uint32_t stride = (std::max(bytes, 2 * warp.local_stride) + 15) & ~15U;
@@ -49,11 +49,14 @@ void enter_function(Warp& warp, const Group& group, const Instruction& instructi
       (!call.results.empty() && !have_same_sizes(call.results, function.results))) {
     refuse("calls a function with the wrong signature");
   }
-  if (group.frame->depth >= deepest_call || group.frame->local_end + function.local_bytes > largest_stack) {
+  const std::uint32_t saved_registers = group.frame->saved_bytes + function.register_rows * sizeof(std::uint32_t);
+  if (group.frame->depth >= deepest_call ||
+      std::max(group.frame->local_end + function.local_bytes, saved_registers) > largest_stack) {
     refuse("overflows its call stack");
   }
   Frame* frame = open_frame(warp, function, group.frame, lanes);
   frame->call_segment = group.segment;
+  frame->saved_bytes = saved_registers;
   copy_slots(warp, lanes, *group.frame, call.arguments, *frame, function.parameters);
   add_group(warp, frame, {function.first_segment}, lanes);
   warp.enter(group.frame);
@@ -67,6 +70,7 @@ Frame* open_frame(Warp& warp, const Function& function, Frame* caller, Mask lane
   if (frame.registers.size() < function.register_rows) frame.registers.resize(function.register_rows);
   frame.function = &function;
   frame.caller = caller;
+  frame.saved_bytes = 0;
   frame.lanes = lanes;
   frame.depth = caller != nullptr ? caller->depth + 1 : 0;
   frame.local_start =

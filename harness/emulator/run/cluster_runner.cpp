@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "harness/emulator/run/findings.hpp"
+
 namespace warpsmith::emulator {
 namespace {
 

@@ -24,6 +24,9 @@ constexpr std::uint64_t instructions_worth_a_thread = 20000;  // About twice wha
 constexpr std::uint64_t chunks_per_thread = 32;
 constexpr std::uint64_t rounds_before_admitting = 16;
 constexpr std::size_t runners_kept = 64;
+/// Of a launch that has more warps than its budget has instructions. They may still show a fault, which says more.
+constexpr std::uint64_t most_clusters_past_budget = 1 << 14;
+constexpr std::uint64_t most_resident_bytes = std::uint64_t{2} << 30;
 
 /// A BlockRunner with its observers.
 struct Seat {
@@ -62,13 +65,17 @@ class GridRunner {
         settings_(settings),
         runners_(runners),
         choice_(grid.shape, settings),
-        clusters_(choice_.size()) {}
+        clusters_(must_exceed_budget() ? most_clusters_past_budget : choice_.size()) {}
 
   LaunchCounters run() {
     if (grid_.kernel.is_order_sensitive && clusters_ > 0) {
       run_interleaved();
     } else {
       run_independently();
+    }
+    if (clusters_ < choice_.size()) {
+      throw Rejection(Verdict::timeout, fmt::format("kernel `{}` {} with its {} blocks", grid_.name, over_budget(),
+                                                    grid_.shape.grid.count()));
     }
     for (Checker* checker : grid_.checkers) checker->end_launch();
     return counters();
@@ -77,7 +84,28 @@ class GridRunner {
   [[nodiscard]] std::uint64_t instructions() const { return instructions_; }
 
  private:
+  /// Every warp runs at least one instruction.
+  [[nodiscard]] bool must_exceed_budget() const {
+    const std::uint64_t warps = warps_in(grid_.shape.block) * grid_.shape.cluster.count();
+    return choice_.size() > std::max(settings_.instruction_budget / warps, most_clusters_past_budget);
+  }
+
+  /// As far as their threads' registers and local memory go.
+  [[nodiscard]] std::uint64_t most_clusters_in_memory() const {
+    std::uint64_t thread_bytes = 0;
+    for (const Function& function : grid_.kernel.functions) {
+      thread_bytes =
+          std::max<std::uint64_t>(thread_bytes, function.local_bytes + function.register_rows * sizeof(std::uint32_t));
+    }
+    return most_resident_bytes / (thread_bytes * warp_size * warps_in(grid_.shape.block) * grid_.shape.cluster.count());
+  }
+
   ClusterRunner& add_cluster() {
+    if (cluster_runners_.size() >= most_clusters_in_memory()) {
+      throw Rejection(Verdict::unsupported, fmt::format("the blocks of kernel `{}` that must run at once need over {} "
+                                                        "GiB of registers and local memory; use smaller local arrays",
+                                                        grid_.name, most_resident_bytes >> 30));
+    }
     std::vector<BlockRunner*> runners(grid_.shape.cluster.count());
     for (BlockRunner*& runner : runners) runner = &add_seat();
     return cluster_runners_.emplace_back(std::move(runners));
@@ -170,7 +198,8 @@ class GridRunner {
   /// Chunks are taken in order, and one is given up only for an earlier one's failure. So reading their results in
   /// order gives what one thread would have found.
   void run_in_parallel(std::uint64_t first) {
-    const std::uint64_t threads = std::min<std::uint64_t>(settings_.threads, clusters_ - first);
+    const std::uint64_t threads =
+        std::min({static_cast<std::uint64_t>(settings_.threads), clusters_ - first, most_clusters_in_memory()});
     const std::uint64_t chunk_size = (clusters_ - first - 1) / (threads * chunks_per_thread) + 1;
     std::vector<Chunk> chunks((clusters_ - first - 1) / chunk_size + 1);
     const std::uint64_t allowance = settings_.instruction_budget - instructions_;
@@ -216,7 +245,7 @@ class GridRunner {
 
   /// As many as the GPU holds at once, if registers are not the limit.
   [[nodiscard]] std::uint64_t most_resident_clusters() const {
-    const std::uint64_t warps = (grid_.shape.block.count() + warp_size - 1) / warp_size;
+    const std::uint64_t warps = warps_in(grid_.shape.block);
     const std::uint64_t shared = std::uint64_t{grid_.kernel.static_shared_bytes} + grid_.shape.dynamic_shared_bytes;
     const std::uint64_t per_sm =
         std::min({static_cast<std::uint64_t>(spec_.max_blocks_per_sm), spec_.max_warps_per_sm / warps,
@@ -238,7 +267,7 @@ class GridRunner {
       if (idle.empty()) idle.push_back(&add_cluster());
       resident.push_back(idle.back());
       idle.pop_back();
-      resident.back()->start(choice_[schedule.reorders_blocks ? reordered(next, clusters_) : next]);
+      resident.back()->start(choice_[schedule.reorders_blocks ? reordered(next, choice_.size()) : next]);
       ++next;
     };
     while (next < clusters_ || !resident.empty()) {

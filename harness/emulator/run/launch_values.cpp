@@ -10,8 +10,6 @@
 namespace warpsmith::emulator {
 namespace {
 
-constexpr std::uint32_t largest_cluster = 16;
-
 using LaunchRegisters = std::array<std::uint32_t, launch_registers.size()>;
 
 void settle_cluster(Grid& grid) {

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "harness/emulator/run/async_state.hpp"
+#include "harness/emulator/run/findings.hpp"
 #include "harness/emulator/run/follower.hpp"
 
 namespace warpsmith::emulator {
@@ -25,7 +26,7 @@ Located locate_mbarrier(const Actor& actor, Address address) {
 std::string name_of(const Block& owner, std::uint32_t offset) {
   const std::string block =
       owner.cluster.size() > 1 ? " in block " + coordinates(owner.number, owner.grid.shape.grid) : "";
-  return "the mbarrier at " + describe_shared(owner, offset) + block;
+  return "the mbarrier at " + describe_shared(owner.grid.kernel, offset) + block;
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "harness/emulator/run/copy_queue.hpp"
-#include "harness/emulator/run/warp.hpp"
+#include "harness/emulator/run/findings.hpp"
 
 namespace warpsmith::emulator {
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "harness/emulator/run/findings.hpp"
+
 namespace warpsmith::emulator {
 namespace {
 
@@ -145,11 +147,6 @@ std::string describe_fault(const Grid& grid, const Attempt& attempt) {
 std::string place_meant(const Grid& grid, const Attempt& attempt) {
   const std::optional<Naming> naming = naming_of(grid, attempt);
   return naming && !is_released(grid, attempt) ? unquoted(naming->name) : "";
-}
-
-std::string unquoted(const std::string& name) {
-  const std::size_t open = name.find('`');
-  return open == std::string::npos ? "" : name.substr(open + 1, name.rfind('`') - open - 1);
 }
 
 }  // namespace warpsmith::emulator

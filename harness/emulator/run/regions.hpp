@@ -105,7 +105,4 @@ struct Attempt {
 /// The tensor or variable that was meant, as the source names it. Empty if it is gone or PTX keeps no name.
 [[nodiscard]] std::string place_meant(const Grid& grid, const Attempt& attempt);
 
-/// "tile", of "shared `tile`".
-[[nodiscard]] std::string unquoted(const std::string& name);
-
 }  // namespace warpsmith::emulator

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "harness/emulator/run/findings.hpp"
 #include "harness/emulator/run/follower.hpp"
 
 namespace warpsmith::emulator {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/emulator/run/findings.hpp"
 #include "harness/emulator/run/follower.hpp"
 #include "harness/emulator/run/scheduler.hpp"
 
@@ -55,7 +56,7 @@ void run_collective(Warp& warp, const Instruction& instruction, Mask lanes) {
 /// Runs one collective for lanes that may wait at different instructions, through a copy of their operands.
 void run_together(Warp& warp, const Instruction& model, Mask lanes) {
   Instruction joint = model;
-  std::array<Row, 2 * (std::tuple_size_v<decltype(joint.in)> + std::tuple_size_v<decltype(joint.out)>)> rows{};
+  std::array<Row, exchange_rows> rows{};
   warp.banks[static_cast<std::size_t>(Bank::exchange)] = reinterpret_cast<std::byte*>(rows.data());
   std::size_t used = 0;
   const auto move_to_exchange = [&](Operand& operand) {
@@ -164,7 +165,7 @@ void arrive(Warp& warp) {
   Block& block = *warp.block;
   const Group first = warp.groups.front();
   const Instruction& instruction = awaited(warp, first);
-  const unsigned thread = warp.index * warp_size + first_lane(first.lanes);
+  const unsigned thread = thread_of(warp, first_lane(first.lanes));
   const std::uint32_t number = uniform_operand(warp, first, 0);
   const std::uint32_t threads = uniform_operand(warp, first, 1);
   const auto refuse = [&](const std::string& what) {

@@ -1,10 +1,7 @@
 #include "harness/emulator/run/warp.hpp"
 
-#include <fmt/core.h>
-
+#include <algorithm>
 #include <cstring>
-
-#include "harness/emulator/emulator.hpp"
 
 namespace warpsmith::emulator {
 
@@ -18,9 +15,15 @@ std::uint64_t number_of(Dim3 place, Dim3 extent) {
   return (std::uint64_t{place.z} * extent.y + place.y) * extent.x + place.x;
 }
 
-std::string coordinates(std::uint64_t number, Dim3 extent) {
-  const auto [x, y, z] = place_of(number, extent);
-  return fmt::format("({},{},{})", x, y, z);
+std::uint32_t shared_bytes_of(const Grid& grid) {
+  const std::uint32_t dynamic_bytes = grid.shape.dynamic_shared_bytes;
+  return dynamic_bytes > 0 ? grid.kernel.shared[1].offset + dynamic_bytes : grid.kernel.static_shared_bytes;
+}
+
+const SharedVariable& shared_variable_at(const Kernel& kernel, Address offset) {
+  const auto found = std::ranges::find_if(
+      kernel.shared, [&](const SharedVariable& variable) { return offset - variable.offset < variable.bytes; });
+  return found != kernel.shared.end() ? *found : kernel.shared[1];
 }
 
 int source_line(const Warp& warp, const Instruction& instruction) {
@@ -30,32 +33,6 @@ int source_line(const Warp& warp, const Instruction& instruction) {
     line = kernel.code[kernel.segments[frame->call_segment].last].line;
   }
   return line;
-}
-
-void fail(const Warp& warp, const Instruction& instruction, unsigned lane, Verdict verdict, const std::string& what) {
-  const Grid& grid = warp.block->grid;
-  throw Rejection(verdict,
-                  fmt::format("kernel `{}` {}; block {}, thread {}", grid.name, what,
-                              coordinates(warp.block->number, grid.shape.grid),
-                              coordinates(warp.index * warp_size + lane, grid.shape.block)),
-                  source_line(warp, instruction));
-}
-
-void report(const Warp& warp, const Instruction& instruction, unsigned lane, Verdict verdict, const std::string& place,
-            const std::string& what) {
-  try {
-    fail(warp, instruction, lane, verdict, what);
-  } catch (Rejection& rejection) {
-    rejection.finding.place = place;
-    report(warp.block->grid, rejection.finding);
-  }
-}
-
-void report(const Grid& grid, const Finding& finding) {
-  if (grid.settings.accepts && grid.settings.accepts(finding)) return;
-  Rejection rejection(finding.verdict, finding.message);
-  rejection.finding = finding;
-  throw Rejection(rejection);
 }
 
 void fill_with_garbage(std::byte* data, std::size_t bytes) {

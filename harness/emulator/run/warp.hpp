@@ -18,6 +18,8 @@ struct AsyncState;
 struct MatrixQueue;
 struct Settings;
 
+inline constexpr std::uint32_t largest_cluster = 16;  ///< In blocks.
+
 /// How a launch departs from running its threads by their numbers. A GPU may do any of this.
 struct Schedule {
   bool reorders_blocks = false;
@@ -47,6 +49,7 @@ struct Frame {
   Frame* caller = nullptr;
   std::uint32_t call_segment = 0;
   std::uint32_t depth = 0;
+  std::uint32_t saved_bytes = 0;  ///< A thread's registers in all open calls, which a GPU would keep on the stack.
   std::uint32_t local_start = 0;
   std::uint32_t local_end = 0;
   Mask lanes = 0;  ///< Those that have not returned. With none, the frame is free.
@@ -171,22 +174,21 @@ struct Block {
 [[nodiscard]] Dim3 place_of(std::uint64_t number, Dim3 extent);
 [[nodiscard]] std::uint64_t number_of(Dim3 place, Dim3 extent);
 
-/// "(2,0,0)"
-[[nodiscard]] std::string coordinates(std::uint64_t number, Dim3 extent);
+[[nodiscard]] inline unsigned warps_in(Dim3 block) {
+  return static_cast<unsigned>((block.count() + warp_size - 1) / warp_size);
+}
+
+/// A thread's number in its block.
+[[nodiscard]] inline unsigned thread_of(const Warp& warp, unsigned lane) { return warp.index * warp_size + lane; }
+
+/// Where a launch's last shared variable ends.
+[[nodiscard]] std::uint32_t shared_bytes_of(const Grid& grid);
+
+/// The variable at an offset in a block's shared memory. Dynamic shared memory stands for all that is in no other.
+[[nodiscard]] const SharedVariable& shared_variable_at(const Kernel& kernel, Address offset);
 
 /// The instruction's line or, inside a library function, the line that called it.
 [[nodiscard]] int source_line(const Warp& warp, const Instruction& instruction);
-
-/// Throws a Rejection that says "kernel `k` `what`; block (..), thread (..)".
-[[noreturn]] void fail(const Warp& warp, const Instruction& instruction, unsigned lane, Verdict verdict,
-                       const std::string& what);
-
-/// As `fail`, about the tensor or variable named `place`, but returns if the settings accept the finding.
-void report(const Warp& warp, const Instruction& instruction, unsigned lane, Verdict verdict, const std::string& place,
-            const std::string& what);
-
-/// Throws a Rejection, unless the settings accept the finding.
-void report(const Grid& grid, const Finding& finding);
 
 void fill_with_garbage(std::byte* data, std::size_t bytes);
 

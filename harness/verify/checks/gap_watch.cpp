@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "harness/emulator/memory.hpp"
-#include "harness/emulator/run/warp.hpp"
+#include "harness/emulator/run/findings.hpp"
 
 namespace warpsmith {
 

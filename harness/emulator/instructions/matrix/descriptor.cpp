@@ -9,6 +9,7 @@
 #include "harness/emulator/instructions/matrix/product.hpp"
 #include "harness/emulator/instructions/matrix/provenance.hpp"
 #include "harness/emulator/instructions/matrix/warpgroup.hpp"
+#include "harness/emulator/run/findings.hpp"
 #include "harness/emulator/run/follower.hpp"
 
 // A factor of wgmma is 32 bytes deep. It lies in shared memory as cores of 8 rows by 16 bytes, two for each 8 lines,

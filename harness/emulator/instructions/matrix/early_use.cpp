@@ -6,6 +6,7 @@
 #include "harness/emulator/instructions/matrix/arithmetic.hpp"
 #include "harness/emulator/instructions/matrix/warpgroup.hpp"
 #include "harness/emulator/run/addresses.hpp"
+#include "harness/emulator/run/findings.hpp"
 
 // The compiler does not know that a wgmma runs on. It copies the results, keeps them in local memory, and moves
 // arithmetic on them from after a wait to the end of the basic block before. ptxas puts all that right, so none of it

@@ -9,6 +9,7 @@
 #include "harness/emulator/flow.hpp"
 #include "harness/emulator/instructions/families.hpp"
 #include "harness/emulator/observers/counting.hpp"
+#include "harness/emulator/run/findings.hpp"
 
 namespace warpsmith::emulator {
 namespace {

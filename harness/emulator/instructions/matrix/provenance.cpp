@@ -53,9 +53,7 @@ class Tracer {
   void follow(const Statement& statement, uint64_t bit) {
     const std::span<const Argument> sources = std::span(statement.arguments).subspan(1);
     const auto constant = [&](std::size_t i) { return i < sources.size() ? sources[i].number.bits : 0; };
-    const auto is = [&](std::initializer_list<std::string_view> names) {
-      return std::ranges::find(names, statement.name) != names.end();
-    };
+    const auto is = [&](ptx::Names names) { return ptx::is_one_of(statement.name, names); };
     if (const std::vector<Argument>& parts = sources[0].parts; is({"mov"}) && !parts.empty()) {
       const uint64_t each = std::max<uint64_t>(bits_kept(statement) / parts.size(), 1);
       pending_.emplace_back(&parts[bit / each % parts.size()], bit % each);

@@ -5,6 +5,7 @@
 #include "harness/emulator/instructions/families.hpp"
 #include "harness/emulator/instructions/lanewise.hpp"
 #include "harness/emulator/instructions/matrix/product.hpp"
+#include "harness/emulator/run/findings.hpp"
 
 // ldmatrix and stmatrix move 1, 2 or 4 matrices of 8 x 8 halves. Here they are a plain access, in which the lanes
 // share the rows out evenly, and a reordering. That access meets the same banks, a matrix at a time.

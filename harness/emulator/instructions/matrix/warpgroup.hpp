@@ -7,8 +7,6 @@
 
 namespace warpsmith::emulator {
 
-inline constexpr unsigned warpgroup_warps = 4;
-
 /// A warp's wgmma operations, numbered from 1. Each is computed when it is issued, but counts as running until a wait.
 struct MatrixQueue {
   bool has_fenced = false;

@@ -5,7 +5,7 @@
 #include "harness/emulator/instructions/matrix/descriptor.hpp"
 #include "harness/emulator/instructions/matrix/product.hpp"
 #include "harness/emulator/instructions/matrix/warpgroup.hpp"
-#include "harness/emulator/run/warp.hpp"
+#include "harness/emulator/run/findings.hpp"
 
 // Each warp computes its own 16 of the 64 rows when it issues a wgmma. The four meet only at the wait, since real code
 // lets one thread speak for the whole warpgroup after it.
@@ -46,7 +46,7 @@ void run_commit(Warp& warp, const Instruction& /*instruction*/, Mask lanes) {
 }
 
 /// Whether the other warps have committed the groups that this one waits for, which are all but the `newest`.
-bool has_company(Warp& warp, const Instruction& instruction, std::size_t newest) {
+bool have_all_committed(Warp& warp, const Instruction& instruction, std::size_t newest) {
   const MatrixQueue& own = matrix_queue(warp);
   if (own.running_groups.size() <= newest) return true;
   const std::uint32_t last = own.running_groups[own.running_groups.size() - newest - 1];
@@ -65,7 +65,7 @@ bool has_company(Warp& warp, const Instruction& instruction, std::size_t newest)
 /// out[0] tells whether to try again.
 void run_wait(Warp& warp, const Instruction& instruction, Mask lanes) {
   const auto newest = static_cast<std::uint32_t>(instruction.immediate);
-  const bool is_over = has_company(warp, instruction, newest);
+  const bool is_over = have_all_committed(warp, instruction, newest);
   warp.set_predicate(instruction.out[0], lanes, is_over ? 0 : all_lanes);
   if (!is_over) {
     warp.spin.suspicion = SpinDetector::patience;

@@ -6,6 +6,7 @@
 #include "harness/emulator/instructions/families.hpp"
 #include "harness/emulator/instructions/lanewise.hpp"
 #include "harness/emulator/instructions/matrix/product.hpp"
+#include "harness/emulator/run/findings.hpp"
 
 // From Turing on, a wmma fragment is the fragments of the mma instructions that ptxas makes of it, one after another.
 // m8n32k16 runs as its transpose, m32n8k16, so that its A and B change places.

@@ -45,10 +45,10 @@ class AccessLog {
   }
 
   /// The first to do this to some byte of a cell.
-  [[nodiscard]] std::optional<Witness> find(Deed deed, Address cell, unsigned cell_bytes) const {
+  [[nodiscard]] std::optional<Witness> find(Action action, Address cell, unsigned cell_bytes) const {
     std::optional<Witness> found;
     for_each([&](const Moment& moment, const Sweep& sweep) {
-      for (const unsigned lane : Lanes(moment.deed == deed ? sweep.lanes : 0)) {
+      for (const unsigned lane : Lanes(moment.action == action ? sweep.lanes : 0)) {
         if (!found && sweep.at(lane) < cell + cell_bytes && cell < sweep.at(lane) + sweep.bytes) found = {moment, lane};
       }
     });

@@ -5,20 +5,19 @@
 namespace warpsmith::emulator::races {
 namespace {
 
-constexpr unsigned zone_count = 64;
 constexpr unsigned proxy_granule = 16;
 
-Moment moment_of(const Warp& warp, const Instruction& instruction, Deed deed) {
+Moment moment_of(const Warp& warp, const Instruction& instruction, Action action) {
   Moment moment{.line = instruction.line != 0 ? instruction.line : source_line(warp, instruction),
                 .warp = static_cast<std::uint8_t>(warp.index),
-                .deed = deed};
-  if (deed == Deed::poll || deed == Deed::update) {
+                .action = action};
+  if (action == Action::poll || action == Action::update) {
     const Ordering ordering = instruction.ordering;
     moment.is_atomic = ordering.is_atomic;
     moment.compares = ordering.compares;
     moment.is_narrow = ordering.is_block_scoped;
     moment.is_tested = ordering.is_tested && instruction.polls;
-  } else if (deed == Deed::read) {
+  } else if (action == Action::read) {
     moment.is_tested = instruction.ordering.is_tested;
   }
   return moment;
@@ -44,16 +43,10 @@ BlockWatch::BlockWatch(LaunchWatch& launch)
                .is_private = launch.team_blocks == 1,
                .team_blocks = launch.team_blocks}),
       global_({.grain = launch.global.grain(), .is_global = true, .is_private = true}),
-      footprint_(std::make_unique<Footprint>(launch.global.grain())) {}
+      footprint_(std::make_unique<Footprint>(launch.global.grain())),
+      last_stores_(launch.has_wgmma ? shared_bytes_of(launch.grid) / proxy_granule + 1 : 0) {}
 
 void BlockWatch::begin_block(const Block& block) {
-  if (block_ == nullptr) {
-    std::uint32_t bytes = 0;
-    for (const Slot bounds : block.shared_bounds)
-      bytes = std::max(bytes, bounds.bytes > 0 ? bounds.offset + bounds.bytes : 0);
-    while (zone_count << zone_shift_ < bytes) ++zone_shift_;
-    if (launch_.has_wgmma) last_stores_.resize(bytes / proxy_granule + 1);
-  }
   block_ = &block;
   const auto serial = static_cast<std::uint32_t>(launch_.block_numbers.size());
   if (launch_.is_linked) launch_.block_numbers.push_back(block.number);
@@ -88,14 +81,14 @@ std::uint64_t BlockWatch::number_of(const Moment& moment) const {
 void BlockWatch::report(Space space, const Race& race, std::string_view lack) {
   launch_.reporter.report(race, {space, number_of(race.earlier.moment), number_of(race.later.moment), lack});
   if (space == Space::shared) {
-    variables_let_off_.push_back(&variable_at(launch_.grid.kernel, race.address));
+    variables_accepted_.push_back(&shared_variable_at(launch_.grid.kernel, race.address));
   } else {
-    slots_let_off_.push_back(slot_of(race.address));
+    slots_accepted_.push_back(slot_of(race.address));
   }
 }
 
 inline void BlockWatch::check_global(const Request& request) {
-  if (!slots_let_off_.empty() && holds(slots_let_off_, slot_of(request.sweep.first))) return;
+  if (!slots_accepted_.empty() && holds(slots_accepted_, slot_of(request.sweep.first))) return;
   if (const Race* race = (launch_.is_linked ? launch_.global : global_).access(order_, request)) {
     return report(Space::global, *race);
   }
@@ -132,15 +125,14 @@ void BlockWatch::check_proxy(const Request& request) {
 inline Zones BlockWatch::zones_of(Space space, const Sweep& sweep, std::int32_t lowest, std::int32_t highest) const {
   if (space == Space::global) return Zones{1} << slot_of(sweep.first) % zone_count;
   const auto first = static_cast<std::int64_t>(sweep.first);
-  const std::int64_t low = std::max<std::int64_t>(first + lowest, 0) >> zone_shift_;
-  const std::int64_t high = (first + highest + sweep.bytes - 1) >> zone_shift_;
-  return ~Zones{0} << low & ~Zones{0} >> std::max<std::int64_t>(zone_count - 1 - high, 0);
+  return launch_.shared_zones.between(first + lowest, first + highest + sweep.bytes - 1);
 }
 
 inline void BlockWatch::check(Space space, const Block* owner, const Request& request) {
   if (space == Space::global) return check_global(request);
   const Address first = request.sweep.first;
-  if (!variables_let_off_.empty() && holds(variables_let_off_, &variable_at(launch_.grid.kernel, first))) return;
+  if (!variables_accepted_.empty() && holds(variables_accepted_, &shared_variable_at(launch_.grid.kernel, first)))
+    return;
   BlockWatch& host = watch_of(owner);
   if (const Race* race = host.shared_.access(order_, request)) return report(Space::shared, *race);
   if (&host != this) {
@@ -188,11 +180,11 @@ void BlockWatch::synchronise_through(const Access& access, const Request& reques
   }
 }
 
-inline Request BlockWatch::request_for(const Warp& warp, const Access& access, Deed deed) {
+inline Request BlockWatch::request_for(const Warp& warp, const Access& access, Action action) {
   const Instruction& instruction = access.instruction;
   const Spread& spread = *access.offsets.spread;
-  const bool has_values = deed == Deed::write && access.stored != nullptr;
-  Request request{moment_of(warp, instruction, deed),
+  const bool has_values = action == Action::write && access.stored != nullptr;
+  Request request{moment_of(warp, instruction, action),
                   {.first = (access.space == Space::global ? access.origin : 0) + access.offsets.first,
                    .lanes = access.lanes,
                    .bytes = instruction.bytes,
@@ -208,9 +200,9 @@ inline Request BlockWatch::request_for(const Warp& warp, const Access& access, D
 
 [[gnu::noinline]] void BlockWatch::watch(const Warp& warp, const Access& access) {
   if (access.is_warp_wide) order_.sync_lanes(warp, warp.alive);
-  const Deed deed = launch_.deed_of(access);
-  const Request request = request_for(warp, access, deed);
-  const bool may_synchronise = (deed == Deed::poll || deed == Deed::update) &&
+  const Action action = launch_.action_of(access);
+  const Request request = request_for(warp, access, action);
+  const bool may_synchronise = (action == Action::poll || action == Action::update) &&
                                launch_.grid.kernel.synchronises_through_memory &&
                                (launch_.is_linked || access.space == Space::shared);
   if (may_synchronise) return synchronise_through(access, request);
@@ -220,7 +212,7 @@ inline Request BlockWatch::request_for(const Warp& warp, const Access& access, D
 
 /// The commonest access, in a function of its own so that its request stays in registers.
 [[gnu::noinline, gnu::flatten]] void BlockWatch::watch_shared_load(const Warp& warp, const Access& access) {
-  if (!shared_.defer(request_for(warp, access, Deed::read))) watch(warp, access);
+  if (!shared_.defer(request_for(warp, access, Action::read))) watch(warp, access);
 }
 
 void BlockWatch::access(const Warp& warp, const Access& access) {
@@ -238,12 +230,12 @@ void BlockWatch::transfer(const Warp& warp, const Stretch& stretch) {
   const bool matters = stretch.space == Space::shared ||
                        (stretch.space == Space::global && (!loads || launch_.may_be_written(stretch.start)));
   if (!matters || stretch.bytes == 0) return;
-  const Deed deed = loads ? Deed::read : stretch.kind == AccessKind::store ? Deed::write : Deed::update;
-  Request request{moment_of(warp, stretch.instruction, deed),
+  const Action action = loads ? Action::read : stretch.kind == AccessKind::store ? Action::write : Action::update;
+  Request request{moment_of(warp, stretch.instruction, action),
                   {.first = stretch.start,
                    .lanes = Mask{1} << stretch.lane,
                    .bytes = stretch.bytes,
-                   .stored = deed == Deed::write ? stretch.stored : nullptr}};
+                   .stored = action == Action::write ? stretch.stored : nullptr}};
   request.moment.has_values = request.sweep.stored != nullptr;
   if (stretch.completion == Completion::signal) {
     check_initialised(warp, request.sweep.lanes, stretch.signal);

@@ -4,7 +4,7 @@
 
 namespace warpsmith::emulator::races {
 
-/// The observer of one block after another. It keeps their order up to date, and takes each access to its shadow.
+/// The observer of one block after another. It keeps their order up to date, and takes each access to its History.
 class BlockWatch final : public Observer {
  public:
   explicit BlockWatch(LaunchWatch& launch);
@@ -46,7 +46,7 @@ class BlockWatch final : public Observer {
   [[nodiscard]] BlockWatch& watch_of(const Block* owner);
   [[nodiscard]] std::uint64_t number_of(const Moment& moment) const;
   [[nodiscard]] Zones zones_of(Space space, const Sweep& sweep, std::int32_t lowest, std::int32_t highest) const;
-  [[nodiscard]] Request request_for(const Warp& warp, const Access& access, Deed deed);
+  [[nodiscard]] Request request_for(const Warp& warp, const Access& access, Action action);
   void watch(const Warp& warp, const Access& access);
   void watch_shared_load(const Warp& warp, const Access& access);
   void synchronise_through(const Access& access, const Request& request);
@@ -60,19 +60,19 @@ class BlockWatch final : public Observer {
   LaunchWatch& launch_;
   const Block* block_ = nullptr;
   HappensBefore order_;
-  Shadow shared_;
-  Shadow global_;  ///< Unused if the launch is linked, as is the footprint.
+  History shared_;
+  History global_;  ///< Unused if the launch is linked, as is the footprint.
   std::unique_ptr<Footprint> footprint_;
   AddressMap<Flag> shared_flags_;  ///< By cell, from 1.
-  int zone_shift_ = 0;
+
   std::vector<Visit> visits_;                      ///< The last of each actor's lanes.
   std::map<std::uint32_t, Witness> initialisers_;  ///< Of mbarriers, by offset.
   std::vector<LastStore> last_stores_;
   std::uint64_t proxy_fences_ = 0;
 
   // Where races have been accepted.
-  std::vector<const SharedVariable*> variables_let_off_;
-  std::vector<std::uint64_t> slots_let_off_;
+  std::vector<const SharedVariable*> variables_accepted_;
+  std::vector<std::uint64_t> slots_accepted_;
 };
 
 }  // namespace warpsmith::emulator::races

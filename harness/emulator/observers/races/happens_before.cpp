@@ -6,7 +6,6 @@
 namespace warpsmith::emulator::races {
 namespace {
 
-constexpr unsigned warpgroup_warps = 4;
 constexpr std::array waited_channels{Channel::copies, Channel::bulk_reads, Channel::bulk_writes};
 
 std::size_t waited_index(Channel channel) {

@@ -47,7 +47,7 @@ class Knowledge {
   Tree root_;
 };
 
-/// The lanes of an actor whose deeds at this time are among the facts.
+/// The lanes of an actor whose actions at this time are among the facts.
 [[nodiscard]] Mask lanes_in(std::span<const Fact> facts, std::uint32_t actor, std::uint32_t time);
 
 }  // namespace warpsmith::emulator::races

@@ -17,22 +17,23 @@ class LaunchWatch {
   }
 
   /// What a warp's access is, as far as races go.
-  [[nodiscard]] Deed deed_of(const Access& access) const {
+  [[nodiscard]] Action action_of(const Access& access) const {
     const Ordering ordering = access.instruction.ordering;
-    if (access.instruction.reads_data && access.space == Space::global) return Deed::read;
-    if (access.kind == AccessKind::load) return may_poll(access.instruction) ? Deed::poll : Deed::read;
-    return ordering.is_strong && !(ordering.is_volatile && is_data(access)) ? Deed::update : Deed::write;
+    if (access.instruction.reads_data && access.space == Space::global) return Action::read;
+    if (access.kind == AccessKind::load) return may_poll(access.instruction) ? Action::poll : Action::read;
+    return ordering.is_strong && !(ordering.is_volatile && is_data(access)) ? Action::update : Action::write;
   }
 
   const Grid& grid;
   Reporter reporter;
   Ledger& ledger;
+  SharedZones shared_zones;
   std::uint32_t team_blocks;  ///< In a cluster.
   bool has_wgmma = false;
 
   /// Its blocks can synchronise. They then run on one host thread, and use what follows in place of the ledger.
   bool is_linked = false;
-  Shadow global;
+  History global;
   AddressMap<Flag> flags;                    ///< By cell.
   std::vector<std::uint64_t> block_numbers;  ///< By Moment::block.
 

@@ -8,8 +8,8 @@ namespace warpsmith::emulator::races {
 namespace {
 
 template <class MarksType>
-auto& cells_of(MarksType& marks, Deed deed) {
-  return deed == Deed::write ? marks.written : deed == Deed::update ? marks.updated : marks.read;
+auto& cells_of(MarksType& marks, Action action) {
+  return action == Action::write ? marks.written : action == Action::update ? marks.updated : marks.read;
 }
 
 }  // namespace
@@ -27,10 +27,10 @@ auto& cells_of(MarksType& marks, Deed deed) {
       const Cells again = cells & marks.written & ~marks.varied;
       if (again != 0) marks.varied |= grain_.differing(line.image.data(), piece, again);
       Grain::put(line.image.data(), piece);
-    } else if (moment.deed == Deed::write) {
+    } else if (moment.action == Action::write) {
       marks.varied |= cells;
     }
-    Cells& marked = cells_of(marks, moment.deed);
+    Cells& marked = cells_of(marks, moment.action);
     news |= cells & ~marked;
     marked |= cells;
     return true;
@@ -44,7 +44,7 @@ void Ledger::begin_launch(Grain grain, Report report) {
   pages_.clear();
   log_.clear();
   block_numbers_.clear();
-  slots_let_off_.clear();
+  slots_accepted_.clear();
   is_entering_ = false;
   next_block_ = 0;
   early_.clear();
@@ -92,21 +92,21 @@ std::byte* Ledger::image_at(std::uint64_t line) {
 
 void Ledger::check(std::uint64_t block, const Footprint& footprint, const Footprint::MarkedLine& line) {
   const Marks& before = marks_at(line.number);
-  constexpr std::array deeds{Deed::write, Deed::update, Deed::read};
-  for (const Deed ours : deeds) {
-    for (const Deed theirs : deeds) {
+  constexpr std::array actions{Action::write, Action::update, Action::read};
+  for (const Action ours : actions) {
+    for (const Action theirs : actions) {
       Cells cells = cells_of(line.marks, ours) & cells_of(before, theirs);
-      if (cells == 0 || (ours == theirs && ours != Deed::write)) continue;
+      if (cells == 0 || (ours == theirs && ours != Action::write)) continue;
       if (ours == theirs) {
         cells &= line.marks.varied | before.varied | grain_.differing(line.image.data(), image_at(line.number), cells);
       }
       if (cells == 0) continue;
       const Address address = grain_.address_of(line.number, cells);
-      if (std::ranges::find(slots_let_off_, slot_of(address)) != slots_let_off_.end()) return;
+      if (std::ranges::find(slots_accepted_, slot_of(address)) != slots_accepted_.end()) return;
       const Race race{log_.find(theirs, address, grain_.cell_bytes()).value(),
                       footprint.log_.find(ours, address, grain_.cell_bytes()).value(), address};
       report_(race, block_numbers_[race.earlier.moment.block], block);
-      slots_let_off_.push_back(slot_of(address));
+      slots_accepted_.push_back(slot_of(address));
     }
   }
 }
@@ -114,7 +114,7 @@ void Ledger::check(std::uint64_t block, const Footprint& footprint, const Footpr
 void Ledger::keep_witnesses(std::uint64_t block, const Footprint& footprint, bool is_all_new) {
   footprint.log_.for_each([&](Moment moment, const Sweep& sweep) {
     const auto is_old = [&](const Piece& piece) {
-      return (piece.pattern.cells & ~cells_of(marks_at(piece.line), moment.deed)) == 0;
+      return (piece.pattern.cells & ~cells_of(marks_at(piece.line), moment.action)) == 0;
     };
     if (!is_all_new && grain_.cut(sweep, is_old)) return;
     moment.block = static_cast<std::uint32_t>(block_numbers_.size());

@@ -5,7 +5,7 @@
 #include <memory>
 #include <mutex>
 
-#include "harness/emulator/observers/races/shadow.hpp"
+#include "harness/emulator/observers/races/history.hpp"
 
 // Races between blocks that cannot synchronise with each other.
 //
@@ -51,7 +51,7 @@ class Footprint {
 
 class Ledger {
  public:
-  /// Is given a race and the numbers of its earlier and later blocks. It throws, or the allocation is let off.
+  /// Is given a race and the numbers of its earlier and later blocks. If it returns, the allocation is watched no more.
   using Report = std::function<void(const Race&, std::uint64_t, std::uint64_t)>;
 
   void begin_launch(Grain grain, Report report);
@@ -83,7 +83,7 @@ class Ledger {
   Table<Page> pages_;
   AccessLog log_;
   std::vector<std::uint64_t> block_numbers_;  ///< By the `block` of the log's moments.
-  std::vector<std::uint64_t> slots_let_off_;
+  std::vector<std::uint64_t> slots_accepted_;
 
   std::mutex mutex_;  ///< For the rest. The above belong to the thread that is entering.
   bool is_entering_ = false;

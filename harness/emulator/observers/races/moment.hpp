@@ -4,13 +4,13 @@
 
 namespace warpsmith::emulator::races {
 
-enum class Deed : std::uint8_t {
+enum class Action : std::uint8_t {
   read,
   poll,    ///< A read that is meant to meet updates.
   update,  ///< An atomic, or a store that is meant to meet polls.
   write,
 };
-inline constexpr std::size_t deed_count = 4;
+inline constexpr std::size_t action_count = 4;
 
 /// A warp has an actor on each channel. Whoever comes after one access of an actor's lane comes after its earlier ones.
 enum class Channel : std::uint8_t {
@@ -37,7 +37,7 @@ struct Moment {
   int line = 0;
   std::uint16_t actor = 0;
   std::uint8_t warp = 0;
-  Deed deed : 2 = Deed::read;
+  Action action : 2 = Action::read;
   bool is_atomic : 1 = false;
   bool compares : 1 = false;
   bool is_narrow : 1 = false;  ///< Atomic only among its own block's threads.
@@ -50,16 +50,16 @@ struct Moment {
     return actor < whole_block ? static_cast<Channel>(actor / warp_size) : Channel::signals;
   }
   [[nodiscard]] bool is_async() const { return actor >= actor_of(Channel::copies, 0); }
-  [[nodiscard]] bool reads() const { return deed <= Deed::poll; }
+  [[nodiscard]] bool reads() const { return action <= Action::poll; }
 };
 
-/// A value for each kind of deed.
+/// A value for each kind of action.
 template <class T>
-struct ByDeed {
-  std::array<T, deed_count> values{};
+struct ByAction {
+  std::array<T, action_count> values{};
 
-  T& operator[](Deed deed) { return values[static_cast<std::size_t>(deed)]; }
-  const T& operator[](Deed deed) const { return values[static_cast<std::size_t>(deed)]; }
+  T& operator[](Action action) { return values[static_cast<std::size_t>(action)]; }
+  const T& operator[](Action action) const { return values[static_cast<std::size_t>(action)]; }
 };
 
 }  // namespace warpsmith::emulator::races

@@ -2,9 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
-#include "harness/emulator/run/regions.hpp"
+#include "harness/emulator/run/findings.hpp"
 
 namespace warpsmith::emulator::races {
 namespace {
@@ -15,34 +13,25 @@ struct Place {
 };
 
 Place place_of(const Grid& grid, Space space, Address address) {
-  if (space == Space::shared) {
-    const SharedVariable& variable = variable_at(grid.kernel, address);
-    return {unquoted(variable.name), fmt::format("byte {} of {}", address - variable.offset, variable.name)};
-  }
-  const Allocation& allocation = *grid.memory.near(address);
-  return {allocation.name,
-          fmt::format("{} {} of `{}`", allocation.element_bytes > 1 ? "element" : "byte",
-                      (address - start_of_slot(slot_of(address))) / allocation.element_bytes, allocation.name)};
+  if (space != Space::shared) return {grid.memory.near(address)->name, describe_global(grid.memory, address)};
+  return {unquoted(shared_variable_at(grid.kernel, address).name), describe_shared(grid.kernel, address)};
 }
 
-std::string thread_of(const Grid& grid, const Witness& witness) {
+std::string thread_coordinates(const Grid& grid, const Witness& witness) {
   return coordinates(witness.moment.warp * warp_size + witness.lane, grid.shape.block);
 }
 
 std::string earlier_thread(const Grid& grid, const Race& race, const Circumstances& circumstances) {
-  std::string thread = "thread " + thread_of(grid, race.earlier);
+  std::string thread = "thread " + thread_coordinates(grid, race.earlier);
   if (circumstances.earlier_block == circumstances.later_block) return thread;
   return thread + " of block " + coordinates(circumstances.earlier_block, grid.shape.grid);
 }
 
-/// Code in a header has no line.
-std::string at_line(int line) { return line != 0 ? fmt::format(" at line {}", line) : ""; }
-
-std::string deed_of(const Moment& moment) {
-  const char* deed = moment.reads() ? "reads it" : moment.is_atomic ? "atomically updates it" : "writes it";
-  if (moment.is_async()) deed = moment.reads() ? "starts a copy from it" : "starts a copy to it";
-  if (moment.channel() == Channel::matrices) deed = "starts a wgmma that reads it";
-  return deed + at_line(moment.line);
+std::string action_of(const Moment& moment) {
+  const char* action = moment.reads() ? "reads it" : moment.is_atomic ? "atomically updates it" : "writes it";
+  if (moment.is_async()) action = moment.reads() ? "starts a copy from it" : "starts a copy to it";
+  if (moment.channel() == Channel::matrices) action = "starts a wgmma that reads it";
+  return action + at_line(moment.line);
 }
 
 std::string wait_for(const Moment& moment) {
@@ -89,23 +78,19 @@ std::string lack_of(const Race& race, const Circumstances& circumstances) {
   if (later.is_async()) {
     return fmt::format("no {} or mbarrier between them, nor a {} in the other order", barrier, full_wait(later));
   }
-  const auto is_strong = [](const Moment& moment) { return moment.deed == Deed::poll || moment.deed == Deed::update; };
+  const auto is_strong = [](const Moment& moment) {
+    return moment.action == Action::poll || moment.action == Action::update;
+  };
   if (is_strong(earlier) && is_strong(later)) return "a scope too narrow for two blocks";
   return fmt::format("no {} between them", barrier);
 }
 
 }  // namespace
 
-const SharedVariable& variable_at(const Kernel& kernel, Address offset) {
-  const auto found = std::ranges::find_if(
-      kernel.shared, [&](const SharedVariable& variable) { return offset - variable.offset < variable.bytes; });
-  return found != kernel.shared.end() ? *found : kernel.shared[1];
-}
-
 void Reporter::report(const Race& race, const Circumstances& circumstances) {
   send(race, circumstances,
        fmt::format("{} {} and this thread {}, with {}", earlier_thread(grid_, race, circumstances),
-                   deed_of(race.earlier.moment), deed_of(race.later.moment), lack_of(race, circumstances)));
+                   action_of(race.earlier.moment), action_of(race.later.moment), lack_of(race, circumstances)));
 }
 
 void Reporter::report_early_use(const Race& race, const Circumstances& circumstances) {
@@ -118,20 +103,20 @@ void Reporter::report_early_use(const Race& race, const Circumstances& circumsta
 void Reporter::report_late_visit(const Race& race, const Circumstances& circumstances) {
   send(race, circumstances,
        fmt::format("this thread {} and block {}, whose memory it is, exits, with no cluster barrier between them",
-                   deed_of(race.later.moment), coordinates(circumstances.earlier_block, grid_.shape.grid)));
+                   action_of(race.later.moment), coordinates(circumstances.earlier_block, grid_.shape.grid)));
 }
 
 void Reporter::send(const Race& race, const Circumstances& circumstances, const std::string& what) {
   const Place place = place_of(grid_, circumstances.space, race.address);
   const std::scoped_lock lock(mutex_);
   if (accepted_.contains(place.name)) return;
-  emulator::report(
-      grid_, {.verdict = Verdict::race,
-              .message = fmt::format("kernel `{}` has a race on {}: {}; block {}, thread {}", grid_.name,
-                                     place.description, what, coordinates(circumstances.later_block, grid_.shape.grid),
-                                     thread_of(grid_, race.later)),
-              .line = race.later.moment.line,
-              .place = place.name});
+  emulator::report(grid_.settings, {.verdict = Verdict::race,
+                                    .message = fmt::format("kernel `{}` has a race on {}: {}; block {}, thread {}",
+                                                           grid_.name, place.description, what,
+                                                           coordinates(circumstances.later_block, grid_.shape.grid),
+                                                           thread_coordinates(grid_, race.later)),
+                                    .line = race.later.moment.line,
+                                    .place = place.name});
   accepted_.insert(place.name);
 }
 

@@ -16,9 +16,6 @@ struct Circumstances {
   std::string_view lack;  ///< What is missing, if the accesses do not tell.
 };
 
-/// The shared variable at an offset in a block's memory.
-[[nodiscard]] const SharedVariable& variable_at(const Kernel& kernel, Address offset);
-
 /// Turns races into findings, for one launch. Its methods throw, unless the settings accept races at that place.
 class Reporter {
  public:

@@ -11,13 +11,9 @@ std::uint64_t interleaved(std::uint64_t offset, unsigned lane) {
   return (offset / 4 * warp_size + lane) * 4 + offset % 4;
 }
 
-std::span<const Operand> those_that_exist(std::span<const Operand> operands) {
-  return {operands.begin(), std::ranges::find(operands, Width::none, &Operand::width)};
-}
-
 /// What an atomic may leave in memory.
 std::span<const Operand> offered_by(const Instruction& atomic) {
-  const std::span<const Operand> values = those_that_exist(std::span(atomic.in).subspan(1));
+  const std::span<const Operand> values = existing(std::span(atomic.in).subspan(1));
   if (!atomic.ordering.compares) return values;
   return values.size() == 2 ? values.last(1) : values.first(2);
 }
@@ -69,7 +65,7 @@ void Follower::access(const Warp& warp, const Access& access) {
   }
 
   const std::span<const Operand> rows =
-      those_that_exist(loads ? std::span<const Operand>(instruction.out) : std::span(instruction.in).subspan(1));
+      existing(loads ? std::span<const Operand>(instruction.out) : std::span(instruction.in).subspan(1));
   const auto bytes = static_cast<unsigned>(instruction.bytes / rows.size());
   for (unsigned at = 0; at < instruction.bytes; ++at) {
     const Operand row = rows[at / bytes];

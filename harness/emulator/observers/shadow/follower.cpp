@@ -2,51 +2,13 @@
 
 #include <cstring>
 
+#include "harness/emulator/observers/rehearsal.hpp"
+
 namespace warpsmith::emulator::shadow {
 namespace {
 
-constexpr std::size_t most_sources = std::tuple_size_v<decltype(Instruction::in)>;
-constexpr std::size_t most_results = std::tuple_size_v<decltype(Instruction::out)>;
-
-/// Each operand has room for a wide value.
-constexpr std::size_t exchange_rows = 2 * (most_sources + most_results);
-
 /// Two bits of an exponent, so that a shift by less than a byte leaves one in place.
 constexpr std::uint8_t flipped_bits = 0x41;
-
-/// Runs an instruction on copies of its operands, to learn where their bits go with no knowledge of what it does.
-class Rehearsal {
- public:
-  Rehearsal(Warp& warp, const Instruction& instruction) : warp_(warp), copy_(instruction) {
-    std::size_t used = 0;
-    const auto place = [&](Operand& operand) {
-      const Operand own = make_operand(Bank::exchange, operand.width, used++ * storage_bytes(Width::wide));
-      if (operand.exists()) std::memcpy(bytes(own), warp.row<std::byte>(operand), storage_bytes(operand.width));
-      operand = own;
-    };
-    std::ranges::for_each(copy_.in, place);
-    std::ranges::for_each(copy_.out, place);
-  }
-
-  [[nodiscard]] std::uint8_t* source(std::size_t i) { return bytes(copy_.in.at(i)); }
-  [[nodiscard]] std::uint8_t* result(std::size_t i) { return bytes(copy_.out.at(i)); }
-
-  void run(Mask lanes) {
-    std::byte*& bank = warp_.banks[static_cast<std::size_t>(Bank::exchange)];
-    std::byte* const own = std::exchange(bank, reinterpret_cast<std::byte*>(rows_.data()));
-    copy_.run(warp_, copy_, lanes);
-    bank = own;
-  }
-
- private:
-  [[nodiscard]] std::uint8_t* bytes(Operand operand) {
-    return reinterpret_cast<std::uint8_t*>(rows_.data()) + operand.offset;
-  }
-
-  Warp& warp_;
-  Instruction copy_;
-  std::array<Row, exchange_rows> rows_;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled as far as it is used.
-};
 
 /// The lanes in which a source is the result.
 Mask lanes_alike(const Warp& warp, Operand source, const std::uint8_t* result, Width width) {
@@ -63,7 +25,7 @@ Mask lanes_alike(const Warp& warp, Operand source, const std::uint8_t* result, W
 }  // namespace
 
 Follower::Follower(const Grid& grid, Tracker& tracker)
-    : grid_(grid), tracker_(tracker), warps_((grid.shape.block.count() + warp_size - 1) / warp_size) {
+    : grid_(grid), tracker_(tracker), warps_(warps_in(grid.shape.block)) {
   exchange_.reserve(exchange_rows);
 }
 

@@ -6,10 +6,6 @@
 
 namespace warpsmith::emulator::shadow {
 
-[[nodiscard]] constexpr std::uint64_t offset_in_allocation(Address address) {
-  return address - start_of_slot(slot_of(address));
-}
-
 /// One of the floats in a register.
 struct Number {
   Operand row;

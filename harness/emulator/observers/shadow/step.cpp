@@ -10,10 +10,6 @@ namespace {
 
 constexpr std::size_t result_operand = 3;
 
-bool has_any(const ptx::Statement& statement, std::initializer_list<std::string_view> modifiers) {
-  return std::ranges::find_first_of(statement.modifiers, modifiers) != statement.modifiers.end();
-}
-
 std::vector<Type> types_of(const ptx::Statement& statement) {
   std::vector<Type> types;
   for (const std::string_view modifier : statement.modifiers) {
@@ -31,7 +27,7 @@ std::optional<FloatFormat> format_in(Type type) {
 std::uint8_t elements_in(Type type) { return name_of(type).ends_with("x2") ? 2 : 1; }
 
 Step::Kind kind_of_conversion(const ptx::Statement& statement, Type to, Type from) {
-  if (!format_in(to) || has_any(statement, {"rni", "rzi", "rmi", "rpi"})) return Step::Kind::forgets;
+  if (!format_in(to) || has_one_of(statement, {"rni", "rzi", "rmi", "rpi"})) return Step::Kind::forgets;
   if (format_in(from)) return elements_in(to) > elements_in(from) ? Step::Kind::gathers : Step::Kind::computes;
   if (bytes_of(from) < 4) return Step::Kind::forgets;
   return is_signed(from) ? Step::Kind::from_signed : Step::Kind::from_unsigned;
@@ -139,11 +135,15 @@ void decode_with_steps(Decoder& decoder) {
   const std::string_view name = statement.name;
   const std::vector<Type> types = types_of(statement);
   if (name == "maths") return decode_call(decoder);
-  if (name == "atom" || name == "red") return decode_atomic(decoder, types);
+  const Opcode* row = find_opcode(name);
+  if (row == nullptr) decoder.refuse("");
+  if (row->nature == Nature::atomic) return decode_atomic(decoder, types);
   if (name.ends_with("matrix") || name.ends_with("mma")) return decode_matrix_instruction(decoder);
+  if (std::ranges::none_of(types, [](Type type) { return format_in(type).has_value(); })) return decoder.decode();
   const std::optional<std::uint8_t> number = operation_named(name, false);
-  if (!number || std::ranges::none_of(types, [](Type type) { return format_in(type).has_value(); }))
-    return decoder.decode();
+  // Its rounded result would else pass for exact.
+  if (!number && row->nature == Nature::arithmetic) decoder.refuse("it has no formula in fp64");
+  if (!number) return decoder.decode();
   decode_arithmetic(decoder, step_for(statement, *number, types.front(), types.back()), types.back());
 }
 

@@ -2,7 +2,6 @@
 #include <utility>
 
 #include "harness/emulator/observers/unwritten/follower.hpp"
-#include "harness/emulator/run/addresses.hpp"
 #include "harness/emulator/run/regions.hpp"
 
 namespace warpsmith::emulator {
@@ -15,8 +14,7 @@ std::uint64_t bits_of_bytes(std::uint32_t bytes) {
 /// The registers that an access loads, or those that it stores.
 struct Elements {
   Elements(std::span<const Operand> operands, const Instruction& instruction)
-      : rows(operands.begin(), std::ranges::find(operands, Width::none, &Operand::width)),
-        bytes(instruction.bytes / std::max<std::uint32_t>(rows.size(), 1)) {}
+      : rows(existing(operands)), bytes(instruction.bytes / std::max<std::uint32_t>(rows.size(), 1)) {}
 
   [[nodiscard]] static Elements loaded(const Instruction& instruction) { return {instruction.out, instruction}; }
 
@@ -53,14 +51,14 @@ Marks* UnwrittenFollower::shared_of(const Block* owner) const {
 inline UnwrittenFollower::Target UnwrittenFollower::target_of(const Warp& warp, const Access& access) const {
   if (access.space == Space::shared) return {Space::shared, shared_of(access.owner)};
   if (access.space == Space::global) {
-    return {Space::global, global_.find(access.origin), offset_in_slot(access.origin), access.origin};
+    return {Space::global, global_.find(access.origin), offset_in_allocation(access.origin), access.origin};
   }
   return {access.space, is_per_thread(access.space) ? warps_[warp.index].local.get() : nullptr};
 }
 
 UnwrittenFollower::Target UnwrittenFollower::target_of(Place place) const {
   if (place.block != nullptr) return {Space::shared, shared_of(place.block), place.address};
-  return {Space::global, global_.find(place.address), offset_in_slot(place.address), place.address};
+  return {Space::global, global_.find(place.address), offset_in_allocation(place.address), place.address};
 }
 
 Marks& UnwrittenFollower::require_marks(const Target& target) {
@@ -73,7 +71,7 @@ Origin UnwrittenFollower::blame(const Warp& warp, const Instruction& instruction
   if (is_per_thread(target.space)) return origin_without_offset(line, "a local array or structure");
   if (target.space == Space::shared) {
     if (last_variable_ == nullptr || offset - last_variable_->offset >= last_variable_->bytes) {
-      last_variable_ = &shared_variable_at(*warp.block, static_cast<std::uint32_t>(offset));
+      last_variable_ = &shared_variable_at(grid_.kernel, offset);
     }
     const SharedVariable& variable = *last_variable_;
     const auto name = [&] { return Site{grid_.name, line, variable.name, 1}; };

@@ -1,9 +1,8 @@
-#include "harness/emulator/observers/unwritten/checker.hpp"
-
 #include <fmt/core.h>
 
+#include "harness/emulator/observers/checkers.hpp"
 #include "harness/emulator/observers/unwritten/follower.hpp"
-#include "harness/emulator/run/regions.hpp"
+#include "harness/emulator/run/findings.hpp"
 
 namespace warpsmith::emulator {
 namespace {
@@ -47,26 +46,26 @@ class UnwrittenChecker final : public Checker {
     Marks* marks = global_.find(to.address);
     if (marks == nullptr) return;
     if (to.bytes == marks->size()) return global_.forget(to.address);
-    marks->clear(offset_in_slot(to.address), to.bytes);
+    marks->clear(offset_in_allocation(to.address), to.bytes);
   }
 
   void spoil(const Extent& to) override {
     if (!settings_.check_unwritten) return write(to);
     global_.make_room();
-    global_.require(to.address).blank(offset_in_slot(to.address), to.bytes);
+    global_.require(to.address).blank(offset_in_allocation(to.address), to.bytes);
   }
 
   void copy(const Copy& copy) override {
     const auto [to, bytes] = copy.to;
     const Marks* source = global_.find(copy.from);
-    const std::uint64_t from = offset_in_slot(copy.from);
+    const std::uint64_t from = offset_in_allocation(copy.from);
     if (source == nullptr || !source->any(from, bytes)) return write(copy.to);
     global_.make_room();
     Marks& target = global_.require(to);
-    if (bytes > longest_traced_copy) return target.move(offset_in_slot(to), *source, from, bytes);
+    if (bytes > longest_traced_copy) return target.move(offset_in_allocation(to), *source, from, bytes);
     const std::uint32_t site = site_of_copy(copy.from);
     const auto blame = [&](std::uint64_t offset) { return Origin::at(site, offset); };
-    target.copy(offset_in_slot(to), *source, from, bytes, blame, {site_of_copy(to)});
+    target.copy(offset_in_allocation(to), *source, from, bytes, blame, {site_of_copy(to)});
   }
 
   void end_call() override {
@@ -87,15 +86,15 @@ class UnwrittenChecker final : public Checker {
     const Site writer = sites_[number];
     const std::string where = describe_offset(site_in(output, "", 0), carried.offset);
     const std::string what = sites_.describe(carried.origin, writer.kernel);
-    Rejection rejection(Verdict::uninitialized_read, fmt::format("the launcher leaves in {} {}", where, what),
-                        writer.line);
-    if (!writer.kernel.empty()) {
-      rejection.finding.message =
-          fmt::format("kernel `{}` leaves in {} {}; block ({},{},{}), thread ({},{},{})", writer.kernel, where, what,
-                      block.x, block.y, block.z, thread[0], thread[1], thread[2]);
-    }
-    rejection.finding.place = unquoted(sites_[carried.origin.site()].place);
-    if (!settings_.accepts || !settings_.accepts(rejection.finding)) throw std::move(rejection);
+    const std::string message =
+        writer.kernel.empty()
+            ? fmt::format("the launcher leaves in {} {}", where, what)
+            : fmt::format("kernel `{}` leaves in {} {}; block ({},{},{}), thread ({},{},{})", writer.kernel, where,
+                          what, block.x, block.y, block.z, thread[0], thread[1], thread[2]);
+    report(settings_, {.verdict = Verdict::uninitialized_read,
+                       .message = message,
+                       .line = writer.line,
+                       .place = unquoted(sites_[carried.origin.site()].place)});
   }
 
   const Memory& memory_;

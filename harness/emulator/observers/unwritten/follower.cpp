@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "harness/emulator/emulator.hpp"
-#include "harness/emulator/run/regions.hpp"
+#include "harness/emulator/run/findings.hpp"
 
 namespace warpsmith::emulator {
 namespace {
@@ -18,15 +18,11 @@ constexpr const char* as_setting = "synchronises by";
 }  // namespace
 
 UnwrittenFollower::UnwrittenFollower(const Grid& grid, GlobalMarks& global, Sites& sites)
-    : grid_(grid), global_(global), sites_(sites), warps_((grid.shape.block.count() + warp_size - 1) / warp_size) {}
+    : grid_(grid), global_(global), sites_(sites), warps_(warps_in(grid.shape.block)) {}
 
 void UnwrittenFollower::begin_block(const Block& block) {
   held_ = nullptr;
-  if (!shared_) {
-    std::uint32_t end = 0;
-    for (const auto [offset, bytes] : block.shared_bounds) end = std::max(end, bytes > 0 ? offset + bytes : 0);
-    shared_ = std::make_unique<Marks>(end, false);
-  }
+  if (!shared_) shared_ = std::make_unique<Marks>(shared_bytes_of(grid_), false);
   for (std::size_t i = 0; i < block.shared_bounds.size(); ++i) {
     const auto [offset, bytes] = block.shared_bounds[i];
     if (bytes > 0 && !grid_.kernel.shared[i].is_reserved) shared_->blank(offset, bytes);

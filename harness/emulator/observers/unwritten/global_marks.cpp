@@ -12,7 +12,7 @@ Marks& GlobalMarks::require(Address address) {
 
 void GlobalMarks::make_room() {
   if (by_slot_.size() < memory_.slots()) by_slot_ = std::vector<std::atomic<Marks*>>(2 * memory_.slots());
-  // A module releases its variables without a word.
+  // A module releases its variables without telling the checkers.
   std::erase_if(owned_, [&](const auto& entry) {
     by_slot_[entry.first] = nullptr;
     return memory_.near(start_of_slot(entry.first))->bytes != entry.second.size();

@@ -29,11 +29,7 @@ class GlobalMarks {
   std::unordered_map<std::uint64_t, Marks> owned_;
 };
 
-[[nodiscard]] constexpr std::uint64_t offset_in_slot(Address address) {
-  return address - start_of_slot(slot_of(address));
-}
-
-/// A line's meeting with an allocation.
+/// The Site of a line that touches an allocation.
 [[nodiscard]] Site site_in(const Allocation& allocation, std::string kernel, int line);
 
 }  // namespace warpsmith::emulator

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "harness/emulator/run/findings.hpp"
+
 namespace warpsmith::emulator {
 
 std::uint32_t Sites::number_of(const Site& site) {
@@ -22,7 +24,7 @@ std::string Sites::describe(Origin origin, const std::string& kernel) const {
   if (site.kernel.empty()) {
     reader = ", copied by the launcher";
   } else if (site.line != 0) {
-    reader = fmt::format(", read at line {}", site.line);
+    reader = ", read" + at_line(site.line);
   }
   if (!site.kernel.empty() && site.kernel != kernel) reader += fmt::format(" in kernel `{}`", site.kernel);
   return fmt::format("a value that was never written: it comes from {}{}", describe_offset(site, origin.offset()),

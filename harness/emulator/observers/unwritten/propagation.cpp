@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 #include <span>
 #include <utility>
 
 #include "harness/emulator/flow.hpp"
+#include "harness/emulator/observers/rehearsal.hpp"
 
 namespace warpsmith::emulator {
 namespace {
@@ -52,23 +54,13 @@ Mask tainted_lanes(std::span<const Operand> operands, Mask lanes, const Register
 
 /// Runs a shuffle of the lanes' numbers. A lane that reads from one that is absent gets no lane's number.
 PerLane<std::uint32_t> lanes_read(Warp& warp, const Instruction& instruction, Mask lanes) {
-  Instruction trial = instruction;
-  std::array<Row, 6> rows;
-  const auto row = [](std::size_t index, Width width = Width::word) {
-    return make_operand(Bank::exchange, width, index * sizeof(Row));
-  };
-  for (std::size_t i = 0; i < 4; ++i) {
-    std::memcpy(&rows[i], warp.words(instruction.in[i]), sizeof(Row));
-    trial.in[i] = row(i);
-  }
-  for (unsigned lane = 0; lane < warp_size; ++lane) rows[1].words[lane] = lane;
-  rows[4] = rows[5] = {};
-  trial.out = {row(4), row(5, Width::predicate)};
-  std::byte*& bank = warp.banks[static_cast<std::size_t>(Bank::exchange)];
-  std::byte* const before = std::exchange(bank, reinterpret_cast<std::byte*>(rows.data()));
-  trial.run(warp, trial, lanes);
-  bank = before;
-  return rows[4].words;
+  PerLane<std::uint32_t> numbers;
+  std::iota(numbers.begin(), numbers.end(), 0);
+  Rehearsal rehearsal(warp, instruction);
+  std::memcpy(rehearsal.source(1), numbers.data(), sizeof numbers);
+  rehearsal.run(lanes);
+  std::memcpy(numbers.data(), rehearsal.result(0), sizeof numbers);
+  return numbers;
 }
 
 }  // namespace

@@ -1,12 +1,10 @@
-#include "harness/emulator/observers/read_only.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "harness/emulator/observers/address_map.hpp"
-#include "harness/emulator/run/warp.hpp"
+#include "harness/emulator/observers/checkers.hpp"
+#include "harness/emulator/run/findings.hpp"
 
 namespace warpsmith::emulator {
 namespace {
@@ -14,67 +12,6 @@ namespace {
 using Slots = std::vector<std::uint64_t>;
 
 bool holds(const Slots& slots, Address address) { return std::ranges::find(slots, slot_of(address)) != slots.end(); }
-
-std::string element_at(const Memory& memory, Address address) {
-  const Allocation& allocation = *memory.near(address);
-  return fmt::format("element {} of `{}`", (address - start_of_slot(slot_of(address))) / allocation.element_bytes,
-                     allocation.name);
-}
-
-std::string store_to_input(const Memory& memory, Address address) {
-  return fmt::format("stores to {}, which is an input; only outputs and scratch may be written",
-                     element_at(memory, address));
-}
-
-class InputWatch final : public Observer {
- public:
-  explicit InputWatch(const std::vector<Address>& inputs) {
-    for (const Address input : inputs) slots_.push_back(slot_of(input));
-  }
-
-  void access(const Warp& warp, const Access& access) override {
-    if (access.kind == AccessKind::load || access.space != Space::global) return;
-    check(warp, access.instruction, first_lane(access.lanes), access.origin + access.offsets.first);
-  }
-
-  void transfer(const Warp& warp, const Stretch& stretch) override {
-    if (stretch.kind == AccessKind::load || stretch.space != Space::global || stretch.bytes == 0) return;
-    check(warp, stretch.instruction, stretch.lane, stretch.start);
-  }
-
- private:
-  void check(const Warp& warp, const Instruction& instruction, unsigned lane, Address address) {
-    if (!holds(slots_, address)) return;
-    const Memory& memory = warp.block->grid.memory;
-    report(warp, instruction, lane, Verdict::rule_violation, memory.near(address)->name,
-           store_to_input(memory, address));
-    std::erase(slots_, slot_of(address));
-  }
-
-  Slots slots_;  ///< But for those where a store has been accepted.
-};
-
-class InputChecker final : public Checker {
- public:
-  InputChecker(const Memory& memory, const Settings& settings) : memory_(memory), settings_(settings) {}
-
-  [[nodiscard]] bool begin_launch(const Grid& /*grid*/) override { return !settings_.inputs.empty(); }
-  [[nodiscard]] std::unique_ptr<Observer> make_observer() override {
-    return std::make_unique<InputWatch>(settings_.inputs);
-  }
-
-  void write(const Extent& to) override {
-    if (to.bytes == 0 || std::ranges::count(settings_.inputs, slot_of(to.address), slot_of) == 0) return;
-    Rejection rejection(Verdict::rule_violation, "a memset or copy " + store_to_input(memory_, to.address));
-    rejection.finding.place = memory_.near(to.address)->name;
-    if (!settings_.accepts || !settings_.accepts(rejection.finding)) throw Rejection(rejection);
-  }
-  void copy(const Copy& copy) override { write(copy.to); }
-
- private:
-  const Memory& memory_;
-  const Settings& settings_;
-};
 
 /// A bit for each byte, by line.
 using StoredBytes = AddressMap<std::uint64_t>;
@@ -110,7 +47,7 @@ class StaleLoadWatch final : public Observer {
     report(warp, instruction, lane, Verdict::race, memory.near(address)->name,
            fmt::format("has a race on {}: this launch writes it, and this thread then reads it through the read-only "
                        "cache (__ldg, or a const __restrict__ pointer), which may hold the old value",
-                       element_at(memory, address)));
+                       describe_global(memory, address)));
     std::erase(slots_, slot_of(address));
   }
 
@@ -121,11 +58,8 @@ class StaleLoadWatch final : public Observer {
 
 Slots slots_behind(const Kernel& kernel, const std::vector<Operand>& rows) {
   Slots slots;
-  for (const Operand row : rows) {
-    Address address = 0;
-    std::memcpy(&address, &kernel.launch_bank[row.offset / sizeof(Row)], sizeof address);
-    slots.push_back(slot_of(address));
-  }
+  slots.reserve(rows.size());
+  for (const Operand row : rows) slots.push_back(slot_of(kernel.address_in(row)));
   return slots;
 }
 
@@ -160,10 +94,8 @@ class StaleLoadChecker final : public Checker {
 
 }  // namespace
 
-std::unique_ptr<Checker> make_input_checker(const Memory& memory, const Settings& settings) {
-  return std::make_unique<InputChecker>(memory, settings);
+std::unique_ptr<Checker> make_stale_load_checker(const Memory& /*memory*/, const Settings& /*settings*/) {
+  return std::make_unique<StaleLoadChecker>();
 }
-
-std::unique_ptr<Checker> make_stale_load_checker() { return std::make_unique<StaleLoadChecker>(); }
 
 }  // namespace warpsmith::emulator

@@ -7,7 +7,7 @@
 namespace warpsmith::emulator {
 
 /// What is likely to become of one PTX instruction.
-struct MachineStep {
+struct LoweredStep {
   Cost cost;
   std::uint32_t slots = 0;  ///< Machine instructions: none if ptxas folds it into another, many if it expands it.
 
@@ -21,12 +21,12 @@ struct MachineStep {
 };
 
 /// An estimate of what ptxas makes of a kernel. Its rules were read off disassembled code; it never sees a cubin.
-struct MachineCode {
-  std::vector<MachineStep> steps;  ///< One for each of Kernel::charges.
+struct LoweredCode {
+  std::vector<LoweredStep> steps;  ///< One for each of Kernel::charges.
   std::set<int> fragment_lines;    ///< With wmma loads or stores, whose words move four at a time.
 };
 
 /// Worked out at the first call, which must not race with another.
-[[nodiscard]] const MachineCode& machine_code_of(const Kernel& kernel);
+[[nodiscard]] const LoweredCode& lowered_code_of(const Kernel& kernel);
 
 }  // namespace warpsmith::emulator

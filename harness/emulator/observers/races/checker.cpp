@@ -1,5 +1,4 @@
-#include "harness/emulator/observers/races.hpp"
-
+#include "harness/emulator/observers/checkers.hpp"
 #include "harness/emulator/observers/races/block_watch.hpp"
 
 namespace warpsmith::emulator {
@@ -35,6 +34,8 @@ class RaceChecker final : public Checker {
 
 }  // namespace
 
-std::unique_ptr<Checker> make_race_checker() { return std::make_unique<RaceChecker>(); }
+std::unique_ptr<Checker> make_race_checker(const Memory& /*memory*/, const Settings& /*settings*/) {
+  return std::make_unique<RaceChecker>();
+}
 
 }  // namespace warpsmith::emulator

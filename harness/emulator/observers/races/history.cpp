@@ -1,4 +1,4 @@
-#include "harness/emulator/observers/races/shadow.hpp"
+#include "harness/emulator/observers/races/history.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -25,13 +25,13 @@ void drop_empty(Records& records) {
 /// Checks one piece of an access against its line, and removes the records that it stands in for.
 class Check {
  public:
-  Check(const Shadow::Traits& traits, const HappensBefore& order, const Moment& moment, const Piece& piece, Race& race)
+  Check(const History::Traits& traits, const HappensBefore& order, const Moment& moment, const Piece& piece, Race& race)
       : traits_(traits), grain_(traits.grain), order_(order), moment_(moment), piece_(piece), race_(race) {}
 
   /// False if there is a race.
   [[nodiscard, gnu::noinline]] bool passes(Line& line) {
-    if (moment_.deed == Deed::write) return store(line);
-    if ((cells() & line.touched[Deed::write]) != 0) {
+    if (moment_.action == Action::write) return store(line);
+    if ((cells() & line.touched[Action::write]) != 0) {
       const auto all = [](const Moment& /*earlier*/) { return true; };
       if (!(moment_.reads() ? follows_a_store(line) : follows_all(line.stores, all))) return false;
     }
@@ -39,8 +39,8 @@ class Check {
         !follows_all(line.others, [&](const Moment& earlier) { return conflicts(earlier); })) {
       return false;
     }
-    const bool observes = moment_.is_tested && moment_.deed != Deed::read;
-    if (observes && (cells() & line.touched[Deed::update]) != 0) observe_updates(line);
+    const bool observes = moment_.is_tested && moment_.action != Action::read;
+    if (observes && (cells() & line.touched[Action::update]) != 0) observe_updates(line);
     return true;
   }
 
@@ -134,28 +134,28 @@ class Check {
 
   /// For an access that is no plain store, where the line's others may conflict with it.
   [[nodiscard]] Cells rival_cells(const Line& line) const {
-    if (moment_.deed == Deed::read) return line.touched[Deed::update];
-    const bool updates = moment_.deed == Deed::update;
-    const Cells rivals = updates && (line.has_untested || !forgives_reads(moment_)) ? line.touched[Deed::read] : 0;
+    if (moment_.action == Action::read) return line.touched[Action::update];
+    const bool updates = moment_.action == Action::update;
+    const Cells rivals = updates && (line.has_untested || !forgives_reads(moment_)) ? line.touched[Action::read] : 0;
     const bool scopes_matter =
         (moment_.is_narrow || line.has_narrow) && (line.has_teams || line.team != team_of(moment_));
-    return scopes_matter ? rivals | line.touched[Deed::update] | (updates ? line.touched[Deed::poll] : 0) : rivals;
+    return scopes_matter ? rivals | line.touched[Action::update] | (updates ? line.touched[Action::poll] : 0) : rivals;
   }
 
   [[nodiscard]] bool conflicts(const Moment& earlier) const {
     if (earlier.reads() && moment_.reads()) return false;
-    if (earlier.deed == Deed::read) return !(forgives_reads(moment_) && earlier.is_tested);
-    if (moment_.deed == Deed::read) return !(forgives_reads(earlier) && moment_.is_tested);
+    if (earlier.action == Action::read) return !(forgives_reads(moment_) && earlier.is_tested);
+    if (moment_.action == Action::read) return !(forgives_reads(earlier) && moment_.is_tested);
     return (earlier.is_narrow || moment_.is_narrow) && team_of(earlier) != team_of(moment_);
   }
 
   /// Whoever tests an atomic word comes after all that made its value, and so may reset it with a plain store.
   void observe_updates(Line& line) const {
     for (Record& record : line.others.list) {
-      if (record.moment.deed == Deed::update) record.pattern.cells &= ~cells();
+      if (record.moment.action == Action::update) record.pattern.cells &= ~cells();
     }
     drop_empty(line.others);
-    line.touched[Deed::update] &= ~cells();
+    line.touched[Action::update] &= ~cells();
   }
 
   [[nodiscard]] bool lanes_agree() {
@@ -180,7 +180,7 @@ class Check {
   [[nodiscard]] bool store(Line& line) {
     if (!lanes_agree()) return false;
     Cells repeated = 0;
-    if ((cells() & line.touched[Deed::write]) != 0) {
+    if ((cells() & line.touched[Action::write]) != 0) {
       bool has_empty = false;
       for (Record& record : line.stores.list) {
         if ((record.pattern.cells & cells()) == 0) continue;
@@ -194,21 +194,21 @@ class Check {
       if (has_empty) drop_empty(line.stores);
     }
     const Cells fresh = cells() & ~repeated;
-    if ((fresh & (line.touched[Deed::read] | line.touched[Deed::poll] | line.touched[Deed::update])) != 0) {
+    if ((fresh & (line.touched[Action::read] | line.touched[Action::poll] | line.touched[Action::update])) != 0) {
       for (Record& record : line.others.list) {
         if ((record.pattern.cells & fresh) == 0) continue;
         if (const Cells unordered = unordered_cells(record) & fresh; unordered != 0) return fail(record, unordered);
         record.pattern.cells &= ~fresh;
       }
       drop_empty(line.others);
-      for (const Deed deed : {Deed::read, Deed::poll, Deed::update}) line.touched[deed] &= ~fresh;
+      for (const Action action : {Action::read, Action::poll, Action::update}) line.touched[action] &= ~fresh;
     }
     // A store that repeats another's may meet reads, but no updates.
-    return (repeated & line.touched[Deed::update]) == 0 ||
-           follows_all(line.others, [](const Moment& earlier) { return earlier.deed == Deed::update; });
+    return (repeated & line.touched[Action::update]) == 0 ||
+           follows_all(line.others, [](const Moment& earlier) { return earlier.action == Action::update; });
   }
 
-  const Shadow::Traits& traits_;
+  const History::Traits& traits_;
   const Grain& grain_;
   const HappensBefore& order_;
   const Moment& moment_;
@@ -219,8 +219,8 @@ class Check {
 /// The same for accesses of which the later stands in for the earlier.
 auto identity_of(const Record& record) {
   const Moment& moment = record.moment;
-  return std::tuple(record.pattern, moment.block, moment.actor, moment.warp, Deed{moment.deed}, bool{moment.compares},
-                    bool{moment.is_narrow}, bool{moment.is_tested});
+  return std::tuple(record.pattern, moment.block, moment.actor, moment.warp, Action{moment.action},
+                    bool{moment.compares}, bool{moment.is_narrow}, bool{moment.is_tested});
 }
 
 void drop_repeats(Records& records) {
@@ -236,30 +236,30 @@ void drop_repeats(Records& records) {
   drop_empty(records);
 }
 
-/// Keeps, for each cell and deed, the first record and the last two.
+/// Keeps, for each cell and action, the first record and the last two.
 void thin_out(Records& records) {
   std::vector<bool> is_first(records.list.size());
-  ByDeed<Cells> seen;
+  ByAction<Cells> seen;
   for (std::size_t i = 0; i < is_first.size(); ++i) {
     const Record& record = records.list[i];
-    is_first[i] = (record.pattern.cells & ~seen[record.moment.deed]) != 0;
-    seen[record.moment.deed] |= record.pattern.cells;
+    is_first[i] = (record.pattern.cells & ~seen[record.moment.action]) != 0;
+    seen[record.moment.action] |= record.pattern.cells;
   }
-  ByDeed<Cells> once;
-  ByDeed<Cells> twice;
+  ByAction<Cells> once;
+  ByAction<Cells> twice;
   for (std::size_t i = is_first.size(); i-- > 0;) {
     Cells& cells = records.list[i].pattern.cells;
-    const Deed deed = records.list[i].moment.deed;
-    if (!is_first[i] && (cells & ~twice[deed]) == 0) cells = 0;
-    twice[deed] |= once[deed] & cells;
-    once[deed] |= cells;
+    const Action action = records.list[i].moment.action;
+    if (!is_first[i] && (cells & ~twice[action]) == 0) cells = 0;
+    twice[action] |= once[action] & cells;
+    once[action] |= cells;
   }
   drop_empty(records);
 }
 
 }  // namespace
 
-void Shadow::clear() {
+void History::clear() {
   live_ = {};
   waiting_zones_ = 0;
   waiting_.clear();
@@ -268,7 +268,7 @@ void Shadow::clear() {
   lines_.clear();
 }
 
-void Shadow::settle(const HappensBefore& order) {
+void History::settle(const HappensBefore& order) {
   if (!traits_.is_private) return;
   ++epoch_;
   waiting_.clear();
@@ -276,10 +276,10 @@ void Shadow::settle(const HappensBefore& order) {
   if (in_flight_.size() == most_in_flight) return;  // Some are missing, so all zones stay live.
   live_ = {};
   std::erase_if(in_flight_, [&](const InFlight& copy) { return order.is_settled(copy.moment, copy.lanes); });
-  for (const InFlight& copy : in_flight_) live_[copy.moment.deed] |= copy.zones;
+  for (const InFlight& copy : in_flight_) live_[copy.moment.action] |= copy.zones;
 }
 
-[[gnu::noinline]] void Shadow::note_in_flight(const Request& request) {
+[[gnu::noinline]] void History::note_in_flight(const Request& request) {
   if (!in_flight_.empty() && in_flight_.back().moment == request.moment) {
     in_flight_.back().lanes |= request.sweep.lanes;
     in_flight_.back().zones |= request.zones;
@@ -288,7 +288,7 @@ void Shadow::settle(const HappensBefore& order) {
   }
 }
 
-inline Line& Shadow::line_at(const HappensBefore& order, std::uint64_t number) {
+inline Line& History::line_at(const HappensBefore& order, std::uint64_t number) {
   Line& line = lines_[number];
   if (std::exchange(line.epoch, epoch_) == epoch_) return line;
   if (!line.has_async) {
@@ -298,12 +298,12 @@ inline Line& Shadow::line_at(const HappensBefore& order, std::uint64_t number) {
   line.touched = {};
   for (Records* records : {&line.stores, &line.others}) {
     std::erase_if(records->list, [&](const Record& old) { return order.is_settled(old.moment, old.pattern.lanes); });
-    for (const Record& record : records->list) line.touched[record.moment.deed] |= record.pattern.cells;
+    for (const Record& record : records->list) line.touched[record.moment.action] |= record.pattern.cells;
   }
   return line;
 }
 
-[[gnu::noinline]] void Shadow::make_room(Line& line, Records& records) {
+[[gnu::noinline]] void History::make_room(Line& line, Records& records) {
   drop_repeats(records);
   if (records.list.size() > (room_given_ < most_extra_records ? most_records_in_a_line : records.limit / 2)) {
     const std::size_t before = records.list.size();
@@ -314,16 +314,16 @@ inline Line& Shadow::line_at(const HappensBefore& order, std::uint64_t number) {
   room_given_ += limit - std::exchange(records.limit, limit);
 }
 
-inline void Shadow::remember(Line& line, const Moment& moment, const Pattern& pattern) {
-  if (!traits_.is_private && (moment.deed == Deed::poll || moment.deed == Deed::update)) {
+inline void History::remember(Line& line, const Moment& moment, const Pattern& pattern) {
+  if (!traits_.is_private && (moment.action == Action::poll || moment.action == Action::update)) {
     const std::uint32_t team = moment.block / traits_.team_blocks;
     line.has_teams |= std::exchange(line.team, team) != team && !line.others.list.empty();
     line.has_narrow |= moment.is_narrow;
   }
-  line.touched[moment.deed] |= pattern.cells;
+  line.touched[moment.action] |= pattern.cells;
   line.has_async |= moment.is_async();
-  line.has_untested |= moment.deed == Deed::read && !moment.is_tested;
-  Records& records = moment.deed == Deed::write ? line.stores : line.others;
+  line.has_untested |= moment.action == Action::read && !moment.is_tested;
+  Records& records = moment.action == Action::write ? line.stores : line.others;
   if (!records.list.empty()) {
     Pattern& last = records.list.back().pattern;
     const bool has_same_lanes = last.lanes == pattern.lanes && last.step == pattern.step && last.base == pattern.base;
@@ -338,7 +338,7 @@ inline void Shadow::remember(Line& line, const Moment& moment, const Pattern& pa
   record.pattern = pattern;
 }
 
-[[gnu::noinline, gnu::flatten]] void Shadow::place_waiting(const HappensBefore& order) {
+[[gnu::noinline, gnu::flatten]] void History::place_waiting(const HappensBefore& order) {
   waiting_.for_each([&](const Moment& moment, const Sweep& sweep) {
     std::ignore = grain().cut(sweep, [&](const Piece& piece) {
       remember(line_at(order, piece.line), moment, piece.pattern);
@@ -349,17 +349,17 @@ inline void Shadow::remember(Line& line, const Moment& moment, const Pattern& pa
   waiting_zones_ = 0;
 }
 
-[[gnu::flatten]] const Race* Shadow::check(const HappensBefore& order, const Request& request) {
+[[gnu::flatten]] const Race* History::check(const HappensBefore& order, const Request& request) {
   const Moment& moment = request.moment;
   if ((request.zones & waiting_zones_) != 0 || waiting_.size() >= most_waiting) place_waiting(order);
-  live_[moment.deed] |= request.zones;
+  live_[moment.action] |= request.zones;
   if (moment.is_async() && traits_.is_private) note_in_flight(request);
   const bool passes = grain().cut(request.sweep, [&](const Piece& piece) {
     Line& line = line_at(order, piece.line);
-    const Cells touched = line.touched[Deed::write] | line.touched[Deed::update] |
-                          (moment.reads() ? 0 : line.touched[Deed::read] | line.touched[Deed::poll]);
+    const Cells touched = line.touched[Action::write] | line.touched[Action::update] |
+                          (moment.reads() ? 0 : line.touched[Action::read] | line.touched[Action::poll]);
     const bool lanes_meet = piece.pattern.step == 0 && !is_one_lane(piece.pattern.lanes);
-    if ((touched & piece.pattern.cells) != 0 || (lanes_meet && moment.deed == Deed::write)) {
+    if ((touched & piece.pattern.cells) != 0 || (lanes_meet && moment.action == Action::write)) {
       if (!Check(traits_, order, moment, piece, race_).passes(line)) return false;
     }
     Pattern pattern = piece.pattern;

@@ -1,4 +1,4 @@
-#include "harness/emulator/observers/machine_code.hpp"
+#include "harness/emulator/observers/lowering.hpp"
 
 #include <span>
 #include <unordered_map>
@@ -9,22 +9,15 @@ namespace warpsmith::emulator {
 namespace {
 
 using ptx::Argument;
+using ptx::is_one_of;
 using ptx::Statement;
 
 constexpr std::uint32_t nowhere = ~0U;
 constexpr std::uint32_t most_predicated_slots = 8;  // ptxas keeps a branch over more.
 
-bool has_modifier(const Statement& statement, std::string_view modifier) {
-  return std::ranges::find(statement.modifiers, modifier) != statement.modifiers.end();
-}
-
-bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
-}
-
 bool is_sum(const Statement& statement) { return statement.name == "add" || statement.name == "sub"; }
 bool is_scalar_half(const Statement& statement) {
-  return is_one_of(statement.name, {"add", "sub", "mul", "fma"}) && has_modifier(statement, "f16");
+  return is_one_of(statement.name, {"add", "sub", "mul", "fma"}) && has(statement, "f16");
 }
 
 /// From Ampere on, the integer unit does this, and not the slow one that does other conversions.
@@ -36,8 +29,8 @@ bool narrows_float(const Statement& statement) {
 
 /// The special function unit flushes subnormals, so without `.ftz` a test and two multiplications surround it.
 bool rescales_subnormals(const Statement& statement) {
-  return is_one_of(statement.name, {"ex2", "lg2", "rcp", "rsqrt", "sqrt"}) && has_modifier(statement, "approx") &&
-         has_modifier(statement, "f32") && !has_modifier(statement, "ftz");
+  return is_one_of(statement.name, {"ex2", "lg2", "rcp", "rsqrt", "sqrt"}) && has(statement, "approx") &&
+         has(statement, "f32") && !has(statement, "ftz");
 }
 
 /// When a value is ready, from the start of a stretch of code without real branches.
@@ -54,7 +47,7 @@ struct Readiness {
 /// One function's instructions, as ptxas would fold, predicate and schedule them.
 class Lowering {
  public:
-  Lowering(const Kernel& kernel, std::uint32_t first, std::uint32_t end, std::vector<MachineStep>& steps)
+  Lowering(const Kernel& kernel, std::uint32_t first, std::uint32_t end, std::vector<LoweredStep>& steps)
       : kernel_(kernel), first_(first), end_(end), steps_(steps), nodes_(end - first) {}
 
   void run() {
@@ -108,12 +101,12 @@ class Lowering {
     if (own.guard) note_argument(*own.guard, at, false);
     if (own.name == "wgmma" && has_result) note_argument(own.arguments[0], at, false);
 
-    MachineStep& step = steps_[at];
+    LoweredStep& step = steps_[at];
     const Cost& cost = step.cost = kernel_.charges[at].cost;
     if (narrows_float(own)) step.cost = {.integer = 1, .latency = 6};
     if (rescales_subnormals(own)) step.cost.fp32 += 3;
     step.slots = cost.is_folded ? 0 : std::max(cost.fp32 + cost.fp64 + cost.fp16 + cost.integer + cost.special, 1);
-    step.sums_in_fp16 = cost.tensor_flops > 0 && cost.tensor_type == TensorType::fp16 && !has_modifier(own, "f32");
+    step.sums_in_fp16 = cost.tensor_flops > 0 && cost.tensor_type == TensorType::fp16 && !has(own, "f32");
   }
 
   /// Whether one machine instruction does both: a fused multiply-add, a scaled or threefold sum, a joined comparison.
@@ -123,7 +116,7 @@ class Lowering {
     if (!is_sum(other))
       return is_one_of(own.name, {"and", "or", "xor", "not"}) && is_one_of(other.name, {"and", "or", "xor"});
     if (steps_[feeder].cost.integer > 0) return is_one_of(own.name, {"shl", "mul", "add"}) && steps_[feeder].slots <= 2;
-    return own.name == "mul" && !has_modifier(own, "rn") && !has_modifier(other, "rn");
+    return own.name == "mul" && !has(own, "rn") && !has(other, "rn");
   }
 
   void remove(std::uint32_t at) {
@@ -134,7 +127,7 @@ class Lowering {
   void fold(std::uint32_t at) {
     const Statement& own = statement(at);
     if (steps_[at].slots == 0 || node(at).results.size() != 1) return;
-    if (own.name != "mov" && has_modifier(own, "pred")) return remove(at);
+    if (own.name != "mov" && has(own, "pred")) return remove(at);
     const Value& value = *node(at).results[0];
     if (value.writes != 1 || value.reads == 0) return;
     const bool is_displacement = own.name == "add" && own.arguments.back().kind == Argument::Kind::number &&
@@ -208,7 +201,7 @@ class Lowering {
 
   void schedule(std::uint32_t at) {
     if (node(at).starts_stretch) begin_stretch(at);
-    MachineStep& step = steps_[at];
+    LoweredStep& step = steps_[at];
     Readiness ready = step.cost.follows_stores ? last_store_ : Readiness{};
     std::uint32_t load = nowhere;
     for (const Value* source : node(at).sources) {
@@ -239,7 +232,7 @@ class Lowering {
   const Kernel& kernel_;
   std::uint32_t first_;
   std::uint32_t end_;
-  std::vector<MachineStep>& steps_;
+  std::vector<LoweredStep>& steps_;
   std::vector<Node> nodes_;
   std::unordered_map<std::string_view, Value> values_;
 
@@ -253,9 +246,9 @@ class Lowering {
 
 }  // namespace
 
-const MachineCode& machine_code_of(const Kernel& kernel) {
-  if (kernel.machine_code) return *kernel.machine_code;
-  MachineCode code{std::vector<MachineStep>(kernel.charges.size())};
+const LoweredCode& lowered_code_of(const Kernel& kernel) {
+  if (kernel.lowered_code) return *kernel.lowered_code;
+  LoweredCode code{std::vector<LoweredStep>(kernel.charges.size())};
   const auto first_in = [&](std::uint32_t segment) {
     return std::ranges::lower_bound(kernel.charges, segment, {}, &Charge::issued_in) - kernel.charges.begin();
   };
@@ -266,8 +259,8 @@ const MachineCode& machine_code_of(const Kernel& kernel) {
   for (const Charge& charge : kernel.charges) {
     if (charge.statement->name == "wmma" && charge.cost.tensor_flops == 0) code.fragment_lines.insert(charge.line);
   }
-  kernel.machine_code = std::make_shared<const MachineCode>(std::move(code));
-  return *kernel.machine_code;
+  kernel.lowered_code = std::make_shared<const LoweredCode>(std::move(code));
+  return *kernel.lowered_code;
 }
 
 }  // namespace warpsmith::emulator

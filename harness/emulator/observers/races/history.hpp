@@ -2,6 +2,7 @@
 
 #include "harness/emulator/observers/races/access_log.hpp"
 #include "harness/emulator/observers/races/happens_before.hpp"
+#include "harness/emulator/observers/races/zones.hpp"
 
 // Each line of memory keeps the accesses that a later one could race with: a record for each piece of a warp's access,
 // not for each cell. A store removes the records that come before it, so there may be many readers but few writers.
@@ -9,8 +10,6 @@
 // Most accesses are reads of memory that nobody has written since the last barrier. Those are only logged, and are put
 // into their lines if a store comes near them before the next barrier.
 namespace warpsmith::emulator::races {
-
-using Zones = std::uint64_t;  ///< A bit for each coarse part of memory. Accesses with none in common are apart.
 
 /// An access as the checker sees it.
 struct Request {
@@ -33,7 +32,7 @@ struct Records {
 };
 
 struct Line {
-  ByDeed<Cells> touched;  ///< At least the cells of its records.
+  ByAction<Cells> touched;  ///< At least the cells of its records.
   std::uint32_t epoch = 0;
   std::uint32_t team = 0;  ///< Of the last poll or update.
   bool has_teams = false;
@@ -54,7 +53,7 @@ struct Line {
   }
 };
 
-class Shadow {
+class History {
  public:
   struct Traits {
     Grain grain;
@@ -63,7 +62,7 @@ class Shadow {
     std::uint32_t team_blocks = 1;
   };
 
-  explicit Shadow(const Traits& traits) : traits_(traits) {}
+  explicit History(const Traits& traits) : traits_(traits) {}
 
   [[nodiscard]] const Grain& grain() const { return traits_.grain; }
 
@@ -80,7 +79,7 @@ class Shadow {
     if (!can_wait) return false;
     waiting_.add(moment, request.sweep, request.version);
     waiting_zones_ |= request.zones;
-    live_[moment.deed] |= request.zones;
+    live_[moment.action] |= request.zones;
     return true;
   }
 
@@ -100,8 +99,8 @@ class Shadow {
   };
 
   [[nodiscard]] Zones rival_zones(const Moment& moment) const {
-    if (moment.deed == Deed::write || (moment.deed == Deed::update && moment.is_tested)) return ~Zones{0};
-    return live_[Deed::write] | live_[moment.deed == Deed::update ? Deed::read : Deed::update];
+    if (moment.action == Action::write || (moment.action == Action::update && moment.is_tested)) return ~Zones{0};
+    return live_[Action::write] | live_[moment.action == Action::update ? Action::read : Action::update];
   }
 
   [[nodiscard]] const Race* check(const HappensBefore& order, const Request& request);
@@ -112,7 +111,7 @@ class Shadow {
   void make_room(Line& line, Records& records);
 
   Traits traits_;
-  ByDeed<Zones> live_;  ///< Where there may be accesses that the last barrier has not settled.
+  ByAction<Zones> live_;  ///< Where there may be accesses that the last barrier has not settled.
   Zones waiting_zones_ = 0;
   AccessLog waiting_;
   std::vector<InFlight> in_flight_;
