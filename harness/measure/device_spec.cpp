@@ -15,13 +15,12 @@
 #include "harness/base/text.hpp"
 #include "harness/base/toml_value.hpp"
 #include "harness/measure/architecture.hpp"
-#include "harness/measure/device_figures.hpp"
 #include "harness/measure/occupancy.hpp"
 
 namespace warpsmith {
 namespace {
 
-/// A key of a device's file. Its range is wide of any GPU's, and is there to catch a wrong unit.
+/// A key of a device's file. Its range is far wider than GPUs vary, and only catches a wrong unit.
 struct Figure {
   const char* key;
   std::variant<int DeviceSpec::*, double DeviceSpec::*> member;

@@ -50,4 +50,7 @@ struct DeviceSpec {
 [[nodiscard]] DeviceSpec load_device_spec(const std::string& name);
 [[nodiscard]] std::vector<std::string> device_spec_names();
 
+/// Equal for two descriptions with the same figures, however their files are written.
+[[nodiscard]] std::string hash_of_figures(const DeviceSpec& spec);
+
 }  // namespace warpsmith

@@ -6,7 +6,7 @@
 #include "harness/base/text.hpp"
 #include "harness/compile/toolchain_version.hpp"
 #include "harness/gpu/gpu.hpp"
-#include "harness/measure/device_figures.hpp"
+#include "harness/measure/device_spec.hpp"
 #include "harness/measure/time_model.hpp"
 
 namespace warpsmith::score {
