@@ -12,6 +12,7 @@
 #include "harness/compile/link_errors.hpp"
 #include "harness/compile/nvcc.hpp"
 #include "harness/compile/preprocess.hpp"
+#include "harness/compile/toolkit.hpp"
 
 namespace warpsmith {
 namespace {
