@@ -7,32 +7,11 @@
 
 #include "agents/text_template.hpp"
 #include "harness/base/error.hpp"
+#include "harness/base/json_bounds.hpp"
 #include "harness/base/text.hpp"
 
 namespace warpsmith {
 namespace {
-
-/// Copying a value recurses, and adding a key searches those before it. So both are bounded before anything is built.
-void require_bounded_shape(std::string_view text) {
-  constexpr std::size_t deepest = 64;
-  constexpr int most_keys = 10'000;
-  std::vector<int> keys_at_depth{0};
-  bool is_quoted = false;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char letter = text[at];
-    if (letter == '"') is_quoted = !is_quoted;
-    if (letter == '\\') ++at;
-    if (is_quoted) continue;
-    if (letter == '[' || letter == '{') keys_at_depth.push_back(0);
-    if ((letter == ']' || letter == '}') && keys_at_depth.size() > 1) keys_at_depth.pop_back();
-    if (letter == ':') ++keys_at_depth.back();
-    const bool is_too_deep = keys_at_depth.size() > deepest + 1;
-    if (!is_too_deep && keys_at_depth.back() <= most_keys) continue;
-    const auto line = std::ranges::count(text.substr(0, at), '\n') + 1;
-    throw std::invalid_argument(is_too_deep ? fmt::format("at line {} it is nested over {} deep", line, deepest)
-                                            : fmt::format("at line {} an object has over {} keys", line, most_keys));
-  }
-}
 
 Json parse_saved_object(std::string_view saved) {
   std::string text = plain_text(saved);
@@ -41,7 +20,7 @@ Json parse_saved_object(std::string_view saved) {
     throw std::invalid_argument(fmt::format("line {} has the mark of a merge conflict",
                                             std::ranges::count(std::string_view(text).substr(0, mark), '\n') + 2));
   }
-  require_bounded_shape(text);
+  if (const std::optional<std::string> excess = json_excess(text)) throw std::invalid_argument("it " + *excess);
   if (valid_utf8(text) != text) text = latin1_to_utf8(text);
   Json object = Json::parse(text);
   if (!object.contains("format") || !object["format"].is_number_unsigned() || object["format"] == 0) {

@@ -98,21 +98,21 @@ TEST_F(Version1, AFinishedRun) {
 }
 
 TEST_F(Version1, LessonsAndWinnersAreStillFoundByTheirKeys) {
-  using enum Selection::Field;
+  using Key = Selection::Field;
   KnowledgeBase knowledge;
-  const Lesson lesson = knowledge.lessons_near(sketch_of_code(Version1::baseline())).at(0);
+  const Lesson lesson = knowledge.lessons_near(sketch_of_code(baseline())).at(0);
   EXPECT_EQ(lesson.technique, "more blocks");
-  EXPECT_EQ(lesson.situation.sketch, sketch_of_code(Version1::baseline()));
+  EXPECT_EQ(lesson.situation.sketch, sketch_of_code(baseline()));
   EXPECT_EQ(lesson.advice, "Fill the device first.");
   EXPECT_THAT(lesson.diff, HasSubstr("+constexpr int BLOCKS = 256;"));
 
   // A new trial joins the stored lesson.
   knowledge.add_trial({.situation = lesson.situation, .technique = "More Blocks", .run = "scale-2", .gain = 1});
-  EXPECT_EQ(knowledge.lessons({{{technique, {"more blocks"}}}}, -1).at(0).tries, 2);
+  EXPECT_EQ(knowledge.lessons({{{Key::technique, {"more blocks"}}}}, -1).at(0).tries, 2);
 
-  const Selection same{{{baseline, {agents::hash_of_code(Version1::baseline())}},
-                        {signature, {agents::signature_of(load_task(Path("scale/task.toml")))}},
-                        {run, {"scale-1"}}}};
+  const Selection same{{{Key::baseline, {agents::hash_of_code(baseline())}},
+                        {Key::signature, {agents::signature_of(load_task(Path("scale/task.toml")))}},
+                        {Key::run, {"scale-1"}}}};
   EXPECT_THAT(knowledge.winners(same, -1), ElementsAre(Field(&Winner::code, fast())));
 }
 

@@ -110,7 +110,7 @@ TEST_F(Exchange, ABadFileIsRefusedWithThePlace) {
       {edited(text, R"("format": 1)", R"("format": 2)"), "newer warpsmith"},
       {edited(text, R"("gain": 2.0)", R"("gain": -2)"), "lessons[1].trials[0].gain must be a number"},
       {edited(text, R"("gain": 2.0)", R"("gain": 0.5)"), "won must be false"},
-      {edited(text, R"("gain": 2.0)", R"("gain": )" + deep), "is nested more than 64 deep"},
+      {edited(text, R"("gain": 2.0)", R"("gain": )" + deep), "is nested over 64 deep"},
       {edited(text, "modelled", "guessed"), "lessons[0].basis must be one of: measured, modelled"},
       {edited(text, R"("sketch": "")", R"("sketch": "xyz")"), "sketch must be"},
       {edited(text, R"("code")", R"("kode")"), "winners[0].code is missing"}};

@@ -263,10 +263,10 @@ TEST_F(Http, AReplyThatWouldExhaustTheReaderIsRefusedAtOnce) {
   const std::string deep = R"({"a":)" + std::string(1000, '[');
   const std::string wide = "[" + replace_all(std::string(6000, 'x'), "x", "{},") + "{}]";
   const std::vector<std::pair<ScriptedResponse, std::string>> cases{
-      {json_response(200, deep), "nested more than 64 deep"},
-      {json_response(500, deep), "nested more than 64 deep"},
-      {{.body = events({deep})}, "nested more than 64 deep"},
-      {json_response(200, wide), "more than 5000 values"},
+      {json_response(200, deep), "nested over 64 deep"},
+      {json_response(500, deep), "nested over 64 deep"},
+      {{.body = events({deep})}, "nested over 64 deep"},
+      {json_response(200, wide), "over 5000 values"},
       {{.body = events(std::vector<std::string>(600, R"({"reasoning":")" + std::string(1000, 'x') + "\"}"))},
        "stream is larger than the limit of 512 KiB"}};
   for (const auto& [response, message] : cases) {
