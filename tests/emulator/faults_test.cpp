@@ -267,15 +267,14 @@ TEST(Limits, HugeOrDeepPtxIsRefused) {
 }
 
 TEST(Limits, AbsurdLaunchesAreRefused) {
-  Rig vast(assemble("ret;"), {.instruction_budget = std::uint64_t{1} << 40});
-  EXPECT_TRUE(says(vast.judge("k", {{1U << 30, 65535}, {32}}, Address{0}), "with its 70367670435840 blocks"));
-
-  Rig wild(assemble(".reg .b64 a; mov.b64 a, 0; st.global.u64 [a], a; ret;"));
-  EXPECT_EQ(wild.judge("k", {{1U << 30, 65535}, {32}}, Address{0}).verdict, Verdict::memory_error);
-
-  Rig deep(assemble(".local .b8 big[500000]; ret;"));
-  EXPECT_TRUE(
-      says(deep.judge("k", {{8}, {1024}, 0, {8}}, Address{0}), "need over 2 GiB of registers and local memory"));
+  const auto finding = [](const char* body, const LaunchShape& launch) {
+    const Compiled module = assemble(body);
+    return Rig(module, {.instruction_budget = std::uint64_t{1} << 40}).judge("k", launch, Address{0});
+  };
+  const LaunchShape vast{{1U << 30, 65535}, {32}};
+  EXPECT_TRUE(says(finding("ret;", vast), "with its 70367670435840 blocks"));
+  EXPECT_EQ(finding(".reg .b64 a; mov.b64 a, 0; st.global.u64 [a], a; ret;", vast).verdict, Verdict::memory_error);
+  EXPECT_TRUE(says(finding(".local .b8 big[500000]; ret;", {{8}, {1024}, 0, {8}}), "need over 2 GiB of registers"));
 }
 
 TEST(Robustness, MangledPtxGivesAFindingOrRuns) {

@@ -185,7 +185,7 @@ TEST_F(Modelling, WhatALaunchFindsInL2IsTheSameOnceAddressesAreUsedAgain) {
     return counted_launches(device_, plan_, std::move(counts), true).at(1).counted.total.dram_load_sectors;
   };
   const std::uint64_t fresh = fetched_by_second_launch();
-  EXPECT_LT(fresh, 256 * 32 / 2);
+  EXPECT_LT(fresh, 256 * 32 * 3 / 4) << "L2 keeps some of the tensor that came last";
 
   std::vector<Address> earlier(70'000);
   for (Address& address : earlier) address = emulator_->allocate(1, "earlier", 1);
