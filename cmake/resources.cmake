@@ -31,7 +31,8 @@ endfunction()
 install(CODE [[file(REMOVE_RECURSE "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/share/warpsmith/stand_in")]] COMPONENT program)
 
 foreach(path IN ITEMS configs tasks python agents/prompts knowledge_base/playbook harness/launch/stand_in
-                      harness/compile/preludes src/report/templates src/cli/shells scripts/install-toolkit)
+                      harness/compile/preludes src/report/templates src/cli/doctor_task src/cli/shells
+                      scripts/install-toolkit)
   warpsmith_ship(${path})
 endforeach()
 

@@ -21,7 +21,6 @@ endfunction()
 # By whole folders, so that a new file cannot be forgotten. Only what a target calls is linked into it.
 add_library(fuzzed_readers STATIC)
 warpsmith_fuzzed(fuzzed_readers base/*.cpp task/*.cpp task/reading/*.cpp compile/*.cpp)
-target_compile_definitions(fuzzed_readers PRIVATE WARPSMITH_BUILD_NVCC="${CUDAToolkit_NVCC_EXECUTABLE}")
 # dtl has a member that Clang rejects, and that nothing calls.
 set_source_files_properties(${PROJECT_SOURCE_DIR}/harness/compile/line_diff.cpp PROPERTIES
                             COMPILE_OPTIONS -fdelayed-template-parsing)

@@ -55,6 +55,7 @@ Toolkit toolkit_in(const Path& home) {
         fmt::format("is CUDA {}.{}, and 12.6 or later is needed", found.version / 1000, found.version % 1000 / 10));
   }
   if (found.library("libnvrtc.so").empty()) throw EnvironmentError("has no NVRTC (libnvrtc.so)");
+  if (!fs::exists(found.include_folders.back() / "cuda/std")) throw EnvironmentError("has no CCCL (cuda/std)");
   if (const Path rules = headers / "crt/host_config.h"; fs::exists(rules)) {
     found.newest_gcc = number_after("#if __GNUC__ > ", read_file(rules));
   }
@@ -89,8 +90,6 @@ std::vector<Path> likely_toolkits() {
     homes.push_back(user / ".local/lib/warpsmith/cuda");
     prefixes.push_back(user / ".local");
   }
-  homes.insert(homes.end(), {"/usr/local/cuda", "/opt/cuda"});
-  std::ranges::move(entries_starting("/usr/local", "cuda-"), std::back_inserter(homes));
   for (const Path& prefix : prefixes) {
     for (const Path& python : entries_starting(prefix / "lib", "python3")) {
       for (const char* wheels : {"site-packages/nvidia", "dist-packages/nvidia"}) {
@@ -98,6 +97,8 @@ std::vector<Path> likely_toolkits() {
       }
     }
   }
+  homes.insert(homes.end(), {"/usr/local/cuda", "/opt/cuda"});
+  std::ranges::move(entries_starting("/usr/local", "cuda-"), std::back_inserter(homes));
   return homes;
 }
 

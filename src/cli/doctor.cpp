@@ -28,25 +28,25 @@ struct Check {
   const char* needs = nullptr;       ///< An earlier check. If that fails, this one would only say the same.
 };
 
-/// Takes a shipped task the whole way, at a size that costs nothing.
+/// Takes a tiny task the whole way.
 Evaluation try_a_task(const std::string& device, bool faithful, const std::stop_token& stop) {
-  TaskRequest request{shipped_folder() / "tasks/transpose/task.toml", {}, {"rows=64", "cols=64"}};
+  TaskRequest request{shipped_folder() / "doctor_task/task.toml"};
   const Task task = load_task(request);
   WorkerPool pool(std::move(request), task, choose_device(device), {});
   std::optional<Evaluation> result = pool.evaluate({.source = task.baseline.text, .faithful = faithful}, stop);
   if (!result) throw Interrupted();
   if (result->finding) {
-    throw EnvironmentError("a shipped task failed: " + result->finding->message +
-                           "\nhelp: the task is right, so reinstall the toolkit, or set CUDA_HOME to another");
+    throw EnvironmentError("a small test kernel failed: " + result->finding->message +
+                           "\nhelp: the kernel is right, so reinstall the toolkit, or set CUDA_HOME to another");
   }
   if (!faithful && result->compiler != "nvrtc") {
-    throw EnvironmentError("NVRTC failed on a shipped task\nhelp: reinstall the toolkit, or set CUDA_HOME to another");
+    throw EnvironmentError("NVRTC failed on a small kernel\nhelp: reinstall the toolkit, or set CUDA_HOME to another");
   }
   return std::move(*result);
 }
 
 std::string describe_trial(const Evaluation& trial) {
-  return fmt::format("built a shipped task by {}, and verified it on {}\n{}", trial.compiler,
+  return fmt::format("built a small kernel by {}, and verified it on {}\n{}", trial.compiler,
                      describe_device(trial.device), join(trial.warnings, "\n"));
 }
 

@@ -19,6 +19,7 @@ def make_toolkit(home: Path, version: int = 13000, below: str = "", has_nvrtc: b
     write(home / "bin/nvcc", "#!/bin/sh\n")
     write(home / below / "include/cuda_runtime_api.h", f"#define CUDART_VERSION {version}\n")
     write(home / below / "include/crt/host_config.h", "#if __GNUC__ > 93\n")
+    (home / below / "include/cuda/std").mkdir(parents=True)
     if has_nvrtc:
         write(home / below / "lib/libnvrtc.so.13", "")
     return home
@@ -28,8 +29,8 @@ class Doctor(unittest.TestCase):
     def setUp(self) -> None:
         self.folder = Path(tempfile.mkdtemp(dir=SCRATCH))
         # It fails, which spares the checks that compile.
-        write(self.folder / "bin/g++-94", "#!/bin/sh\necho cannot find -lc >&2\nexit 1\n")
-        (self.folder / "bin/g++").symlink_to("g++-94")
+        write(self.folder / "bin/g++-93", "#!/bin/sh\necho cannot find -lc >&2\nexit 1\n")
+        (self.folder / "bin/g++").symlink_to("g++-93")
 
     def checks(self, *path: Path, cuda_home: Path | str = "") -> Any:
         result = warpsmith(
@@ -71,6 +72,8 @@ class Doctor(unittest.TestCase):
         self.assertRegex(checks["compiler"]["detail"], r"(?s)cannot find -lc.*libc6-dev")
 
     def test_a_compiler_too_new_for_nvcc_gives_way_to_an_older_one(self) -> None:
-        write(self.folder / "bin/g++-92", "#!/bin/sh\nexit 1\n")
+        write(self.folder / "bin/g++-94", "#!/bin/sh\n")
+        (self.folder / "bin/g++").unlink()
+        (self.folder / "bin/g++").symlink_to("g++-94")
         checks = self.checks(cuda_home=make_toolkit(self.folder / "cuda"))
-        self.assertIn("bin/g++-92 cannot build", checks["compiler"]["detail"])
+        self.assertIn("bin/g++-93 cannot build", checks["compiler"]["detail"])

@@ -7,7 +7,7 @@ from installed_tree import PREFIX, SCRATCH, run, warpsmith
 
 class InstalledFiles(unittest.TestCase):
     def test_they_verify_a_shipped_task_from_another_folder(self) -> None:
-        result = warpsmith("verify", "transpose", "--set=rows=64", "--set=cols=64", "--json")
+        result = warpsmith("verify", str(PREFIX / "share/warpsmith/doctor_task"), "--json")
         self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
         answer = json.loads(result.stdout)
         self.assertEqual(answer["verdict"], "correct")
