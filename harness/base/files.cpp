@@ -12,6 +12,7 @@
 #include <cstring>
 
 #include "harness/base/error.hpp"
+#include "harness/base/paths.hpp"
 
 namespace warpsmith {
 namespace {
@@ -104,11 +105,17 @@ void replace_file(const Path& path, std::string_view content, const struct stat&
   if ((old.st_mode & 0222) == 0 || (access(path.c_str(), W_OK) != 0 && errno != ENOENT)) {
     fail_to_write(path, "it is read-only\nhelp: make it writable, or name another file");
   }
-  std::error_code gone;
-  const Path real = fs::weakly_canonical(fs::absolute(path), gone);
+  const Path real = real_path(path);
   // Renaming would cut the file off from its other names, and needs a folder that can be written.
-  if (gone || old.st_nlink > 1 || access(real.parent_path().c_str(), W_OK) != 0) return write_in_place(path, content);
+  if (old.st_nlink > 1 || access(real.parent_path().c_str(), W_OK) != 0) return write_in_place(path, content);
   write_and_rename(real, content, &old);
+}
+
+/// nvcc hands the real path of the folder that it runs in to a shell, between double quotes.
+Path temporary_root() {
+  const char* chosen = std::getenv("TMPDIR");
+  if (chosen == nullptr || *chosen == 0) return "/tmp";
+  return real_path(chosen).native().find_first_of("\"$`\\\n") == std::string::npos ? chosen : "/tmp";
 }
 
 }  // namespace
@@ -158,8 +165,7 @@ void write_file(const Path& path, std::string_view content) {
 }
 
 TemporaryFolder::TemporaryFolder() {
-  const char* chosen = std::getenv("TMPDIR");
-  const Path parent = chosen != nullptr && *chosen != 0 ? chosen : "/tmp";
+  const Path parent = temporary_root();
   std::string name = fs::absolute(parent) / "warpsmith-XXXXXX";
   if (mkdtemp(name.data()) == nullptr) {
     throw EnvironmentError(

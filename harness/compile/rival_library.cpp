@@ -61,7 +61,10 @@ Path build_rival(const Task& task, const Rival& rival, const std::string& archit
       plain_text(rival.source.text) + call_glue(task, Precision::declared) + std::string(entry_source);
   const std::vector<std::string> libraries = library_arguments(rival);
   const std::string key = content_hash({tools.identity(), source, architecture, join(libraries, " ")});
-  return built_once(key + ".so", [&](const Path& scratch) {
+  return built_once(key + ".so", [&](const Path& in_cache) {
+    // nvcc cannot run in every folder that the cache may lie in.
+    const TemporaryFolder folder;
+    const Path& scratch = folder.path();
     write_file(scratch / "rival.cu", source);
     std::vector<std::string> compile = nvcc_command(architecture);
     compile.insert(compile.end(), {"-O2", "-lineinfo", "--no-compress", "-Xcompiler=-fPIC", "-c", "rival.cu"});
@@ -70,7 +73,8 @@ Path build_rival(const Task& task, const Rival& rival, const std::string& archit
                                   "rival.so",      "rival.o"};
     link.insert(link.end(), libraries.begin(), libraries.end());
     run_step(scratch, std::move(link), rival);
-    return scratch / "rival.so";
+    write_file(in_cache / "rival.so", read_file(scratch / "rival.so"));
+    return in_cache / "rival.so";
   });
 }
 

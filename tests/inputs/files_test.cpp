@@ -70,6 +70,20 @@ TEST_F(Files, WritingToADescriptorGoesOnWhereItStands) {
   EXPECT_EQ(read_file(file), "oldnew");
 }
 
+TEST_F(Files, ATemporaryFolderIsOneThatNvccCanRunIn) {
+  const Path usual = folder.path().parent_path();
+  const auto root_for = [&](const char* name) {
+    fs::create_directories(folder.path() / name);
+    setenv("TMPDIR", (folder.path() / name).c_str(), 1);
+    return TemporaryFolder().path().parent_path();
+  };
+  EXPECT_EQ(root_for("it's, é #1"), folder.path() / "it's, é #1");
+  EXPECT_EQ(root_for("$(id)"), "/tmp");
+  setenv("TMPDIR", other.c_str(), 1);
+  EXPECT_THAT(refusal_of<EnvironmentError>([] { return TemporaryFolder().path(); }), HasSubstr("help: set TMPDIR"));
+  setenv("TMPDIR", usual.c_str(), 1);
+}
+
 TEST_F(Files, APathMayBeSpelledAsOnWindows) {
   const Path meant = folder.path() / "src/référence.cu";
   write_file(meant, "");
