@@ -76,6 +76,7 @@ class LaunchReader {
     const std::vector<Tokens> extents = host_.extents_of(launch_.grid, names);
     if (extents.size() != 1) return;
     Tokens origin = host_.origin_of(extents[0], names);
+    if (origin.size() == 1) mark_as_grid_size(origin[0]);
     if (origin.size() > 2 && origin[0] == "std") origin = origin.subspan(2);
     const bool is_capped = origin.size() > 2 && origin[0] == "min" && origin[1] == "(";
     for (const Tokens part : is_capped ? arguments_in(code_.inside(origin[1])) : std::vector{origin}) {
@@ -87,6 +88,17 @@ class LaunchReader {
   }
 
  private:
+  /// `<<<BLOCKS, 256>>>`. As a mere constant it would be taken for a tile's size, and lowered to fill the device.
+  void mark_as_grid_size(const Token& origin) {
+    const std::optional<Literal> literal = read_literal(origin);
+    const std::optional<std::size_t> owner = literal ? knobs_.owner_of(*literal) : std::nullopt;
+    const auto knob = owner ? knobs_.list.begin() + *owner : std::ranges::find(knobs_.list, origin.text, &Knob::name);
+    if (knob == knobs_.list.end() || knob->kind != Knob::Kind::constant || knob->value == 0) return;
+    if (block_names_.contains(knob->name)) return;
+    knob->kind = Knob::Kind::grid_size;
+    knob->values = grids_to_try(knob->value);
+  }
+
   [[nodiscard]] std::string kernel_name() const { return std::string(launch_.kernel->name->text); }
 
   [[nodiscard]] bool is_flat() const {

@@ -133,6 +133,19 @@ TEST(Knobs, AGridIsFreeOnlyIfItsKernelStrides) {
   EXPECT_EQ(knobs_in("__global__ void k(int n) { f(blockIdx.x); }\n" + launcher), "");
 }
 
+TEST(Knobs, AConstantThatIsTheGridIsRaisedToFillTheDevice) {
+  const std::string kernel = "__global__ void k() { f(gridDim.x); }\n";
+  const std::string constant = "constexpr int BLOCKS = 2;\n";
+  const KnobContext context{
+      .profile = {{.kernels = {{.name = "k", .shape = {{2, 1, 1}, {256, 1, 1}}, .occupancy_limit = "grid size"}}}}};
+  for (const std::string& launcher : {constant + "void run() {", "void run() {" + constant}) {
+    const Knob knob = find_knobs(kernel + launcher + " k<<<BLOCKS, 256>>>(); }\n", context).list.at(0);
+    EXPECT_EQ(knob.name, "BLOCKS");
+    EXPECT_EQ(knob.lean, 1);
+    EXPECT_GE(knob.values.back(), 4096);
+  }
+}
+
 const std::string loops = R"(__global__ void k(int n) {
   for (int i = 0; i < n; ++i) f(i);
   #pragma unroll
