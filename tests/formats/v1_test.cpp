@@ -94,7 +94,7 @@ TEST_F(Version1, AFinishedRun) {
   EXPECT_EQ(calls[1].input_tokens, 1000);
   EXPECT_EQ(calls[1].output_tokens, 200);
   EXPECT_DOUBLE_EQ(knowledge.call_totals(run.id).cost_usd.value(), 0.008);
-  EXPECT_THAT(knowledge.candidate("scale-3", 1).knob_changes, ElementsAre(FieldsAre("BLOCKS", "2", "4")));
+  EXPECT_THAT(knowledge.candidate("scale-3", 2).knob_changes, ElementsAre(FieldsAre("BLOCKS", "2", "1")));
 }
 
 TEST_F(Version1, LessonsAndWinnersAreStillFoundByTheirKeys) {
@@ -155,9 +155,9 @@ TEST_F(Version1, AnExport) {
   ASSERT_NE(winner, experience.winners.end());
   EXPECT_EQ(winner->code, fast());
   EXPECT_EQ(winner->speedup, printed().at("speedup"));
-  EXPECT_THAT(KnowledgeBase().merge(experience), FieldsAre(0, 0, 5, 0, 2));
+  EXPECT_THAT(KnowledgeBase().merge(experience), FieldsAre(0, 0, 5, 0, 1));
   KnowledgeBase empty("../empty.sqlite");
-  EXPECT_THAT(empty.merge(experience), FieldsAre(5, 0, 0, 2, 0));
+  EXPECT_THAT(empty.merge(experience), FieldsAre(5, 0, 0, 1, 0));
   EXPECT_EQ(empty.lessons_near(sketch_of_code(baseline())).at(0).advice, "Fill the device first.");
 }
 

@@ -189,10 +189,10 @@ TEST_F(StoredFile, AMigrationKeepsTheRowsAndABackup) {
   const Path backup = file() += ".format-1.bak";
   write_file(backup, "an earlier backup");
   sql::Database database(file());
-  migrate_with(database,
-               {add_a_column,
-                "CREATE TABLE rebuilt (id TEXT UNIQUE, owner); INSERT INTO rebuilt SELECT id, owner FROM runs;"
-                " DROP TABLE runs; ALTER TABLE rebuilt RENAME TO runs"});
+  migrate_with(database, {add_a_column,
+                          "CREATE TABLE rebuilt (serial INTEGER PRIMARY KEY, id TEXT UNIQUE, owner);"
+                          " INSERT INTO rebuilt SELECT serial, id, owner FROM runs;"
+                          " DROP TABLE runs; ALTER TABLE rebuilt RENAME TO runs"});
   EXPECT_THAT(sql::Database(file()).select(&sql::Statement::text, "SELECT id || owner FROM runs"),
               ElementsAre("t-1me"));
   EXPECT_EQ(database.select_number("PRAGMA user_version"), 3);

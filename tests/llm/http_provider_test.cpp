@@ -249,9 +249,10 @@ TEST_F(Http, AStalledStreamAndAnEndlessOneBothTimeOut) {
 
 TEST_F(Http, AReplyPastTheSizeLimitIsAnError) {
   const std::string line(5000, 'x');
-  for (const ScriptedResponse& response : {streamed_reply({}, replace_all(line, "x", "x\n")),
-                                           ScriptedResponse{.body = "data: " + line, .ending = Ending::stall},
-                                           json_response(200, R"({"choices":")" + line)}) {
+  for (const ScriptedResponse& response :
+       {streamed_reply({}, replace_all(line, std::string(50, 'x'), std::string(50, 'x') + "\n")),
+        ScriptedResponse{.body = "data: " + line, .ending = Ending::stall},
+        json_response(200, R"({"choices":")" + line)}) {
     const ScriptedServer server(script({response}));
     ModelChoice chosen = choice("openai-chat/m", server);
     chosen.limits.reply_bytes = 4096;

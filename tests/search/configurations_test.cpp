@@ -41,7 +41,7 @@ TEST(Configurations, MayBePartedBySemicolonsOrTabsAmongEmptyCells) {
   for (const char* text : {"sep=;\nA;B;;\n;;;\n16;0,5;;\n", "A\tB\n16\t0.5\n", "A,B,\n,,\n16,0.5,\n"}) {
     const ConfigurationTable table = table_of(text);
     EXPECT_EQ(table.names, (Cells{"A", "B"})) << text;
-    EXPECT_EQ(table.rows, (std::vector{Cells{"16", "0.5"}})) << text;
+    EXPECT_EQ(table.rows, (std::vector<Cells>{Cells{"16", "0.5"}})) << text;
   }
 }
 
