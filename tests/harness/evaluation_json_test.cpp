@@ -34,7 +34,7 @@ Evaluation with_every_part() {
 }
 
 /// Of every object that has fixed names, as against those that map axes or counters to numbers.
-std::vector<Json::json_pointer> records_in(const Json& value, const Json::json_pointer& at = {}) {
+std::vector<Json::json_pointer> records_in(const Json& value, const Json::json_pointer& at = Json::json_pointer()) {
   const std::set<std::string> maps{"axes",    "declared_axes",      "counters",
                                    "opcodes", "modelled_limits_us", "flops_by_unit"};
   std::vector<Json::json_pointer> found;
