@@ -53,7 +53,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Plays one episode of `warpsmith env`.")
     parser.add_argument("task")
     parser.add_argument("--steps", type=int, default=3)
-    parser.add_argument("--program", default=str(Path(__file__).resolve().parents[1] / "build/warpsmith"))
+    built = Path(__file__).resolve().parents[1] / "build/warpsmith"
+    parser.add_argument("--program", default=str(built) if built.exists() else "warpsmith")
     arguments = parser.parse_args()
 
     environment = Environment(arguments.program)

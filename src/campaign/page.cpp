@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "harness/base/folders.hpp"
 #include "harness/base/text.hpp"
 #include "harness/evaluation_text.hpp"
 #include "src/campaign/outcome.hpp"
@@ -97,8 +96,7 @@ void write_page(const Outcome& outcome, const KnowledgeBase& knowledge) {
   const bool is_profiled =
       std::ranges::any_of(record.tasks, [](const TaskRecord& task) { return task.share.has_value(); });
   write_file(page_file(record.id),
-             fill_template("templates/campaign.html", {{"style_sheet", read_file(resource("templates/report.css"))},
-                                                       {"campaign", record.id},
+             fill_template("templates/campaign.html", {{"campaign", record.id},
                                                        {"headline", headline_of(outcome)},
                                                        {"file", record.file.string()},
                                                        {"started", record.started_at},

@@ -1,13 +1,12 @@
 #include "src/report/report.hpp"
 
-#include "harness/base/folders.hpp"
 #include "src/report/sections.hpp"
 
 namespace warpsmith {
 
 void write_report(const KnowledgeBase& knowledge, const RunId& run, const Path& file) {
   const report::ReportedRun reported(knowledge, run);
-  TemplateFields fields{{"style_sheet", read_file(resource("templates/report.css"))}};
+  TemplateFields fields;
   const auto add = [&](TemplateFields part) { std::ranges::move(part, std::back_inserter(fields)); };
   add(result_fields(reported));
   add(evidence_fields(reported));

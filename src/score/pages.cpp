@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "harness/base/folders.hpp"
 #include "harness/base/text.hpp"
 #include "src/report/sections.hpp"
 #include "src/score/printers.hpp"
@@ -143,8 +142,7 @@ std::string html_text(const Scoreboard& board) {
   const Totals totals = totals_of(board.tasks);
   const Rows remarks = html_remarks(board);
   return fill_template("templates/score.html",
-                       {{"style_sheet", read_file(resource("templates/report.css"))},
-                        {"headline", headline(board)},
+                       {{"headline", headline(board)},
                         {"outcome_style", board.has_passed() ? "good" : "bad"},
                         {"geomean", has_speedups(board) ? fmt::format("{:.2f}×", totals.geomean_speedup) : ""},
                         {"basis", board.conditions.basis()},

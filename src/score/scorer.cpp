@@ -138,9 +138,10 @@ bool Scorer::judge_beside_saved(Work work, const Source& source, TaskScore& scor
     score.beside_saved = {.kind = std::string(name_of(finding.verdict)),
                           .message = std::string(trim(finding.message)),
                           .axes = finding.axes};
-  } catch (const InputError& error) {
-    // The task's file has changed too, so that the saved code no longer fits its call.
-    score.beside_saved = {broken_task, error.what()};
+  } catch (const InputError&) {
+    // Its own message would send the user to mend the present source, which has just passed.
+    score.beside_saved = {broken_task,
+                          "the saved code does not build or run with this task, as after a change of its call."};
   }
   return true;
 }
