@@ -21,6 +21,13 @@ constexpr int read_and_write = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
 /// To SQLite, a private database that is deleted on closing.
 constexpr const char* temporary_database = "";
 
+/// One for each table.
+constexpr const char* queries_for_zeroed_texts = R"sql(
+SELECT printf('SELECT count(*) FROM "%w" WHERE %s', tables.name,
+              group_concat(printf('substr(CAST("%w" AS BLOB), -1) = zeroblob(1)', columns.name), ' OR '))
+FROM sqlite_master AS tables, pragma_table_info(tables.name) AS columns
+WHERE tables.type = 'table' AND columns.type = 'TEXT' GROUP BY tables.name)sql";
+
 /// 0 if it is missing.
 std::uintmax_t size_of(const Path& file) {
   std::error_code missing;
@@ -63,6 +70,7 @@ Statement::Statement(Database& database, std::string_view query)
 }
 
 void Statement::bind(std::string_view text) {
+  while (text.ends_with('\0')) text.remove_suffix(1);   // Zeros there are the sign of damage: see `check_integrity`.
   const char* bytes = text.empty() ? "" : text.data();  // A null pointer would be NULL.
   database_.check(sqlite3_bind_text64(handle_.get(), ++parameter_, bytes, text.size(), SQLITE_TRANSIENT, SQLITE_UTF8));
 }
@@ -150,6 +158,10 @@ void Database::check_integrity() {
   if (!had_log_ && size_of(file_) % select_number("PRAGMA page_size") != 0) fail_as_damaged("it is cut short");
   const std::string finding = select(&Statement::text, "PRAGMA quick_check(1)").at(0);
   if (finding != "ok") fail_as_damaged(split_lines(finding).back());
+  // A long row's last page links to nothing, so SQLite cannot tell that it was wiped. Its text then ends in zeros.
+  for (const std::string& query : select(&Statement::text, queries_for_zeroed_texts)) {
+    if (select_number(query) > 0) fail_as_damaged("a part of a stored text was overwritten with zeros");
+  }
   const bool may_close_log = sqlite3_db_readonly(handle_.get(), "main") == 0;
   sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, may_close_log ? 0 : 1, nullptr);
 }

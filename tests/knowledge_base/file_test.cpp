@@ -117,10 +117,16 @@ TEST_F(StoredFile, ADamagedOneIsLeftAlone) {
   for (const std::string& damaged :
        {std::string("not a database"), std::string("x"), whole.substr(0, whole.size() / 2),
         whole.substr(0, whole.size() - 10), whole.substr(0, 200) + std::string(whole.size() - 200, '\xAB'),
-        zeroed(whole.size() / 2), zeroed(whole.size() - 3 * page)}) {
+        zeroed(whole.size() / 2), zeroed(whole.size() - 3 * page), zeroed(whole.size() - 1)}) {
     write_file(file(), damaged);
     expect_refused_untouched("is damaged");
   }
+}
+
+TEST_F(StoredFile, AReplyOfZerosIsNotTakenForDamage) {
+  add_run();
+  KnowledgeBase(file()).add_model_call("t-1", {.reply = "x" + std::string(5 * page, '\0')});
+  EXPECT_EQ(KnowledgeBase(file()).model_calls("t-1").at(0).reply, "x");
 }
 
 TEST_F(StoredFile, ADamagedValueNamesTheFile) {
