@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "harness/base/hash.hpp"
 #include "harness/compile/editable.hpp"
 #include "harness/evaluation_json.hpp"
 #include "harness/task/task_file.hpp"
@@ -35,6 +36,8 @@ Exit replay(const Invocation& invocation) {
   if (!options.file.empty()) {
     job.source = as_candidate(task, read_source(options.file).text);
     job.file_name = options.file;
+  } else if (content_hash({job.source}) != saved.evaluation.source_hash) {
+    console.warn(options.saved_case + " was edited or is damaged: its code is not the code that failed");
   }
   console.status("judging " + job.file_name);
   const PoolOptions pool{.jobs = settings.jobs, .remembers_failures = false};

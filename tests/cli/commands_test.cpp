@@ -165,7 +165,7 @@ TEST_F(Commands, BadUsageSaysWhatToDo) {
   EXPECT_THAT(error({"optimize", task_, "--max-time", "soon"}), HasSubstr("soon"));
   EXPECT_THAT(error({"optimize", task_, "-o", "."}), HasSubstr("is a folder"));
   EXPECT_THAT(error({"optimize", task_, "--model", "openai/any"}), HasSubstr("OPENAI_API_KEY"));
-  EXPECT_THAT(error({"replay", scratch_.file()}), HasSubstr("not a saved case"));
+  EXPECT_THAT(error({"replay", scratch_.file()}), HasSubstr("as a saved case"));
   EXPECT_THAT(program_.run({"optimize", "--help"}).output, HasSubstr("Examples:"));
 }
 

@@ -34,7 +34,7 @@ TEST_F(Cluster, AWorkerRunsNoCodeWithoutASandboxUnlessItsOwnerAllows) {
     return encode({{"bytes", encode(sent)}});
   };
   EXPECT_THAT(answer(job(), {}), HasSubstr("rivals false, python false"));
-  write_file(task_.folder() / "reference.py", "");
+  write_file(task_.folder() / "reference.py", "import torch\n");
   write_file(task_.file(), edited(scale_definition, "reference.cu", "reference.py"));
   EXPECT_THAT(failure_of([&] { answer(job(), {}); }), HasSubstr("start the worker with --run-python"));
   EXPECT_THAT(answer(job(), {true, true}), HasSubstr("rivals true, python true"));
