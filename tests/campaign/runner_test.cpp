@@ -124,6 +124,8 @@ TEST_F(Campaign, NothingIsSpentUntilEveryTaskIsSound) {
   EXPECT_LT(page.find("&lt;such&gt;"), page.find("good.cu"));
   EXPECT_THAT(page, testing::AllOf(HasSubstr("the money ran out"), HasSubstr("+  float speed"), HasSubstr("modelled"),
                                    Not(HasSubstr("<such>"))));
+  EXPECT_THAT(page, HasSubstr("; the error is "));
+  EXPECT_THAT(page, Not(HasSubstr("\n<table"))) << "a table must scroll by itself on a phone";
 }
 
 TEST_F(Campaign, ResumedAfterEveryCallItSpendsItsBudgetOnce) {
