@@ -4,7 +4,8 @@ function __warpsmith_complete
     set -l current (commandline -ct)
     set -l lines ($words[1] --complete $words[2..] "$current" 2>/dev/null)
     string join \n -- $lines[2..]
-    test "$lines[1]" = files; and __fish_complete_path "$current"
+    # For a command that it does not know, fish completes paths.
+    test "$lines[1]" = files; and complete --do-complete "__warpsmith_paths $current"
 end
 
 complete --command warpsmith --no-files --arguments '(__warpsmith_complete)'
