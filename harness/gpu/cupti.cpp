@@ -43,7 +43,11 @@ SharedLibrary load(const Path& file) {
 }
 
 const char* reason_for(CUptiResult result) {
-  switch (result) {
+  // CUDA 12.6's headers have no names for these.
+  constexpr int mig_not_supported = 43;
+  constexpr int sli_not_supported = 44;
+  constexpr int wsl_not_supported = 45;
+  switch (static_cast<int>(result)) {
     case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES:
       return "the driver reserves profiling for administrators (ERR_NVGPUCTRPERM); run as root, give the container "
              "`--cap-add SYS_ADMIN`, or load the nvidia module with NVreg_RestrictProfilingToAdminUsers=0";
@@ -60,9 +64,9 @@ const char* reason_for(CUptiResult result) {
     case CUPTI_ERROR_VIRTUALIZED_DEVICE_NOT_SUPPORTED:
     case CUPTI_ERROR_CONFIDENTIAL_COMPUTING_NOT_SUPPORTED:
     case CUPTI_ERROR_CMP_DEVICE_NOT_SUPPORTED:
-    case CUPTI_ERROR_MIG_DEVICE_NOT_SUPPORTED:
-    case CUPTI_ERROR_SLI_DEVICE_NOT_SUPPORTED:
-    case CUPTI_ERROR_WSL_DEVICE_NOT_SUPPORTED:
+    case mig_not_supported:
+    case sli_not_supported:
+    case wsl_not_supported:
     case CUPTI_ERROR_NOT_SUPPORTED:
       return "CUPTI does not support this card as it is set up (vGPU, MIG, SLI, WSL or confidential computing)";
     default:

@@ -56,7 +56,8 @@ void* resolve(FindFunction* find, const char* name, int version) {
 }
 
 std::string remedy_for(CUresult result) {
-  switch (result) {
+  constexpr int call_requires_newer_driver = 36;  // CUDA 12.6's header has no name for it.
+  switch (static_cast<int>(result)) {
     case CUDA_ERROR_NO_DEVICE:
       return "it sees no card; check `nvidia-smi` and CUDA_VISIBLE_DEVICES";
     case CUDA_ERROR_OUT_OF_MEMORY:
@@ -73,7 +74,7 @@ std::string remedy_for(CUresult result) {
              "any `compat` folder out of LD_LIBRARY_PATH";
     case CUDA_ERROR_SYSTEM_NOT_READY:
       return "the system is not ready; on a machine with NVSwitch, start nvidia-fabricmanager";
-    case CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER:
+    case call_requires_newer_driver:
     case CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
     case CUDA_ERROR_INVALID_IMAGE:
       return "it may be too old for the code that the toolkit makes; " + update_advice();
