@@ -122,7 +122,8 @@ std::optional<Evaluation> ScoreCache::read(const std::string& name) {
 
 std::optional<Evaluation> ScoreCache::find(const std::string& key, const std::vector<Axes>& shapes) {
   std::optional<Evaluation> plain = read(key);
-  return plain && (plain->finding || was_timed_at(*plain, shapes)) ? plain : read(name_with(key, shapes));
+  if (shapes.empty() || (plain && (plain->finding || was_timed_at(*plain, shapes)))) return plain;
+  return read(name_with(key, shapes));
 }
 
 void ScoreCache::keep(const std::string& key, const std::vector<Axes>& shapes, const Evaluation& evaluation) const {
