@@ -25,7 +25,12 @@ Path config_folder() { return state_folder("config", "XDG_CONFIG_HOME", ".config
 Path data_folder() { return state_folder("data", "XDG_DATA_HOME", ".local/share"); }
 Path cache_folder() { return state_folder("cache", "XDG_CACHE_HOME", ".cache"); }
 
-Path own_executable() { return std::filesystem::read_symlink("/proc/self/exe"); }
+Path own_executable() {
+  // The kernel adds this once an upgrade or a build has replaced the file.
+  constexpr std::string_view replaced = " (deleted)";
+  const std::string name = std::filesystem::read_symlink("/proc/self/exe");
+  return name.ends_with(replaced) ? name.substr(0, name.size() - replaced.size()) : name;
+}
 
 Path shipped_folder() {
   const Path beside = own_executable().parent_path();

@@ -1,6 +1,8 @@
 import json
+import os
 import shutil
 import unittest
+from pathlib import Path
 
 from installed_tree import PREFIX, SCRATCH, run, warpsmith
 
@@ -18,6 +20,13 @@ class InstalledFiles(unittest.TestCase):
         for path in PREFIX.rglob("*"):
             self.assertFalse(path.is_symlink(), path)
             self.assertNotRegex(path.name, r"^\.|__pycache__|\.optimized\.|^solutions$|^toolkit\.txt$")
+
+    def test_a_program_that_is_replaced_as_it_runs_still_starts_workers(self) -> None:
+        program = PREFIX / "bin/warpsmith"
+        with program.open("rb") as old:
+            Path(shutil.copy(program, SCRATCH / "upgrade")).replace(program)
+            result = run(f"/proc/{os.getpid()}/fd/{old.fileno()}", "verify", PREFIX / "share/warpsmith/doctor_task")
+        self.assertEqual(result.returncode, 0, result.stderr)
 
     def test_a_copy_of_the_program_alone_says_what_is_missing(self) -> None:
         # The data folder is beside it, as under ~/.local.

@@ -135,7 +135,9 @@ class Box {
   [[nodiscard]] BoxRow find_row(std::uint32_t number, bool stores) const {
     BoxRow row{.start = number * row_bytes_};
     Address address = map_.address;
-    for (std::size_t dimension = 1; dimension < map_.rank; ++dimension) {
+    // The rank has been checked, but g++ 14 cannot see that.
+    const std::size_t rank = std::min<std::size_t>(map_.rank, corner_.size());
+    for (std::size_t dimension = 1; dimension < rank; ++dimension) {
       const auto index =
           static_cast<std::uint64_t>(corner_[dimension] + number % count(dimension) * map_.steps[dimension]);
       if (index >= map_.extents[dimension]) return row;
