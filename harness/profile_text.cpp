@@ -7,6 +7,7 @@
 #include "harness/base/text.hpp"
 #include "harness/evaluation_text.hpp"
 #include "harness/measure/waste.hpp"
+#include "harness/number_text.hpp"
 
 namespace warpsmith {
 namespace {
@@ -15,18 +16,9 @@ constexpr std::size_t most_kernels_shown = 6;
 constexpr std::size_t most_hotspots_shown = 6;
 constexpr std::size_t most_lines_shown = 4;
 
-/// "3.2 MB", to read at a glance.
-std::string amount(double value, std::string_view unit = {}) {
-  const char* prefix = " kMGTP";
-  for (; value >= 999.5 && prefix[1] != 0; ++prefix) value /= 1000;
-  return std::string(trim(fmt::format("{:.3g} {}{}", value, trim({prefix, 1}), unit)));
-}
-
 std::string labelled(std::string_view label, std::string_view text, int indent = 2) {
   return fmt::format("{:{}}{:<{}} {}\n", "", indent, label, 17 - indent, text);
 }
-
-std::string percent(double share) { return share < 0.005 ? "under 1%" : fmt::format("{:.0f}%", 100 * share); }
 
 std::string extent_text(const Dim3& size) {
   if (size.z > 1) return fmt::format("{}×{}×{}", size.x, size.y, size.z);
@@ -60,17 +52,17 @@ std::string roofline_text(const WorkloadProfile& workload) {
     text += labelled("", describe(Modelled{*roofline.split_precision_us}) + " by 3xTF32 on tensor cores");
   }
   if (roofline.peak_gb_per_s <= 0) return text;
-  text += labelled("data", fmt::format("{} needed, moved at {} of {} ({})", amount(workload.bytes, "B"),
-                                       amount(1e9 * workload.gb_per_s(), "B/s"),
-                                       amount(1e9 * roofline.peak_gb_per_s, "B/s"), roofline.memory));
+  text += labelled("data", fmt::format("{} needed, moved at {} of {} ({})", short_number(workload.bytes, "B"),
+                                       short_number(1e9 * workload.gb_per_s(), "B/s"),
+                                       short_number(1e9 * roofline.peak_gb_per_s, "B/s"), roofline.memory));
   if (workload.flops <= 0) return text;
-  text += labelled("arithmetic", fmt::format("{} needed, done at {} of {} ({})", amount(workload.flops, "FLOP"),
-                                             amount(1e12 * workload.tflops(), "FLOP/s"),
-                                             amount(1e12 * roofline.peak_tflops, "FLOP/s"), roofline.unit));
+  text += labelled("arithmetic", fmt::format("{} needed, done at {} of {} ({})", short_number(workload.flops, "FLOP"),
+                                             short_number(1e12 * workload.tflops(), "FLOP/s"),
+                                             short_number(1e12 * roofline.peak_tflops, "FLOP/s"), roofline.unit));
   return text + labelled("roofline",
                          fmt::format("{} FLOP a byte, on the {} side of the ridge at {:.3g}",
                                      workload.intensity() < 1 ? fmt::format("{:.2f}", workload.intensity())
-                                                              : amount(workload.intensity()),
+                                                              : short_number(workload.intensity()),
                                      workload.intensity() < roofline.ridge() ? "memory" : "compute", roofline.ridge()));
 }
 
@@ -100,7 +92,7 @@ std::string kernel_text(const KernelProfile& kernel) {
                                       extent_text(kernel.shape.block), kernel.waves,
                                       kernel.launches > 1 ? fmt::format(", {} times", kernel.launches) : ""),
                           4);
-  std::string held = fmt::format("{} registers, {} shared", kernel.registers, amount(kernel.shared_bytes, "B"));
+  std::string held = fmt::format("{} registers, {} shared", kernel.registers, short_number(kernel.shared_bytes, "B"));
   if (kernel.spill_bytes > 0) held += fmt::format(", {} B of spills", kernel.spill_bytes);
   const std::string limit = kernel.occupancy < 0.995 ? ", limited by " + kernel.occupancy_limit : "";
   text += labelled("occupancy", fmt::format("{}{}; {}", percent(kernel.occupancy), limit, held), 4);
@@ -187,7 +179,8 @@ std::string counters_text(const WorkloadProfile& workload) {
     if (count(requests) == 0) return;
     text += labelled(
         label,
-        fmt::format("{} requests, {:.1f} {} each", amount(count(requests)), count(parts) / count(requests), unit), 4);
+        fmt::format("{} requests, {:.1f} {} each", short_number(count(requests)), count(parts) / count(requests), unit),
+        4);
   };
   row("loads", "global_load_requests", "global_load_sectors", "sectors");
   row("stores", "global_store_requests", "global_store_sectors", "sectors");
@@ -196,7 +189,7 @@ std::string counters_text(const WorkloadProfile& workload) {
   row("local", "local_requests", "local_wavefronts", "wavefronts");
   const double warps = count("warp_instructions");
   return text + labelled("instructions",
-                         fmt::format("{} by warps, {:.1f} of 32 lanes active", amount(warps),
+                         fmt::format("{} by warps, {:.1f} of 32 lanes active", short_number(warps),
                                      count("thread_instructions") / warps),
                          4);
 }
@@ -207,7 +200,7 @@ std::string card_counters_text(const NamedValues& counters) {
   std::string text = "\n  counted by the card:\n";
   std::string line;
   for (const auto& [name, value] : counters) {
-    const std::string entry = fmt::format("{} {}", name, amount(value));
+    const std::string entry = fmt::format("{} {}", name, short_number(value));
     if (line.size() + entry.size() > line_length) text += "    " + std::exchange(line, {}) + "\n";
     line += (line.empty() ? "" : ", ") + entry;
   }

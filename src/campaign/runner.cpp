@@ -303,6 +303,7 @@ class Runner {
   /// Gives why the task can have no further turn now, if it cannot.
   [[nodiscard]] std::optional<StopReason> take_turn(std::size_t task, Lane& lane) {
     const Standing before = standings_[task];
+    workshop_.tell(fmt::format("{}: searching", plan_.tasks[task].name));
     const std::optional<SearchResult> result = search(task, lane, searching_.get_token(), [&](SearchRequest& request) {
       rules_.limit_to_one_turn(before, request.settings);
     });

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "agents/llm/purse.hpp"
+#include "harness/compile/line_diff.hpp"
 #include "src/cli/models.hpp"
 #include "src/cli/result_files.hpp"
 #include "src/cli/run_setup.hpp"
@@ -71,7 +72,7 @@ SearchSettings CorpusSearch::share_of_limits(int tasks_left) const {
   return share;
 }
 
-CorpusSearch::Found CorpusSearch::keep(const score::CorpusTask& found, const SearchResult& result) {
+CorpusSearch::Found CorpusSearch::keep(const score::CorpusTask& found, const Task& task, const SearchResult& result) {
   Found kept{.warnings = result.warnings};
   if (result.run.empty()) return kept;
   kept.outcome = {result.run, std::string(name_of(result.stopped_by)), result.cost_usd};
@@ -79,8 +80,9 @@ CorpusSearch::Found CorpusSearch::keep(const score::CorpusTask& found, const Sea
   if (!result.baseline || result.baseline_rejected()) return kept;
   const Path folder = run_folder(result.run);
   write_report(knowledge_, result.run, run_report_file(result.run));
-  write_file(folder / "best.cu", result.source);
-  if (!output_.empty()) write_file(output_ / (found.path + ".cu"), result.source);
+  const std::string saved = in_encoding_of(task.baseline.path, result.source);
+  write_file(folder / "best.cu", saved);
+  if (!output_.empty()) write_file(output_ / (found.path + ".cu"), saved);
   if (result.found_faster() || !result.first_kernel.empty()) kept.solution = folder / "best.cu";
   return kept;
 }
@@ -107,7 +109,7 @@ CorpusSearch::Found CorpusSearch::search(const score::CorpusTask& found, const S
                               .setup = setup_text({}, options_of_one(options, limits), settings_, device_)};
   check_request(request);
   try {
-    return keep(found, run_search(request, invocation_.interrupt));
+    return keep(found, task, run_search(request, invocation_.interrupt));
   } catch (const std::exception& error) {
     return {.warnings = {fmt::format("The search did not run to its end: {}", error.what())}};
   }

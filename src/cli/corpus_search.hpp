@@ -28,7 +28,7 @@ class CorpusSearch {
   void require_room_for(const std::vector<score::CorpusTask>& tasks) const;
   [[nodiscard]] SearchSettings share_of_limits(int tasks_left) const;
   [[nodiscard]] Found search(const score::CorpusTask& found, const SearchSettings& limits);
-  [[nodiscard]] Found keep(const score::CorpusTask& found, const SearchResult& result);
+  [[nodiscard]] Found keep(const score::CorpusTask& found, const Task& task, const SearchResult& result);
 
   const Invocation& invocation_;
   Settings settings_;

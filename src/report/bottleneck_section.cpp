@@ -6,6 +6,7 @@
 
 #include "harness/base/text.hpp"
 #include "harness/evaluation_text.hpp"
+#include "harness/number_text.hpp"
 #include "src/report/chart.hpp"
 #include "src/report/sections.hpp"
 

@@ -95,11 +95,4 @@ std::string Chart::html(std::string_view description) const {
                                                 {"labels", labels_}});
 }
 
-std::string short_number(double value, std::string_view unit) {
-  for (const auto& [size, prefix] : {std::pair{1e12, "T"}, {1e9, "G"}, {1e6, "M"}, {1e3, "k"}}) {
-    if (value >= 0.9995 * size) return fmt::format("{:.3g} {}{}", value / size, prefix, unit);
-  }
-  return fmt::format("{:.3g}{}{}", value, unit.empty() ? "" : " ", unit);
-}
-
 }  // namespace warpsmith::report

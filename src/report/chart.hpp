@@ -59,7 +59,4 @@ class Chart {
   std::vector<TemplateFields> labels_;
 };
 
-/// In three digits at most: "0.25", "1 k", "12.6 MB".
-[[nodiscard]] std::string short_number(double value, std::string_view unit = "");
-
 }  // namespace warpsmith::report

@@ -5,6 +5,7 @@
 #include "agents/roles/version.hpp"
 #include "harness/base/text.hpp"
 #include "harness/evaluation_text.hpp"
+#include "harness/number_text.hpp"
 #include "src/report/chart.hpp"
 #include "src/report/sections.hpp"
 

@@ -3,6 +3,7 @@
 #include "agents/roles/version.hpp"
 #include "harness/base/text.hpp"
 #include "harness/evaluation_text.hpp"
+#include "harness/number_text.hpp"
 #include "src/report/file_diffs.hpp"
 #include "src/report/report.hpp"
 #include "src/report/sections.hpp"

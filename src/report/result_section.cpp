@@ -5,6 +5,7 @@
 #include "harness/base/text.hpp"
 #include "harness/compile/header_marks.hpp"
 #include "harness/evaluation_text.hpp"
+#include "harness/number_text.hpp"
 #include "src/report/sections.hpp"
 
 namespace warpsmith::report {

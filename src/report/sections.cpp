@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "harness/base/text.hpp"
+#include "harness/number_text.hpp"
 #include "src/report/file_diffs.hpp"
 
 namespace warpsmith::report {
@@ -37,8 +38,6 @@ std::string describe_error(const Accuracy& accuracy) {
   if (!(accuracy.error > 0)) return "none beyond the last bit";
   return fmt::format("at most {:.0f}% of the limit", std::ceil(100 * accuracy.error / accuracy.limit));
 }
-
-std::string percent(double share) { return fmt::format("{:.0f}%", 100 * share); }
 
 std::string describe_shift(double before, double after) {
   if (before == after) return {};

@@ -27,7 +27,6 @@ using Rows = std::vector<TemplateFields>;
 // What the sections share.
 
 [[nodiscard]] Rows text_rows(const std::vector<std::string>& texts);
-[[nodiscard]] std::string percent(double share);
 
 /// Each changed file's name, then its lines. `file_name` is what the .cu file is called.
 [[nodiscard]] Rows diff_rows(std::string_view before, std::string_view after, std::string_view file_name);
