@@ -5,13 +5,13 @@
 
 #include "harness/base/text.hpp"
 #include "harness/evaluation_text.hpp"
+#include "harness/number_text.hpp"
 #include "src/campaign/outcome.hpp"
 #include "src/report/sections.hpp"
 
 namespace warpsmith::campaign {
 namespace {
 
-using report::percent;
 using report::Rows;
 using report::text_rows;
 

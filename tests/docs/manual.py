@@ -27,7 +27,7 @@ def block_with(page_name, language, words):
 
 
 def commands(page):
-    """The lines of the page's shell blocks, and after a `$` in any block, that run the program. Comments are dropped."""
+    """The lines that run the program, in shell blocks or after a `$` in any block, without their comments."""
     found = []
     for tag, body in FENCE.findall(text_of(page)):
         for line in body.replace("\\\n", " ").splitlines():
