@@ -17,6 +17,8 @@ def responses_reply(text):
 
 
 class Handler(BaseHTTPRequestHandler):
+    server: "ScriptedModel"
+
     def do_POST(self):
         self.rfile.read(int(self.headers["Content-Length"]))
         self.server.calls += 1

@@ -46,7 +46,7 @@ class ExamplesTest(unittest.TestCase):
     def test_the_first_command_prints_what_the_readme_shows(self):
         (self.place.folder / "tasks").symlink_to(ROOT / "tasks")
         printed = self.place.run(commands(README)[0]).stdout
-        self.assertGreater(float(re.search(r"About ([\d.]+)× faster", printed)[1]), 1.2)
+        self.assertGreater(float(re.findall(r"About ([\d.]+)× faster", printed)[0]), 1.2)
         for line in block_with("README.md", "text", "faster than").splitlines():
             # The seed decides the winner's changes, and the machine the paths.
             shown = line.split()[0] if re.match(r" +(Changes|Kernel|Report) ", line) else line.strip()
