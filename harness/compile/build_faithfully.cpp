@@ -25,6 +25,12 @@ bool blames_the_toolkit(std::string_view line) {
          (contains(line, "crt/host_config.h:") && contains(line, "unsupported GNU version") && line.starts_with('/'));
 }
 
+/// glibc 2.41 declares functions such as cospi, which CUDA 12's headers declare differently.
+bool is_clash_with_glibc(std::string_view line) {
+  return line.starts_with("/usr/include/") && contains(line, "bits/mathcalls.h(") &&
+         contains(line, "): error: exception specification is incompatible") && line.ends_with("crt/math_functions.h)");
+}
+
 [[noreturn]] void reject_with_log(const ProcessResult& result, const Path& folder, const BuildSettings& settings) {
   const std::string log = replace_all(result.errors + result.output, folder.string() + "/", "");
   if (std::ranges::any_of(split_lines(log), blames_the_toolkit)) {
@@ -32,6 +38,11 @@ bool blames_the_toolkit(std::string_view line) {
                            fmt::format("\nhelp: set CUDA_HOME to a toolkit that knows the device. This one takes g++ "
                                        "{0} at most, so if yours is newer, install g++-{0} beside it",
                                        toolkit().newest_gcc));
+  }
+  if (toolkit().version < 13000 && std::ranges::any_of(split_lines(log), is_clash_with_glibc)) {
+    throw EnvironmentError(
+        "this toolkit's nvcc cannot compile against the headers of glibc 2.41 or later\nhelp: set CUDA_HOME to a "
+        "toolkit of CUDA 13, or use an older system, such as Debian 12");
   }
   check_for_refused_files(log, settings);
   std::vector<std::string> kept;
