@@ -25,7 +25,9 @@ std::size_t mend_string(std::string& text, std::size_t start) {
   std::size_t at = start + closer.size();
   for (; at < text.size() && !all.substr(at).starts_with(closer); ++at) {
     if (text[at] == '\n' && closer.size() == 1) return at;
-    if (text[at] == '\\' && quote == '"' && !is_toml_escape(all.substr(++at))) is_windows_path = true;
+    if (text[at] != '\\' || quote != '"') continue;
+    ++at;
+    if (!is_toml_escape(all.substr(at))) is_windows_path = true;
   }
   if (at >= text.size()) return text.size();
   // A long string may end in quotes of its own.

@@ -171,16 +171,17 @@ class ReadOnlyFolders : public BadInput {
     for (const Path& folder : locked) fs::permissions(folder, fs::perms::owner_all);
   }
 
-  void SetUp() override {
-    if (program.run({"--version"}).status != 0) GTEST_SKIP() << "root cannot give up its capabilities here";
-  }
-
   void lock(const Path& folder) {
     fs::permissions(locked.emplace_back(folder), fs::perms::owner_read | fs::perms::owner_exec);
   }
 
   TemporaryFolder temporary;
   std::vector<Path> locked;
+
+ protected:
+  void SetUp() override {
+    if (program.run({"--version"}).status != 0) GTEST_SKIP() << "root cannot give up its capabilities here";
+  }
 };
 
 TEST_F(ReadOnlyFolders, AreToldBeforeAnyWork) {
