@@ -61,7 +61,8 @@ function(warpsmith_layer folder)
   # Only the code that touches every element is worth a long optimisation.
   set(hot_sources ${sources})
   set(hot_paths "/harness/emulator/(instructions|run|observers)/|/harness/verify/host_processor|/harness/task/dtype")
-  if(WARPSMITH_SANITIZE)
+  # At -O0, the checks of ASan and UBSan make more of the code slow enough to matter.
+  if(WARPSMITH_SANITIZE MATCHES address)
     string(APPEND hot_paths "|/harness/(base|emulator|task|verify)/")
   endif()
   list(FILTER hot_sources INCLUDE REGEX ${hot_paths})
