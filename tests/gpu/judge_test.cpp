@@ -232,7 +232,7 @@ TEST_F(Judging, ACandidateCannotFallBackOnARival) {
                           edited(scale_kernel, "void scale(", "}\nusing namespace cub::version;\nvoid scale(");
   EXPECT_THAT(outcome(judged({cub}, task)),
               AllOf(StartsWith("rule_violation"), HasSubstr("cub::version::scale_kernel")));
-  EXPECT_THAT([] { std::ignore = load_task(RivalTask("", ", libraries = [\"../evil\"]").file()); },
+  EXPECT_THAT([] { std::ignore = load_task(RivalTask(scale_kernel, ", libraries = [\"../evil\"]").file()); },
               testing::ThrowsMessage<InputError>(HasSubstr("not a library's name")));
 }
 
