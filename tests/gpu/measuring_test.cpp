@@ -6,6 +6,7 @@
 #include "harness/gpu/metrics.hpp"
 #include "harness/gpu/sampler.hpp"
 #include "tests/gpu/fake_gpu.hpp"
+#include "tests/support/sanitizers.hpp"
 
 namespace warpsmith::measuring_test {
 namespace {
@@ -299,6 +300,7 @@ TEST(Metrics, RealCuptiKnowsEveryNameFromTuringToBlackwell) {
   const Path file = toolkit().library("libcupti.so");
   if (file.empty()) GTEST_SKIP() << "the toolkit has no CUPTI";
   if (toolkit().version / 10 == 1302) GTEST_SKIP() << "CUPTI 13.2 crashes on a machine without a driver";
+  if (is_sanitized) GTEST_SKIP() << "CUPTI loads a library with RTLD_DEEPBIND, which the sanitizers refuse";
   const gpu::Cupti cupti(file);
   std::vector<std::string> chips{"TU104", "GA100", "GA102", "AD102", "GH100"};
   if (toolkit().version >= 12090) chips.insert(chips.end(), {"GB100", "GB202"});
