@@ -4,6 +4,7 @@
 #include "harness/gpu/card.hpp"
 #include "harness/worker/worker_pool.hpp"
 #include "tests/gpu/judging.hpp"
+#include "tests/support/sanitizers.hpp"
 
 namespace warpsmith::pool_test {
 namespace {
@@ -64,17 +65,19 @@ TEST_F(Pool, EveryCardOfTheFirstModelGetsAWorkerAndAWaitForOneIsNoTimeout) {
   const DeviceChoice all = choose_device("auto");
   ASSERT_THAT(all.more_gpus, ElementsAre(2));
   // With the ceilings in the cache, a worker starts and refuses this file in a small part of the limit.
-  const Seconds limit(2.5);
+  const Seconds limit(is_sanitized ? 30 : 2.5);
   const Job job{"#include \"../outside.h\"\n"};
   for (const int card : {0, 2}) std::ignore = Judge(load_task(scratch_.file()), {.gpu = card}).evaluate(job);
   WorkerPool pool = pool_for(scratch_, all, {.time_limit = limit});
   ASSERT_EQ(pool.slots(), 2);
 
+  // Outlives the lock, so that a failed test frees the card before it waits for the job.
+  std::future<std::optional<Evaluation>> waiting;
   // The first job goes to the first card, which is taken, so the second can end only on the other.
   gpu::CardLock neighbour(gpu::lock_file(gpu::Card(0).uuid()));
   ASSERT_TRUE(neighbour.acquire(Seconds(60)));
   const int members = neighbour.members();
-  auto waiting = std::async(std::launch::async, [&] { return pool.evaluate(job, {}); });
+  waiting = std::async(std::launch::async, [&] { return pool.evaluate(job, {}); });
   const auto has_ended_within = [&](Seconds time) { return waiting.wait_for(time) == std::future_status::ready; };
   while (neighbour.members() <= members && !has_ended_within(Seconds(0.01))) {
   }
