@@ -8,17 +8,14 @@
 #include <cstring>
 
 #include "harness/base/error.hpp"
+#include "harness/base/paths.hpp"
 #include "harness/base/text.hpp"
 
 namespace warpsmith {
 namespace {
 
-/// As far as it can be followed.
-Path resolved(const Path& path) {
-  std::error_code unreadable;
-  const Path real = std::filesystem::weakly_canonical(std::filesystem::absolute(path), unreadable);
-  return unreadable ? std::filesystem::absolute(path) : real;
-}
+/// Absolute even where its links cannot be followed.
+Path resolved(const Path& path) { return real_path(std::filesystem::absolute(path)); }
 
 [[noreturn]] void refuse_destination(const Path& path, std::string_view given_as, std::string_view problem) {
   throw InputError(fmt::format("{} {}: {}\nhelp: name another place", given_as, path.string(), problem));
