@@ -9,6 +9,7 @@
 #include "harness/base/text.hpp"
 #include "harness/measure/device_spec.hpp"
 #include "harness/task/task_file.hpp"
+#include "src/files/data_layout.hpp"
 
 namespace warpsmith::cli {
 namespace {
@@ -49,7 +50,7 @@ class Offer {
     } else if (type == "RUN") {
       // By their folders, since a key press must not create, upgrade or wait for the knowledge base.
       std::error_code none;
-      for (const auto& entry : std::filesystem::directory_iterator(data_folder() / "runs", none)) {
+      for (const auto& entry : std::filesystem::directory_iterator(runs_folder(), none)) {
         values.push_back(entry.path().filename());
       }
     }
